@@ -1,0 +1,121 @@
+// Package pool hands out blocks of dirty memory from a scan's allocator, and recycles them.
+//
+// A block that no Arrow buffer ever showed to the caller is always recycled. One that was shown is
+// recycled only if the caller asked for that, since values read from an array may alias its buffers.
+package pool
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Slack is the capacity that every block has beyond its length, for kernels that move whole vectors.
+const Slack = 64
+
+// Pool is one scan's source of memory. It is safe for concurrent use.
+type Pool struct {
+	store *store
+	reuse bool
+}
+
+// New returns a pool on mem, or on Go's heap if mem is nil. With reuse, released buffers feed later ones.
+func New(mem memory.Allocator, reuse bool) *Pool {
+	if mem == nil {
+		mem = memory.DefaultAllocator
+	}
+	if _, ok := mem.(*memory.GoAllocator); ok {
+		return &Pool{heap, reuse}
+	}
+	return &Pool{&store{mem: mem}, reuse}
+}
+
+// Recycling returns a view of the pool for arrays that the caller never sees.
+func (p *Pool) Recycling() *Pool { return &Pool{p.store, true} }
+
+// Close gives idle blocks back to the allocator. Blocks in use follow when they are released.
+func (p *Pool) Close() {
+	if p.store != heap {
+		p.store.close()
+	}
+}
+
+// Get returns a block of n dirty bytes, aligned to 64, with one reference.
+func (p *Pool) Get(n int) *Block {
+	b := p.store.get(n + Slack)
+	b.Bytes = b.whole[:n]
+	b.refs.Store(1)
+	return b
+}
+
+// Zeroed is Get with the bytes cleared.
+func (p *Pool) Zeroed(n int) *Block {
+	b := p.Get(n)
+	clear(b.Bytes)
+	return b
+}
+
+// Bitmap returns a block of dirty words for n bits. See As.
+func (p *Pool) Bitmap(n int) *Block { return p.Get((n + 63) / 64 * 8) }
+
+// Share returns part, which lies in b, as an Arrow buffer with a reference of its own to b.
+func (p *Pool) Share(b *Block, part []byte) *memory.Buffer {
+	b.Retain()
+	if !p.reuse {
+		b.shown.Store(true)
+	}
+	return memory.NewBufferWithAllocator(part, (*releaser)(b))
+}
+
+// Finish turns the caller's reference to b into an Arrow buffer of b.Bytes. It returns nil for nil.
+func (p *Pool) Finish(b *Block) *memory.Buffer {
+	if b == nil {
+		return nil
+	}
+	defer b.Release()
+	return p.Share(b, b.Bytes)
+}
+
+// Block is counted memory.
+type Block struct {
+	// Bytes has at least Slack more capacity than was asked for. Its owner may reslice it.
+	Bytes []byte
+
+	whole []byte // as the allocator gave it
+	store *store
+	refs  atomic.Int32
+	shown atomic.Bool
+}
+
+// Retain adds a reference.
+func (b *Block) Retain() { b.refs.Add(1) }
+
+// Release drops a reference. It does nothing on nil.
+func (b *Block) Release() {
+	if b != nil && b.refs.Add(-1) == 0 {
+		b.store.put(b)
+	}
+}
+
+// releaser is the hook by which an Arrow buffer drops its block.
+type releaser Block
+
+func (r *releaser) Free([]byte)                   { (*Block)(r).Release() }
+func (r *releaser) Allocate(int) []byte           { panic("chevron: a batch's buffers cannot be resized") }
+func (r *releaser) Reallocate(int, []byte) []byte { return r.Allocate(0) }
+
+// As views bytes as numbers.
+func As[T any](b []byte) []T {
+	size := int(unsafe.Sizeof(*new(T)))
+	if cap(b) < size {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), cap(b)/size)[:len(b)/size]
+}
+
+// BytesOf views numbers as bytes.
+func BytesOf[T any](v []T) []byte {
+	size := int(unsafe.Sizeof(*new(T)))
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v))), cap(v)*size)[:len(v)*size]
+}
