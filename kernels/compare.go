@@ -1,0 +1,56 @@
+package kernels
+
+// AtLeast sets bit i of dst to v[i] >= least.
+func AtLeast(dst []uint64, v []byte, least byte) {
+	InRange(dst, v, 1, uint64(least), uint64(255-least))
+}
+
+// InRange sets bit i of dst to v[i]-lo <= span, for integers of 1, 2, 4 or 8 bytes. The arithmetic is
+// unsigned and wraps at the width, so it serves signed integers too.
+func InRange(dst []uint64, v []byte, width int, lo, span uint64) {
+	switch width {
+	case 1:
+		inRange(dst, v, uint8(lo), uint8(span))
+	case 2:
+		inRange(dst, as[uint16](v), uint16(lo), uint16(span))
+	case 4:
+		inRange(dst, as[uint32](v), uint32(lo), uint32(span))
+	case 8:
+		inRange(dst, as[uint64](v), lo, span)
+	default:
+		panic("kernels: InRange needs a width of 1, 2, 4 or 8")
+	}
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func inRange[T uint8 | uint16 | uint32 | uint64](dst []uint64, v []T, lo, span T) {
+	for i := range Words(len(v)) {
+		var word uint64
+		for k, value := range v[i*64 : min(len(v), i*64+64)] {
+			word |= bit(value-lo <= span) << (k & 63)
+		}
+		dst[i] = word
+	}
+}
+
+// InRangeFloat32 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
+func InRangeFloat32(dst []uint64, v []float32, lo, hi float32) { between(dst, v, lo, hi) }
+
+// InRangeFloat64 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
+func InRangeFloat64(dst []uint64, v []float64, lo, hi float64) { between(dst, v, lo, hi) }
+
+func between[T float32 | float64](dst []uint64, v []T, lo, hi T) {
+	for i := range Words(len(v)) {
+		var word uint64
+		for k, value := range v[i*64 : min(len(v), i*64+64)] {
+			word |= bit(lo <= value) & bit(value <= hi) << (k & 63)
+		}
+		dst[i] = word
+	}
+}

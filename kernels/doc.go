@@ -1,0 +1,30 @@
+// Package kernels holds Chevron's hot loops over slices: unpacking, looking up, comparing, compacting,
+// summing and transposing. It knows no Parquet or Arrow type.
+//
+// A bitmap is a []uint64 with bit i at word i/64, bit i%64; the bits past its length are zero.
+// A width is in bytes and a bitWidth in bits. Bounds are exact unless a function asks for spare room.
+// A function that reads a file's bytes reports bad ones by returning false. Slices that are too short
+// for the stated contract are the caller's bug, and panic.
+//
+// On amd64 with AVX2, assembly does the bulk of each loop and its Go twin does the rest. On other
+// CPUs, and under the purego build tag, the twin does all of it.
+package kernels
+
+import "unsafe"
+
+// Implementation names the code in use: "avx2" or "go".
+func Implementation() string {
+	if useAVX2 {
+		return "avx2"
+	}
+	return "go"
+}
+
+// as views b as whole values of a type without pointers.
+func as[T any](b []byte) []T {
+	var value T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(value)))
+}
+
+// wide is a 16-byte value: a view, a decimal or a UUID.
+type wide = [2]uint64
