@@ -1,0 +1,65 @@
+package compact
+
+// maxDepth bounds the recursion of a skip. Parquet's own structs nest less than ten deep.
+const maxDepth = 64
+
+// Skip steps over the value of a field.
+func (c *Cursor) Skip(f Field) {
+	if f.Type() > False {
+		c.skip(f.Type(), 0, nil)
+	}
+}
+
+// skip steps over one value, where a boolean takes a byte as it does in a list. It tells a shape
+// which bits did not steer it.
+func (c *Cursor) skip(kind Field, depth int, s *shape) {
+	if depth > maxDepth {
+		c.fail(ErrMalformed)
+		return
+	}
+	switch kind {
+	case I16, I32, I64:
+		from := c.pos
+		c.varint()
+		s.relax(from, c.pos, 0x80)
+	case True, False, Byte:
+		c.skipBytes(1, s)
+	case Double:
+		c.skipBytes(8, s)
+	case UUID:
+		c.skipBytes(16, s)
+	case Binary:
+		c.skipBytes(c.varint(), s)
+	case Struct:
+		for f := c.Next(0); f != 0; f = c.Next(0) {
+			if f.Type() > False {
+				c.skip(f.Type(), depth+1, s)
+			}
+		}
+	case List, Set:
+		for element, n := c.List(); n > 0 && c.err == nil; n-- {
+			c.skip(element, depth+1, s)
+		}
+	case Map:
+		c.skipMap(depth, s)
+	default:
+		c.fail(ErrMalformed)
+	}
+}
+
+func (c *Cursor) skipBytes(n uint64, s *shape) {
+	from := c.pos
+	c.take(n)
+	s.relax(from, c.pos, 0)
+}
+
+func (c *Cursor) skipMap(depth int, s *shape) {
+	n := c.count(c.varint())
+	if n == 0 {
+		return
+	}
+	for types := Field(c.Byte()); n > 0 && c.err == nil; n-- {
+		c.skip(types>>4, depth+1, s)
+		c.skip(types.Type(), depth+1, s)
+	}
+}
