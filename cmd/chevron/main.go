@@ -1,0 +1,98 @@
+// Command chevron reads Parquet: it prints, describes, aggregates and serves files, and exports them as Arrow.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chevron/chevron/internal/render"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// stopsItself is the annotation of a command that decides how long it takes to stop after a signal.
+const stopsItself = "stops-itself"
+
+var errInterrupted = errors.New("interrupted")
+
+func main() {
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe becomes an error, which exitStatus passes over
+	root := newRootCommand()
+	ctx := untilSignal(root)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = errInterrupted
+	}
+	os.Exit(exitStatus(cmd, err))
+}
+
+// untilSignal returns a context that ends when the process is asked to stop. A command that is blocked
+// on a pipe cannot notice that, so after a moment, or on a second signal, the process exits anyway.
+func untilSignal(root *cobra.Command) context.Context {
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	cmd, _, _ := root.Find(os.Args[1:])
+	patient := cmd.Annotations[stopsItself] != ""
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		<-signals
+		cancel(errInterrupted)
+		if patient {
+			<-signals
+		} else {
+			time.Sleep(time.Second)
+		}
+		os.Exit(exitStatus(root, errInterrupted))
+	}()
+	return ctx
+}
+
+// exitStatus reports err, if it needs reporting.
+func exitStatus(cmd *cobra.Command, err error) int {
+	if err == nil || isClosedPipe(err) {
+		return 0
+	}
+	notice(cmd, "%v", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// isClosedPipe reports whether the program that reads our output has left, as head does.
+// A broken network connection is no *fs.PathError, and stays a failure.
+func isClosedPipe(err error) bool {
+	path, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(path.Err, syscall.EPIPE)
+}
+
+// notice prints a message on standard error. It may quote text from a file.
+func notice(cmd *cobra.Command, format string, args ...any) {
+	lines := strings.Split(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n")
+	for i, line := range lines {
+		lines[i] = render.Escape(strings.ReplaceAll(line, "\t", "  "))
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "chevron:", strings.Join(lines, "\n"))
+}
+
+// usageError is a wrong call, as against a failure.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chevron",
+		Short: "Read Parquet into Arrow",
+		Long: `Chevron reads Parquet into Arrow.
+
+A SRC is a file, a folder, a glob, a URL, or - for standard input.
+The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
+		Example: `  chevron inspect trips.parquet
+  chevron cat trips.parquet --where "fare > 20" --limit 10
+  chevron export trips/ -o trips.arrow
+  chevron aggregate trips/ --by city --agg 'count(*),mean(fare)'`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand()
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	markWrongCalls(root)
+	return root
+}
+
+// markWrongCalls makes a usageError of all that cobra checks before it runs cmd or a subcommand.
+func markWrongCalls(cmd *cobra.Command) {
+	if cmd.HasSubCommands() && !cmd.Runnable() {
+		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, noSuchCommand
+	}
+	checkArgs := cmd.Args
+	if checkArgs == nil {
+		checkArgs = cobra.NoArgs
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if err := checkArgs(cmd, args); err != nil {
+			return usageErrorf("%w; usage: %s", err, cmd.UseLine())
+		}
+		for _, err := range []error{cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()} {
+			if err != nil {
+				return usageError{err}
+			}
+		}
+		return nil
+	}
+	for _, sub := range cmd.Commands() {
+		markWrongCalls(sub)
+	}
+}
+
+// noSuchCommand runs in place of a command that only groups others.
+func noSuchCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), cmd.UsageString())
+		return usageErrorf("a command is needed")
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return usageErrorf("unknown command %q; did you mean %q?", args[0], near[0])
+	}
+	return usageErrorf("unknown command %q", args[0])
+}
+
+func version() string {
+	module := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		module = info.Main.Version
+	}
+	return fmt.Sprintf("%s (%s, %s/%s)", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,29 @@
+package atomicfile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// pendingFile stands in for renameio's, which does not build on Windows.
+type pendingFile struct {
+	*os.File
+	target string
+}
+
+func newPendingFile(target string) (*pendingFile, error) {
+	f, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target))
+	return &pendingFile{f, target}, err
+}
+
+// Cleanup removes the file unless it has replaced its target.
+func (f *pendingFile) Cleanup() error { return errors.Join(f.Close(), os.Remove(f.Name())) }
+
+// CloseAtomicallyReplace gives the file its target's name.
+func (f *pendingFile) CloseAtomicallyReplace() error {
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), f.target)
+}
