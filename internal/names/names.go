@@ -1,0 +1,62 @@
+// Package names takes apart the paths and URLs by which users name files.
+package names
+
+import (
+	"regexp"
+	"strings"
+)
+
+var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+
+// Scheme returns a URL's scheme in lower case, or "" for a path.
+func Scheme(name string) string {
+	return strings.ToLower(strings.TrimSuffix(schemePattern.FindString(name), "://"))
+}
+
+// IsWeb reports whether name is an HTTP(S) URL. Only there do "?", "#" and "%" have their meanings in
+// a URL: the rest of a bucket's URL is the object's key as it stands.
+func IsWeb(name string) bool {
+	scheme := Scheme(name)
+	return scheme == "http" || scheme == "https"
+}
+
+// signedQuery matches a query of the form key=value, which no glob's "?" looks like.
+var signedQuery = regexp.MustCompile(`\?[\w.-]+=.*$`)
+
+// Redact drops the parts of a URL that may hold a secret. It works on the text, so that a URL that
+// does not parse is covered too.
+func Redact(name string) string {
+	scheme := schemePattern.FindString(name)
+	if scheme == "" {
+		return name
+	}
+	rest := name[len(scheme):]
+	if at := strings.IndexAny(rest, "?#"); at >= 0 && IsWeb(name) {
+		rest = rest[:at]
+	}
+	rest = signedQuery.ReplaceAllString(rest, "")
+	host, _, _ := strings.Cut(rest, "/")
+	// Without a password, what precedes the "@" outside the web is a container's or a user's name.
+	if at := strings.LastIndex(host, "@"); at >= 0 && (IsWeb(name) || strings.Contains(host[:at], ":")) {
+		rest = rest[at+1:]
+	} else if at := strings.Index(rest, "@"); at >= 0 && !hostAndPort.MatchString(host) {
+		rest = rest[at+1:] // a password with a slash in it
+	}
+	return scheme + rest
+}
+
+var hostAndPort = regexp.MustCompile(`^(\[.*\]|[^:]*)(:\d+)?$`)
+
+// Join returns the name of something inside a folder.
+func Join(folder, rest string) string {
+	if folder == "" || strings.HasSuffix(folder, "/") {
+		return folder + rest
+	}
+	return folder + "/" + rest
+}
+
+// Hidden reports whether one part of a path is left out of datasets. A partition column may begin
+// with an underscore.
+func Hidden(part string) bool {
+	return strings.HasPrefix(part, ".") || strings.HasPrefix(part, "_") && !strings.Contains(part, "=")
+}

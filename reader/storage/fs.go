@@ -1,0 +1,182 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chevron/chevron/internal/names"
+)
+
+// FS returns a store of the files in fsys, and of nothing else: with the FS of an [os.Root], no name
+// and no link reaches outside the root. A file that is not an [io.ReaderAt] is copied when it is opened.
+func FS(fsys fs.FS) Store { return &fsStore{fsys: fsys, locate: path.Clean} }
+
+// disk is the operating system's files, by their ordinary names.
+var disk = &fsStore{fsys: osFiles{}, locate: diskPath, streams: true}
+
+type fsStore struct {
+	fsys    fs.FS
+	locate  func(name string) string
+	streams bool // pipes and devices may be opened
+}
+
+// osFiles is an fs.FS without the rules on names.
+type osFiles struct{}
+
+func (osFiles) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+func (osFiles) Open(name string) (fs.File, error) {
+	if name == "-" {
+		return standardInput{os.Stdin}, nil
+	}
+	return os.Open(name) //nolint:gosec // opening the caller's path is the point
+}
+
+// standardInput is never closed.
+type standardInput struct{ *os.File }
+
+func (standardInput) Close() error { return nil }
+
+func diskPath(name string) string {
+	if name == "" {
+		return "."
+	}
+	if names.Scheme(name) == "" {
+		return name
+	}
+	_, name, _ = strings.Cut(name, "://")
+	if rest, ok := strings.CutPrefix(name, "localhost/"); ok {
+		name = "/" + rest
+	}
+	if plain, err := url.PathUnescape(name); err == nil {
+		name = plain
+	}
+	if rest := strings.TrimPrefix(name, "/"); filepath.VolumeName(rest) != "" {
+		return rest
+	}
+	return name
+}
+
+// errFolder is the answer to opening a folder.
+var errFolder = folderError{}
+
+type folderError struct{}
+
+func (folderError) Error() string        { return "is a folder, not a file" }
+func (folderError) Is(target error) bool { return target == fs.ErrNotExist }
+
+func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
+	at := s.locate(file.Name)
+	if !s.streams {
+		// Opening a pipe waits for a writer, so look first.
+		if info, err := fs.Stat(s.fsys, at); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+			return nil, errors.New("is not a regular file")
+		}
+	}
+	f, err := s.fsys.Open(at)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	info, err := f.Stat()
+	r, random := f.(io.ReaderAt)
+	switch {
+	case err != nil:
+	case info.IsDir():
+		err = errFolder
+	case file.Version != "" && file.Version != versionOf(info):
+		err = ErrChanged
+	case random && info.Mode().IsRegular():
+		return &localObject{r: r, closer: f, size: info.Size(), version: versionOf(info)}, nil
+	default:
+		defer f.Close() //nolint:errcheck // only read
+		return FromReader(f)
+	}
+	_ = f.Close()
+	return nil, withoutPath(err)
+}
+
+// withoutPath leaves naming the file to the caller, who knows it by another name.
+func withoutPath(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+func versionOf(info fs.FileInfo) string {
+	if info.ModTime().IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%x-%x-%x", info.Size(), info.ModTime().UnixNano(), inode(info))
+}
+
+func (s *fsStore) List(ctx context.Context, folder string, recursive bool) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		w := walk{ctx: ctx, fsys: s.fsys, recursive: recursive, yield: yield, spell: func(part string) string { return part }}
+		if s == disk && names.Scheme(folder) != "" {
+			w.spell = strings.NewReplacer("%", "%25").Replace
+		}
+		at := s.locate(folder)
+		info, err := fs.Stat(s.fsys, at)
+		if err == nil && !info.IsDir() {
+			err = fs.ErrNotExist
+		}
+		if err != nil {
+			yield(Entry{}, withoutPath(err))
+			return
+		}
+		w.folder(folder, at, []fs.FileInfo{info})
+	}
+}
+
+// walk lists folders, through links too.
+type walk struct {
+	ctx       context.Context
+	fsys      fs.FS
+	recursive bool
+	spell     func(part string) string // as the part is written in a name
+	yield     func(Entry, error) bool
+}
+
+// folder reports whether to go on. A link to one of the folders above is not followed.
+func (w *walk) folder(name, at string, above []fs.FileInfo) bool {
+	children, err := fs.ReadDir(w.fsys, at)
+	if err = errors.Join(w.ctx.Err(), withoutPath(err)); err != nil {
+		w.yield(Entry{}, fmt.Errorf("listing %s: %w", name, err))
+		return false
+	}
+	for _, child := range children {
+		e := Entry{Name: names.Join(name, w.spell(child.Name()))}
+		inner := strings.TrimPrefix(names.Join(at, child.Name()), "./")
+		info, err := fs.Stat(w.fsys, inner)
+		switch {
+		case err != nil: // a broken link: whoever opens it learns why
+		case info.Mode().IsRegular():
+			e.Size, e.Version = info.Size(), versionOf(info)
+		case !info.IsDir():
+			continue
+		case !w.recursive:
+			e.Folder = true
+		default:
+			seen := slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) })
+			if !seen && !names.Hidden(child.Name()) && !w.folder(e.Name, inner, append(above, info)) {
+				return false
+			}
+			continue
+		}
+		if !w.yield(e, nil) {
+			return false
+		}
+	}
+	return true
+}

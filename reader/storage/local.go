@@ -1,0 +1,59 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/chevron/chevron/internal/spool"
+)
+
+// FromBytes returns an object that reads data where it lies. The caller must not change data.
+func FromBytes(data []byte) Object { return FromReaderAt(bytes.NewReader(data), int64(len(data))) }
+
+// FromReaderAt returns a local object of the first size bytes of r. Closing it leaves r open.
+func FromReaderAt(r io.ReaderAt, size int64) Object { return &localObject{r: r, size: size} }
+
+// FromReader reads a stream to its end, into memory or, beyond 8 MiB, into a temporary file that
+// lasts until the object is closed.
+func FromReader(r io.Reader) (Object, error) {
+	c, err := spool.Read(r)
+	if err != nil {
+		return nil, err
+	}
+	return &localObject{r: c, closer: c, size: c.Size}, nil
+}
+
+type localObject struct {
+	r       io.ReaderAt
+	closer  io.Closer // nil when r is the caller's
+	size    int64
+	version string
+}
+
+func (o *localObject) Size() int64     { return o.size }
+func (o *localObject) Version() string { return o.version }
+func (o *localObject) Local() bool     { return true }
+
+func (o *localObject) ReadAt(_ context.Context, p []byte, off int64) error {
+	if off < 0 || int64(len(p)) > o.size-off {
+		return fmt.Errorf("read of %d bytes at %d in %d: %w", len(p), off, o.size, io.ErrUnexpectedEOF)
+	}
+	n, err := o.r.ReadAt(p, off)
+	switch {
+	case n == len(p):
+		return nil
+	case err == nil || errors.Is(err, io.EOF):
+		return fmt.Errorf("the file ends before its size of %d bytes: %w", o.size, io.ErrUnexpectedEOF)
+	}
+	return err
+}
+
+func (o *localObject) Close() error {
+	if o.closer == nil {
+		return nil
+	}
+	return o.closer.Close()
+}
