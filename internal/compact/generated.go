@@ -17,6 +17,8 @@ import (
 func (c *Cursor) Decode(into thrift.TStruct) error {
 	p := protocol{cursor: *c}
 	p.outer = p.stack[:0]
+	p.transport.cursor = &p.cursor
+	p.TProtocol = thrift.NewTCompactProtocolConf(&p.transport, nil)
 	err := into.Read(context.Background(), &p)
 	*c = p.cursor
 	if err != nil {
@@ -25,13 +27,22 @@ func (c *Cursor) Decode(into thrift.TStruct) error {
 	return c.err
 }
 
+// transport feeds the one read that is left to Thrift's own protocol, that of an i8.
+type transport struct {
+	thrift.TMemoryBuffer
+	cursor *Cursor
+}
+
+func (t *transport) ReadByte() (byte, error) { return t.cursor.Byte(), t.cursor.err }
+
 // protocol is the part of thrift.TProtocol that thriftgen's Read methods call.
 type protocol struct {
 	thrift.TProtocol
-	cursor Cursor
-	field  Field   // the current field, or 0 before the first
-	outer  []Field // the current field of each enclosing struct
-	stack  [8]Field
+	transport transport
+	cursor    Cursor
+	field     Field   // the current field, or 0 before the first
+	outer     []Field // the current field of each enclosing struct
+	stack     [8]Field
 }
 
 var thriftTypes = [16]thrift.TType{
@@ -70,11 +81,6 @@ func (p *protocol) ReadBool(context.Context) (bool, error) {
 		return Field(p.cursor.Byte()) == True, p.cursor.err
 	}
 	return p.field.Type() == True, nil
-}
-
-//nolint:govet // thrift.TProtocol fixes the signature
-func (p *protocol) ReadByte(context.Context) (int8, error) {
-	return int8(p.cursor.Byte()), p.cursor.err
 }
 
 func (p *protocol) ReadI16(context.Context) (int16, error) {

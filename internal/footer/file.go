@@ -12,6 +12,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/chevron/chevron/internal/crypt"
 	"github.com/chevron/chevron/internal/limits"
 	"github.com/chevron/chevron/thriftgen"
 )
@@ -19,8 +20,8 @@ import (
 // Options say how to read a footer.
 type Options struct {
 	Limits    limits.Limits
-	Tail      int // bytes to read first; 0 means 64 KiB
-	Keys      func(keyMetadata []byte) ([]byte, error)
+	Tail      int                                      // bytes to read first; 0 means 64 KiB
+	Keys      func(keyMetadata []byte) ([]byte, error) // nil and no error: the caller has no such key
 	AADPrefix []byte
 }
 
@@ -37,9 +38,15 @@ type File struct {
 	NumLeaves   int
 	RowGroups   []RowGroup
 
-	data   []byte // the FileMetaData, in the clear
-	pairs  []pair
-	orders []Order
+	Encryption Encryption
+
+	data          []byte         // the FileMetaData, in the clear
+	leaves        []int32        // each leaf's place in Elements
+	keyring       *crypt.Keyring // nil if the file is not encrypted
+	footerKey     []byte         // its key metadata
+	maxIndexBytes int64
+	pairs         []pair
+	orders        []Order
 }
 
 // An Element is a node of the schema.
@@ -64,7 +71,8 @@ type RowGroup struct {
 	CompressedSize    int64 // as declared; 0 if absent
 	Sorting           []*thriftgen.SortingColumn
 
-	chunks []uint32 // where each ColumnChunk starts in the footer
+	ordinal int      // as encryption numbers it
+	chunks  []uint32 // where each ColumnChunk starts in the footer
 }
 
 // An Order is the order in which a column's min_value and max_value were chosen.
