@@ -8,7 +8,6 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -16,10 +15,11 @@ import (
 
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/internal/remote"
 )
 
 // ErrChanged reports that an object is no longer the version that was opened or listed.
-var ErrChanged = errors.New("the object changed while it was being read")
+var ErrChanged = remote.ErrChanged
 
 // Object is one version of one file. It is safe for concurrent use.
 type Object interface {
@@ -107,6 +107,9 @@ func storeOf(name string) (Store, error) {
 	}
 	if scheme == "" || scheme == "file" {
 		return disk, nil
+	}
+	if names.IsWeb(name) {
+		return web, nil
 	}
 	err := errs.Unsupported("no storage is registered for %s:// URLs", scheme)
 	if pkg, ok := cloudPackages[scheme]; ok {
