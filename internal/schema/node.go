@@ -1,0 +1,117 @@
+package schema
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// Kind is the shape of a Node.
+type Kind uint8
+
+// The kinds of Node.
+const (
+	KindLeaf Kind = iota
+	KindStruct
+	KindList
+	KindMap
+)
+
+// Node is an Arrow field, with the levels at which Parquet stores it.
+type Node struct {
+	Kind Kind
+	// Field.Type is the type of the output, and never an extension type. A map's key is not
+	// nullable, even where the file's levels allow a null.
+	Field arrow.Field
+	// Children are a struct's fields, a list's element, or a map's struct of key and value.
+	Children []*Node
+	Leaf     *Leaf
+
+	Def     int // the value is not null from this definition level
+	SlotDef int // the value has a slot from this level: that of the nearest repeated ancestor, else 0
+	Rep     int // the number of repeated ancestors
+
+	// Keys are the entries of a map to keep, in the form of Step.Key. Nil keeps all.
+	Keys []any
+
+	err     error // why this node cannot be read; it counts only if the node is selected
+	altered bool  // the type is not the one that the writer's extension metadata describes
+	pruned  bool  // a selector has cut a field at or below this node
+}
+
+// Leaf is a column of the file.
+type Leaf struct {
+	Index          int
+	Path           string // the names from the root, joined by dots
+	Physical       thriftgen.Type
+	Length         int // of a FIXED_LEN_BYTE_ARRAY
+	MaxDef, MaxRep int
+	Element        *footer.Element
+	// Opaque says that the annotation is unknown or does not fit the physical type. The values are
+	// read as stored, and the order of their statistics is not known.
+	Opaque bool
+}
+
+// Options choose among Arrow layouts.
+type Options struct {
+	StringViews     bool
+	StringsAsBinary bool
+	Dictionaries    []string        // selectors
+	FixedLists      map[string]int  // a length for each selector
+	Int96Unit       *arrow.TimeUnit // nil: as the file suggests
+}
+
+// Leaves returns the leaves at or below n, in file order.
+func (n *Node) Leaves() []*Node { return n.appendLeaves(nil) }
+
+func (n *Node) appendLeaves(leaves []*Node) []*Node {
+	if n.Kind == KindLeaf {
+		return append(leaves, n)
+	}
+	for _, child := range n.Children {
+		leaves = child.appendLeaves(leaves)
+	}
+	return leaves
+}
+
+// Retype rebuilds Field.Type from the children, at every depth. Each list keeps its flavour.
+func (n *Node) Retype() {
+	if n.Kind == KindLeaf {
+		return
+	}
+	fields := make([]arrow.Field, len(n.Children))
+	for i, child := range n.Children {
+		child.Retype()
+		fields[i] = child.Field
+	}
+	switch n.Kind {
+	case KindStruct:
+		n.Field.Type = arrow.StructOf(fields...)
+	case KindList:
+		n.Field.Type = listLike(n.Field.Type, fields[0])
+	default:
+		entry := n.Children[0].Children
+		t := arrow.MapOfFields(entry[0].Field, entry[1].Field)
+		if old, ok := n.Field.Type.(*arrow.MapType); ok {
+			t.KeysSorted = old.KeysSorted
+		}
+		n.Field.Type = t
+	}
+}
+
+// listLike returns a list of the same flavour as model.
+func listLike(model arrow.DataType, element arrow.Field) arrow.DataType {
+	switch t := model.(type) {
+	case *arrow.LargeListType:
+		return arrow.LargeListOfField(element)
+	case *arrow.ListViewType:
+		return arrow.ListViewOfField(element)
+	case *arrow.LargeListViewType:
+		return arrow.LargeListViewOfField(element)
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOfField(t.Len(), element)
+	default:
+		return arrow.ListOfField(element)
+	}
+}
