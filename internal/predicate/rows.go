@@ -1,0 +1,99 @@
+package predicate
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/kernels"
+)
+
+// Batch sets a bit of dst for each row that passes. column returns a top-level array by its name;
+// it is not asked for those that can no longer change the result.
+func (n *Node) Batch(dst []uint64, rows int, column func(name string) arrow.ArrayData, mem *pool.Pool) {
+	dst = dst[:kernels.Words(rows)]
+	switch n.Op {
+	case True, False:
+		fill(dst, rows, n.Op == True)
+		return
+	case Term:
+		n.Column(dst, column(n.Path[0].Name), mem)
+		return
+	}
+	block := mem.Bitmap(rows)
+	defer block.Release()
+	next := pool.As[uint64](block.Bytes)
+	n.Children[0].Batch(dst, rows, column, mem)
+	for _, child := range n.Children[1:] {
+		if count := kernels.CountBits(dst, 0, rows); n.Op == And && count == 0 || n.Op == Or && count == rows {
+			return
+		}
+		child.Batch(next, rows, column, mem)
+		for i, word := range next {
+			if n.Op == And {
+				dst[i] &= word
+			} else {
+				dst[i] |= word
+			}
+		}
+	}
+}
+
+// Column runs a Term on its top-level array. It follows structs and map keys, and applies nulls.
+func (n *Node) Column(dst []uint64, top arrow.ArrayData, mem *pool.Pool) {
+	n.descend(dst[:kernels.Words(top.Len())], top, 1, mem)
+}
+
+func (n *Node) descend(dst []uint64, d arrow.ArrayData, step int, mem *pool.Pool) {
+	switch {
+	case d.Len() == 0:
+		return
+	case d.DataType().ID() == arrow.NULL:
+		fill(dst, d.Len(), n.Test.null)
+		return
+	case step == len(n.Path):
+		n.Test.Values(dst, d)
+	case n.Path[step].Key == nil:
+		field, _ := d.DataType().(*arrow.StructType).FieldIdx(n.Path[step].Name)
+		n.descend(dst, d.Children()[field], step+1, mem)
+	default:
+		n.lookUp(dst, d, step, mem)
+	}
+	n.Test.applyNulls(dst, d)
+}
+
+// lookUp gives each row of a map the verdict of its entry with the key. Parquet lets the last of
+// several such entries win.
+func (n *Node) lookUp(dst []uint64, d arrow.ArrayData, step int, mem *pool.Pool) {
+	fill(dst, d.Len(), n.Test.null)
+	keys, values := d.Children()[0].Children()[0], d.Children()[0].Children()[1]
+	if keys.Len() == 0 {
+		return
+	}
+	words := kernels.Words(keys.Len())
+	block := mem.Get(16 * words)
+	defer block.Release()
+	found, passes := pool.As[uint64](block.Bytes)[:words], pool.As[uint64](block.Bytes)[words:]
+	n.column.keys[step].Values(found, keys)
+	n.descend(passes, values, step+1, mem)
+	ends, row := pool.As[int32](d.Buffers()[1].Bytes())[1:d.Len()+1], 0
+	for entry := range ones(found) {
+		for row < len(ends) && int(ends[row]) <= entry {
+			row++
+		}
+		if row < len(ends) {
+			dst[row/64] = dst[row/64]&^(1<<(row%64)) | passes[entry/64]>>(entry%64)&1<<(row%64)
+		}
+	}
+}
+
+func (t *Test) applyNulls(dst []uint64, d arrow.ArrayData) {
+	if d.NullN() == 0 || d.Buffers()[0] == nil {
+		return
+	}
+	valid, null := d.Buffers()[0].Bytes(), all(t.null)
+	for i := range dst {
+		word := wordAt(valid, i)
+		dst[i] = dst[i]&word | null&^word
+	}
+	clearTail(dst, d.Len())
+}

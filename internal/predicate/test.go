@@ -1,0 +1,104 @@
+package predicate
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Test says which values of one column pass. It is safe for concurrent use.
+type Test struct {
+	domain
+	// Every value that passes is in may, and every value in must passes. They are the same unless
+	// there is a match, which decides for any value.
+	may, must set
+	match     func(value []byte) bool
+	null, nan bool
+
+	compile    sync.Once
+	run        func(dst []uint64, d arrow.ArrayData)
+	dictionary atomic.Pointer[verdicts]
+}
+
+func (d domain) test(passing set) *Test { return &Test{domain: d, may: passing, must: passing} }
+
+// opposite passes the values that t does not. Null passes neither.
+func (t *Test) opposite() *Test {
+	o := &Test{domain: t.domain, may: t.must.complement(), must: t.may.complement(), nan: t.class == float && !t.nan}
+	if t.match != nil {
+		o.match = func(value []byte) bool { return !t.match(value) }
+	}
+	return o
+}
+
+// combine returns the union or the intersection. It goes by halves, so a long chain is not quadratic.
+func combine(tests []*Test, union bool) *Test {
+	if len(tests) == 1 {
+		return tests[0]
+	}
+	a, b := combine(tests[:len(tests)/2], union), combine(tests[len(tests)/2:], union)
+	t := a.test(merge(a.may, b.may, union))
+	t.null, t.nan = either(a.null, b.null, union), either(a.nan, b.nan, union)
+	if a.match == nil && b.match == nil {
+		return t
+	}
+	if t.must = merge(a.must, b.must, union); !slices.Equal(t.may, t.must) {
+		first, second := a.matcher(), b.matcher()
+		t.match = func(value []byte) bool {
+			if first(value) == union {
+				return union
+			}
+			return second(value)
+		}
+	}
+	return t
+}
+
+// Null reports whether a null, or an absent map key, passes.
+func (t *Test) Null() bool { return t.null }
+
+// NaN reports whether the column is a float whose NaNs pass.
+func (t *Test) NaN() bool { return t.nan }
+
+// Float reports whether the column can hold NaN.
+func (t *Test) Float() bool { return t.class == float }
+
+// Ordered reports whether some and whether all values pass, nulls and NaNs aside.
+// Like Within, it errs only towards "some but not all".
+func (t *Test) Ordered() (some, all bool) {
+	return len(t.may) > 0, slices.Equal(t.must, everything)
+}
+
+// Key returns a string that sorts as the value does. It takes the value's bytes in Arrow, or one
+// byte for a boolean. It reports false for NaN, and for bytes of the wrong width.
+func (t *Test) Key(value []byte) (string, bool) { return t.key(value) }
+
+// Within is Ordered for the values whose keys lie from low to high, both included.
+func (t *Test) Within(low, high string) (some, all bool) {
+	first, sure := t.may.rank(low), t.must.rank(low)
+	return first%2 == 1 || t.may.rank(high) > first, sure%2 == 1 && t.must.rank(high) == sure
+}
+
+// Points returns the Arrow bytes of every value that may pass, nulls and NaNs aside, if there are
+// at most limit of them. A float's zero comes with both signs.
+func (t *Test) Points(limit int) ([][]byte, bool) {
+	if t.class < unsigned {
+		return nil, false
+	}
+	var points [][]byte
+	for i := 0; i < len(t.may); i += 2 {
+		end := t.may[i+1 : min(i+2, len(t.may))]
+		for next := from(t.may[i]); !slices.Equal(next, end); next = t.above(next[0]) {
+			if len(points) >= limit || t.class == text && next[0] != t.may[i] {
+				return nil, false
+			}
+			points = append(points, t.value(next[0]))
+			if t.class == float && t.ordinalOfKey(next[0]) == t.infinity() {
+				points = append(points, append(make([]byte, t.width-1), 0x80))
+			}
+		}
+	}
+	return points, true
+}
