@@ -35,17 +35,17 @@ func TestPublicFilesMatchTheGeneratedDecoder(t *testing.T) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			file, err := os.ReadFile(name)
 			require.NoError(t, err)
-			matchGenerated(t, file)
+			matchGenerated(t, file, true)
 		})
 	}
 }
 
-func matchGenerated(t *testing.T, file []byte) {
+func matchGenerated(t *testing.T, file []byte, hasPages bool) {
 	t.Helper()
 	end := len(file) - trailerBytes
 	var want thriftgen.FileMetaData
 	decodeWithThrift(t, file[end-int(binary.LittleEndian.Uint32(file[end:])):end], &want)
-	f, err := Read(bytes.NewReader(file), int64(len(file)), Options{})
+	f, err := read(file, Options{})
 	require.NoError(t, err)
 
 	assert.Equal(t, want.Version, f.Version)
@@ -82,6 +82,9 @@ func matchGenerated(t *testing.T, file []byte) {
 			chunk, err := f.Chunk(g, leaf)
 			require.NoError(t, err)
 			matchChunk(t, file, column, chunk)
+			if hasPages && chunk.NumValues > 0 {
+				decodeWithThrift(t, file[chunk.Start:chunk.End], new(thriftgen.PageHeader))
+			}
 		}
 	}
 }
@@ -99,7 +102,6 @@ func matchChunk(t *testing.T, file []byte, want *thriftgen.ColumnChunk, got *Chu
 		return
 	}
 	assert.Equal(t, m.TotalCompressedSize, got.End-got.Start)
-	decodeWithThrift(t, file[got.Start:got.End], new(thriftgen.PageHeader))
 
 	columnIndex, err := got.ReadColumnIndex(r)
 	require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chevron/chevron/internal/crypt"
 	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/pool"
 )
 
 const (
@@ -78,7 +79,7 @@ func load(r io.ReaderAt, size int64, o Options) (data []byte, encrypted bool, er
 	case missing <= 0: // a copy, so that a kept footer does not hold the whole tail
 		return bytes.Clone(tail[-missing:]), encrypted, nil
 	}
-	data = make([]byte, length)
+	data = pool.New(nil, false).Get(int(length)).Bytes // never released; unlike make, it is not zeroed first
 	copy(data[missing:], tail)
 	return data, encrypted, fill(r, data[:missing], size-trailerBytes-length)
 }
