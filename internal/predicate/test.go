@@ -102,3 +102,9 @@ func (t *Test) Points(limit int) ([][]byte, bool) {
 	}
 	return points, true
 }
+
+// Suits reports whether the test is for the values of a flat column of this type, in any layout.
+func (t *Test) Suits(typ arrow.DataType) bool {
+	d := domainOf(arrow.Field{Type: typ})
+	return t.class >= boolean && d.class == t.class && (d.class == text || arrow.TypeEqual(d.typ, t.typ))
+}
