@@ -23,7 +23,7 @@ func For(physical thriftgen.Type, length int, to arrow.DataType) (Func, error) {
 	if physical == thriftgen.Type_BOOLEAN || physical == thriftgen.Type_BYTE_ARRAY || to.ID() == arrow.NULL {
 		return nil, nil
 	}
-	stored := storedWidth(physical, length)
+	stored := StoredWidth(physical, length)
 	fixed, ok := to.(arrow.FixedWidthDataType)
 	if ok && stored > 0 {
 		switch t := to.(type) {
@@ -44,7 +44,8 @@ func For(physical thriftgen.Type, length int, to arrow.DataType) (Func, error) {
 	return nil, errs.Unsupported("reading %s as %s", physical, to)
 }
 
-func storedWidth(physical thriftgen.Type, length int) int {
+// StoredWidth returns the bytes of one PLAIN value, or 0 for BOOLEAN and BYTE_ARRAY.
+func StoredWidth(physical thriftgen.Type, length int) int {
 	switch physical {
 	case thriftgen.Type_INT32, thriftgen.Type_FLOAT:
 		return 4
