@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -81,12 +82,15 @@ func skipBothWays(t *testing.T, data []byte) (parsed int) {
 	t.Helper()
 	var shapes Shapes
 	fast, plain := New(data), New(data)
+	var want []uint32
 	for plain.Pos() < len(data) {
-		shapes.Skip(&fast)
+		want = append(want, uint32(plain.Pos()))
 		plain.Skip(Struct)
-		require.Equal(t, plain.Pos(), fast.Pos())
-		require.Equal(t, plain.Err(), fast.Err())
 	}
+	got := make([]uint32, len(want))
+	shapes.Index(&fast, got)
+	require.True(t, slices.Equal(want, got), "%v, %v", want, got)
+	require.Equal(t, plain, fast)
 	return shapes.Parsed
 }
 

@@ -5,8 +5,10 @@ import (
 	"math"
 )
 
-// shapeBytes is the longest struct whose layout is remembered.
-const shapeBytes = 512
+const (
+	shapeBytes = 512 // the longest struct whose layout is remembered
+	step       = 32  // bytes compared at a time
+)
 
 // Shapes steps over structs that are laid out like recent ones, without parsing them.
 //
@@ -20,70 +22,96 @@ const shapeBytes = 512
 //	match   16 90 03 18 02 'x' 'y' 00    {1: 200, 2: "xy"}
 //
 // A struct that matches no remembered layout is parsed, and its layout replaces the oldest.
-// The zero value is ready for use, on one cursor.
+// The zero value is ready for use.
 type Shapes struct {
 	Parsed int // how many structs matched nothing
 	known  [8]shape
-	last   int // the layout that fitted last
+	last   uint // the layout that fitted last
 }
 
-// shape is a parsed struct, and the mask of its bits that steer the parser.
+// shape is a parsed struct's layout.
 type shape struct {
-	start, size int // in the cursor's data; a size of 0 matches nothing
-	mask        [shapeBytes]byte
+	size   int // 0 matches nothing
+	blocks [shapeBytes / step]block
 }
 
-// Skip steps over one struct.
-func (s *Shapes) Skip(c *Cursor) {
-	for i := range len(s.known) {
-		at := (s.last + i) % len(s.known)
-		if known := &s.known[at]; known.matches(c.data, c.pos) {
-			s.last = at
-			c.pos += known.size
-			return
-		}
+// block is step bytes of a struct, and the mask of their bits that steer the parser.
+type block struct{ bytes, mask [step / 8]uint64 }
+
+// trace is the mask of the struct that is being parsed.
+type trace struct {
+	start int // in the cursor's data
+	mask  [shapeBytes]byte
+}
+
+// relax sets the mask of the cursor's bytes from..to. The trace may be nil.
+func (t *trace) relax(from, to int, mask byte) {
+	if t == nil {
+		return
 	}
-	s.last = s.Parsed % len(s.known)
-	s.Parsed++
-	s.known[s.last].learn(c)
+	for i := from - t.start; i < min(to-t.start, shapeBytes); i++ {
+		t.mask[i] = mask
+	}
+}
+
+// Index steps over len(starts) structs, and notes where each starts.
+func (s *Shapes) Index(c *Cursor, starts []uint32) {
+	for len(starts) > 0 && c.err == nil {
+		n := 0
+		for i := 0; i < len(s.known) && n == 0; i++ {
+			at := (s.last + uint(i)) % uint(len(s.known))
+			if n = s.known[at].match(c, starts); n > 0 {
+				s.last = at
+			}
+		}
+		if n == 0 {
+			starts[0], n = uint32(c.pos), 1
+			s.last = uint(s.Parsed % len(s.known))
+			s.Parsed++
+			s.known[s.last].learn(c)
+		}
+		starts = starts[n:]
+	}
 }
 
 func (s *shape) learn(c *Cursor) {
+	t := trace{start: c.pos}
 	for i := 0; i < shapeBytes; i += 8 {
-		binary.LittleEndian.PutUint64(s.mask[i:], math.MaxUint64)
+		binary.LittleEndian.PutUint64(t.mask[i:], math.MaxUint64)
 	}
-	s.start = c.pos
-	c.skip(Struct, 0, s)
-	s.size = c.pos - s.start
-	if s.size > shapeBytes || c.err != nil {
+	c.skip(Struct, 0, &t)
+	s.size = c.pos - t.start
+	if s.size > shapeBytes || s.size+step > len(c.data)-t.start { // a failure leaves no bytes over
 		s.size = 0
 	}
-	clear(s.mask[s.size:])
-}
-
-// relax sets the mask of the cursor's bytes from..to. The shape may be nil.
-func (s *shape) relax(from, to int, mask byte) {
-	if s == nil {
-		return
-	}
-	for i := from - s.start; i < min(to-s.start, shapeBytes); i++ {
-		s.mask[i] = mask
+	clear(t.mask[s.size:])
+	for i := 0; i < (s.size+step-1)&^(step-1); i += 8 {
+		b := &s.blocks[i/step]
+		b.bytes[i%step/8] = binary.LittleEndian.Uint64(c.data[t.start+i:])
+		b.mask[i%step/8] = binary.LittleEndian.Uint64(t.mask[i:])
 	}
 }
 
-func (s *shape) matches(data []byte, pos int) bool {
-	const step = 32
-	padded := (s.size + step - 1) &^ (step - 1)
-	if padded == 0 || padded > len(data)-pos {
-		return false
-	}
-	word := binary.LittleEndian.Uint64
-	for i := 0; i < padded; i += step {
-		a, b, m := (*[step]byte)(data[s.start+i:]), (*[step]byte)(data[pos+i:]), (*[step]byte)(s.mask[i:])
-		if (word(a[:])^word(b[:]))&word(m[:])|(word(a[8:])^word(b[8:]))&word(m[8:])|
-			(word(a[16:])^word(b[16:]))&word(m[16:])|(word(a[24:])^word(b[24:]))&word(m[24:]) != 0 {
-			return false
+// match is Index for as long as the structs have this layout. It returns how many did.
+func (s *shape) match(c *Cursor, starts []uint32) (n int) {
+	data, pos, size := c.data, c.pos, s.size
+	blocks := s.blocks[:(size+step-1)/step]
+	for ; size > 0 && n < len(starts) && size+step <= len(data)-pos; n++ {
+		for i := range blocks {
+			at := pos + i*step
+			next, b := (*[step]byte)(data[at:at+step:at+step]), &blocks[i]
+			if b.differs(next, 0)|b.differs(next, 1)|b.differs(next, 2)|b.differs(next, 3) != 0 {
+				c.pos = pos
+				return n
+			}
 		}
+		starts[n] = uint32(pos)
+		pos += size
 	}
-	return true
+	c.pos = pos
+	return n
+}
+
+func (b *block) differs(next *[step]byte, word int) uint64 {
+	return (binary.LittleEndian.Uint64(next[8*word:]) ^ b.bytes[word]) & b.mask[word]
 }

@@ -10,9 +10,9 @@ func (c *Cursor) Skip(f Field) {
 	}
 }
 
-// skip steps over one value, where a boolean takes a byte as it does in a list. It tells a shape
+// skip steps over one value, where a boolean takes a byte as it does in a list. It tells a trace
 // which bits did not steer it.
-func (c *Cursor) skip(kind Field, depth int, s *shape) {
+func (c *Cursor) skip(kind Field, depth int, t *trace) {
 	if depth > maxDepth {
 		c.fail(ErrMalformed)
 		return
@@ -21,45 +21,45 @@ func (c *Cursor) skip(kind Field, depth int, s *shape) {
 	case I16, I32, I64:
 		from := c.pos
 		c.varint()
-		s.relax(from, c.pos, 0x80)
+		t.relax(from, c.pos, 0x80)
 	case True, False, Byte:
-		c.skipBytes(1, s)
+		c.skipBytes(1, t)
 	case Double:
-		c.skipBytes(8, s)
+		c.skipBytes(8, t)
 	case UUID:
-		c.skipBytes(16, s)
+		c.skipBytes(16, t)
 	case Binary:
-		c.skipBytes(c.varint(), s)
+		c.skipBytes(c.varint(), t)
 	case Struct:
 		for f := c.Next(0); f != 0; f = c.Next(0) {
 			if f.Type() > False {
-				c.skip(f.Type(), depth+1, s)
+				c.skip(f.Type(), depth+1, t)
 			}
 		}
 	case List, Set:
 		for element, n := c.List(); n > 0 && c.err == nil; n-- {
-			c.skip(element, depth+1, s)
+			c.skip(element, depth+1, t)
 		}
 	case Map:
-		c.skipMap(depth, s)
+		c.skipMap(depth, t)
 	default:
 		c.fail(ErrMalformed)
 	}
 }
 
-func (c *Cursor) skipBytes(n uint64, s *shape) {
+func (c *Cursor) skipBytes(n uint64, t *trace) {
 	from := c.pos
 	c.take(n)
-	s.relax(from, c.pos, 0)
+	t.relax(from, c.pos, 0)
 }
 
-func (c *Cursor) skipMap(depth int, s *shape) {
+func (c *Cursor) skipMap(depth int, t *trace) {
 	n := c.count(c.varint())
 	if n == 0 {
 		return
 	}
 	for types := Field(c.Byte()); n > 0 && c.err == nil; n-- {
-		c.skip(types>>4, depth+1, s)
-		c.skip(types.Type(), depth+1, s)
+		c.skip(types>>4, depth+1, t)
+		c.skip(types.Type(), depth+1, t)
 	}
 }

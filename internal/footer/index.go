@@ -12,7 +12,7 @@ import (
 const manyChunks = 32
 
 // indexer makes the one pass over a FileMetaData. Field ids are those of thriftgen/parquet.thrift.
-// Lists grow as their members are read, so that a claimed size allocates little.
+// The cursor bounds a list's size by the bytes left; room tightens that where members are large.
 type indexer struct {
 	file        *File
 	maxElements int
@@ -108,18 +108,17 @@ func (x *indexer) rowGroup(g *RowGroup) {
 // chunks steps over a list of ColumnChunks, and returns where each starts.
 func (x *indexer) chunks() []uint32 {
 	c := &x.cursor
-	n := c.Structs()
-	starts := make([]uint32, 0, x.room(n, 8))
-	if n >= manyChunks && x.shapes == nil {
-		x.shapes = new(compact.Shapes)
-	}
-	for ; n > 0 && c.Err() == nil; n-- {
-		starts = append(starts, uint32(c.Pos()))
-		if x.shapes != nil {
-			x.shapes.Skip(c)
-		} else {
-			c.Skip(compact.Struct)
+	starts := make([]uint32, c.Structs())
+	if len(starts) >= manyChunks {
+		if x.shapes == nil {
+			x.shapes = new(compact.Shapes)
 		}
+		x.shapes.Index(c, starts)
+		return starts
+	}
+	for i := range starts {
+		starts[i] = uint32(c.Pos())
+		c.Skip(compact.Struct)
 	}
 	return starts
 }

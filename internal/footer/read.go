@@ -19,10 +19,11 @@ const (
 	magicBytes     = 4
 	trailerBytes   = 4 + magicBytes
 	defaultTail    = 64 << 10
+	longRead       = 4 << 20
 )
 
 // Read reads and indexes the footer of a file of this size: in one read if it lies within
-// Options.Tail, and otherwise in two. The result does not keep r.
+// Options.Tail, and otherwise in a second round. The result does not keep r.
 func Read(r io.ReaderAt, size int64, o Options) (*File, error) {
 	o.Limits = o.Limits.OrDefault()
 	data, encrypted, err := load(r, size, o)
@@ -81,7 +82,7 @@ func load(r io.ReaderAt, size int64, o Options) (data []byte, encrypted bool, er
 	}
 	data = pool.New(nil, false).Get(int(length)).Bytes // never released; unlike make, it is not zeroed first
 	copy(data[missing:], tail)
-	return data, encrypted, fill(r, data[:missing], size-trailerBytes-length)
+	return data, encrypted, fillInHalves(r, data[:missing], size-trailerBytes-length)
 }
 
 // noTrailer tells a Parquet file that has lost its end from a file of another kind.
@@ -99,6 +100,16 @@ func noTrailer(r io.ReaderAt, size int64) error {
 func readRange(r io.ReaderAt, at Range) ([]byte, error) {
 	data := make([]byte, at.Length)
 	return data, fill(r, data, at.Offset)
+}
+
+// fillInHalves shares a long read between two goroutines, since copying it is half of the work.
+func fillInHalves(r io.ReaderAt, data []byte, offset int64) error {
+	if len(data) < longRead {
+		return fill(r, data, offset)
+	}
+	half, second := len(data)/2, make(chan error, 1)
+	go func() { second <- fill(r, data[half:], offset+int64(half)) }()
+	return cmp.Or(fill(r, data[:half], offset), <-second)
 }
 
 func fill(r io.ReaderAt, data []byte, offset int64) error {

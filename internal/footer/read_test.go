@@ -50,6 +50,14 @@ func TestReadsOnceWhereTheTailSuffices(t *testing.T) {
 	}
 }
 
+func TestLongFooterIsReadWhole(t *testing.T) {
+	m := sample(1, 1)
+	m.KeyValueMetadata = []*thriftgen.KeyValue{{Key: "long", Value: new(strings.Repeat("abcdefg", longRead/6))}}
+	footer := encode(t, m)
+	f, _ := firstChunk(t, frame(footer, nil))
+	assert.True(t, bytes.Equal(footer, f.data))
+}
+
 func TestFailedReadsKeepTheirCause(t *testing.T) {
 	file := frame(encode(t, sample(1, 1)), nil)
 	for n := 1; n <= 2; n++ {
