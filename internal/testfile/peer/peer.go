@@ -1,15 +1,12 @@
-// Package peer writes and reads test files through arrow-go's Parquet package. It is apart from
+// Package peer writes test files through arrow-go's Parquet package. It is apart from
 // testfile because importing it is slow, and registers Arrow's extension types.
 package peer
 
 import (
 	"bytes"
-	"context"
 	"math/rand/v2"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -45,20 +42,4 @@ func RandomProperties(r *rand.Rand) []parquet.WriterProperty {
 		parquet.WithPageIndexEnabled(testfile.OneIn(r, 2)),
 		parquet.WithStoreDecimalAsInteger(testfile.OneIn(r, 2)),
 	}
-}
-
-// Read returns a file's rows in the form of [testfile.Rows].
-func Read(file []byte) ([]any, error) {
-	table, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(file), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
-	if err != nil {
-		return nil, err
-	}
-	defer table.Release()
-	batches := array.NewTableReader(table, 0)
-	defer batches.Release()
-	rows := []any{}
-	for batches.Next() {
-		rows = append(rows, testfile.Rows(batches.RecordBatch())...)
-	}
-	return rows, batches.Err()
 }
