@@ -31,18 +31,17 @@ func Redact(name string) string {
 		return name
 	}
 	rest := name[len(scheme):]
+	host := rest[:strings.IndexAny(rest+"/", "/?#")]
+	// Outside the web, what precedes an "@" without a password is a container's or a user's name.
+	if at := strings.LastIndex(host, "@"); at >= 0 && (IsWeb(name) || strings.Contains(host[:at], ":")) {
+		rest = rest[at+1:]
+	} else if at < 0 && !hostAndPort.MatchString(host) {
+		rest = rest[strings.Index(rest, "@")+1:] // a password with an unescaped "/", "?" or "#"
+	}
 	if at := strings.IndexAny(rest, "?#"); at >= 0 && IsWeb(name) {
 		rest = rest[:at]
 	}
-	rest = signedQuery.ReplaceAllString(rest, "")
-	host, _, _ := strings.Cut(rest, "/")
-	// Without a password, what precedes the "@" outside the web is a container's or a user's name.
-	if at := strings.LastIndex(host, "@"); at >= 0 && (IsWeb(name) || strings.Contains(host[:at], ":")) {
-		rest = rest[at+1:]
-	} else if at := strings.Index(rest, "@"); at >= 0 && !hostAndPort.MatchString(host) {
-		rest = rest[at+1:] // a password with a slash in it
-	}
-	return scheme + rest
+	return scheme + signedQuery.ReplaceAllString(rest, "")
 }
 
 var hostAndPort = regexp.MustCompile(`^(\[.*\]|[^:]*)(:\d+)?$`)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/chevron/chevron/internal/spool"
 )
@@ -44,6 +45,9 @@ type Response struct {
 func (r Response) place() (from, to, size int64, err error) {
 	if r.ContentRange == "" {
 		return 0, r.Length, r.Length, nil
+	}
+	if strings.HasSuffix(r.ContentRange, "/0") { // as Go's server answers for the end of an empty file
+		return 0, 0, 0, nil
 	}
 	_, err = fmt.Sscanf(r.ContentRange, "bytes %d-%d/%d", &from, &to, &size)
 	if err != nil || from < 0 || to < from || to >= size {
@@ -133,9 +137,6 @@ func (o *Object) Version() string { return o.version }
 
 // Local reports whether all of the object has arrived.
 func (o *Object) Local() bool { return o.whole != nil || int64(len(o.held)) == o.size }
-
-// Held returns bytes that have arrived already, and their offset.
-func (o *Object) Held() ([]byte, int64) { return o.held, o.heldAt }
 
 // Close implements storage.Object.
 func (o *Object) Close() error {

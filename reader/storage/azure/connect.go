@@ -1,0 +1,80 @@
+package azure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/chevron/chevron/internal/remote"
+)
+
+// accountHost matches an account, alone or with the domain of one of Azure's clouds or of OneLake.
+// Credentials go to no other host that a URL may name.
+var accountHost = regexp.MustCompile(`^([a-z0-9-]+)(?:\.(?:dfs|blob)\.(core\.windows\.net|core\.chinacloudapi\.cn|core\.usgovcloudapi\.net|fabric\.microsoft\.com))?$`)
+
+func (o Options) orEnvironment() Options {
+	o.Account = cmp.Or(o.Account, os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
+	if o.ConnectionString == "" && o.Key == "" && o.SASToken == "" && o.Credential == nil && !o.Anonymous {
+		o.ConnectionString = os.Getenv("AZURE_STORAGE_CONNECTION_STRING")
+		o.Key = cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
+		o.SASToken = os.Getenv("AZURE_STORAGE_SAS_TOKEN")
+		o.Anonymous = slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AZURE_NO_SIGN_REQUEST")))
+	}
+	return o
+}
+
+// connect returns a client for "container" or "container@account.domain".
+func connect(o Options, host string) (*container.Client, error) {
+	o = o.orEnvironment()
+	settings := &container.ClientOptions{}
+	settings.Transport = remote.Client(nil)
+	settings.Retry.MaxRetries = -1
+
+	name, account, named := strings.Cut(host, "@")
+	parts := accountHost.FindStringSubmatch(cmp.Or(account, o.Account))
+	if named && parts == nil {
+		return nil, fmt.Errorf("%q is not the host of an Azure storage account", account)
+	}
+	if o.ConnectionString != "" {
+		client, err := container.NewClientFromConnectionString(o.ConnectionString, name, settings)
+		if err != nil {
+			return nil, errors.New("the Azure connection string is malformed") // the cause may quote it
+		}
+		if !named || strings.Contains(client.URL(), "/"+parts[1]+".") || strings.Contains(client.URL(), "/"+parts[1]+"/") {
+			return client, nil
+		}
+		// The string is for another account than the URL's.
+	}
+	if parts == nil {
+		return nil, errors.New("no Azure storage account is named: set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING")
+	}
+	address := fmt.Sprintf("https://%s.blob.%s/%s", parts[1], cmp.Or(parts[2], "core.windows.net"), url.PathEscape(name))
+	ours := o.Account == "" || o.Account == parts[1] // a key or a token is good for one account
+	switch {
+	case o.Anonymous:
+		return container.NewClientWithNoCredential(address, settings)
+	case o.Key != "" && ours:
+		key, err := container.NewSharedKeyCredential(parts[1], o.Key)
+		if err != nil {
+			return nil, err
+		}
+		return container.NewClientWithSharedKeyCredential(address, key, settings)
+	case o.SASToken != "" && ours:
+		return container.NewClientWithNoCredential(address+"?"+strings.TrimPrefix(o.SASToken, "?"), settings)
+	case o.Credential != nil:
+		return container.NewClient(address, o.Credential, settings)
+	}
+	credential, err := azidentity.NewDefaultAzureCredential(nil)
+	if err != nil {
+		return nil, err
+	}
+	return container.NewClient(address, credential, settings)
+}

@@ -1,0 +1,177 @@
+// Package gcs reads from Google Cloud Storage. Importing it makes gs://bucket/key and
+// gcs://bucket/key work everywhere:
+//
+//	import _ "github.com/chevron/chevron/reader/storage/gcs"
+//
+// It uses Application Default Credentials. STORAGE_EMULATOR_HOST names another endpoint, which gets
+// no credentials, and GS_NO_SIGN_REQUEST=true reads public buckets without any.
+package gcs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"iter"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+
+	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+func init() {
+	s := New(Options{})
+	storage.Register("gs", s)
+	storage.Register("gcs", s)
+}
+
+// Options configure [New]. The zero value takes everything from the environment.
+type Options struct {
+	Endpoint    string             // https://storage.googleapis.com unless set
+	Credentials auth.TokenProvider // nil: Application Default Credentials, found on first use
+	Anonymous   bool
+	UserProject string // the project that pays, for a requester-pays bucket
+	Retries     storage.Retries
+}
+
+// New returns a store of gs:// URLs. An object's version is its generation.
+func New(o Options) storage.Store { return &store{given: o, client: remote.Client(nil)} }
+
+type store struct {
+	given   Options
+	options remote.Lazy[Options]
+	client  *http.Client
+}
+
+// complete fills in from the environment what the options leave open.
+func (s *store) complete() (Options, error) {
+	o := s.given
+	if host := os.Getenv("STORAGE_EMULATOR_HOST"); host != "" && o.Endpoint == "" {
+		o.Endpoint, o.Anonymous = host, true
+		if !strings.Contains(host, "://") {
+			o.Endpoint = "http://" + host
+		}
+	}
+	o.Endpoint = strings.TrimSuffix(cmp.Or(o.Endpoint, "https://storage.googleapis.com"), "/")
+	if o.Credentials != nil || o.Anonymous || slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("GS_NO_SIGN_REQUEST"))) {
+		return o, nil
+	}
+	found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/devstorage.read_only"}})
+	o.Credentials = found
+	return o, err
+}
+
+// get calls the JSON API.
+func (s *store) get(ctx context.Context, path string, query url.Values, byteRange string) (remote.Response, error) {
+	o, err := s.options.Get(s.complete)
+	if err != nil {
+		return remote.Response{}, err
+	}
+	if o.UserProject != "" {
+		query.Set("userProject", o.UserProject)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, o.Endpoint+"/storage/v1/b/"+path+"?"+query.Encode(), nil)
+	if err != nil {
+		return remote.Response{}, err
+	}
+	if byteRange != "" {
+		request.Header.Set("Range", byteRange)
+	}
+	if o.Credentials != nil {
+		token, err := o.Credentials.Token(ctx)
+		if err != nil {
+			return remote.Response{}, fmt.Errorf("getting a token: %w", err)
+		}
+		request.Header.Set("Authorization", "Bearer "+token.Value)
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return remote.Response{}, err
+	}
+	return remote.Answer(response, response.Header.Get("X-Goog-Generation"), func(body []byte) string {
+		var refusal struct{ Error struct{ Message string } }
+		_ = json.Unmarshal(body, &refusal) // a download is refused in plain text
+		return refusal.Error.Message
+	})
+}
+
+func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, error) {
+	bucket, key, err := remote.Split(file.Name)
+	if err != nil {
+		return nil, err
+	}
+	if key == "" {
+		return nil, fs.ErrNotExist
+	}
+	get := func(ctx context.Context, r remote.Request) (remote.Response, error) {
+		query := url.Values{"alt": {"media"}}
+		if r.Version != "" {
+			query.Set("ifGenerationMatch", r.Version)
+		}
+		return s.get(ctx, url.PathEscape(bucket)+"/o/"+url.PathEscape(key), query, r.Range())
+	}
+	o, err := remote.Open(ctx, remote.Source{Get: get, Retries: remote.Retries(s.given.Retries)}, file.Size, file.Version)
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+// page is one answer to a listing.
+type page struct {
+	NextPageToken string
+	Prefixes      []string
+	Items         []struct {
+		Name             string
+		Size, Generation json.Number
+	}
+}
+
+func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2[storage.Entry, error] {
+	return remote.Pages(ctx, remote.Retries(s.given.Retries), func(ctx context.Context, token string) ([]storage.Entry, string, error) {
+		folder, err := remote.NewFolder(name, recursive)
+		if err != nil {
+			return nil, "", err
+		}
+		query := url.Values{"prefix": {folder.Prefix}, "fields": {"nextPageToken,prefixes,items(name,size,generation)"}}
+		if !recursive {
+			query.Set("delimiter", folder.Delimiter)
+		}
+		if token != "" {
+			query.Set("pageToken", token)
+		}
+		response, err := s.get(ctx, url.PathEscape(folder.Bucket)+"/o", query, "")
+		if err != nil {
+			return nil, "", err
+		}
+		defer response.Body.Close() //nolint:errcheck // only read
+		var p page
+		if err := json.NewDecoder(response.Body).Decode(&p); err != nil {
+			return nil, "", fmt.Errorf("reading the listing: %w", err)
+		}
+		return p.entries(folder), p.NextPageToken, nil
+	})
+}
+
+func (p *page) entries(folder remote.Folder) (entries []storage.Entry) {
+	for _, item := range p.Items {
+		if name, ok := folder.Name(item.Name, false); ok {
+			size, _ := item.Size.Int64() // 0 means unknown
+			entries = append(entries, storage.Entry{Name: name, Size: size, Version: item.Generation.String()})
+		}
+	}
+	for _, prefix := range p.Prefixes {
+		if name, ok := folder.Name(prefix, true); ok {
+			entries = append(entries, storage.Entry{Name: name, Folder: true})
+		}
+	}
+	return entries
+}

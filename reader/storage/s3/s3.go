@@ -1,0 +1,214 @@
+// Package s3 reads from Amazon S3 and from the services that speak its protocol. Importing it makes
+// s3://bucket/key and s3a://bucket/key work everywhere:
+//
+//	import _ "github.com/chevron/chevron/reader/storage/s3"
+//
+// Credentials, region and endpoint are found as by the AWS command line: AWS_ACCESS_KEY_ID,
+// AWS_PROFILE, AWS_REGION, AWS_ENDPOINT_URL and the rest. AWS_NO_SIGN_REQUEST=true reads public
+// buckets without credentials.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+func init() {
+	s := New(Options{})
+	storage.Register("s3", s)
+	storage.Register("s3a", s)
+}
+
+// Options configure [New]. The zero value takes everything from the environment.
+type Options struct {
+	Config        *aws.Config // nil: the SDK's default configuration, loaded on first use
+	VirtualHosted bool        // with a custom endpoint, put the bucket in the host name and not in the path
+	Retries       storage.Retries
+}
+
+// New returns a store of s3:// URLs. It follows a bucket to its region.
+func New(o Options) storage.Store { return &store{options: o} }
+
+type store struct {
+	options Options
+	client  remote.Lazy[*s3.Client]
+	regions sync.Map // bucket to region, where that is not the configured one
+}
+
+func (s *store) connect(ctx context.Context) (*s3.Client, error) {
+	return s.client.Get(func() (*s3.Client, error) {
+		cfg := s.options.Config
+		if cfg == nil {
+			loaded, err := config.LoadDefaultConfig(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
+				loaded.Credentials = aws.AnonymousCredentials{}
+			}
+			cfg = &loaded
+		}
+		return s3.NewFromConfig(*cfg, func(o *s3.Options) {
+			o.Region = cmp.Or(o.Region, "us-east-1")
+			o.UsePathStyle = o.BaseEndpoint != nil && !s.options.VirtualHosted
+			o.Retryer = aws.NopRetryer{}
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
+			o.HTTPClient = httpClient(cfg.HTTPClient)
+		}), nil
+	})
+}
+
+// httpClient keeps a caller's own client, and of the SDK's only the trusted roots (AWS_CA_BUNDLE).
+func httpClient(configured aws.HTTPClient) *http.Client {
+	transport := remote.NewTransport()
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	switch c := configured.(type) {
+	case nil:
+	case *awshttp.BuildableClient:
+		built := c.GetTransport()
+		transport.TLSClientConfig, transport.Proxy = built.TLSClientConfig, built.Proxy
+	default:
+		client.Transport = doer{c}
+	}
+	return remote.Client(client)
+}
+
+type doer struct{ aws.HTTPClient }
+
+func (d doer) RoundTrip(r *http.Request) (*http.Response, error) { return d.Do(r) }
+
+// call makes a request, once more if the answer names another region for the bucket.
+func call[In, Out any](ctx context.Context, s *store, bucket string, operation func(context.Context, In, ...func(*s3.Options)) (Out, error), in In) (Out, error) {
+	for moved := false; ; moved = true {
+		var used string
+		out, err := operation(ctx, in, func(o *s3.Options) {
+			if region, ok := s.regions.Load(bucket); ok {
+				o.Region = region.(string)
+			}
+			used = o.Region
+		})
+		refused, ok := errors.AsType[*smithyhttp.ResponseError](err)
+		if !ok || refused.Response == nil || refused.Response.Response == nil || refused.Response.StatusCode < 300 {
+			return out, err
+		}
+		if region := refused.Response.Header.Get("X-Amz-Bucket-Region"); !moved && region != "" && region != used {
+			s.regions.Store(bucket, region)
+			continue
+		}
+		var code string // the message may quote the credential
+		if api, ok := errors.AsType[smithy.APIError](err); ok {
+			code = api.ErrorCode()
+		}
+		return out, remote.Refusal(refused.Response.Response, code)
+	}
+}
+
+// tag quotes an ETag: some services list it bare.
+func tag(etag *string) string {
+	if bare := strings.Trim(aws.ToString(etag), `"`); bare != "" {
+		return `"` + bare + `"`
+	}
+	return ""
+}
+
+func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, error) {
+	bucket, key, err := remote.Split(file.Name)
+	if err != nil {
+		return nil, err
+	}
+	if key == "" {
+		return nil, fs.ErrNotExist
+	}
+	client, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	get := func(ctx context.Context, r remote.Request) (remote.Response, error) {
+		in := &s3.GetObjectInput{Bucket: &bucket, Key: &key, Range: new(r.Range())}
+		if r.Version != "" {
+			in.IfMatch = &r.Version
+		}
+		out, err := call(ctx, s, bucket, client.GetObject, in)
+		if err != nil {
+			return remote.Response{}, err
+		}
+		length := cmp.Or(out.ContentLength, new(int64(-1)))
+		return remote.Response{Body: out.Body, ContentRange: aws.ToString(out.ContentRange), Length: *length, Version: tag(out.ETag)}, nil
+	}
+	o, err := remote.Open(ctx, remote.Source{Get: get, Retries: remote.Retries(s.options.Retries)}, file.Size, file.Version)
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2[storage.Entry, error] {
+	return remote.Pages(ctx, remote.Retries(s.options.Retries), func(ctx context.Context, token string) ([]storage.Entry, string, error) {
+		folder, err := remote.NewFolder(name, recursive)
+		if err != nil {
+			return nil, "", err
+		}
+		client, err := s.connect(ctx)
+		if err != nil {
+			return nil, "", err
+		}
+		in := &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix, EncodingType: types.EncodingTypeUrl}
+		if !recursive {
+			in.Delimiter = &folder.Delimiter
+		}
+		if token != "" {
+			in.ContinuationToken = &token
+		}
+		out, err := call(ctx, s, folder.Bucket, client.ListObjectsV2, in)
+		if err != nil {
+			return nil, "", err
+		}
+		return entriesOf(folder, out)
+	})
+}
+
+func entriesOf(folder remote.Folder, out *s3.ListObjectsV2Output) (entries []storage.Entry, next string, err error) {
+	add := func(key string, e storage.Entry) {
+		if out.EncodingType == types.EncodingTypeUrl { // XML cannot carry every key
+			var bad error
+			key, bad = url.QueryUnescape(key)
+			err = cmp.Or(err, bad)
+		}
+		var ok bool
+		if e.Name, ok = folder.Name(key, e.Folder); ok {
+			entries = append(entries, e)
+		}
+	}
+	for _, o := range out.Contents {
+		add(aws.ToString(o.Key), storage.Entry{Size: aws.ToInt64(o.Size), Version: tag(o.ETag)})
+	}
+	for _, p := range out.CommonPrefixes {
+		add(aws.ToString(p.Prefix), storage.Entry{Folder: true})
+	}
+	if aws.ToBool(out.IsTruncated) {
+		if next = aws.ToString(out.NextContinuationToken); next == "" {
+			err = errors.New("the server cut the listing short and gave no way to continue")
+		}
+	}
+	return entries, next, err
+}
