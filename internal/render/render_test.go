@@ -96,7 +96,7 @@ func TestJSONOfEveryType(t *testing.T) {
 		{&arrow.TimestampType{Unit: arrow.Nanosecond}, `-1`, `"1969-12-31T23:59:59.999999999"`},
 		{&arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "+01:00"}, `1500000`, `"1970-01-01T00:00:01.5Z"`},
 		{fixed.Duration_ms, `-1500, 10000`, `"-PT1.5S" "PT10S"`},
-		{fixed.MonthInterval, `{"months": 2}`, `{"months":2}`},
+		{fixed.MonthInterval, `{"months": 2}`, `2`},
 		{fixed.DayTimeInterval, `{"days": 1, "milliseconds": 2}`, `{"days":1,"milliseconds":2}`},
 		{fixed.MonthDayNanoInterval, `{"months": 1, "days": 2, "nanoseconds": 3}`, `{"months":1,"days":2,"nanoseconds":3}`},
 		{arrow.ListOf(int32s), `[1, null], []`, `[1,null] []`},
