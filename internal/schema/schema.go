@@ -40,23 +40,14 @@ type place struct {
 	leaf, past int32 // it holds the leaves from leaf up to past
 }
 
-// New indexes the schema of f.
+// New indexes the schema of f, whose elements the footer has checked to form one tree.
 func New(f *footer.File, l limits.Limits) (*Schema, error) {
 	s := &Schema{file: f, limits: l.OrDefault()}
-	if len(f.Elements) == 0 {
-		return nil, errs.Corrupt("the schema has no root")
-	}
-	if len(f.Elements) > s.limits.SchemaWidth {
-		return nil, errs.Limit("the schema has %d elements, and Limits.SchemaWidth is %d", len(f.Elements), s.limits.SchemaWidth)
-	}
 	s.places = make([]place, len(f.Elements))
-	s.leaves = make([]int32, 0, len(f.Elements))
-	s.tops = make([]int32, 0, min(len(f.Elements), max(int(f.Elements[0].NumChildren), 0)))
+	s.leaves = make([]int32, 0, f.NumLeaves)
+	s.tops = make([]int32, 0, f.Elements[0].NumChildren)
 	if err := s.index(0, 0); err != nil {
 		return nil, err
-	}
-	if end := int(s.places[0].end); end != len(f.Elements) {
-		return nil, errs.Corrupt("%d schema elements lie outside the root", len(f.Elements)-end)
 	}
 	s.made = make([]atomic.Pointer[Leaf], len(s.leaves))
 	s.byName = sync.OnceValue(s.indexNames)
@@ -64,7 +55,7 @@ func New(f *footer.File, l limits.Limits) (*Schema, error) {
 	return s, nil
 }
 
-func isLeaf(e *footer.Element) bool { return e.Type >= 0 && e.NumChildren <= 0 }
+func isLeaf(e *footer.Element) bool { return e.Type >= 0 }
 
 // index places the group at and all below it.
 func (s *Schema) index(at int32, depth int) error {
@@ -73,9 +64,6 @@ func (s *Schema) index(at int32, depth int) error {
 	}
 	group, next := &s.file.Elements[at], at+1
 	for range group.NumChildren {
-		if int(next) == len(s.places) {
-			return errs.Corrupt("the schema ends before the %d fields of %q", group.NumChildren, group.Name)
-		}
 		leaf := int32(len(s.leaves))
 		s.places[next] = place{parent: at, end: next + 1, leaf: leaf, past: leaf + 1}
 		if at == 0 {
@@ -186,18 +174,22 @@ func (s *Schema) Leaf(i int) *Leaf {
 	return s.made[i].Load()
 }
 
-// Metadata returns the Arrow schema's metadata: that of ARROW:schema, or else the file's.
+// Metadata returns the file's key-value pairs, with those inside ARROW:schema in place of that key.
 func (s *Schema) Metadata() arrow.Metadata { return s.metadata() }
 
 func (s *Schema) readMetadata() arrow.Metadata {
-	if hints := s.hints(); hints.ok() {
-		return without(hints.metadata(schemaMetadata), hintKey)
+	var keys, values []string
+	seen := map[string]bool{hintKey: true}
+	for i, key := range s.file.Keys() {
+		if key = strings.ToValidUTF8(key, "\uFFFD"); !seen[key] {
+			keys, values, seen[key] = append(keys, key), append(values, string(s.file.ValueAt(i))), true
+		}
 	}
-	keys := s.file.Keys()
-	values := make([]string, len(keys))
-	for i, key := range keys {
-		value, _ := s.file.Value(key)
-		values[i] = string(value)
+	hinted := s.hints().metadata(schemaMetadata)
+	for i, key := range hinted.Keys() {
+		if !seen[key] {
+			keys, values, seen[key] = append(keys, key), append(values, hinted.Values()[i]), true
+		}
 	}
-	return without(arrow.NewMetadata(keys, values), hintKey)
+	return arrow.NewMetadata(keys, values)
 }
