@@ -1,0 +1,120 @@
+package hybrid
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/take"
+)
+
+// keyArray returns the key of each entry's lane.
+func (u *Unfolder) keyArray(t arrow.DataType, lanes []lane, laneOf []int32, mem *pool.Pool) (arrow.ArrayData, error) {
+	dictionary, coded := t.(*arrow.DictionaryType)
+	if coded && dictionary.IndexType.ID() == arrow.INT32 {
+		t = dictionary.ValueType
+	}
+	table, err := u.keyTable(t, lanes, mem)
+	if err != nil {
+		return nil, err
+	}
+	defer table.Release()
+	if coded {
+		codes := mem.Get(4 * len(laneOf))
+		copy(pool.As[int32](codes.Bytes), laneOf)
+		d := newData(dictionary, len(laneOf), mem, codes)
+		d.SetDictionary(table)
+		return d, nil
+	}
+	if t.ID() == arrow.STRING || t.ID() == arrow.BINARY {
+		if err := checkKeyBytes(pool.As[int32](table.Buffers()[1].Bytes()), laneOf); err != nil {
+			return nil, err
+		}
+	}
+	return take.Indices(table, laneOf, mem), nil
+}
+
+// checkKeyBytes makes sure that the repeated keys fit 32-bit offsets.
+func checkKeyBytes(offsets, laneOf []int32) error {
+	var longest, total int64
+	for i := range len(offsets) - 1 {
+		longest = max(longest, int64(offsets[i+1]-offsets[i]))
+	}
+	if longest*int64(len(laneOf)) <= math.MaxInt32 {
+		return nil
+	}
+	for _, l := range laneOf {
+		total += int64(offsets[l+1] - offsets[l])
+	}
+	if total > math.MaxInt32 {
+		return errs.Limit("the keys of one batch take %d bytes, which needs string views", total)
+	}
+	return nil
+}
+
+// keyTable returns each lane's key.
+func (u *Unfolder) keyTable(t arrow.DataType, lanes []lane, mem *pool.Pool) (arrow.ArrayData, error) {
+	_, isText := t.(arrow.BinaryDataType)
+	if !isText && !arrow.IsSignedInteger(t.ID()) || len(u.keys) > 0 && u.keys[0].isText != isText {
+		return nil, errs.Unsupported("these hybrid keys cannot be read as %s", t)
+	}
+	if !isText {
+		width := t.(arrow.FixedWidthDataType).Bytes()
+		values := mem.Get(width * len(lanes))
+		for i, l := range lanes {
+			binary.LittleEndian.PutUint64(values.Bytes[i*width:][:8], uint64(u.keys[l.rank].number)) // a block has slack
+		}
+		return newData(t, len(lanes), mem, values), nil
+	}
+
+	size := 0
+	for _, l := range lanes {
+		size += len(u.keys[l.rank].text)
+	}
+	if size > math.MaxInt32 {
+		return nil, errs.Limit("the distinct keys of one batch take %d bytes", size)
+	}
+	text, ends := mem.Get(size), make([]int, 1, len(lanes)+1)
+	for i, l := range lanes {
+		ends = append(ends, ends[i]+copy(text.Bytes[ends[i]:], u.keys[l.rank].text))
+	}
+	switch t.ID() {
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		views := mem.Zeroed(arrow.ViewHeaderSizeBytes * len(lanes))
+		for i := range lanes {
+			view := &pool.As[arrow.ViewHeader](views.Bytes)[i]
+			if view.SetBytes(text.Bytes[ends[i]:ends[i+1]]); !view.IsInline() {
+				view.SetIndexOffset(0, int32(ends[i]))
+			}
+		}
+		return newData(t, len(lanes), mem, views, text), nil
+	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
+		return newData(t, len(lanes), mem, offsetsOf[int64](ends, mem), text), nil
+	default:
+		return newData(t, len(lanes), mem, offsetsOf[int32](ends, mem), text), nil
+	}
+}
+
+func offsetsOf[T int32 | int64](ends []int, mem *pool.Pool) *pool.Block {
+	block := mem.Get(binary.Size(T(0)) * len(ends))
+	offsets := pool.As[T](block.Bytes)
+	for i, end := range ends {
+		offsets[i] = T(end)
+	}
+	return block
+}
+
+// newData returns an array without nulls. It takes over the blocks.
+func newData(t arrow.DataType, n int, mem *pool.Pool, blocks ...*pool.Block) *array.Data {
+	buffers := make([]*memory.Buffer, 1+len(blocks))
+	for i, block := range blocks {
+		buffers[1+i] = mem.Finish(block)
+	}
+	defer memory.ReleaseBuffers(buffers)
+	return array.NewData(t, n, buffers, nil, 0, 0)
+}

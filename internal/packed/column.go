@@ -1,0 +1,175 @@
+package packed
+
+import (
+	"sort"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/strarray"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// Column is a selected logical column, and the stored columns that it is made from.
+type Column struct {
+	Logical *schema.Node
+	// Stored has a plain column's list. For a hybrid map it has row_presence, and then key_presence,
+	// in_map and values for each selected group. The structs around them are left out: each stream
+	// is null where its group is.
+	Stored []*schema.Node
+
+	source   *column
+	unfolder *hybrid.Unfolder // nil for a plain column
+}
+
+// NumRows returns the node of the stored column num_rows.
+func NumRows() *schema.Node {
+	return leafNode("num_rows", numRowsLeaf, thriftgen.Type_INT32, arrow.PrimitiveTypes.Int32, 0)
+}
+
+// LayoutID returns the node of the stored column layout_id.
+func LayoutID() *schema.Node {
+	return leafNode("layout_id", layoutIDLeaf, thriftgen.Type_INT64, arrow.PrimitiveTypes.Int64, 0)
+}
+
+func leafNode(path string, index int, physical thriftgen.Type, t arrow.DataType, def int) *schema.Node {
+	return &schema.Node{
+		Kind: schema.KindLeaf, Field: arrow.Field{Name: path, Type: t, Nullable: def > 0}, Def: def,
+		Leaf: &schema.Leaf{Index: index, Path: path, Physical: physical, MaxDef: def, Element: unannotated},
+	}
+}
+
+var unannotated = &footer.Element{Converted: -1}
+
+func bitsNode(path string, index int) *schema.Node {
+	return leafNode(path, index, thriftgen.Type_BYTE_ARRAY, arrow.BinaryTypes.Binary, 1)
+}
+
+// listNode returns a list, not null from def, of a logical node whose leaves have moved by leafShift.
+func listNode(path string, def int, element *schema.Node, leafShift int) *schema.Node {
+	by := shift{path: path, def: def + 1 - element.SlotDef, rep: 1 - element.Rep, leaf: leafShift}
+	return &schema.Node{
+		Kind: schema.KindList, Field: arrow.Field{Name: path, Type: arrow.ListOfField(element.Field), Nullable: def > 0},
+		Def: def, Children: []*schema.Node{by.apply(element)},
+	}
+}
+
+// shift is how far a logical tree moves to become a stored one.
+type shift struct {
+	path           string
+	def, rep, leaf int
+}
+
+func (by shift) apply(logical *schema.Node) *schema.Node {
+	n := *logical
+	n.Def, n.SlotDef, n.Rep = n.Def+by.def, n.SlotDef+by.def, n.Rep+by.rep
+	n.Children = make([]*schema.Node, len(logical.Children))
+	for i, child := range logical.Children {
+		n.Children[i] = by.apply(child)
+	}
+	if n.Leaf != nil {
+		leaf := *n.Leaf
+		leaf.Index, leaf.MaxDef, leaf.MaxRep = leaf.Index+by.leaf, leaf.MaxDef+by.def, leaf.MaxRep+by.rep
+		if by.rep == 0 {
+			leaf.Path = by.path
+		}
+		n.Leaf = &leaf
+	}
+	return &n
+}
+
+// GroupName returns the name of a group's struct.
+func GroupName(l hybrid.Layout, group int) string {
+	if group == len(l.Groups) {
+		return "default"
+	}
+	return "g" + strconv.Itoa(group)
+}
+
+func (t *Table) columnOf(logical *schema.Node) *column {
+	leaf := logical.Leaves()[0].Leaf.Index
+	return &t.columns[sort.Search(len(t.columns), func(i int) bool { return t.columns[i].leaf > leaf })-1]
+}
+
+// Resolve finds the stored columns of a top-level node that was selected from t.Schema.
+func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
+	col := t.columnOf(logical)
+	c := &Column{Logical: logical, source: col}
+	if col.hybrid == nil {
+		c.Stored = []*schema.Node{listNode(col.name, 0, logical, col.storedLeaf-col.leaf)}
+		return c, nil
+	}
+	var keys []hybrid.Key
+	if logical.Keys != nil {
+		keys = make([]hybrid.Key, 0, len(logical.Keys))
+	}
+	for _, key := range logical.Keys {
+		switch key := key.(type) {
+		case int64:
+			keys = append(keys, hybrid.IntKey(key))
+		case string:
+			keys = append(keys, hybrid.StringKey(key))
+		}
+	}
+	var err error
+	if c.unfolder, err = hybrid.NewUnfolder(col.hybrid.Layout, keys); err != nil {
+		return nil, errs.InColumn(err, col.name)
+	}
+	c.Stored = append(c.Stored, bitsNode(col.name+".row_presence", col.storedLeaf))
+	value := logical.Children[0].Children[1]
+	for _, group := range c.unfolder.Groups() {
+		path, first := col.name+"."+GroupName(col.hybrid.Layout, group), col.storedLeaf+1+group*col.groupLeaves()
+		c.Stored = append(c.Stored, bitsNode(path+".key_presence", first), bitsNode(path+".in_map", first+1),
+			listNode(path+".values", 1, value, first+2-(col.leaf+1)))
+	}
+	return c, nil
+}
+
+// Unfold returns the logical column of a batch of rows. stored has one Parquet row of each of c.Stored.
+func (c *Column) Unfold(stored []arrow.ArrayData, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
+	d, err := c.unfold(stored, rows, mem)
+	return d, errs.InColumn(err, c.source.name)
+}
+
+func (c *Column) unfold(stored []arrow.ArrayData, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
+	if c.unfolder == nil {
+		d := stored[0].Children()[0]
+		if d.Len() != rows {
+			return nil, errs.Corrupt("a batch of %d rows has %d values", rows, d.Len())
+		}
+		d.Retain()
+		return d, nil
+	}
+	s := hybrid.Streams{Rows: rows, RowPresence: bitsOf(stored[0]), Groups: make([]hybrid.GroupStreams, len(stored)/3)}
+	if s.RowPresence != nil && !c.Logical.Field.Nullable {
+		return nil, errs.Corrupt("a map that cannot be null has row_presence")
+	}
+	for i := range s.Groups {
+		group := stored[1+3*i:]
+		s.Groups[i] = hybrid.GroupStreams{KeyPresence: bitsOf(group[0]), InMap: bitsOf(group[1]), Values: group[2].Children()[0]}
+	}
+	m, err := c.unfolder.Unfold(s, c.Logical.Field.Type.(*arrow.MapType), mem.Lend())
+	if err != nil {
+		return nil, err
+	}
+	defer m.Release()
+	m.Data().Retain()
+	return m.Data(), nil
+}
+
+// bitsOf returns the one value of a binary array, or nil if that is null.
+func bitsOf(d arrow.ArrayData) []byte {
+	if d.NullN() > 0 {
+		return nil
+	}
+	values := strarray.Of(d)
+	if bits := values.At(0); bits != nil {
+		return bits
+	}
+	return []byte{}
+}
