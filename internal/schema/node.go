@@ -85,33 +85,35 @@ func (n *Node) Retype() {
 		child.Retype()
 		fields[i] = child.Field
 	}
-	switch n.Kind {
-	case KindStruct:
+	switch {
+	case n.Kind == KindStruct:
 		n.Field.Type = arrow.StructOf(fields...)
-	case KindList:
-		n.Field.Type = listLike(n.Field.Type, fields[0])
+	case n.Kind == KindMap && n.Field.Type == nil:
+		n.Field.Type = WithFields(&arrow.MapType{}, fields)
 	default:
-		entry := n.Children[0].Children
-		t := arrow.MapOfFields(entry[0].Field, entry[1].Field)
-		if old, ok := n.Field.Type.(*arrow.MapType); ok {
-			t.KeysSorted = old.KeysSorted
-		}
-		n.Field.Type = t
+		n.Field.Type = WithFields(n.Field.Type, fields)
 	}
 }
 
-// listLike returns a list of the same flavour as model.
-func listLike(model arrow.DataType, element arrow.Field) arrow.DataType {
+// WithFields returns a nested type like model, with other children. For a nil model it is a list.
+func WithFields(model arrow.DataType, fields []arrow.Field) arrow.DataType {
 	switch t := model.(type) {
+	case *arrow.StructType:
+		return arrow.StructOf(fields...)
+	case *arrow.MapType:
+		entry := fields[0].Type.(*arrow.StructType)
+		m := arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		m.KeysSorted = t.KeysSorted
+		return m
 	case *arrow.LargeListType:
-		return arrow.LargeListOfField(element)
+		return arrow.LargeListOfField(fields[0])
 	case *arrow.ListViewType:
-		return arrow.ListViewOfField(element)
+		return arrow.ListViewOfField(fields[0])
 	case *arrow.LargeListViewType:
-		return arrow.LargeListViewOfField(element)
+		return arrow.LargeListViewOfField(fields[0])
 	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(t.Len(), element)
+		return arrow.FixedSizeListOfField(t.Len(), fields[0])
 	default:
-		return arrow.ListOfField(element)
+		return arrow.ListOfField(fields[0])
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/strarray"
 )
 
 func (k *taker) dictionary(r *result, t *arrow.DictionaryType, parts []arrow.ArrayData, p *picks) (err error) {
@@ -111,44 +112,27 @@ func recodeAs[T uint8 | uint16 | uint32 | uint64](buffer []byte, recodes [][]int
 // It serves strings and binary in every layout, dictionaries of them, and fixed-width types other
 // than booleans. For other types it is nil.
 func ValueBytes(d arrow.ArrayData) func(i int) []byte {
-	first, values := d.Offset(), bytesOf(d, 1)
+	first := d.Offset()
 	switch t := d.DataType().(type) {
-	case *arrow.StringType, *arrow.BinaryType:
-		return offsetValues[int32](d)
-	case *arrow.LargeStringType, *arrow.LargeBinaryType:
-		return offsetValues[int64](d)
-	case *arrow.StringViewType, *arrow.BinaryViewType:
-		views := pool.As[view](values)
-		return func(i int) []byte {
-			v := &views[first+i]
-			if v.length <= inlineBytes {
-				return values[(first+i)*viewBytes+4:][:v.length]
-			}
-			return bytesOf(d, 2+int(v.buffer))[v.offset:][:v.length]
-		}
 	case *arrow.DictionaryType:
-		entry, width := ValueBytes(d.Dictionary()), t.IndexType.(arrow.FixedWidthDataType).BitWidth()/8
+		entry, codes := ValueBytes(d.Dictionary()), bytesOf(d, 1)
 		if entry == nil {
 			return nil
 		}
+		width := t.IndexType.(arrow.FixedWidthDataType).BitWidth() / 8
 		return func(i int) []byte {
 			code := 0
-			for k, b := range values[(first+i)*width:][:width] {
+			for k, b := range codes[(first+i)*width:][:width] {
 				code |= int(b) << (8 * k)
 			}
 			return entry(code)
 		}
 	case *arrow.BooleanType:
 		return nil
-	case arrow.FixedWidthDataType:
-		width := t.BitWidth() / 8
-		return func(i int) []byte { return values[(first+i)*width:][:width] }
+	case arrow.BinaryDataType, arrow.FixedWidthDataType:
+		values := strarray.Of(d)
+		return func(i int) []byte { return values.At(first + i) }
 	default:
 		return nil
 	}
-}
-
-func offsetValues[T offset](d arrow.ArrayData) func(i int) []byte {
-	first, offsets, data := d.Offset(), pool.As[T](bytesOf(d, 1)), bytesOf(d, 2)
-	return func(i int) []byte { return data[offsets[first+i]:offsets[first+i+1]] }
 }
