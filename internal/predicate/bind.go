@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,7 +39,7 @@ type Node struct {
 	Path     schema.Path // of a Term
 	Test     *Test       // of a Term
 
-	column *column
+	column *Column
 }
 
 // Constant returns True or False.
@@ -96,22 +95,14 @@ func Bind(e filter.Expr, resolve Resolver, l limits.Limits) (*Node, error) {
 	if e == nil {
 		return Constant(true), nil
 	}
-	b := binder{resolve: resolve, limit: l.OrDefault().FilterTerms, columns: map[string]*column{}}
+	b := binder{resolve: resolve, limit: l.OrDefault().FilterTerms, columns: map[string]*Column{}}
 	return b.bind(e.(interface{ Root() *expr.Node }).Root(), false)
 }
 
 type binder struct {
 	resolve      Resolver
-	columns      map[string]*column
+	columns      map[string]*Column
 	terms, limit int
-}
-
-// column is the end of a path.
-type column struct {
-	domain
-	name string
-	path schema.Path
-	keys []*Test // for each step that is a map key, the test that finds it
 }
 
 func (b *binder) bind(e *expr.Node, negate bool) (*Node, error) {
@@ -146,25 +137,25 @@ func (b *binder) bind(e *expr.Node, negate bool) (*Node, error) {
 	}
 	t, err := c.testOf(e.Op, e.Values, negate)
 	if err != nil {
-		return nil, fmt.Errorf("the filter on column %q of type %s: %w", c.name, c.typ, err)
+		return nil, fmt.Errorf("the filter on column %q of type %s: %w", c.Name, c.typ, err)
 	}
 	return c.term(t), nil
 }
 
-func (c *column) term(t *Test) *Node {
+func (c *Column) term(t *Test) *Node {
 	some, all := t.Ordered()
 	switch {
 	case c.class == nothing, !t.null && !t.nan && !some, t.null && all && t.nan == t.Float():
 		return Constant(t.null)
 	}
-	return &Node{Op: Term, Path: c.path, Test: t, column: c}
+	return &Node{Op: Term, Path: c.Path, Test: t, column: c}
 }
 
 func mergeTerms(n *Node) *Node {
 	if n.Op != And && n.Op != Or {
 		return n
 	}
-	tests := map[*column][]*Test{}
+	tests := map[*Column][]*Test{}
 	children := slices.DeleteFunc(slices.Clone(n.Children), func(child *Node) bool {
 		if child.Op != Term {
 			return false
@@ -181,7 +172,7 @@ func mergeTerms(n *Node) *Node {
 }
 
 // column resolves a name once. A top-level column called a.b wins over the field b of a.
-func (b *binder) column(written expr.Column) (*column, error) {
+func (b *binder) column(written expr.Column) (*Column, error) {
 	name := written.String()
 	if c := b.columns[name]; c != nil {
 		return c, nil
@@ -199,46 +190,12 @@ func (b *binder) column(written expr.Column) (*column, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &column{name: name, path: path, keys: make([]*Test, len(path))}
-	if len(path) == 1 {
-		c.name = path[0].Name
+	c, err := NewColumn(field, path)
+	if err != nil {
+		return nil, err
 	}
-	for i := 1; i < len(path) && field.Type.ID() != arrow.NULL; i++ {
-		if field, c.keys[i], err = follow(field, path[i]); err != nil {
-			return nil, fmt.Errorf("the filter on %q: %w", name, err)
-		}
-	}
-	c.domain = domainOf(field)
 	b.columns[name] = c
 	return c, nil
-}
-
-// follow takes one step into a struct or a map.
-func follow(field arrow.Field, step schema.Step) (arrow.Field, *Test, error) {
-	switch t := field.Type.(type) {
-	case *arrow.StructType:
-		if child, ok := t.FieldByName(step.Name); ok && step.Key == nil {
-			return child, nil, nil
-		}
-	case *arrow.MapType:
-		key := expr.Literal{Kind: expr.Text}
-		switch k := step.Key.(type) {
-		case nil:
-			return field, nil, fmt.Errorf("%q is a map, so it takes a key in brackets", field.Name)
-		case int64:
-			key = expr.Literal{Kind: expr.Number, Text: strconv.FormatInt(k, 10)}
-		case string:
-			key.Text = k
-		}
-		test, err := domainOf(t.KeyField()).testOf(expr.Equal, []expr.Literal{key}, false)
-		if err != nil {
-			err = fmt.Errorf("the keys are of type %s: %w", t.KeyType(), err)
-		}
-		return t.ItemField(), test, err
-	case arrow.ListLikeType:
-		return field, nil, fmt.Errorf("%q is a list, and a filter cannot look inside one", field.Name)
-	}
-	return field, nil, fmt.Errorf("%q of type %s has no such field or key", field.Name, field.Type)
 }
 
 // testOf returns the values for which a condition is true, or with negate those for which it is false.

@@ -53,36 +53,23 @@ func (n *Node) descend(dst []uint64, d arrow.ArrayData, step int, mem *pool.Pool
 	case step == len(n.Path):
 		n.Test.Values(dst, d)
 	case n.Path[step].Key == nil:
-		field, _ := d.DataType().(*arrow.StructType).FieldIdx(n.Path[step].Name)
-		n.descend(dst, d.Children()[field], step+1, mem)
+		n.descend(dst, n.column.child(d, step), step+1, mem)
 	default:
 		n.lookUp(dst, d, step, mem)
 	}
 	n.Test.applyNulls(dst, d)
 }
 
-// lookUp gives each row of a map the verdict of its entry with the key. Parquet lets the last of
-// several such entries win.
+// lookUp gives each row of a map the verdict of its entry with the key.
 func (n *Node) lookUp(dst []uint64, d arrow.ArrayData, step int, mem *pool.Pool) {
-	fill(dst, d.Len(), n.Test.null)
-	keys, values := d.Children()[0].Children()[0], d.Children()[0].Children()[1]
-	if keys.Len() == 0 {
-		return
-	}
-	words := kernels.Words(keys.Len())
-	block := mem.Get(16 * words)
+	values := n.column.child(d, step)
+	block := mem.Bitmap(values.Len())
 	defer block.Release()
-	found, passes := pool.As[uint64](block.Bytes)[:words], pool.As[uint64](block.Bytes)[words:]
-	n.column.keys[step].Values(found, keys)
+	passes := pool.As[uint64](block.Bytes)
 	n.descend(passes, values, step+1, mem)
-	ends, row := pool.As[int32](d.Buffers()[1].Bytes())[1:d.Len()+1], 0
-	for entry := range ones(found) {
-		for row < len(ends) && int(ends[row]) <= entry {
-			row++
-		}
-		if row < len(ends) {
-			dst[row/64] = dst[row/64]&^(1<<(row%64)) | passes[entry/64]>>(entry%64)&1<<(row%64)
-		}
+	fill(dst, d.Len(), n.Test.null)
+	for row, entry := range n.column.entries(d, step, mem) {
+		dst[row/64] = dst[row/64]&^(1<<(row%64)) | passes[entry/64]>>(entry%64)&1<<(row%64)
 	}
 }
 

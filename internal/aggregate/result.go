@@ -1,0 +1,205 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/pool"
+)
+
+// Result is the groups, in ascending order of their keys, with NaN and then null last.
+type Result struct {
+	table *Table
+	slots []uint32
+	ids   [][]uint32 // for each key, its id in each group
+}
+
+// Finish merges tables, of which there is at least one. A sum that does not fit its type is an error.
+func Finish(tables []*Table) (*Result, error) {
+	t := tables[0]
+	for _, other := range tables[1:] {
+		if err := t.merge(other); err != nil {
+			return nil, err
+		}
+	}
+	r := &Result{table: t}
+	t.rows = grown(t.rows, only+1)
+	for slot, rows := range t.rows {
+		if rows > 0 || len(t.keys) == 0 && slot == only {
+			r.slots = append(r.slots, uint32(slot))
+		}
+	}
+	r.sort()
+	r.ids = t.keyIDs(r.slots)
+	return r, r.checkSums()
+}
+
+// sort runs a stable counting sort for each key, the last first.
+func (r *Result) sort() {
+	t := r.table
+	for k := len(t.keys) - 1; k >= 0; k-- {
+		ids, ranks := t.keyIDs(r.slots)[k], t.keys[k].ranks()
+		starts := make([]int, len(ranks)+1)
+		for _, id := range ids {
+			starts[ranks[id]+1]++
+		}
+		for i := 1; i < len(starts); i++ {
+			starts[i] += starts[i-1]
+		}
+		sorted := make([]uint32, len(ids))
+		for i, id := range ids {
+			sorted[starts[ranks[id]]] = r.slots[i]
+			starts[ranks[id]]++
+		}
+		r.slots = sorted
+	}
+}
+
+func (r *Result) checkSums() error {
+	t := r.table
+	for i, out := range t.plan.outputs {
+		if out.Func != Sum {
+			continue
+		}
+		sum, exact := t.columns[out.input].accumulators[out.accumulator].(*exactSum)
+		result := t.plan.Schema.Field(len(t.keys) + i).Type
+		for _, slot := range r.slots {
+			if exact && t.count(out, slot) > 0 && !sum.fits(slot, result) {
+				return fmt.Errorf("the sum of column %q overflows %s", out.Column, result)
+			}
+		}
+	}
+	return nil
+}
+
+// Len returns the number of groups.
+func (r *Result) Len() int { return len(r.slots) }
+
+// Batch returns the groups from one on: all up to another, or as many as make about maxBytes.
+func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) arrow.RecordBatch {
+	t, fields := r.table, r.table.plan.Schema.Fields()
+	values := make([][][]byte, len(fields))
+	rows := 0
+	for bytes := int64(0); from+rows < to && bytes < min(maxBytes, 1<<28); rows++ {
+		for i := range values {
+			var value []byte
+			if i < len(t.keys) {
+				value = t.keys[i].valueOf(r.ids[i][from+rows])
+			} else {
+				value = t.value(t.plan.outputs[i-len(t.keys)], r.slots[from+rows])
+			}
+			values[i], bytes = append(values[i], value), bytes+int64(len(value))
+		}
+	}
+	columns := make([]arrow.Array, len(fields))
+	for i, field := range fields {
+		d := build(field.Type, values[i], mem)
+		columns[i] = array.MakeFromData(d)
+		d.Release()
+		defer columns[i].Release()
+	}
+	return array.NewRecordBatch(t.plan.Schema, columns, int64(rows))
+}
+
+// count returns a slot's values that are not null.
+func (t *Table) count(out output, slot uint32) int64 {
+	if out.input < 0 || int(slot) >= len(t.columns[out.input].nulls) {
+		return t.rows[slot]
+	}
+	return t.rows[slot] - t.columns[out.input].nulls[slot]
+}
+
+// value returns the Arrow bytes of a result, or nil for null. A number may come with more bytes than it needs.
+func (t *Table) value(out output, slot uint32) []byte {
+	count := t.count(out, slot)
+	word := func(w uint64) []byte { return binary.LittleEndian.AppendUint64(nil, w) }
+	switch {
+	case out.Func == Count:
+		return word(uint64(count))
+	case count == 0:
+		return nil
+	}
+	switch a := t.columns[out.input].accumulators[out.accumulator].(type) {
+	case *floatSum:
+		if out.Func == Sum {
+			count = 1
+		}
+		return word(math.Float64bits(a.sums[slot] / float64(count)))
+	case *exactSum:
+		if out.Func == Sum {
+			return pool.BytesOf(a.slot(slot))
+		}
+		return word(math.Float64bits(a.mean(slot, count)))
+	default:
+		return a.(interface{ result(slot uint32) []byte }).result(slot)
+	}
+}
+
+// build makes an array of the values' Arrow bytes.
+func build(t arrow.DataType, values [][]byte, mem *pool.Pool) arrow.ArrayData {
+	n, nulls := len(values), 0
+	if t.ID() == arrow.NULL {
+		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0)
+	}
+	blocks := []*pool.Block{mem.Zeroed((n + 63) / 64 * 8)}
+	for i, value := range values {
+		if value == nil {
+			nulls++
+		}
+		bitutil.SetBitTo(blocks[0].Bytes, i, value != nil)
+	}
+	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
+		blocks = append(blocks, buildFixed(fixed.BitWidth(), values, mem))
+	} else {
+		blocks = append(blocks, buildStrings(t, values, mem)...)
+	}
+	buffers := make([]*memory.Buffer, len(blocks))
+	for i, block := range blocks {
+		buffers[i] = mem.Finish(block)
+		defer buffers[i].Release()
+	}
+	return array.NewData(t, n, buffers, nil, nulls, 0)
+}
+
+func buildFixed(bitWidth int, values [][]byte, mem *pool.Pool) *pool.Block {
+	block := mem.Zeroed((len(values)*bitWidth + 7) / 8)
+	for i, value := range values {
+		if bitWidth == 1 {
+			bitutil.SetBitTo(block.Bytes, i, slices.Contains(value, 1))
+		} else {
+			copy(block.Bytes[i*bitWidth/8:][:bitWidth/8], value)
+		}
+	}
+	return block
+}
+
+// buildStrings returns the offsets or the views, and the data.
+func buildStrings(t arrow.DataType, values [][]byte, mem *pool.Pool) []*pool.Block {
+	size, width := 0, t.Layout().Buffers[1].ByteWidth
+	for _, value := range values {
+		size += len(value)
+	}
+	index, data, at := mem.Zeroed((len(values)+1)*width), mem.Get(size), 0
+	for i, value := range values {
+		if width == arrow.ViewHeaderSizeBytes {
+			view := &pool.As[arrow.ViewHeader](index.Bytes)[i]
+			if view.SetBytes(value); !view.IsInline() {
+				view.SetIndexOffset(0, int32(at))
+			}
+		}
+		switch at += copy(data.Bytes[at:], value); width {
+		case 4:
+			pool.As[int32](index.Bytes)[i+1] = int32(at)
+		case 8:
+			pool.As[int64](index.Bytes)[i+1] = int64(at)
+		}
+	}
+	return []*pool.Block{index, data}
+}
