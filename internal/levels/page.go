@@ -47,6 +47,9 @@ func (p *Page) Present() Plane {
 	return p.defined[len(p.defined)-1]
 }
 
+// NullFree reports whether the page was proved to have no null, with no definition level decoded.
+func (p *Page) NullFree() bool { return p.defined == nil }
+
 // Bytes is the memory that the planes take.
 func (p *Page) Bytes() (n int) {
 	for _, b := range p.blocks {

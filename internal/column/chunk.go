@@ -1,0 +1,259 @@
+package column
+
+import (
+	"errors"
+	"io"
+	"sort"
+	"sync"
+
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/page"
+	"github.com/chevron/chevron/internal/schema"
+)
+
+// Stored describes a leaf's pages. It names no file and no footer, so the pages may come from anywhere.
+type Stored struct {
+	Source page.Source // NewChunk sets its levels and limits
+	// Rows is how many rows the pages hold. FirstRow numbers the first of them, in errors.
+	Rows, FirstRow int64
+	// Locations, if any, place the pages so that their headers need not be walked.
+	Locations []footer.PageLocation
+	// TrustHeaders takes the rows of a repeated leaf's V2 pages from their headers. Otherwise such a
+	// page is loaded to be counted. A claim that a page disproves is dropped, along with Locations.
+	TrustHeaders bool
+}
+
+// Chunk is the pages of one leaf in one row group. One goroutine at a time calls its exported
+// methods, in the order of rows; readers use it meanwhile.
+type Chunk struct {
+	env    *Env
+	stored Stored
+	leaf   *schema.Leaf
+	format format
+
+	walker     *page.Walker // nil when every page is listed
+	pages      []*Page      // listed, and not yet passed
+	counted    int          // of those, how many have their rows
+	known      int64        // the row at which the counted pages end
+	dictionary *Page
+
+	recount func() ([]*Page, error)
+}
+
+// NewChunk returns the chunk of a leaf. It reads nothing.
+func NewChunk(env *Env, node *schema.Node, stored Stored) (*Chunk, error) {
+	leaf, source := node.Leaf, &stored.Source
+	source.MaxRep, source.MaxDef = leaf.MaxRep, leaf.MaxDef
+	source.MaxPageBytes, source.MaxPageValues = env.Limits.PageBytes, env.Limits.PageValues
+	format, err := formatOf(node)
+	if err == nil && leaf.MaxRep == 0 && source.NumValues > stored.Rows {
+		err = errs.Corrupt("the chunk has %d values for %d rows", source.NumValues, stored.Rows)
+	}
+	if err != nil {
+		return nil, errs.InColumn(err, leaf.Path)
+	}
+	c := &Chunk{env: env, stored: stored, leaf: leaf, format: format}
+	c.dictionary = &Page{chunk: c, ordinal: -1, holds: 1}
+	c.recount = sync.OnceValues(c.countAgain)
+	if len(stored.Locations) == 0 {
+		c.walker = c.stored.Source.Walk()
+		return c, nil
+	}
+	for i, at := range stored.Locations {
+		p := &Page{chunk: c, ordinal: i, offset: at.Offset, size: at.Size, holds: 1, claimed: true}
+		p.firstRow, p.rows = at.FirstRow, stored.Rows-at.FirstRow
+		if i > 0 {
+			c.pages[i-1].rows = at.FirstRow - c.pages[i-1].firstRow
+		}
+		c.pages = append(c.pages, p)
+	}
+	c.counted, c.known = len(c.pages), stored.Rows
+	return c, nil
+}
+
+// Repeated reports whether a row may hold many values, and so run on into the next page.
+func (c *Chunk) Repeated() bool { return c.leaf.MaxRep > 0 }
+
+// ValueWidth is the size of a value in the output; for strings, that of a view.
+func (c *Chunk) ValueWidth() int { return c.format.width }
+
+// Path names the leaf.
+func (c *Chunk) Path() string { return c.leaf.Path }
+
+// nextPage returns the walker's next data page that has entries, or nil at the end.
+func (c *Chunk) nextPage(walker *page.Walker) (*Page, error) {
+	for {
+		stored, err := walker.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case stored.Ordinal < 0:
+			c.dictionary.found(stored)
+		case stored.NumValues > 0:
+			return &Page{
+				chunk: c, stored: stored, ordinal: stored.Ordinal,
+				offset: stored.Offset, size: stored.Size, expanded: int64(stored.UncompressedSize),
+			}, nil
+		}
+	}
+}
+
+// list adds a page to the list, or notes that there are no more. An error takes a page's place in
+// the list, so that it comes out only when that page is needed.
+func (c *Chunk) list() {
+	p, err := c.nextPage(c.walker)
+	switch {
+	case err != nil:
+		p, c.walker = &Page{chunk: c, err: err}, nil
+		p.settle(0)
+	case p == nil:
+		c.walker = nil
+		return
+	case !c.Repeated():
+		p.settle(p.stored.NumValues)
+	case c.stored.TrustHeaders && p.stored.NumRows > 0:
+		p.claimed = true
+		p.settle(p.stored.NumRows)
+	}
+	p.holds = 1
+	c.pages = append(c.pages, p)
+}
+
+// Cover lists the pages of the rows before end. In a repeated chunk that takes in the page where row
+// end starts, since the row before it may run on there. It is false if a page must first be counted.
+func (c *Chunk) Cover(end int64) (ok bool, err error) {
+	for c.known < end || c.known == end && c.Repeated() {
+		if c.counted == len(c.pages) && c.walker != nil {
+			c.list()
+		}
+		if c.counted == len(c.pages) {
+			return true, errs.InColumn(c.checkTotal(c.known), c.leaf.Path)
+		}
+		p := c.pages[c.counted]
+		if !p.settled.Load() {
+			return false, nil
+		}
+		if p.err != nil {
+			return false, errs.InColumn(p.err, c.leaf.Path)
+		}
+		p.firstRow = c.known
+		c.known += p.rows
+		c.counted++
+		if c.known > c.stored.Rows {
+			return false, errs.InColumn(c.checkTotal(c.known), c.leaf.Path)
+		}
+	}
+	return true, nil
+}
+
+func (c *Chunk) checkTotal(rows int64) error {
+	if rows != c.stored.Rows {
+		return errs.Corrupt("the pages hold %d rows, and the row group has %d", rows, c.stored.Rows)
+	}
+	return nil
+}
+
+// Uncounted returns a page for the caller to Count, after Cover was false: the first that nobody has
+// been given, within ahead pages, or else the one that Cover waits for.
+func (c *Chunk) Uncounted(ahead int) *Page {
+	for i := c.counted; i <= c.counted+ahead && (i == c.counted || !c.env.crowded()); i++ {
+		if i == len(c.pages) && c.walker != nil {
+			c.list()
+		}
+		if i < len(c.pages) && !c.pages[i].assigned && !c.pages[i].settled.Load() {
+			c.pages[i].assigned = true
+			return c.pages[i]
+		}
+	}
+	return c.pages[c.counted]
+}
+
+// Edges returns the rows of the page in which a row starts. The row is covered and not yet passed.
+func (c *Chunk) Edges(row int64) (from, to int64) {
+	i := c.counted - 1
+	for c.pages[i].firstRow > row {
+		i--
+	}
+	return c.pages[i].firstRow, c.pages[i].end()
+}
+
+// Pages is the pages that one reader needs for one task. It holds them until it is released.
+type Pages struct {
+	chunk *Chunk
+	list  []*Page
+}
+
+// Take returns the pages of the covered rows before end, from those not yet passed.
+func (c *Chunk) Take(end int64) Pages {
+	n := 0
+	for n < c.counted && (c.pages[n].firstRow < end || c.pages[n].firstRow == end && c.Repeated()) {
+		c.pages[n].hold()
+		n++
+	}
+	return Pages{c, c.pages[:n:n]}
+}
+
+// Release lets the pages go.
+func (p Pages) Release() {
+	for _, page := range p.list {
+		page.letGo()
+	}
+}
+
+// Largest is the size of the largest page, decompressed if its header had been read when it was listed.
+func (p Pages) Largest() (size int64) {
+	for _, page := range p.list {
+		size = max(size, page.size, page.expanded)
+	}
+	return size
+}
+
+// Edge returns the first row at or after row that starts a page, or else end.
+func (p Pages) Edge(row, end int64) int64 {
+	if i := sort.Search(len(p.list), func(i int) bool { return p.list[i].firstRow >= row }); i < len(p.list) {
+		return min(p.list[i].firstRow, end)
+	}
+	return end
+}
+
+// Pass lets go of the counted pages that end before a row.
+func (c *Chunk) Pass(row int64) {
+	for c.counted > 0 && c.pages[0].end() <= row {
+		c.pages[0].letGo()
+		c.pages, c.counted = c.pages[1:], c.counted-1
+	}
+}
+
+// Close lets go of everything. No task of the chunk is still running.
+func (c *Chunk) Close() {
+	Pages{c, c.pages}.Release()
+	c.pages, c.counted = nil, 0
+	c.dictionary.letGo()
+}
+
+// countAgain lists every page by what it holds, for when an index or a header has proved false.
+func (c *Chunk) countAgain() (pages []*Page, err error) {
+	var row int64
+	for walker := c.stored.Source.Walk(); ; {
+		p, err := c.nextPage(walker)
+		if err != nil {
+			return nil, err
+		}
+		if p == nil {
+			return pages, c.checkTotal(row)
+		}
+		if c.Repeated() {
+			p.Count()
+		} else {
+			p.settle(p.stored.NumValues)
+		}
+		if p.err != nil {
+			return nil, p.err
+		}
+		p.firstRow, row = row, row+p.rows
+		pages = append(pages, p)
+	}
+}

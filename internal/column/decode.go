@@ -1,0 +1,39 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/schema"
+)
+
+// Decode reads rows of a node from the pages of its leaves, with no scan, on the caller's goroutine.
+func (w *Worker) Decode(node *schema.Node, stored func(*schema.Leaf) Stored, rows Rows) (arrow.ArrayData, error) {
+	end := rows.First + int64(rows.N)
+	var chunks []*Chunk
+	for _, leaf := range node.Leaves() {
+		c, err := NewChunk(w.env, leaf, stored(leaf.Leaf))
+		if err != nil {
+			return nil, err
+		}
+		defer c.Close()
+		for {
+			covered, err := c.Cover(end)
+			if err != nil {
+				return nil, err
+			}
+			if covered {
+				break
+			}
+			c.Uncounted(0).Count()
+		}
+		chunks = append(chunks, c)
+	}
+	pages := make([]Pages, len(chunks))
+	for i, c := range chunks {
+		pages[i] = c.Take(end)
+	}
+	r := w.NewReader(node, Mode{}, w.env.Mem)
+	defer r.Close()
+	r.Start(pages)
+	return r.Read(rows)
+}

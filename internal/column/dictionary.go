@@ -1,0 +1,175 @@
+package column
+
+import (
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/decode"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/levels"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/predicate"
+	"github.com/chevron/chevron/kernels"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// dictionary is a chunk's dictionary page, as dense values of the output type.
+type dictionary struct {
+	table   dense
+	heap    decode.Heap
+	longest int64 // string
+
+	mu       sync.Mutex
+	output   arrow.ArrayData
+	verdicts map[*predicate.Test]*verdicts
+}
+
+func newDictionary(f format, p decode.Page, mem *pool.Pool) (*dictionary, error) {
+	if p.Encoding != thriftgen.Encoding_PLAIN && p.Encoding != thriftgen.Encoding_PLAIN_DICTIONARY {
+		return nil, errs.Unsupported("encoding %v for a dictionary", p.Encoding)
+	}
+	if p.Count > 8*len(p.Data) {
+		return nil, errs.Corrupt("%d bytes cannot hold %d entries", len(p.Data), p.Count)
+	}
+	p.Encoding = thriftgen.Encoding_PLAIN
+	d := &dictionary{table: dense{width: f.width}, heap: decode.Heap{Mem: mem}}
+	decoder, err := decode.New(f.Column, p, &d.heap)
+	if err != nil {
+		return nil, err
+	}
+	stream := decode.Stream{Decoder: decoder, Width: f.Width()}
+	out := decode.Output{Bytes: d.table.extend(p.Count, p.Count, mem), Width: f.width, Convert: f.converter(&d.heap)}
+	if err := stream.Select(out, 0, p.Count, nil, mem); err != nil {
+		d.release()
+		return nil, err
+	}
+	if f.strings {
+		for i, words := 0, pool.As[int32](d.table.bytes); i < len(words); i += 4 {
+			d.longest = max(d.longest, int64(words[i]))
+		}
+	}
+	return d, nil
+}
+
+func (d *dictionary) bytes() int64 { return int64(len(d.table.bytes)) + d.heap.Bytes() }
+
+func (d *dictionary) release() {
+	if d == nil {
+		return
+	}
+	d.table.release()
+	d.heap.Release()
+	if d.output != nil {
+		d.output.Release()
+	}
+}
+
+func (d *dictionary) errCode() error {
+	return errs.Corrupt("a code lies outside the dictionary's %d entries", d.table.len())
+}
+
+// lookup writes the entries that codes name. Views come to point into heap.
+func (d *dictionary) lookup(dst, codes []byte, heap *decode.Heap) error {
+	if !kernels.Lookup(dst, d.table.bytes, pool.As[uint32](codes), d.table.width) {
+		return d.errCode()
+	}
+	if d.longest > decode.MaxInline {
+		if buffer := heap.Add(d.heap.Blocks[0], d.heap.Buffers[0]); buffer != 0 {
+			decode.Rebase(dst, buffer)
+		}
+	}
+	return nil
+}
+
+// checkCodes is for codes that go out as they are.
+func (d *dictionary) checkCodes(codes []byte, spare *levels.Bits) error {
+	n := len(codes) / decode.CodeWidth
+	if d.table.len() > 0 {
+		inside := spare.Sized(n)
+		kernels.InRange(inside, codes, decode.CodeWidth, 0, uint64(d.table.len()-1))
+		n -= kernels.CountBits(inside, 0, n)
+	}
+	if n > 0 {
+		return d.errCode()
+	}
+	return nil
+}
+
+// newArray returns the entries as an array.
+func (d *dictionary) newArray(t arrow.DataType, mem *pool.Pool) arrow.ArrayData {
+	var stringBytes int64
+	if d.longest > 0 && !isView(t) {
+		stringBytes = kernels.ViewBytes(d.table.bytes)
+	}
+	return newData(t, levels.Validity{Slots: d.table.len()}, false, d.table.buffers(t, &d.heap, stringBytes, mem), nil, mem)
+}
+
+// array returns the one array of entries that all the chunk's batches share.
+func (d *dictionary) array(t arrow.DataType, mem *pool.Pool) arrow.ArrayData {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.output == nil {
+		d.output = d.newArray(t, mem)
+	}
+	d.output.Retain()
+	return d.output
+}
+
+// verdicts is a test's answer for each entry.
+type verdicts struct {
+	passes []byte
+	none   bool
+}
+
+// test returns a test's verdicts, or nil if they are not known and cost more than testing so many rows.
+func (d *dictionary) test(test *predicate.Test, t arrow.DataType, rows int, mem *pool.Pool) *verdicts {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	n := d.table.len()
+	if known := d.verdicts[test]; known != nil || n > 8*rows+1024 {
+		return known
+	}
+	entries, bits := d.newArray(t, mem), make([]uint64, kernels.Words(n))
+	defer entries.Release()
+	test.Values(bits, entries)
+	v := &verdicts{passes: make([]byte, n), none: kernels.CountBits(bits, 0, n) == 0}
+	for i := range v.passes {
+		v.passes[i] = byte(bits[i/64] >> (i % 64) & 1)
+	}
+	if d.verdicts == nil {
+		d.verdicts = map[*predicate.Test]*verdicts{}
+	}
+	d.verdicts[test] = v
+	return v
+}
+
+// encode replaces values with their codes in a new dictionary.
+func encode(values *dense, f *format, heap *decode.Heap, mem *pool.Pool) *dictionary {
+	d := &dictionary{table: dense{width: f.width}, heap: decode.Heap{Mem: mem}}
+	n := values.len()
+	block, seen := mem.Get(n*decode.CodeWidth), map[string]uint32{}
+	codes := pool.As[uint32](block.Bytes)
+	for i := range codes {
+		value := values.bytes[i*f.width:][:f.width]
+		key := value
+		if f.strings {
+			key = heap.Value(value)
+			d.longest = max(d.longest, int64(len(key)))
+		}
+		code, ok := seen[string(key)]
+		if !ok {
+			code = uint32(len(seen))
+			seen[string(key)] = code
+			copy(d.table.extend(1, 64, mem), value)
+		}
+		codes[i] = code
+	}
+	if n == 0 { // the slots under a null parent need an entry to name
+		clear(d.table.extend(1, 1, mem))
+	}
+	d.heap.Buffers, d.heap.Blocks, heap.Buffers, heap.Blocks = heap.Buffers, heap.Blocks, nil, nil
+	values.width = decode.CodeWidth
+	values.replace(block, len(block.Bytes))
+	return d
+}

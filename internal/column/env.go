@@ -1,0 +1,103 @@
+// Package column reads the rows of one column from its pages, into Arrow buffers.
+//
+// A Chunk lists a leaf's pages and their rows. The scan cuts it into tasks, which share the pages at
+// their edges, so that no page is decompressed twice. A Reader belongs to one goroutine, and reads a
+// selection of a task's rows: reading everything is the selection "all".
+package column
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/levels"
+	"github.com/chevron/chevron/internal/limits"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/stats"
+)
+
+// Env is what the columns of one scan share.
+type Env struct {
+	Mem         *pool.Pool
+	Limits      limits.Limits
+	MemoryLimit int64
+	NoDetection bool
+	Stats       stats.Counters
+
+	pinned atomic.Int64 // bytes of loaded pages
+}
+
+// crowded reports whether loaded pages should be dropped after each use, and loaded again if need be.
+func (e *Env) crowded() bool { return e.pinned.Load() > e.MemoryLimit/2 }
+
+func (e *Env) allowPage(bytes int64) error {
+	if bytes > e.MemoryLimit {
+		return errs.Limit("the page needs %d bytes, and MemoryLimit (--memory-limit) is %d", bytes, e.MemoryLimit)
+	}
+	return nil
+}
+
+// ErrTooBig says that the rows asked for do not fit the batch. Fewer may.
+var ErrTooBig = errors.New("the batch is too big")
+
+// Worker is one goroutine's working space, and the account of the batch that it is building.
+type Worker struct {
+	env  *Env
+	room int64
+	last bool
+
+	scratch                        levels.Scratch
+	segment, tested, hits, widened levels.Bits
+}
+
+// NewWorker returns a worker for one goroutine.
+func NewWorker(env *Env) *Worker { return &Worker{env: env} }
+
+// Begin starts a batch that may take this many bytes before it is ErrTooBig.
+func (w *Worker) Begin(bytes int64) { w.room, w.last = bytes, false }
+
+// BeginLast starts a batch that cannot be made smaller. It may take all of the memory limit.
+func (w *Worker) BeginLast() { w.room, w.last = w.env.MemoryLimit, true }
+
+// Room is how many more bytes the batch may take.
+func (w *Worker) Room() int64 { return w.room }
+
+func (w *Worker) charge(bytes int64) error {
+	if w.room -= bytes; w.room < 0 {
+		return w.overflow("one row needs more than the %d bytes of MemoryLimit (--memory-limit)", w.env.MemoryLimit)
+	}
+	return nil
+}
+
+func (w *Worker) overflow(format string, args ...any) error {
+	if w.last {
+		return errs.Limit(format, args...)
+	}
+	return ErrTooBig
+}
+
+// Rows selects rows of a row group.
+type Rows struct {
+	First int64
+	N     int
+	Keep  []uint64 // a bit for each of the N rows; nil keeps them all
+	Count int      // how many are kept
+}
+
+// AllRows selects n rows from first.
+func AllRows(first int64, n int) Rows { return Rows{First: first, N: n, Count: n} }
+
+// Part returns the selection's rows in [from, to). Its mask lives in spare.
+func (r Rows) Part(from, to int, spare *levels.Bits) Rows {
+	part := AllRows(r.First+int64(from), to-from)
+	if r.Keep == nil {
+		return part
+	}
+	if part.Count = levels.Of(r.Keep).Count(from, to); part.Count < part.N {
+		part.Keep = spare.Cut(levels.Of(r.Keep), from, part.N)
+	}
+	return part
+}
+
+// Find returns the position of the k-th kept row at or after from, or N.
+func (r Rows) Find(from, k int) int { return levels.Of(r.Keep).Find(from, k, r.N) }

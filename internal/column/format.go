@@ -1,0 +1,73 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/convert"
+	"github.com/chevron/chevron/internal/decode"
+	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// format says how a leaf's stored values become the dense values of its Arrow type.
+type format struct {
+	decode.Column
+	typ     arrow.DataType // of the values, even if they are given as a dictionary
+	width   int            // of a dense value: 1 for a boolean, a view's for strings, 0 for the null type
+	strings bool           // dense values are views
+	convert convert.Func
+}
+
+func formatOf(node *schema.Node) (f format, err error) {
+	leaf := node.Leaf
+	f.Physical, f.Length, f.typ = leaf.Physical, leaf.Length, node.Field.Type
+	if dictionary, ok := f.typ.(*arrow.DictionaryType); ok {
+		f.typ = dictionary.ValueType
+	}
+	switch f.typ.ID() {
+	case arrow.NULL:
+		return f, nil
+	case arrow.BOOL:
+		f.width = 1
+	case arrow.STRING, arrow.LARGE_STRING, arrow.STRING_VIEW:
+		f.Text = true
+		fallthrough
+	case arrow.BINARY, arrow.LARGE_BINARY, arrow.BINARY_VIEW:
+		f.width, f.strings = decode.ViewWidth, true
+	default:
+		f.width = f.typ.(arrow.FixedWidthDataType).Bytes()
+	}
+	f.convert, err = convert.For(leaf.Physical, leaf.Length, f.typ)
+	return f, err
+}
+
+// converter returns what turns decoded values into dense ones, or nil if they are the same.
+func (f *format) converter(heap *decode.Heap) func(dst, src []byte) error {
+	if f.Physical != thriftgen.Type_BYTE_ARRAY || f.strings {
+		return f.convert
+	}
+	return func(dst, views []byte) error {
+		for at := 0; len(views) > 0; at, views = at+f.width, views[decode.ViewWidth:] {
+			if err := convert.Decimal(dst[at:at+f.width], heap.Value(views)); err != nil {
+				return err
+			}
+		}
+		return convert.CheckPrecision(dst, f.typ.(arrow.DecimalType))
+	}
+}
+
+func isView(t arrow.DataType) bool { return t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW }
+
+// Transient returns the type in which values of t are cheapest to decode, for arrays that are only tested.
+func Transient(t arrow.DataType) arrow.DataType {
+	switch t.ID() {
+	case arrow.DICTIONARY:
+		return Transient(t.(*arrow.DictionaryType).ValueType)
+	case arrow.STRING, arrow.LARGE_STRING:
+		return arrow.BinaryTypes.StringView
+	case arrow.BINARY, arrow.LARGE_BINARY:
+		return arrow.BinaryTypes.BinaryView
+	default:
+		return t
+	}
+}

@@ -1,0 +1,204 @@
+package column
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/chevron/chevron/internal/decode"
+	"github.com/chevron/chevron/internal/levels"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/kernels"
+)
+
+// leaf gathers the levels and the dense values of a batch's rows from one leaf's pages.
+type leaf struct {
+	cursor
+	w         *Worker
+	mem       *pool.Pool
+	wantCodes bool
+
+	levels     levels.Batch
+	values     dense
+	coded      bool // values are codes
+	heap       decode.Heap
+	dictionary *loaded
+	expected   int     // entries in the batch
+	fanOut     float64 // entries a row, in the last batch
+}
+
+// clear drops what was gathered.
+func (l *leaf) clear() {
+	l.values.release()
+	l.heap.Release()
+	l.dictionary.release()
+	l.dictionary = nil
+}
+
+func (l *leaf) gather(rows Rows) error {
+	return l.attempt(func() error {
+		l.clear()
+		l.levels.Reset()
+		l.values.width, l.coded = l.chunk.format.width, l.wantCodes
+		if l.coded {
+			l.values.width = decode.CodeWidth
+		}
+		l.expected = rows.Count
+		if l.chunk.Repeated() {
+			l.expected = int(1.1 * l.fanOut * float64(rows.Count))
+		}
+		l.expected = min(l.expected, int(l.w.room)/max(l.chunk.format.width, 1))
+		err := l.each(rows, func(from, to int) error { return l.gatherPage(rows, from, to) })
+		l.fanOut = float64(l.levels.Entries) / float64(max(rows.Count, 1))
+		return err
+	})
+}
+
+// gatherPage adds the selected rows at positions [from, to), which start in the current page.
+func (l *leaf) gatherPage(rows Rows, from, to int) error {
+	if err := l.load(); err != nil {
+		return err
+	}
+	part := rows.Part(from, to, &l.w.segment)
+	row := int(part.First - l.page.firstRow)
+	start := l.seek(row)
+	if err := l.append(start, l.seek(row+part.N), part.Keep); err != nil {
+		return err
+	}
+	if !l.chunk.Repeated() || row+part.N < int(l.page.rows) || rows.Find(to-1, 0) != to-1 {
+		return nil
+	}
+	// The page's last row is wanted, and it ends only where another starts.
+	for l.index+1 < len(l.pages) {
+		l.moveTo(l.index + 1)
+		if err := l.load(); err != nil {
+			return err
+		}
+		if err := l.append(mark{}, l.seek(0), nil); err != nil || l.page.rows > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// append adds the entries between two places in the current page, for the rows that keep has set.
+func (l *leaf) append(from, to mark, keep []uint64) error {
+	if from.entry == to.entry {
+		return nil
+	}
+	before := l.levels.Entries
+	keep = l.levels.Append(&l.data.levels, from.entry, to.entry, keep)
+	if most := min(l.w.env.Limits.RowValues, math.MaxInt32); l.levels.Entries > most {
+		return l.w.overflow("one row holds more than the %d values of Limits.RowValues", most)
+	}
+	planes := l.chunk.leaf.MaxRep + l.chunk.leaf.MaxDef
+	if err := l.w.charge(int64(l.levels.Entries-before) * int64(planes) / 8); err != nil {
+		return err
+	}
+	n := to.value - from.value
+	count := levels.Of(keep).Count(0, n)
+	if count == 0 || l.chunk.format.width == 0 {
+		return nil
+	}
+	if count == n {
+		keep = nil
+	}
+	if err := l.w.charge(int64(count) * int64(l.chunk.format.width)); err != nil {
+		return err
+	}
+	return l.appendValues(from.value, n, keep, count)
+}
+
+func (l *leaf) loadDictionary() (d *dictionary, err error) {
+	if l.dictionary == nil {
+		if l.dictionary, err = l.chunk.dictionary.open(); err != nil {
+			return nil, err
+		}
+	}
+	return l.dictionary.dictionary, nil
+}
+
+func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
+	stream, err := l.streamAt(from, &l.heap)
+	if err != nil {
+		return err
+	}
+	var out decode.Output
+	var d *dictionary
+	if decode.Coded(l.data.values.Encoding) {
+		if d, err = l.loadDictionary(); err != nil {
+			return err
+		}
+		if !l.coded {
+			out.Convert = func(dst, codes []byte) error { return d.lookup(dst, codes, &l.heap) }
+		}
+	} else {
+		if err := l.lookUpCodes(); err != nil {
+			return err
+		}
+		if out.Convert = l.chunk.format.converter(&l.heap); out.Convert == nil && keep == nil && l.borrow(stream, from, n) {
+			return nil
+		}
+	}
+	out.Bytes, out.Width = l.values.extend(count, l.expected, l.mem), l.values.width
+	if err := stream.Select(out, from, n, keep, l.mem); err != nil || !l.coded {
+		return err
+	}
+	return d.checkCodes(out.Bytes, &l.w.widened)
+}
+
+// borrow is the path with no copy. PLAIN values of a fixed width that need no conversion already are
+// an Arrow buffer, so the batch's first values are left in their page, if they are aligned there.
+func (l *leaf) borrow(stream *decode.Stream, from, n int) bool {
+	plain, ok := stream.Decoder.(*decode.Plain)
+	alignment := uintptr(min(stream.Width&-stream.Width, 8))
+	if !ok || l.values.block != nil || uintptr(unsafe.Pointer(unsafe.SliceData(l.data.values.Data)))%alignment != 0 {
+		return false
+	}
+	plain.Take(from - stream.At)
+	stream.At = from + n
+	l.values.bytes, l.values.block, l.values.borrowed = plain.Take(n), l.data.values.Block, true
+	l.values.block.Retain()
+	return true
+}
+
+// lookUpCodes turns the codes gathered so far into values, where a chunk falls back from its dictionary.
+func (l *leaf) lookUpCodes() error {
+	if !l.coded {
+		return nil
+	}
+	codes := l.values
+	defer codes.release()
+	l.values, l.coded = dense{width: l.chunk.format.width}, false
+	if len(codes.bytes) == 0 {
+		return nil
+	}
+	return l.dictionary.dictionary.lookup(l.values.extend(codes.len(), l.expected, l.mem), codes.bytes, &l.heap)
+}
+
+// chargeStrings accounts for the strings of the gathered views, and returns their total if exact.
+// Views that keep little of their pages get a buffer of their own, so that the pages can go.
+func (l *leaf) chargeStrings(exact, selective bool) (int64, error) {
+	pages := l.heap.Bytes()
+	bound := pages
+	if l.dictionary != nil {
+		d := l.dictionary.dictionary
+		bound += d.longest * int64(l.values.len())
+		if d.longest > decode.MaxInline {
+			pages -= d.heap.Bytes()
+		}
+	}
+	if selective = selective && pages > 0; !exact && !selective && bound < l.w.room/8 {
+		return 0, l.w.charge(bound)
+	}
+	total := kernels.ViewBytes(l.values.bytes)
+	if total > maxStringBytes {
+		return 0, l.w.overflow("the strings of one row pass the 2 GiB that Arrow's offsets can reach")
+	}
+	if err := l.w.charge(total); err != nil {
+		return 0, err
+	}
+	if selective && !exact && total < pages/4 {
+		l.heap.Compact(l.values.bytes, int(total))
+	}
+	return total, nil
+}

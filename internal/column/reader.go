@@ -1,0 +1,163 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/decode"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/levels"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/schema"
+)
+
+// Mode frees a reader from its node's type, for callers that have no stream schema to keep.
+type Mode struct {
+	// Codes gives a leaf as a dictionary array, on the chunk's dictionary, where its pages are coded.
+	Codes bool
+	// FixedLists gives a list as a FixedSizeList where its pages are proved uniform.
+	FixedLists bool
+	// Transient says that the arrays are dropped at once, so it does not matter what they keep alive.
+	Transient bool
+}
+
+// Reader reads one node of the schema, and all beneath it.
+type Reader struct {
+	node     *schema.Node
+	mode     Mode
+	w        *Worker
+	mem      *pool.Pool
+	children []*Reader
+	leaf     *leaf // the first leaf beneath, whose levels give the node its shape
+	ramp     ramp
+}
+
+// NewReader returns a reader whose arrays take their memory from mem.
+func (w *Worker) NewReader(node *schema.Node, mode Mode, mem *pool.Pool) *Reader {
+	r := &Reader{node: node, mode: mode, w: w, mem: mem}
+	if node.Kind == schema.KindLeaf {
+		r.leaf = &leaf{
+			w: w, mem: mem, wantCodes: mode.Codes || node.Field.Type.ID() == arrow.DICTIONARY,
+			levels: levels.NewBatch(node.Leaf.MaxRep, node.Leaf.MaxDef, &w.scratch),
+			heap:   decode.Heap{Mem: mem, Allow: w.allow},
+		}
+		return r
+	}
+	mode.Codes = false
+	for _, child := range node.Children {
+		r.children = append(r.children, w.NewReader(child, mode, mem))
+	}
+	r.leaf = r.children[0].leaf
+	return r
+}
+
+// allow checks bytes that the batch will be charged for later.
+func (w *Worker) allow(bytes int64) error {
+	if bytes > w.room {
+		return w.charge(bytes)
+	}
+	return nil
+}
+
+func (r *Reader) walk(visit func(*Reader)) {
+	visit(r)
+	for _, child := range r.children {
+		child.walk(visit)
+	}
+}
+
+// Start begins a task. It takes over the pages of the reader's leaves, and returns those left.
+func (r *Reader) Start(pages []Pages) []Pages {
+	r.walk(func(r *Reader) {
+		if r.children == nil {
+			r.leaf.start(pages[0])
+			pages = pages[1:]
+		}
+	})
+	return pages
+}
+
+// Finish ends a task.
+func (r *Reader) Finish() { r.walk(func(r *Reader) { r.leaf.finish() }) }
+
+// Close releases all that the reader holds.
+func (r *Reader) Close() {
+	r.walk(func(r *Reader) {
+		r.leaf.finish()
+		r.leaf.unload()
+		r.ramp.release()
+	})
+}
+
+// Read returns the selected rows, which lie in the task, as an array with offset 0 at every level.
+func (r *Reader) Read(rows Rows) (arrow.ArrayData, error) {
+	data, err := r.read(rows)
+	if err == nil && data.Len() != rows.Count {
+		data.Release()
+		return nil, r.errShape()
+	}
+	return data, err
+}
+
+func (r *Reader) read(rows Rows) (data arrow.ArrayData, err error) {
+	if r.children == nil {
+		data, err = r.readLeaf(rows)
+		return data, errs.InColumn(err, r.node.Leaf.Path)
+	}
+	children := make([]arrow.ArrayData, 0, len(r.children))
+	for _, child := range r.children {
+		if data, err = child.read(rows); err != nil {
+			releaseAll(children)
+			return nil, err
+		}
+		children = append(children, data)
+	}
+	v := r.validity()
+	defer v.Block.Release()
+	if r.node.Kind != schema.KindStruct {
+		data, err = r.list(children[0], v, rows)
+		return data, errs.InColumn(err, r.leaf.chunk.Path())
+	}
+	for _, child := range children {
+		if child.Len() != v.Slots {
+			releaseAll(children)
+			return nil, r.errShape()
+		}
+	}
+	return newData(r.typeOver(children), v, r.node.Field.Nullable, []*memory.Buffer{nil}, children, r.mem), nil
+}
+
+func depthOf(node *schema.Node) levels.Depth { return levels.Depth{Rep: node.Rep, Def: node.SlotDef} }
+
+func (r *Reader) validity() levels.Validity {
+	return r.leaf.levels.Validity(depthOf(r.node), r.node.Def, r.mem)
+}
+
+func (r *Reader) errShape() error {
+	return errs.InColumn(errs.Corrupt("the levels under %q disagree about its shape", r.node.Field.Name), r.leaf.chunk.Path())
+}
+
+// typeOver returns the node's type, rebuilt if the mode has changed the type of a child.
+func (r *Reader) typeOver(children []arrow.ArrayData) arrow.DataType {
+	if !r.mode.FixedLists {
+		return r.node.Field.Type
+	}
+	fields := make([]arrow.Field, len(children))
+	for i, child := range children {
+		fields[i] = r.node.Children[i].Field
+		fields[i].Type = child.DataType()
+	}
+	if r.node.Kind == schema.KindStruct {
+		return arrow.StructOf(fields...)
+	}
+	if r.node.Kind == schema.KindMap {
+		entry := fields[0].Type.(*arrow.StructType)
+		rebuilt := arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		rebuilt.KeysSorted = r.node.Field.Type.(*arrow.MapType).KeysSorted
+		return rebuilt
+	}
+	list := *r.node
+	list.Children = []*schema.Node{{Kind: schema.KindLeaf, Field: fields[0]}}
+	list.Retype()
+	return list.Field.Type
+}

@@ -1,0 +1,23 @@
+// Package stats counts what a scan read, skipped and proved.
+package stats
+
+import "sync/atomic"
+
+// Counters are shared by the stages of one scan. reader.Stats says what each means.
+type Counters struct {
+	Files, FilesPruned atomic.Int64
+
+	RowGroups, RowsConsidered, RowsReturned atomic.Int64
+
+	Statistics, Bloom, PageIndex, Dictionary, Selection Saved
+
+	Pages, BytesRead, BytesDecompressed atomic.Int64
+
+	NullFreePages, ZeroCopyBuffers     atomic.Int64
+	ListPagesProved, ListPagesDeclined atomic.Int64
+	CodedPagesTested, RunsTested       atomic.Int64
+	DeltaBlocksDecided                 atomic.Int64
+}
+
+// Saved is the work that one step spared.
+type Saved struct{ RowGroups, Pages, Rows, Bytes atomic.Int64 }

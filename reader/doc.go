@@ -1,0 +1,30 @@
+// Package reader reads Parquet files into Arrow arrays.
+//
+// [Open] a file, then [File.Scan] it:
+//
+//	f, err := reader.Open(ctx, "trips.parquet")
+//	...
+//	defer f.Close()
+//	scan, err := f.Scan(ctx, reader.Columns("id", "driver.name"))
+//	...
+//	defer scan.Release()
+//	for scan.Next() {
+//		use(scan.RecordBatch())
+//	}
+//	err = scan.Err()
+//
+// An error names the file, row group, column and page, as far as they are known. It wraps
+// [ErrCorrupt], [ErrUnsupported] or [ErrLimit] if the file is the cause, and otherwise the error of
+// the storage or the context. No input makes the package panic.
+package reader
+
+import "github.com/chevron/chevron/internal/errs"
+
+var (
+	// ErrCorrupt says that a file is not Parquet, or is damaged.
+	ErrCorrupt = errs.ErrCorrupt
+	// ErrUnsupported says that a file uses a feature that Chevron or Arrow lacks.
+	ErrUnsupported = errs.ErrUnsupported
+	// ErrLimit says that a file or a request is past [MemoryLimit] or one of the [Limits].
+	ErrLimit = errs.ErrLimit
+)
