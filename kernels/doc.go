@@ -12,6 +12,8 @@ package kernels
 
 import "unsafe"
 
+//go:generate go run -C _generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -absent ../avx2_other.go -pkg kernels
+
 // Implementation names the code in use: "avx2" or "go".
 func Implementation() string {
 	if useAVX2 {

@@ -1,3 +1,0 @@
-package kernels
-
-const useAVX2 = false
