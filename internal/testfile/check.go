@@ -2,6 +2,7 @@ package testfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -10,6 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
+
+// ErrInvalid marks a batch that fails validation, as against an error from the reader.
+var ErrInvalid = errors.New("invalid Arrow data")
 
 // Diff returns nil if two values are equal, and otherwise says where they first differ. Floats
 // are compared by their bits. An int in want equals an int64.
@@ -72,7 +76,7 @@ func ReadAll(stream array.RecordReader) ([]any, error) {
 	for stream.Next() {
 		batch := stream.RecordBatch()
 		if !batch.Schema().Equal(stream.Schema()) {
-			return rows, fmt.Errorf("a batch has the %s, and its stream the %s", batch.Schema(), stream.Schema())
+			return rows, fmt.Errorf("%w: a batch has the %s, and its stream the %s", ErrInvalid, batch.Schema(), stream.Schema())
 		}
 		if err := Validate(batch); err != nil {
 			return rows, err
@@ -86,7 +90,7 @@ func ReadAll(stream array.RecordReader) ([]any, error) {
 func Validate(batch arrow.RecordBatch) error {
 	for i, field := range batch.Schema().Fields() {
 		if n := batch.Column(i).Len(); int64(n) != batch.NumRows() {
-			return fmt.Errorf("invalid batch: %q has %d of %d rows", field.Name, n, batch.NumRows())
+			return fmt.Errorf("%w: %q has %d of %d rows", ErrInvalid, field.Name, n, batch.NumRows())
 		}
 		if err := ValidateArray(field, batch.Column(i)); err != nil {
 			return err
@@ -103,7 +107,7 @@ func ValidateArray(field arrow.Field, a arrow.Array) error {
 		err = validateData(field, a.Data())
 	}
 	if err != nil {
-		return fmt.Errorf("invalid array: %q: %w", field.Name, err)
+		return fmt.Errorf("%w: %q: %w", ErrInvalid, field.Name, err)
 	}
 	return nil
 }
