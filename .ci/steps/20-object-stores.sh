@@ -1,0 +1,17 @@
+#!/bin/bash
+# Installs the servers that the tests of reader/storage start on loopback.
+set -euo pipefail
+
+conda_env seaweedfs seaweedfs
+
+mkdir -p "$CHEVRON_TOOLS/azurite"
+(cd "$CHEVRON_TOOLS/azurite" && echo '{"private": true}' >package.json &&
+	npm install --no-audit --no-fund --ignore-scripts --loglevel=error azurite@3.35.0)
+
+GOBIN="$CHEVRON_TOOLS/fake-gcs" go install github.com/fsouza/fake-gcs-server@v1.56.1
+
+cat >>"$CHEVRON_ENV" <<END
+export CHEVRON_SEAWEEDFS="$CHEVRON_TOOLS/seaweedfs/bin/weed"
+export CHEVRON_AZURITE="$CHEVRON_TOOLS/azurite/node_modules/.bin/azurite-blob"
+export CHEVRON_FAKE_GCS="$CHEVRON_TOOLS/fake-gcs/fake-gcs-server"
+END

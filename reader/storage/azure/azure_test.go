@@ -1,0 +1,70 @@
+package azure_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testserver/storetest"
+	"github.com/chevron/chevron/reader/storage"
+	"github.com/chevron/chevron/reader/storage/azure"
+)
+
+func connection(endpoint string) string {
+	return fmt.Sprintf("AccountName=%s;AccountKey=%s;BlobEndpoint=%s/%[1]s", testserver.Account, testserver.Secret, endpoint)
+}
+
+func TestAzurite(t *testing.T) {
+	secret := connection(storetest.Start(t, "CHEVRON_AZURITE", testserver.Azurite))
+	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", secret)
+	for name, url := range map[string]string{"one": "az://one/", "two": "abfss://two@" + testserver.Account + ".dfs.core.windows.net/"} {
+		client, err := container.NewClientFromConnectionString(secret, name, nil)
+		require.NoError(t, err)
+		_, err = client.Create(t.Context(), nil)
+		require.NoError(t, err)
+		storetest.Bucket{Store: azure.New(azure.Options{}), URL: url, Put: func(key string, data []byte) {
+			_, err := client.NewBlockBlobClient(key).UploadBuffer(t.Context(), data, nil)
+			require.NoError(t, err)
+		}}.Check(t)
+	}
+}
+
+func TestFaults(t *testing.T) {
+	web := testserver.NewWeb(t)
+	inner := web.Config.Handler
+	web.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Range", r.Header.Get("X-Ms-Range"))
+		inner.ServeHTTP(w, r)
+	})
+	store := azure.New(azure.Options{
+		ConnectionString: "BlobEndpoint=" + web.URL + ";SharedAccessSignature=sig=" + testserver.Secret,
+		Retries:          storage.Retries{Wait: time.Millisecond},
+	})
+	storetest.CheckFaults(t, store, web, "data/f", "az://data/f")
+
+	web.Always(testserver.Reset)
+	_, err := store.Open(t.Context(), storage.Entry{Name: "az://data/f"})
+	require.ErrorContains(t, err, "after 7 attempts")
+	assert.NotContains(t, err.Error(), testserver.Secret)
+}
+
+func TestListingIsPagedAndSkipsFolders(t *testing.T) {
+	const page = `<EnumerationResults><Blobs><Blob><Name>%s</Name><Properties><Content-Length>1</Content-Length></Properties>` +
+		`<Metadata>%s</Metadata></Blob></Blobs><NextMarker>%s</NextMarker></EnumerationResults>`
+	web := testserver.NewWeb(t)
+	web.Always(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = fmt.Fprintf(w, page, map[string][]any{
+			"":  {"a", "", "2"},
+			"2": {"d", "<hdi_isfolder>true</hdi_isfolder>", "3"},
+			"3": {"d/b", "", ""},
+		}[r.URL.Query().Get("marker")]...)
+	})
+	b := storetest.Bucket{Store: azure.New(azure.Options{ConnectionString: connection(web.URL)}), URL: "az://data/"}
+	assert.Equal(t, []string{"a", "d/b"}, b.Keys(t, ""))
+}

@@ -1,0 +1,63 @@
+package gcs_test
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testserver/storetest"
+	"github.com/chevron/chevron/reader/storage"
+	"github.com/chevron/chevron/reader/storage/gcs"
+)
+
+func TestFakeGCSServer(t *testing.T) {
+	endpoint := storetest.Start(t, "CHEVRON_FAKE_GCS", testserver.FakeGCS)
+	post := func(path string, body []byte) {
+		response, err := http.Post(endpoint+path, "application/json", bytes.NewReader(body)) //nolint:noctx // on loopback
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		require.Equal(t, http.StatusOK, response.StatusCode)
+	}
+	post("/storage/v1/b", []byte(`{"name": "data"}`))
+	t.Setenv("STORAGE_EMULATOR_HOST", endpoint)
+	b := storetest.Bucket{Store: gcs.New(gcs.Options{}), URL: "gs://data/", Put: func(key string, data []byte) {
+		post("/upload/storage/v1/b/data/o?uploadType=media&name="+url.QueryEscape(key), data)
+	}}
+	b.Check(t)
+
+	// The server pages only when asked to.
+	whole := b.Keys(t, "")
+	target, err := url.Parse(endpoint + "?maxResults=2")
+	require.NoError(t, err)
+	paging := httptest.NewServer(httputil.NewSingleHostReverseProxy(target))
+	defer paging.Close()
+	b.Store = gcs.New(gcs.Options{Endpoint: paging.URL, Anonymous: true})
+	assert.Greater(t, len(whole), 4)
+	assert.Equal(t, whole, b.Keys(t, ""))
+}
+
+type fixedToken struct{}
+
+func (fixedToken) Token(context.Context) (*auth.Token, error) {
+	return &auth.Token{Value: testserver.Secret}, nil
+}
+
+func TestFaults(t *testing.T) {
+	web := testserver.NewWeb(t)
+	web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		assert.Equal(t, "Bearer "+testserver.Secret, r.Header.Get("Authorization"))
+		proper.ServeHTTP(w, r)
+	})
+	store := gcs.New(gcs.Options{Endpoint: web.URL, Credentials: fixedToken{}, Retries: storage.Retries{Wait: time.Millisecond}})
+	storetest.CheckFaults(t, store, web, "storage/v1/b/data/o/f", "gs://data/f")
+}
