@@ -1,16 +1,22 @@
 package column
 
 import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/chevron/chevron/internal/decode"
 	"github.com/chevron/chevron/internal/levels"
 	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/predicate"
 	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/kernels"
+	"github.com/chevron/chevron/thriftgen"
 )
 
-// codeBlock is how many codes are unpacked and tested at a time.
-const codeBlock = 4096
+// testBlock is how many values are unpacked and tested at a time.
+const testBlock = 4096
 
 // TestedLeaf returns the leaf that a term tests, given its top-level node pruned to its path, or nil
 // if the term tests a list, a map, a struct or a map's entry.
@@ -83,14 +89,24 @@ func (r *Reader) matchDecoded(dst []uint64, rows Rows, term *predicate.Node) err
 	return nil
 }
 
-// matchEncoded tests rows of the current page without decoding their values, if it can. A code passes
-// exactly when its entry does, so the test runs once for each entry of the dictionary. It may set bits
-// of rows that are not selected.
+// matchEncoded tests rows of the current page on their encoded form, if it can. It may set bits of
+// rows that are not selected.
 func (l *leaf) matchEncoded(dst []uint64, rows Rows, test *predicate.Test) (done bool, err error) {
 	header, err := l.page.header()
-	if err != nil || !decode.Coded(header.Encoding) {
+	switch {
+	case err != nil:
 		return false, err
+	case decode.Coded(header.Encoding):
+		return l.matchDictionary(dst, rows, test)
+	case header.Encoding == thriftgen.Encoding_DELTA_BINARY_PACKED && l.chunk.format.convert == nil:
+		return true, l.matchValues(dst, rows, test.Null(), func(v valueRange) error { return l.matchDeltas(v, test) })
 	}
+	return false, nil
+}
+
+// matchDictionary runs the test once for each entry, since a code passes exactly when its entry does.
+// If no entry passes, the page is not even loaded.
+func (l *leaf) matchDictionary(dst []uint64, rows Rows, test *predicate.Test) (done bool, err error) {
 	defer l.clear()
 	d, err := l.loadDictionary()
 	if err != nil {
@@ -107,8 +123,8 @@ func (l *leaf) matchEncoded(dst []uint64, rows Rows, test *predicate.Test) (done
 		return true, nil
 	}
 	l.w.env.Stats.CodedPagesTested.Add(1)
-	return true, l.matchValues(dst, rows, test.Null(), func(hits []uint64, stream *decode.Stream, from, n int, keep []uint64) error {
-		ok, err := l.matchCodes(hits, stream, from, n, keep, known.passes)
+	return true, l.matchValues(dst, rows, test.Null(), func(v valueRange) error {
+		ok, err := l.matchCodes(v, known.passes)
 		if err == nil && !ok {
 			return d.errCode()
 		}
@@ -116,8 +132,15 @@ func (l *leaf) matchEncoded(dst []uint64, rows Rows, test *predicate.Test) (done
 	})
 }
 
+// valueRange is n values of a stream to test, of which keep has the wanted ones, and their cleared hits.
+type valueRange struct {
+	stream     *decode.Stream
+	from, n    int
+	keep, hits []uint64
+}
+
 // matchValues has match set a bit for each passing value of the rows, and gives the nulls their verdict.
-func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(hits []uint64, stream *decode.Stream, from, n int, keep []uint64) error) error {
+func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(valueRange) error) error {
 	if err := l.load(); err != nil {
 		return err
 	}
@@ -137,7 +160,7 @@ func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(
 		if keep != nil {
 			keep = page.Among(keep, row, rows.N, &l.w.scratch)
 		}
-		if err := match(hits, stream, from, n, keep); err != nil {
+		if err := match(valueRange{stream, from, n, keep, hits}); err != nil {
 			return err
 		}
 	}
@@ -156,10 +179,11 @@ func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(
 }
 
 // matchCodes looks up each code's verdict: once for a stretch that lies in one RLE run.
-func (l *leaf) matchCodes(hits []uint64, stream *decode.Stream, from, n int, keep []uint64, passes []byte) (ok bool, err error) {
-	block := l.mem.Get(codeBlock * decode.CodeWidth)
+func (l *leaf) matchCodes(v valueRange, passes []byte) (ok bool, err error) {
+	stream, from, hits := v.stream, v.from, v.hits
+	block := l.mem.Get(testBlock * decode.CodeWidth)
 	defer block.Release()
-	for at, end := range decode.Stretches(keep, n, codeBlock) {
+	for at, end := range decode.Stretches(v.keep, v.n, testBlock) {
 		if err := stream.Seek(from + at); err != nil {
 			return false, err
 		}
@@ -181,8 +205,49 @@ func (l *leaf) matchCodes(hits []uint64, stream *decode.Stream, from, n int, kee
 	return true, nil
 }
 
-func (p *Page) exclude() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.excluded = true
+// matchDeltas spares the comparison of a block whose bounds decide it. A block that is decided is not
+// unpacked either, unless a later one needs the sum of its deltas.
+func (l *leaf) matchDeltas(v valueRange, test *predicate.Test) error {
+	width := v.stream.Width
+	decided := func(at, end int) bool {
+		var low, high [8]byte
+		from, to, ok := v.stream.Decoder.(decode.Bounded).Bounds(end - at)
+		if !ok {
+			return false
+		}
+		binary.LittleEndian.PutUint64(low[:], from)
+		binary.LittleEndian.PutUint64(high[:], to)
+		lowKey, _ := test.Key(low[:width])
+		highKey, ok := test.Key(high[:width])
+		some, all := test.Within(lowKey, highKey)
+		if !ok || lowKey > highKey /* the values may wrap */ || some != all {
+			return false
+		}
+		if all {
+			kernels.FillBits(v.hits, at, end)
+		}
+		l.w.env.Stats.DeltaBlocksDecided.Add(1)
+		return true
+	}
+	if err := v.stream.Seek(v.from); err != nil || decided(0, v.n) {
+		return err
+	}
+	block := l.mem.Get(testBlock * width)
+	defer block.Release()
+	for at, end := range decode.Stretches(v.keep, v.n, testBlock) {
+		if err := v.stream.Seek(v.from + at); err != nil {
+			return err
+		}
+		if decided(at, end) {
+			continue
+		}
+		values, err := v.stream.Read(v.from+at, block.Bytes[:(end-at)*width])
+		if err != nil {
+			return err
+		}
+		data := array.NewData(l.chunk.format.typ, end-at, []*memory.Buffer{nil, memory.NewBufferBytes(values)}, nil, 0, 0)
+		test.Values(v.hits[at/64:kernels.Words(end)], data)
+		data.Release()
+	}
+	return nil
 }

@@ -58,6 +58,12 @@ func (p *Page) hold() {
 	p.taken = true
 }
 
+func (p *Page) exclude() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.excluded = true
+}
+
 func (p *Page) letGo() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -145,6 +145,42 @@ func (d *delta[T]) Skip(n int) error {
 	return nil
 }
 
+// Bounded is a decoder that can bound its next values without decoding them.
+type Bounded interface {
+	// Bounds returns two values such that counting up from low, and wrapping, meets each of the next
+	// n values on the way to high. It is false if the values may be anything.
+	Bounds(n int) (low, high uint64, ok bool)
+}
+
+// Bounds implements Bounded. A delta of w bits lies between least and least+2^w-1, so a stretch of k
+// moves the value down by at most k times the one, and up by at most k times the other.
+func (d *delta[T]) Bounds(n int) (low, high uint64, ok bool) {
+	ahead, reach := *d, uint64(^T(0)>>2)
+	if !ahead.started {
+		n--
+	}
+	var down, up uint64
+	for n > 0 {
+		left, err := ahead.ready()
+		least := int64(ahead.least)
+		if !is64[T]() {
+			least = int64(int32(least))
+		}
+		// With deltas under 2^32 in size and stretches under 2^20, the sums cannot overflow.
+		if err != nil || ahead.bitWidth > 31 || least != int64(int32(least)) {
+			return 0, 0, false
+		}
+		step := min(left, n, 1<<20)
+		down += uint64(step) * uint64(max(-least, 0))
+		up += uint64(step) * uint64(max(least+1<<ahead.bitWidth-1, 0))
+		if down+up > reach {
+			return 0, 0, false
+		}
+		n, ahead.left = n-step, ahead.left-step
+	}
+	return uint64(d.last - T(down)), uint64(d.last + T(up)), true
+}
+
 // end returns the bytes that follow the deltas. It reads the headers of a copy.
 func (d *delta[T]) end() ([]byte, error) {
 	ahead := *d
