@@ -8,3 +8,228 @@ package kernels
 //
 //go:noescape
 func snappyAVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int, ok bool)
+
+// runsToBitsAVX2 appends runs of bit width 1 from bit at. dst has 33 bytes to spare after room.
+//
+//go:noescape
+func runsToBitsAVX2(dst []uint64, at int, room int, src []byte) (values int, used int)
+
+// runsToBytesAVX2 decodes runs of bitWidth 1 to 8. dst has 64 bytes to spare after room.
+//
+//go:noescape
+func runsToBytesAVX2(dst []byte, room int, src []byte, bitWidth int) (values int, used int)
+
+// runsToCodesAVX2 decodes runs of bitWidth 1 to 25. dst has 16 values to spare after room.
+//
+//go:noescape
+func runsToCodesAVX2(dst []uint32, room int, src []byte, bitWidth int, layouts *[1][80]byte) (values int, used int)
+
+// unpack32AVX2 unpacks groups of eight values while they are well inside src, and returns the count of values.
+//
+//go:noescape
+func unpack32AVX2(dst []uint32, src []byte, bitWidth int, layouts *[1][80]byte) int
+
+// prefixSum32AVX2 sums whole registers of values, and returns their count.
+//
+//go:noescape
+func prefixSum32AVX2(v []uint32, add uint64, last uint64) int
+
+// between32AVX2 tests whole words of values against bounds given as bits, and returns their count.
+//
+//go:noescape
+func between32AVX2(dst []uint64, v []float32, lo uint64, hi uint64) int
+
+// unpack64AVX2 unpacks groups of eight values while they are well inside src, and returns the count of values.
+//
+//go:noescape
+func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int
+
+// prefixSum64AVX2 sums whole registers of values, and returns their count.
+//
+//go:noescape
+func prefixSum64AVX2(v []uint64, add uint64, last uint64) int
+
+// between64AVX2 tests whole words of values against bounds given as bits, and returns their count.
+//
+//go:noescape
+func between64AVX2(dst []uint64, v []float64, lo uint64, hi uint64) int
+
+// transpose2AVX2 joins 32 values at a time, and returns their count.
+//
+//go:noescape
+func transpose2AVX2(dst []byte, src []byte, stride int, n int) int
+
+// transpose4AVX2 joins 32 values at a time, and returns their count.
+//
+//go:noescape
+func transpose4AVX2(dst []byte, src []byte, stride int, n int) int
+
+// transpose8AVX2 joins 32 values at a time, and returns their count.
+//
+//go:noescape
+func transpose8AVX2(dst []byte, src []byte, stride int, n int) int
+
+// inRange1AVX2 tests whole words of values, and returns their count.
+//
+//go:noescape
+func inRange1AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+
+// inRange2AVX2 tests whole words of values, and returns their count.
+//
+//go:noescape
+func inRange2AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+
+// inRange4AVX2 tests whole words of values, and returns their count.
+//
+//go:noescape
+func inRange4AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+
+// inRange8AVX2 tests whole words of values, and returns their count.
+//
+//go:noescape
+func inRange8AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+
+// spread1AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
+//
+//go:noescape
+func spread1AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+
+// compact1AVX2 compacts 64 values for each word of mask until dst runs low. It returns how much of both it used.
+//
+//go:noescape
+func compact1AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+
+// spread4AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
+//
+//go:noescape
+func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+
+// compact4AVX2 compacts 64 values for each word of mask until dst runs low. It returns how much of both it used.
+//
+//go:noescape
+func compact4AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+
+// spread8AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
+//
+//go:noescape
+func spread8AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+
+// compact8AVX2 compacts 64 values for each word of mask until dst runs low. It returns how much of both it used.
+//
+//go:noescape
+func compact8AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+
+// spread16AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
+//
+//go:noescape
+func spread16AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+
+// compact16AVX2 compacts 64 values for each word of mask until dst runs low. It returns how much of both it used.
+//
+//go:noescape
+func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+
+// lookup4AVX2 looks up eight checked codes at a time, and returns their count.
+//
+//go:noescape
+func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
+
+// lookup8AVX2 looks up eight checked codes at a time, and returns their count.
+//
+//go:noescape
+func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
+
+// lookup16AVX2 looks up eight checked codes at a time, and returns their count.
+//
+//go:noescape
+func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
+
+// lookupSmallAVX2 is lookup4AVX2 for a table that fits one register.
+//
+//go:noescape
+func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int
+
+// lookupBitsAVX2 looks up whole words of checked codes, and returns their count.
+//
+//go:noescape
+func lookupBitsAVX2(dst []uint64, verdicts []byte, codes []uint32) int
+
+// lookupBitsSmallAVX2 is lookupBitsAVX2 for at most 256 verdicts.
+//
+//go:noescape
+func lookupBitsSmallAVX2(dst []uint64, verdicts *[256]byte, codes []uint32) int
+
+// largestByteAVX2 returns the largest of the first done values, which fill whole steps of 64 bytes.
+//
+//go:noescape
+func largestByteAVX2(v []byte) (top uint64, done int)
+
+// largestCodeAVX2 returns the largest of the first done values, which fill whole steps of 64 bytes.
+//
+//go:noescape
+func largestCodeAVX2(v []uint32) (top uint64, done int)
+
+// countWordsAVX2 counts the set bits of the first done words, four at a time.
+//
+//go:noescape
+func countWordsAVX2(b []uint64) (count int, done int)
+
+// squeezeAVX2 applies squeeze to four words at a time, and returns their count.
+//
+//go:noescape
+func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
+
+// stretchAVX2 applies stretch to four words at a time, and returns their count.
+//
+//go:noescape
+func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
+
+// ranksAVX2 ranks by whole words until dst runs low. It returns how many words it took, and the set bits of both among them.
+//
+//go:noescape
+func ranksAVX2(dst []int32, at []uint64, of []uint64) (words int, count int, before int)
+
+// plainToViewsAVX2 makes views until it nears the end of data. The last string may overrun data, and next then does.
+//
+//go:noescape
+func plainToViewsAVX2(views []byte, data []byte, pos int, buffer int) (viewBytes int, next int, lengthBits uint32)
+
+// lengthsToViewsAVX2 makes views until it nears the end of data. The last string may overrun data, and next then does.
+//
+//go:noescape
+func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
+
+// joinPrefixesAVX2 appends strings, from the suffixes at pos, until one is too near an end of dst or suffixes.
+//
+//go:noescape
+func joinPrefixesAVX2(dst []byte, at int, lastLen int, suffixes []byte, pos int, prefixLens []uint32, suffixLens []uint32) (count int, nextAt int, nextPos int)
+
+// viewBytesAVX2 sums the lengths in the first done bytes of views, four views at a time.
+//
+//go:noescape
+func viewBytesAVX2(views []byte) (total int, done int)
+
+// viewsToOffsets16AVX2 copies a string for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
+//
+//go:noescape
+func viewsToOffsets16AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+
+// viewsToOffsets32AVX2 copies a string for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
+//
+//go:noescape
+func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+
+// viewsToOffsets64AVX2 copies a string for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
+//
+//go:noescape
+func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+
+// viewsToOffsets128AVX2 copies a string for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
+//
+//go:noescape
+func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+
+// validUTF8AVX2 checks b[3:3+done], each byte against the three before it, in steps of 64.
+//
+//go:noescape
+func validUTF8AVX2(b []byte) (done int, ok bool)

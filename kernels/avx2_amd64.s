@@ -2755,3 +2755,4947 @@ DATA table25<>+2024(SB)/8, $0x0f0e0d0c0b0a0908
 DATA table25<>+2032(SB)/8, $0x0706050403020100
 DATA table25<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
 GLOBL table25<>(SB), RODATA|NOPTR, $2048
+
+// func runsToBitsAVX2(dst []uint64, at int, room int, src []byte) (values int, used int)
+// Requires: AVX, AVX2, BMI2, CMOV
+TEXT ·runsToBitsAVX2(SB), $0-80
+	MOVQ    at+24(FP), AX
+	MOVQ    AX, CX
+	SHRQ    $0x03, CX
+	MOVQ    dst_base+0(FP), DX
+	ADDQ    DX, CX
+	ANDQ    $0x07, AX
+	MOVBQZX (CX), DX
+	BZHIQ   AX, DX, DX
+	MOVQ    room+32(FP), BX
+	MOVQ    src_base+40(FP), SI
+	MOVQ    src_len+48(FP), DI
+	SUBQ    $0x00000040, DI
+	LEAQ    (SI)(DI*1), DI
+	CMPQ    SI, DI
+	JGT     done163
+
+run164:
+	MOVBQZX (SI), R8
+	LEAQ    1(SI), R9
+	TESTB   R8, R8
+	JS      longHeader160
+
+header161:
+	SHRQ         $0x01, R8
+	JCC          repeated162
+	MOVQ         R8, R10
+	ADDQ         R9, R10
+	SHLQ         $0x03, R8
+	CMPQ         R10, DI
+	JGT          done163
+	LEAQ         -1(R8), R11
+	CMPQ         R11, BX
+	JCC          done163
+	SUBQ         R8, BX
+	MOVBQZX      (R9), SI
+	SHLXQ        AX, SI, SI
+	ORQ          SI, DX
+	MOVB         DL, (CX)
+	SHRQ         $0x03, R8
+	MOVBQZX      -1(R9)(R8*1), DX
+	SHLXQ        AX, DX, DX
+	SHRQ         $0x08, DX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVDQU      table26<>+0(SB), Y1
+	VPSUBQ       Y0, Y1, Y1
+	MOVQ         CX, SI
+	LEAQ         (CX)(R8*1), CX
+
+more165:
+	VMOVDQU 1(R9), Y2
+	VPSLLVQ Y0, Y2, Y2
+	VMOVDQU (R9), Y3
+	VPSRLVQ Y1, Y3, Y3
+	VPOR    Y2, Y3, Y2
+	VMOVDQU Y2, 1(SI)
+	ADDQ    $0x20, R9
+	ADDQ    $0x20, SI
+	SUBQ    $0x00000020, R8
+	JGT     more165
+	MOVQ    R10, SI
+	JMP     run164
+
+repeated162:
+	MOVQ         R9, R10
+	ADDQ         $0x01, R10
+	CMPQ         R10, DI
+	JGT          done163
+	LEAQ         -1(R8), R11
+	CMPQ         R11, BX
+	JCC          done163
+	MOVQ         BX, R11
+	SUBQ         R8, R11
+	MOVBQZX      (R9), R12
+	CMPQ         R12, $0x01
+	JHI          done163
+	NEGQ         R12
+	VPBROADCASTB (R9), Y0
+	VPXOR        Y1, Y1, Y1
+	VPSUBB       Y0, Y1, Y0
+	MOVQ         R12, BX
+	SHLXQ        AX, BX, BX
+	ORQ          BX, DX
+	MOVB         DL, (CX)
+	ADDQ         AX, R8
+	MOVQ         R8, AX
+	ANDQ         $0x07, AX
+	SHRQ         $0x03, R8
+	CMOVQNE      R12, DX
+	BZHIQ        AX, DX, DX
+	MOVQ         CX, BX
+	LEAQ         (CX)(R8*1), CX
+
+more166:
+	VMOVDQU Y0, 1(BX)
+	ADDQ    $0x20, BX
+	SUBQ    $0x00000020, R8
+	JGT     more166
+	MOVQ    R11, BX
+	MOVQ    R10, SI
+	JMP     run164
+
+longHeader160:
+	BTRQ    $0x07, R8
+	MOVBQZX (R9), R10
+	INCQ    R9
+	SHLQ    $0x07, R10
+	ORQ     R10, R8
+	CMPQ    R10, $0x00004000
+	JLT     header161
+	BTRQ    $0x0e, R8
+	MOVBQZX (R9), R10
+	INCQ    R9
+	SHLQ    $0x0e, R10
+	ORQ     R10, R8
+	CMPQ    R10, $0x00200000
+	JLT     header161
+
+done163:
+	MOVQ src_base+40(FP), AX
+	SUBQ AX, SI
+	MOVB DL, (CX)
+	MOVQ room+32(FP), AX
+	SUBQ BX, AX
+	MOVQ AX, values+64(FP)
+	MOVQ SI, used+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table26<>+0(SB)/8, $0x0000000000000008
+DATA table26<>+8(SB)/8, $0x0000000000000008
+DATA table26<>+16(SB)/8, $0x0000000000000008
+DATA table26<>+24(SB)/8, $0x0000000000000008
+GLOBL table26<>(SB), RODATA|NOPTR, $32
+
+// func runsToBytesAVX2(dst []byte, room int, src []byte, bitWidth int) (values int, used int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·runsToBytesAVX2(SB), $0-80
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           bitWidth+56(FP), CX
+	MOVQ           CX, DX
+	SHLQ           $0x06, DX
+	LEAQ           table27<>+0(SB), BX
+	ADDQ           BX, DX
+	VBROADCASTI128 -64(DX), Y0
+	VBROADCASTI128 -32(DX), Y1
+	VBROADCASTI128 -48(DX), Y2
+	VBROADCASTI128 -16(DX), Y3
+	MOVQ           $-1, DX
+	BZHIQ          CX, DX, DX
+	VMOVQ          DX, X4
+	VPBROADCASTW   X4, Y4
+	VPSLLW         $0x08, Y4, Y5
+	MOVQ           room+24(FP), DX
+	MOVQ           src_base+32(FP), BX
+	MOVQ           src_len+40(FP), SI
+	SUBQ           $0x00000040, SI
+	LEAQ           (BX)(SI*1), SI
+	CMPQ           BX, SI
+	JGT            done170
+
+run171:
+	MOVBQZX (BX), DI
+	LEAQ    1(BX), R8
+	TESTB   DI, DI
+	JS      longHeader167
+
+header168:
+	SHRQ  $0x01, DI
+	JCC   repeated169
+	MOVQ  DI, R9
+	IMULQ CX, R9
+	ADDQ  R8, R9
+	SHLQ  $0x03, DI
+	CMPQ  R9, SI
+	JGT   done170
+	LEAQ  -1(DI), R10
+	CMPQ  R10, DX
+	JCC   done170
+	SUBQ  DI, DX
+	MOVQ  AX, BX
+	LEAQ  (AX)(DI*1), AX
+
+more172:
+	VMOVDQU     (R8), X6
+	VINSERTI128 $0x01, (R8)(CX*2), Y6, Y6
+	VPSHUFB     Y0, Y6, Y7
+	VPMULLW     Y1, Y7, Y7
+	VPSRLW      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSHUFB     Y2, Y6, Y9
+	VPMULLW     Y3, Y9, Y9
+	VPAND       Y5, Y9, Y9
+	VPOR        Y7, Y9, Y7
+	VMOVDQU     Y7, (BX)
+	LEAQ        (R8)(CX*4), R8
+	VMOVDQU     (R8), X8
+	VINSERTI128 $0x01, (R8)(CX*2), Y8, Y8
+	VPSHUFB     Y0, Y8, Y7
+	VPMULLW     Y1, Y7, Y7
+	VPSRLW      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSHUFB     Y2, Y8, Y9
+	VPMULLW     Y3, Y9, Y9
+	VPAND       Y5, Y9, Y9
+	VPOR        Y7, Y9, Y7
+	VMOVDQU     Y7, 32(BX)
+	LEAQ        (R8)(CX*4), R8
+	ADDQ        $0x40, BX
+	SUBQ        $0x00000040, DI
+	JGT         more172
+	MOVQ        R9, BX
+	JMP         run171
+
+repeated169:
+	MOVQ         R8, R9
+	ADDQ         $0x01, R9
+	CMPQ         R9, SI
+	JGT          done170
+	LEAQ         -1(DI), R10
+	CMPQ         R10, DX
+	JCC          done170
+	SUBQ         DI, DX
+	MOVQ         AX, BX
+	LEAQ         (AX)(DI*1), AX
+	VPBROADCASTB (R8), Y7
+
+more173:
+	VMOVDQU Y7, (BX)
+	VMOVDQU Y7, 32(BX)
+	ADDQ    $0x40, BX
+	SUBQ    $0x00000040, DI
+	JGT     more173
+	MOVQ    R9, BX
+	JMP     run171
+
+longHeader167:
+	BTRQ    $0x07, DI
+	MOVBQZX (R8), R9
+	INCQ    R8
+	SHLQ    $0x07, R9
+	ORQ     R9, DI
+	CMPQ    R9, $0x00004000
+	JLT     header168
+	BTRQ    $0x0e, DI
+	MOVBQZX (R8), R9
+	INCQ    R8
+	SHLQ    $0x0e, R9
+	ORQ     R9, DI
+	CMPQ    R9, $0x00200000
+	JLT     header168
+
+done170:
+	MOVQ src_base+32(FP), AX
+	SUBQ AX, BX
+	MOVQ room+24(FP), AX
+	SUBQ DX, AX
+	MOVQ AX, values+64(FP)
+	MOVQ BX, used+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table27<>+0(SB)/8, $0x0100010001000100
+DATA table27<>+8(SB)/8, $0x0201020102010201
+DATA table27<>+16(SB)/8, $0x0100010001000100
+DATA table27<>+24(SB)/8, $0x0201020102010201
+DATA table27<>+32(SB)/8, $0x0004001000400100
+DATA table27<>+40(SB)/8, $0x0004001000400100
+DATA table27<>+48(SB)/8, $0x0002000800200080
+DATA table27<>+56(SB)/8, $0x0002000800200080
+DATA table27<>+64(SB)/8, $0x0201020101000100
+DATA table27<>+72(SB)/8, $0x0403040303020302
+DATA table27<>+80(SB)/8, $0x0201020101000100
+DATA table27<>+88(SB)/8, $0x0403040303020302
+DATA table27<>+96(SB)/8, $0x0010010000100100
+DATA table27<>+104(SB)/8, $0x0010010000100100
+DATA table27<>+112(SB)/8, $0x0004004000040040
+DATA table27<>+120(SB)/8, $0x0004004000040040
+DATA table27<>+128(SB)/8, $0x0302020101000100
+DATA table27<>+136(SB)/8, $0x0605050404030403
+DATA table27<>+144(SB)/8, $0x0302020102010100
+DATA table27<>+152(SB)/8, $0x0605050405040403
+DATA table27<>+160(SB)/8, $0x0040001000040100
+DATA table27<>+168(SB)/8, $0x0040001000040100
+DATA table27<>+176(SB)/8, $0x0008000200800020
+DATA table27<>+184(SB)/8, $0x0008000200800020
+DATA table27<>+192(SB)/8, $0x0403030202010100
+DATA table27<>+200(SB)/8, $0x0807070606050504
+DATA table27<>+208(SB)/8, $0x0403030202010100
+DATA table27<>+216(SB)/8, $0x0807070606050504
+DATA table27<>+224(SB)/8, $0x0100010001000100
+DATA table27<>+232(SB)/8, $0x0100010001000100
+DATA table27<>+240(SB)/8, $0x0010001000100010
+DATA table27<>+248(SB)/8, $0x0010001000100010
+DATA table27<>+256(SB)/8, $0x0403030202010100
+DATA table27<>+264(SB)/8, $0x0908080707060605
+DATA table27<>+272(SB)/8, $0x0504040302010100
+DATA table27<>+280(SB)/8, $0x0a09090807060605
+DATA table27<>+288(SB)/8, $0x0004001000400100
+DATA table27<>+296(SB)/8, $0x0004001000400100
+DATA table27<>+304(SB)/8, $0x0020008000020008
+DATA table27<>+312(SB)/8, $0x0020008000020008
+DATA table27<>+320(SB)/8, $0x0504040302010100
+DATA table27<>+328(SB)/8, $0x0b0a0a0908070706
+DATA table27<>+336(SB)/8, $0x0605040303020100
+DATA table27<>+344(SB)/8, $0x0c0b0a0909080706
+DATA table27<>+352(SB)/8, $0x0010010000100100
+DATA table27<>+360(SB)/8, $0x0010010000100100
+DATA table27<>+368(SB)/8, $0x0040000400400004
+DATA table27<>+376(SB)/8, $0x0040000400400004
+DATA table27<>+384(SB)/8, $0x0605040302010100
+DATA table27<>+392(SB)/8, $0x0d0c0b0a09080807
+DATA table27<>+400(SB)/8, $0x0706050403020100
+DATA table27<>+408(SB)/8, $0x0e0d0c0b0a090807
+DATA table27<>+416(SB)/8, $0x0040001000040100
+DATA table27<>+424(SB)/8, $0x0040001000040100
+DATA table27<>+432(SB)/8, $0x0080002000080002
+DATA table27<>+440(SB)/8, $0x0080002000080002
+DATA table27<>+448(SB)/8, $0x0706050403020100
+DATA table27<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table27<>+464(SB)/8, $0x0807060504030201
+DATA table27<>+472(SB)/8, $0x000f0e0d0c0b0a09
+DATA table27<>+480(SB)/8, $0x0100010001000100
+DATA table27<>+488(SB)/8, $0x0100010001000100
+DATA table27<>+496(SB)/8, $0x0100010001000100
+DATA table27<>+504(SB)/8, $0x0100010001000100
+GLOBL table27<>(SB), RODATA|NOPTR, $512
+
+// func runsToCodesAVX2(dst []uint32, room int, src []byte, bitWidth int, layouts *[1][80]byte) (values int, used int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·runsToCodesAVX2(SB), $8-88
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         bitWidth+56(FP), CX
+	MOVQ         layouts+64(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	VMOVDQU      (DX), Y0
+	VMOVDQU      32(DX), Y1
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         64(DX), BX
+	MOVQ         72(DX), DX
+	LEAQ         7(CX), SI
+	MOVQ         $-1, DI
+	ANDQ         $-8, SI
+	BZHIQ        SI, DI, DI
+	SHRQ         $0x03, SI
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         SI, (SP)
+	MOVQ         room+24(FP), SI
+	MOVQ         src_base+32(FP), DI
+	MOVQ         src_len+40(FP), R8
+	SUBQ         $0x00000040, R8
+	LEAQ         (DI)(R8*1), R8
+	CMPQ         DI, R8
+	JGT          done177
+
+run178:
+	MOVBQZX (DI), R9
+	LEAQ    1(DI), R10
+	TESTB   R9, R9
+	JS      longHeader174
+
+header175:
+	SHRQ  $0x01, R9
+	JCC   repeated176
+	MOVQ  R9, R11
+	IMULQ CX, R11
+	ADDQ  R10, R11
+	SHLQ  $0x03, R9
+	CMPQ  R11, R8
+	JGT   done177
+	LEAQ  -1(R9), R12
+	CMPQ  R12, SI
+	JCC   done177
+	SUBQ  R9, SI
+	MOVQ  AX, DI
+	LEAQ  (AX)(R9*4), AX
+
+more179:
+	VMOVDQU     (R10)(BX*1), X4
+	VINSERTI128 $0x01, (R10)(DX*1), Y4, Y4
+	VPSHUFB     Y0, Y4, Y5
+	VPSRLVD     Y1, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVDQU     Y5, (DI)
+	ADDQ        CX, R10
+	VMOVDQU     (R10)(BX*1), X6
+	VINSERTI128 $0x01, (R10)(DX*1), Y6, Y6
+	VPSHUFB     Y0, Y6, Y5
+	VPSRLVD     Y1, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVDQU     Y5, 32(DI)
+	ADDQ        CX, R10
+	ADDQ        $0x40, DI
+	SUBQ        $0x00000010, R9
+	JGT         more179
+	MOVQ        R11, DI
+	JMP         run178
+
+repeated176:
+	MOVQ         R10, R11
+	ADDQ         (SP), R11
+	CMPQ         R11, R8
+	JGT          done177
+	LEAQ         -1(R9), R12
+	CMPQ         R12, SI
+	JCC          done177
+	SUBQ         R9, SI
+	MOVQ         AX, DI
+	LEAQ         (AX)(R9*4), AX
+	VPBROADCASTD (R10), Y5
+	VPAND        Y3, Y5, Y5
+
+more180:
+	VMOVDQU Y5, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    $0x40, DI
+	SUBQ    $0x00000010, R9
+	JGT     more180
+	MOVQ    R11, DI
+	JMP     run178
+
+longHeader174:
+	BTRQ    $0x07, R9
+	MOVBQZX (R10), R11
+	INCQ    R10
+	SHLQ    $0x07, R11
+	ORQ     R11, R9
+	CMPQ    R11, $0x00004000
+	JLT     header175
+	BTRQ    $0x0e, R9
+	MOVBQZX (R10), R11
+	INCQ    R10
+	SHLQ    $0x0e, R11
+	ORQ     R11, R9
+	CMPQ    R11, $0x00200000
+	JLT     header175
+
+done177:
+	MOVQ src_base+32(FP), AX
+	SUBQ AX, DI
+	MOVQ room+24(FP), AX
+	SUBQ SI, AX
+	MOVQ AX, values+72(FP)
+	MOVQ DI, used+80(FP)
+	VZEROUPPER
+	RET
+
+// func unpack32AVX2(dst []uint32, src []byte, bitWidth int, layouts *[1][80]byte) int
+// Requires: AVX, AVX2, BMI2
+TEXT ·unpack32AVX2(SB), $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         bitWidth+48(FP), DX
+	MOVQ         layouts+56(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        DX, SI, SI
+	VMOVDQU      (BX), Y0
+	VMOVDQU      32(BX), Y1
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         64(BX), SI
+	MOVQ         72(BX), BX
+	MOVQ         dst_len+8(FP), DI
+	SUBQ         $0x00000008, DI
+	MOVQ         src_len+32(FP), R8
+	SUBQ         $0x00000011, R8
+	LEAQ         (CX)(R8*1), R8
+	SUBQ         DX, R8
+	MOVQ         $+0, R9
+	CMPQ         DX, $0x19
+	JGT          wide181
+	CMPQ         R9, DI
+	JGT          done182
+
+group183:
+	CMPQ        CX, R8
+	JGT         done182
+	VMOVDQU     (CX)(SI*1), X3
+	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
+	VPSHUFB     Y0, Y3, Y4
+	VPSRLVD     Y1, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVDQU     Y4, (AX)(R9*4)
+	ADDQ        DX, CX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DI
+	JLE         group183
+	JMP         done182
+
+wide181:
+	CMPQ R9, DI
+	JGT  done182
+
+group184:
+	CMPQ        CX, R8
+	JGT         done182
+	VMOVDQU     (CX)(SI*1), X3
+	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
+	VPSHUFB     Y0, Y3, Y4
+	VPSRLVD     Y1, Y4, Y4
+	VMOVDQU     table28<>+0(SB), Y6
+	VPSUBD      Y1, Y6, Y6
+	VMOVDQU     1(CX)(SI*1), X5
+	VINSERTI128 $0x01, 1(CX)(BX*1), Y5, Y5
+	VPSHUFB     Y0, Y5, Y7
+	VPSLLVD     Y6, Y7, Y6
+	VPOR        Y4, Y6, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVDQU     Y4, (AX)(R9*4)
+	ADDQ        DX, CX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DI
+	JLE         group184
+
+done182:
+	MOVQ R9, ret+64(FP)
+	VZEROUPPER
+	RET
+
+DATA table28<>+0(SB)/8, $0x0000000800000008
+DATA table28<>+8(SB)/8, $0x0000000800000008
+DATA table28<>+16(SB)/8, $0x0000000800000008
+DATA table28<>+24(SB)/8, $0x0000000800000008
+GLOBL table28<>(SB), RODATA|NOPTR, $32
+
+// func prefixSum32AVX2(v []uint32, add uint64, last uint64) int
+// Requires: AVX, AVX2
+TEXT ·prefixSum32AVX2(SB), $0-48
+	MOVQ         v_base+0(FP), AX
+	MOVQ         add+24(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         last+32(FP), CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         v_len+8(FP), CX
+	MOVQ         $+0, DX
+	LEAQ         -8(CX), CX
+	JMP          test185
+
+loop186:
+	VPADDD     (AX)(DX*4), Y0, Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y2, Y3, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y2, Y3, Y2
+	VPSHUFB    table29<>+0(SB), Y2, Y3
+	VPERM2I128 $0x01, Y3, Y3, Y4
+	VPAND      table22<>+0(SB), Y4, Y5
+	VPADDD     Y5, Y2, Y2
+	VPADDD     Y1, Y2, Y2
+	VPADDD     Y3, Y4, Y3
+	VPADDD     Y3, Y1, Y1
+	VMOVDQU    Y2, (AX)(DX*4)
+	ADDQ       $0x00000008, DX
+
+test185:
+	CMPQ DX, CX
+	JLE  loop186
+	MOVQ DX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA table29<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table29<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table29<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table29<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
+GLOBL table29<>(SB), RODATA|NOPTR, $32
+
+// func between32AVX2(dst []uint64, v []float32, lo uint64, hi uint64) int
+// Requires: AVX, AVX2
+TEXT ·between32AVX2(SB), $0-72
+	MOVQ         lo+48(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         hi+56(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         v_len+32(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test187
+
+loop188:
+	VMOVDQU   96(AX)(BX*4), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   64(AX)(BX*4), Y4
+	VCMPPS    $0x12, Y4, Y0, Y5
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   32(AX)(BX*4), Y4
+	VCMPPS    $0x12, Y4, Y0, Y5
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   (AX)(BX*4), Y5
+	VCMPPS    $0x12, Y5, Y0, Y6
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, (DX)
+	VMOVDQU   224(AX)(BX*4), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   192(AX)(BX*4), Y4
+	VCMPPS    $0x12, Y4, Y0, Y5
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   160(AX)(BX*4), Y4
+	VCMPPS    $0x12, Y4, Y0, Y5
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   128(AX)(BX*4), Y5
+	VCMPPS    $0x12, Y5, Y0, Y6
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test187:
+	CMPQ BX, CX
+	JLE  loop188
+	MOVQ BX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+DATA table30<>+0(SB)/8, $0x0000000400000000
+DATA table30<>+8(SB)/8, $0x0000000500000001
+DATA table30<>+16(SB)/8, $0x0000000600000002
+DATA table30<>+24(SB)/8, $0x0000000700000003
+GLOBL table30<>(SB), RODATA|NOPTR, $32
+
+// func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int
+// Requires: AVX, AVX2, BMI2
+TEXT ·unpack64AVX2(SB), $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         bitWidth+48(FP), DX
+	MOVQ         layouts+56(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        DX, SI, SI
+	VMOVDQU      (BX), Y0
+	VMOVDQU      32(BX), Y1
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         64(BX), SI
+	MOVQ         72(BX), DI
+	MOVQ         $-1, R8
+	BZHIQ        DX, R8, R8
+	VMOVDQU      80(BX), Y3
+	VMOVDQU      112(BX), Y4
+	VMOVQ        R8, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         144(BX), R8
+	MOVQ         152(BX), BX
+	MOVQ         dst_len+8(FP), R9
+	SUBQ         $0x00000008, R9
+	MOVQ         src_len+32(FP), R10
+	SUBQ         $0x00000011, R10
+	LEAQ         (CX)(R10*1), R10
+	SUBQ         DX, R10
+	MOVQ         $+0, R11
+	CMPQ         DX, $0x39
+	JGT          wide189
+	CMPQ         R11, R9
+	JGT          done190
+
+group191:
+	CMPQ        CX, R10
+	JGT         done190
+	VMOVDQU     (CX)(SI*1), X6
+	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
+	VPSHUFB     Y0, Y6, Y7
+	VPSRLVQ     Y1, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VMOVDQU     Y7, (AX)(R11*8)
+	VMOVDQU     (CX)(R8*1), X8
+	VINSERTI128 $0x01, (CX)(BX*1), Y8, Y8
+	VPSHUFB     Y3, Y8, Y7
+	VPSRLVQ     Y4, Y7, Y7
+	VPAND       Y5, Y7, Y7
+	VMOVDQU     Y7, 32(AX)(R11*8)
+	ADDQ        DX, CX
+	ADDQ        $0x08, R11
+	CMPQ        R11, R9
+	JLE         group191
+	JMP         done190
+
+wide189:
+	CMPQ R11, R9
+	JGT  done190
+
+group192:
+	CMPQ        CX, R10
+	JGT         done190
+	VMOVDQU     (CX)(SI*1), X6
+	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
+	VPSHUFB     Y0, Y6, Y7
+	VPSRLVQ     Y1, Y7, Y7
+	VMOVDQU     table26<>+0(SB), Y11
+	VPSUBD      Y1, Y11, Y11
+	VMOVDQU     1(CX)(SI*1), X8
+	VINSERTI128 $0x01, 1(CX)(DI*1), Y8, Y8
+	VPSHUFB     Y0, Y8, Y12
+	VPSLLVQ     Y11, Y12, Y11
+	VPOR        Y7, Y11, Y7
+	VPAND       Y2, Y7, Y7
+	VMOVDQU     Y7, (AX)(R11*8)
+	VMOVDQU     (CX)(R8*1), X9
+	VINSERTI128 $0x01, (CX)(BX*1), Y9, Y9
+	VPSHUFB     Y3, Y9, Y7
+	VPSRLVQ     Y4, Y7, Y7
+	VMOVDQU     table26<>+0(SB), Y11
+	VPSUBD      Y4, Y11, Y11
+	VMOVDQU     1(CX)(R8*1), X10
+	VINSERTI128 $0x01, 1(CX)(BX*1), Y10, Y10
+	VPSHUFB     Y3, Y10, Y12
+	VPSLLVQ     Y11, Y12, Y11
+	VPOR        Y7, Y11, Y7
+	VPAND       Y5, Y7, Y7
+	VMOVDQU     Y7, 32(AX)(R11*8)
+	ADDQ        DX, CX
+	ADDQ        $0x08, R11
+	CMPQ        R11, R9
+	JLE         group192
+
+done190:
+	MOVQ R11, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func prefixSum64AVX2(v []uint64, add uint64, last uint64) int
+// Requires: AVX, AVX2
+TEXT ·prefixSum64AVX2(SB), $0-48
+	MOVQ         v_base+0(FP), AX
+	MOVQ         add+24(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         last+32(FP), CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         v_len+8(FP), CX
+	MOVQ         $+0, DX
+	LEAQ         -4(CX), CX
+	JMP          test193
+
+loop194:
+	VPADDQ     (AX)(DX*8), Y0, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDQ     Y2, Y3, Y2
+	VPSHUFB    table31<>+0(SB), Y2, Y3
+	VPERM2I128 $0x01, Y3, Y3, Y4
+	VPAND      table22<>+0(SB), Y4, Y5
+	VPADDQ     Y5, Y2, Y2
+	VPADDQ     Y1, Y2, Y2
+	VPADDQ     Y3, Y4, Y3
+	VPADDQ     Y3, Y1, Y1
+	VMOVDQU    Y2, (AX)(DX*8)
+	ADDQ       $0x00000004, DX
+
+test193:
+	CMPQ DX, CX
+	JLE  loop194
+	MOVQ DX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA table31<>+0(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table31<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table31<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table31<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table31<>(SB), RODATA|NOPTR, $32
+
+// func between64AVX2(dst []uint64, v []float64, lo uint64, hi uint64) int
+// Requires: AVX, AVX2
+TEXT ·between64AVX2(SB), $0-72
+	MOVQ         lo+48(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         hi+56(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         v_len+32(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test195
+
+loop196:
+	VMOVDQU   224(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   192(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   160(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   128(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   96(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   64(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VMOVDQU   32(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VMOVDQU   (AX)(BX*8), Y6
+	VCMPPD    $0x12, Y6, Y0, Y7
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y7, Y6, Y6
+	VSHUFPS   $0xdd, Y5, Y6, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, (DX)
+	VMOVDQU   480(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   448(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   416(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   384(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   352(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   320(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VMOVDQU   288(AX)(BX*8), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VMOVDQU   256(AX)(BX*8), Y6
+	VCMPPD    $0x12, Y6, Y0, Y7
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y7, Y6, Y6
+	VSHUFPS   $0xdd, Y5, Y6, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test195:
+	CMPQ BX, CX
+	JLE  loop196
+	MOVQ BX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func transpose2AVX2(dst []byte, src []byte, stride int, n int) int
+// Requires: AVX, AVX2
+TEXT ·transpose2AVX2(SB), $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ stride+48(FP), CX
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*1), CX
+	MOVQ n+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -32(BX), BX
+	JMP  test197
+
+loop198:
+	VMOVDQU    (DX)(SI*1), Y0
+	VMOVDQU    (CX)(SI*1), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VPUNPCKHBW Y1, Y0, Y0
+	VPERM2I128 $0x20, Y0, Y2, Y1
+	VMOVDQU    Y1, (AX)(SI*2)
+	VPERM2I128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(AX)(SI*2)
+	ADDQ       $0x00000020, SI
+
+test197:
+	CMPQ SI, BX
+	JLE  loop198
+	MOVQ SI, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func transpose4AVX2(dst []byte, src []byte, stride int, n int) int
+// Requires: AVX, AVX2
+TEXT ·transpose4AVX2(SB), $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ stride+48(FP), CX
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*1), BX
+	LEAQ (BX)(CX*1), SI
+	LEAQ (SI)(CX*1), CX
+	MOVQ n+56(FP), DI
+	MOVQ $+0, R8
+	LEAQ -32(DI), DI
+	JMP  test199
+
+loop200:
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVDQU    (BX)(R8*1), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    (SI)(R8*1), Y1
+	VMOVDQU    (CX)(R8*1), Y3
+	VPUNPCKLBW Y3, Y1, Y4
+	VPUNPCKHBW Y3, Y1, Y1
+	VPUNPCKLWD Y4, Y2, Y3
+	VPUNPCKHWD Y4, Y2, Y2
+	VPUNPCKLWD Y1, Y0, Y4
+	VPUNPCKHWD Y1, Y0, Y0
+	VPERM2I128 $0x20, Y2, Y3, Y1
+	VMOVDQU    Y1, (AX)(R8*4)
+	VPERM2I128 $0x31, Y2, Y3, Y1
+	VMOVDQU    Y1, 64(AX)(R8*4)
+	VPERM2I128 $0x20, Y0, Y4, Y1
+	VMOVDQU    Y1, 32(AX)(R8*4)
+	VPERM2I128 $0x31, Y0, Y4, Y0
+	VMOVDQU    Y0, 96(AX)(R8*4)
+	ADDQ       $0x00000020, R8
+
+test199:
+	CMPQ R8, DI
+	JLE  loop200
+	MOVQ R8, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func transpose8AVX2(dst []byte, src []byte, stride int, n int) int
+// Requires: AVX, AVX2
+TEXT ·transpose8AVX2(SB), $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ stride+48(FP), CX
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*1), BX
+	LEAQ (BX)(CX*1), SI
+	LEAQ (SI)(CX*1), DI
+	LEAQ (DI)(CX*1), R8
+	LEAQ (R8)(CX*1), R9
+	LEAQ (R9)(CX*1), R10
+	LEAQ (R10)(CX*1), CX
+	MOVQ n+56(FP), R11
+	MOVQ $+0, R12
+	LEAQ -32(R11), R11
+	JMP  test201
+
+loop202:
+	VMOVDQU    (DX)(R12*1), Y0
+	VMOVDQU    (BX)(R12*1), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    (SI)(R12*1), Y1
+	VMOVDQU    (DI)(R12*1), Y3
+	VPUNPCKLBW Y3, Y1, Y4
+	VPUNPCKHBW Y3, Y1, Y1
+	VPUNPCKLWD Y4, Y2, Y3
+	VPUNPCKHWD Y4, Y2, Y2
+	VPUNPCKLWD Y1, Y0, Y4
+	VPUNPCKHWD Y1, Y0, Y0
+	VMOVDQU    (R8)(R12*1), Y1
+	VMOVDQU    (R9)(R12*1), Y5
+	VPUNPCKLBW Y5, Y1, Y6
+	VPUNPCKHBW Y5, Y1, Y1
+	VMOVDQU    (R10)(R12*1), Y5
+	VMOVDQU    (CX)(R12*1), Y7
+	VPUNPCKLBW Y7, Y5, Y8
+	VPUNPCKHBW Y7, Y5, Y5
+	VPUNPCKLWD Y8, Y6, Y7
+	VPUNPCKHWD Y8, Y6, Y6
+	VPUNPCKLWD Y5, Y1, Y8
+	VPUNPCKHWD Y5, Y1, Y1
+	VPUNPCKLDQ Y7, Y3, Y5
+	VPUNPCKHDQ Y7, Y3, Y3
+	VPUNPCKLDQ Y6, Y2, Y7
+	VPUNPCKHDQ Y6, Y2, Y2
+	VPUNPCKLDQ Y8, Y4, Y6
+	VPUNPCKHDQ Y8, Y4, Y4
+	VPUNPCKLDQ Y1, Y0, Y8
+	VPUNPCKHDQ Y1, Y0, Y0
+	VPERM2I128 $0x20, Y3, Y5, Y1
+	VMOVDQU    Y1, (AX)(R12*8)
+	VPERM2I128 $0x31, Y3, Y5, Y1
+	VMOVDQU    Y1, 128(AX)(R12*8)
+	VPERM2I128 $0x20, Y2, Y7, Y1
+	VMOVDQU    Y1, 32(AX)(R12*8)
+	VPERM2I128 $0x31, Y2, Y7, Y1
+	VMOVDQU    Y1, 160(AX)(R12*8)
+	VPERM2I128 $0x20, Y4, Y6, Y1
+	VMOVDQU    Y1, 64(AX)(R12*8)
+	VPERM2I128 $0x31, Y4, Y6, Y1
+	VMOVDQU    Y1, 192(AX)(R12*8)
+	VPERM2I128 $0x20, Y0, Y8, Y1
+	VMOVDQU    Y1, 96(AX)(R12*8)
+	VPERM2I128 $0x31, Y0, Y8, Y0
+	VMOVDQU    Y0, 224(AX)(R12*8)
+	ADDQ       $0x00000020, R12
+
+test201:
+	CMPQ R12, R11
+	JLE  loop202
+	MOVQ R12, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func inRange1AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+// Requires: AVX, AVX2
+TEXT ·inRange1AVX2(SB), $0-80
+	MOVQ         lo+56(FP), AX
+	NEGQ         AX
+	VMOVQ        AX, X0
+	VPBROADCASTB X0, Y0
+	VPXOR        table32<>+0(SB), Y0, Y0
+	MOVQ         span+64(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTB X1, Y1
+	VPXOR        table32<>+0(SB), Y1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         n+48(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test203
+
+loop204:
+	VPADDB    (AX)(BX*1), Y0, Y2
+	VPCMPGTB  Y1, Y2, Y2
+	VPMOVMSKB Y2, SI
+	NOTL      SI
+	MOVL      SI, (DX)
+	VPADDB    32(AX)(BX*1), Y0, Y2
+	VPCMPGTB  Y1, Y2, Y2
+	VPMOVMSKB Y2, SI
+	NOTL      SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test203:
+	CMPQ BX, CX
+	JLE  loop204
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table32<>+0(SB)/8, $0x8080808080808080
+DATA table32<>+8(SB)/8, $0x8080808080808080
+DATA table32<>+16(SB)/8, $0x8080808080808080
+DATA table32<>+24(SB)/8, $0x8080808080808080
+GLOBL table32<>(SB), RODATA|NOPTR, $32
+
+// func inRange2AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+// Requires: AVX, AVX2
+TEXT ·inRange2AVX2(SB), $0-80
+	MOVQ         lo+56(FP), AX
+	NEGQ         AX
+	VMOVQ        AX, X0
+	VPBROADCASTW X0, Y0
+	VPXOR        table33<>+0(SB), Y0, Y0
+	MOVQ         span+64(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTW X1, Y1
+	VPXOR        table33<>+0(SB), Y1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         n+48(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test205
+
+loop206:
+	VPADDW    32(AX)(BX*2), Y0, Y2
+	VPCMPGTW  Y1, Y2, Y2
+	VPADDW    (AX)(BX*2), Y0, Y3
+	VPCMPGTW  Y1, Y3, Y3
+	VPACKSSWB Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPMOVMSKB Y2, SI
+	NOTL      SI
+	MOVL      SI, (DX)
+	VPADDW    96(AX)(BX*2), Y0, Y2
+	VPCMPGTW  Y1, Y2, Y2
+	VPADDW    64(AX)(BX*2), Y0, Y3
+	VPCMPGTW  Y1, Y3, Y3
+	VPACKSSWB Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPMOVMSKB Y2, SI
+	NOTL      SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test205:
+	CMPQ BX, CX
+	JLE  loop206
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table33<>+0(SB)/8, $0x8000800080008000
+DATA table33<>+8(SB)/8, $0x8000800080008000
+DATA table33<>+16(SB)/8, $0x8000800080008000
+DATA table33<>+24(SB)/8, $0x8000800080008000
+GLOBL table33<>(SB), RODATA|NOPTR, $32
+
+// func inRange4AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+// Requires: AVX, AVX2
+TEXT ·inRange4AVX2(SB), $0-80
+	MOVQ         lo+56(FP), AX
+	NEGQ         AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        table34<>+0(SB), Y0, Y0
+	MOVQ         span+64(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTD X1, Y1
+	VPXOR        table34<>+0(SB), Y1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         n+48(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test207
+
+loop208:
+	VPADDD    96(AX)(BX*4), Y0, Y3
+	VPCMPGTD  Y1, Y3, Y3
+	VPADDD    64(AX)(BX*4), Y0, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPADDD    32(AX)(BX*4), Y0, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPADDD    (AX)(BX*4), Y0, Y5
+	VPCMPGTD  Y1, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	NOTL      SI
+	MOVL      SI, (DX)
+	VPADDD    224(AX)(BX*4), Y0, Y3
+	VPCMPGTD  Y1, Y3, Y3
+	VPADDD    192(AX)(BX*4), Y0, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPADDD    160(AX)(BX*4), Y0, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPADDD    128(AX)(BX*4), Y0, Y5
+	VPCMPGTD  Y1, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	NOTL      SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test207:
+	CMPQ BX, CX
+	JLE  loop208
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table34<>+0(SB)/8, $0x8000000080000000
+DATA table34<>+8(SB)/8, $0x8000000080000000
+DATA table34<>+16(SB)/8, $0x8000000080000000
+DATA table34<>+24(SB)/8, $0x8000000080000000
+GLOBL table34<>(SB), RODATA|NOPTR, $32
+
+// func inRange8AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
+// Requires: AVX, AVX2
+TEXT ·inRange8AVX2(SB), $0-80
+	MOVQ         lo+56(FP), AX
+	NEGQ         AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        table35<>+0(SB), Y0, Y0
+	MOVQ         span+64(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTQ X1, Y1
+	VPXOR        table35<>+0(SB), Y1, Y1
+	MOVQ         v_base+24(FP), AX
+	MOVQ         n+48(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test209
+
+loop210:
+	VPADDQ    224(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    192(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPADDQ    160(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    128(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPADDQ    96(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    64(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPADDQ    32(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPADDQ    (AX)(BX*8), Y0, Y6
+	VPCMPGTQ  Y1, Y6, Y6
+	VSHUFPS   $0xdd, Y5, Y6, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	NOTL      SI
+	MOVL      SI, (DX)
+	VPADDQ    480(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    448(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPADDQ    416(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    384(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPADDQ    352(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    320(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VSHUFPS   $0xdd, Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPADDQ    288(AX)(BX*8), Y0, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPADDQ    256(AX)(BX*8), Y0, Y6
+	VPCMPGTQ  Y1, Y6, Y6
+	VSHUFPS   $0xdd, Y5, Y6, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	NOTL      SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test209:
+	CMPQ BX, CX
+	JLE  loop210
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table35<>+0(SB)/8, $0x8000000000000000
+DATA table35<>+8(SB)/8, $0x8000000000000000
+DATA table35<>+16(SB)/8, $0x8000000000000000
+DATA table35<>+24(SB)/8, $0x8000000000000000
+GLOBL table35<>(SB), RODATA|NOPTR, $32
+
+// func spread1AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, BMI2, POPCNT
+TEXT ·spread1AVX2(SB), $0-88
+	LEAQ table36<>+0(SB), AX
+	MOVQ valid_base+48(FP), CX
+	MOVQ valid_len+56(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	LEAQ (SI)(DI*1), SI
+	MOVQ src_len+32(FP), DI
+	LEAQ (BX)(DI*1), DI
+
+word212:
+	CMPQ    DX, $0x00
+	JEQ     done211
+	MOVQ    -8(CX)(DX*8), R8
+	POPCNTQ R8, R9
+	LEAQ    8(BX)(R9*1), R9
+	CMPQ    R9, DI
+	JHI     done211
+	SUBQ    $0x00000040, SI
+	RORXQ   $0x38, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 56(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x30, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 48(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x28, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 40(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x20, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 32(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x18, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 24(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x10, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 16(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x08, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 8(SI)
+	NEGQ    R10
+	LEAQ    (DI)(R10*1), DI
+	RORXQ   $0x00, R8, R8
+	ANDL    $0x000000ff, R8
+	POPCNTL R8, R9
+	VMOVQ   -8(DI), X0
+	VMOVQ   (AX)(R8*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	NEGQ    R9
+	LEAQ    (DI)(R9*1), DI
+	DECQ    DX
+	JMP     word212
+
+done211:
+	SUBQ BX, DI
+	MOVQ DX, words+72(FP)
+	MOVQ DI, srcBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table36<>+0(SB)/8, $0xffffffffffffffff
+DATA table36<>+8(SB)/8, $0xffffffffffffff07
+DATA table36<>+16(SB)/8, $0xffffffffffff07ff
+DATA table36<>+24(SB)/8, $0xffffffffffff0706
+DATA table36<>+32(SB)/8, $0xffffffffff07ffff
+DATA table36<>+40(SB)/8, $0xffffffffff07ff06
+DATA table36<>+48(SB)/8, $0xffffffffff0706ff
+DATA table36<>+56(SB)/8, $0xffffffffff070605
+DATA table36<>+64(SB)/8, $0xffffffff07ffffff
+DATA table36<>+72(SB)/8, $0xffffffff07ffff06
+DATA table36<>+80(SB)/8, $0xffffffff07ff06ff
+DATA table36<>+88(SB)/8, $0xffffffff07ff0605
+DATA table36<>+96(SB)/8, $0xffffffff0706ffff
+DATA table36<>+104(SB)/8, $0xffffffff0706ff05
+DATA table36<>+112(SB)/8, $0xffffffff070605ff
+DATA table36<>+120(SB)/8, $0xffffffff07060504
+DATA table36<>+128(SB)/8, $0xffffff07ffffffff
+DATA table36<>+136(SB)/8, $0xffffff07ffffff06
+DATA table36<>+144(SB)/8, $0xffffff07ffff06ff
+DATA table36<>+152(SB)/8, $0xffffff07ffff0605
+DATA table36<>+160(SB)/8, $0xffffff07ff06ffff
+DATA table36<>+168(SB)/8, $0xffffff07ff06ff05
+DATA table36<>+176(SB)/8, $0xffffff07ff0605ff
+DATA table36<>+184(SB)/8, $0xffffff07ff060504
+DATA table36<>+192(SB)/8, $0xffffff0706ffffff
+DATA table36<>+200(SB)/8, $0xffffff0706ffff05
+DATA table36<>+208(SB)/8, $0xffffff0706ff05ff
+DATA table36<>+216(SB)/8, $0xffffff0706ff0504
+DATA table36<>+224(SB)/8, $0xffffff070605ffff
+DATA table36<>+232(SB)/8, $0xffffff070605ff04
+DATA table36<>+240(SB)/8, $0xffffff07060504ff
+DATA table36<>+248(SB)/8, $0xffffff0706050403
+DATA table36<>+256(SB)/8, $0xffff07ffffffffff
+DATA table36<>+264(SB)/8, $0xffff07ffffffff06
+DATA table36<>+272(SB)/8, $0xffff07ffffff06ff
+DATA table36<>+280(SB)/8, $0xffff07ffffff0605
+DATA table36<>+288(SB)/8, $0xffff07ffff06ffff
+DATA table36<>+296(SB)/8, $0xffff07ffff06ff05
+DATA table36<>+304(SB)/8, $0xffff07ffff0605ff
+DATA table36<>+312(SB)/8, $0xffff07ffff060504
+DATA table36<>+320(SB)/8, $0xffff07ff06ffffff
+DATA table36<>+328(SB)/8, $0xffff07ff06ffff05
+DATA table36<>+336(SB)/8, $0xffff07ff06ff05ff
+DATA table36<>+344(SB)/8, $0xffff07ff06ff0504
+DATA table36<>+352(SB)/8, $0xffff07ff0605ffff
+DATA table36<>+360(SB)/8, $0xffff07ff0605ff04
+DATA table36<>+368(SB)/8, $0xffff07ff060504ff
+DATA table36<>+376(SB)/8, $0xffff07ff06050403
+DATA table36<>+384(SB)/8, $0xffff0706ffffffff
+DATA table36<>+392(SB)/8, $0xffff0706ffffff05
+DATA table36<>+400(SB)/8, $0xffff0706ffff05ff
+DATA table36<>+408(SB)/8, $0xffff0706ffff0504
+DATA table36<>+416(SB)/8, $0xffff0706ff05ffff
+DATA table36<>+424(SB)/8, $0xffff0706ff05ff04
+DATA table36<>+432(SB)/8, $0xffff0706ff0504ff
+DATA table36<>+440(SB)/8, $0xffff0706ff050403
+DATA table36<>+448(SB)/8, $0xffff070605ffffff
+DATA table36<>+456(SB)/8, $0xffff070605ffff04
+DATA table36<>+464(SB)/8, $0xffff070605ff04ff
+DATA table36<>+472(SB)/8, $0xffff070605ff0403
+DATA table36<>+480(SB)/8, $0xffff07060504ffff
+DATA table36<>+488(SB)/8, $0xffff07060504ff03
+DATA table36<>+496(SB)/8, $0xffff0706050403ff
+DATA table36<>+504(SB)/8, $0xffff070605040302
+DATA table36<>+512(SB)/8, $0xff07ffffffffffff
+DATA table36<>+520(SB)/8, $0xff07ffffffffff06
+DATA table36<>+528(SB)/8, $0xff07ffffffff06ff
+DATA table36<>+536(SB)/8, $0xff07ffffffff0605
+DATA table36<>+544(SB)/8, $0xff07ffffff06ffff
+DATA table36<>+552(SB)/8, $0xff07ffffff06ff05
+DATA table36<>+560(SB)/8, $0xff07ffffff0605ff
+DATA table36<>+568(SB)/8, $0xff07ffffff060504
+DATA table36<>+576(SB)/8, $0xff07ffff06ffffff
+DATA table36<>+584(SB)/8, $0xff07ffff06ffff05
+DATA table36<>+592(SB)/8, $0xff07ffff06ff05ff
+DATA table36<>+600(SB)/8, $0xff07ffff06ff0504
+DATA table36<>+608(SB)/8, $0xff07ffff0605ffff
+DATA table36<>+616(SB)/8, $0xff07ffff0605ff04
+DATA table36<>+624(SB)/8, $0xff07ffff060504ff
+DATA table36<>+632(SB)/8, $0xff07ffff06050403
+DATA table36<>+640(SB)/8, $0xff07ff06ffffffff
+DATA table36<>+648(SB)/8, $0xff07ff06ffffff05
+DATA table36<>+656(SB)/8, $0xff07ff06ffff05ff
+DATA table36<>+664(SB)/8, $0xff07ff06ffff0504
+DATA table36<>+672(SB)/8, $0xff07ff06ff05ffff
+DATA table36<>+680(SB)/8, $0xff07ff06ff05ff04
+DATA table36<>+688(SB)/8, $0xff07ff06ff0504ff
+DATA table36<>+696(SB)/8, $0xff07ff06ff050403
+DATA table36<>+704(SB)/8, $0xff07ff0605ffffff
+DATA table36<>+712(SB)/8, $0xff07ff0605ffff04
+DATA table36<>+720(SB)/8, $0xff07ff0605ff04ff
+DATA table36<>+728(SB)/8, $0xff07ff0605ff0403
+DATA table36<>+736(SB)/8, $0xff07ff060504ffff
+DATA table36<>+744(SB)/8, $0xff07ff060504ff03
+DATA table36<>+752(SB)/8, $0xff07ff06050403ff
+DATA table36<>+760(SB)/8, $0xff07ff0605040302
+DATA table36<>+768(SB)/8, $0xff0706ffffffffff
+DATA table36<>+776(SB)/8, $0xff0706ffffffff05
+DATA table36<>+784(SB)/8, $0xff0706ffffff05ff
+DATA table36<>+792(SB)/8, $0xff0706ffffff0504
+DATA table36<>+800(SB)/8, $0xff0706ffff05ffff
+DATA table36<>+808(SB)/8, $0xff0706ffff05ff04
+DATA table36<>+816(SB)/8, $0xff0706ffff0504ff
+DATA table36<>+824(SB)/8, $0xff0706ffff050403
+DATA table36<>+832(SB)/8, $0xff0706ff05ffffff
+DATA table36<>+840(SB)/8, $0xff0706ff05ffff04
+DATA table36<>+848(SB)/8, $0xff0706ff05ff04ff
+DATA table36<>+856(SB)/8, $0xff0706ff05ff0403
+DATA table36<>+864(SB)/8, $0xff0706ff0504ffff
+DATA table36<>+872(SB)/8, $0xff0706ff0504ff03
+DATA table36<>+880(SB)/8, $0xff0706ff050403ff
+DATA table36<>+888(SB)/8, $0xff0706ff05040302
+DATA table36<>+896(SB)/8, $0xff070605ffffffff
+DATA table36<>+904(SB)/8, $0xff070605ffffff04
+DATA table36<>+912(SB)/8, $0xff070605ffff04ff
+DATA table36<>+920(SB)/8, $0xff070605ffff0403
+DATA table36<>+928(SB)/8, $0xff070605ff04ffff
+DATA table36<>+936(SB)/8, $0xff070605ff04ff03
+DATA table36<>+944(SB)/8, $0xff070605ff0403ff
+DATA table36<>+952(SB)/8, $0xff070605ff040302
+DATA table36<>+960(SB)/8, $0xff07060504ffffff
+DATA table36<>+968(SB)/8, $0xff07060504ffff03
+DATA table36<>+976(SB)/8, $0xff07060504ff03ff
+DATA table36<>+984(SB)/8, $0xff07060504ff0302
+DATA table36<>+992(SB)/8, $0xff0706050403ffff
+DATA table36<>+1000(SB)/8, $0xff0706050403ff02
+DATA table36<>+1008(SB)/8, $0xff070605040302ff
+DATA table36<>+1016(SB)/8, $0xff07060504030201
+DATA table36<>+1024(SB)/8, $0x07ffffffffffffff
+DATA table36<>+1032(SB)/8, $0x07ffffffffffff06
+DATA table36<>+1040(SB)/8, $0x07ffffffffff06ff
+DATA table36<>+1048(SB)/8, $0x07ffffffffff0605
+DATA table36<>+1056(SB)/8, $0x07ffffffff06ffff
+DATA table36<>+1064(SB)/8, $0x07ffffffff06ff05
+DATA table36<>+1072(SB)/8, $0x07ffffffff0605ff
+DATA table36<>+1080(SB)/8, $0x07ffffffff060504
+DATA table36<>+1088(SB)/8, $0x07ffffff06ffffff
+DATA table36<>+1096(SB)/8, $0x07ffffff06ffff05
+DATA table36<>+1104(SB)/8, $0x07ffffff06ff05ff
+DATA table36<>+1112(SB)/8, $0x07ffffff06ff0504
+DATA table36<>+1120(SB)/8, $0x07ffffff0605ffff
+DATA table36<>+1128(SB)/8, $0x07ffffff0605ff04
+DATA table36<>+1136(SB)/8, $0x07ffffff060504ff
+DATA table36<>+1144(SB)/8, $0x07ffffff06050403
+DATA table36<>+1152(SB)/8, $0x07ffff06ffffffff
+DATA table36<>+1160(SB)/8, $0x07ffff06ffffff05
+DATA table36<>+1168(SB)/8, $0x07ffff06ffff05ff
+DATA table36<>+1176(SB)/8, $0x07ffff06ffff0504
+DATA table36<>+1184(SB)/8, $0x07ffff06ff05ffff
+DATA table36<>+1192(SB)/8, $0x07ffff06ff05ff04
+DATA table36<>+1200(SB)/8, $0x07ffff06ff0504ff
+DATA table36<>+1208(SB)/8, $0x07ffff06ff050403
+DATA table36<>+1216(SB)/8, $0x07ffff0605ffffff
+DATA table36<>+1224(SB)/8, $0x07ffff0605ffff04
+DATA table36<>+1232(SB)/8, $0x07ffff0605ff04ff
+DATA table36<>+1240(SB)/8, $0x07ffff0605ff0403
+DATA table36<>+1248(SB)/8, $0x07ffff060504ffff
+DATA table36<>+1256(SB)/8, $0x07ffff060504ff03
+DATA table36<>+1264(SB)/8, $0x07ffff06050403ff
+DATA table36<>+1272(SB)/8, $0x07ffff0605040302
+DATA table36<>+1280(SB)/8, $0x07ff06ffffffffff
+DATA table36<>+1288(SB)/8, $0x07ff06ffffffff05
+DATA table36<>+1296(SB)/8, $0x07ff06ffffff05ff
+DATA table36<>+1304(SB)/8, $0x07ff06ffffff0504
+DATA table36<>+1312(SB)/8, $0x07ff06ffff05ffff
+DATA table36<>+1320(SB)/8, $0x07ff06ffff05ff04
+DATA table36<>+1328(SB)/8, $0x07ff06ffff0504ff
+DATA table36<>+1336(SB)/8, $0x07ff06ffff050403
+DATA table36<>+1344(SB)/8, $0x07ff06ff05ffffff
+DATA table36<>+1352(SB)/8, $0x07ff06ff05ffff04
+DATA table36<>+1360(SB)/8, $0x07ff06ff05ff04ff
+DATA table36<>+1368(SB)/8, $0x07ff06ff05ff0403
+DATA table36<>+1376(SB)/8, $0x07ff06ff0504ffff
+DATA table36<>+1384(SB)/8, $0x07ff06ff0504ff03
+DATA table36<>+1392(SB)/8, $0x07ff06ff050403ff
+DATA table36<>+1400(SB)/8, $0x07ff06ff05040302
+DATA table36<>+1408(SB)/8, $0x07ff0605ffffffff
+DATA table36<>+1416(SB)/8, $0x07ff0605ffffff04
+DATA table36<>+1424(SB)/8, $0x07ff0605ffff04ff
+DATA table36<>+1432(SB)/8, $0x07ff0605ffff0403
+DATA table36<>+1440(SB)/8, $0x07ff0605ff04ffff
+DATA table36<>+1448(SB)/8, $0x07ff0605ff04ff03
+DATA table36<>+1456(SB)/8, $0x07ff0605ff0403ff
+DATA table36<>+1464(SB)/8, $0x07ff0605ff040302
+DATA table36<>+1472(SB)/8, $0x07ff060504ffffff
+DATA table36<>+1480(SB)/8, $0x07ff060504ffff03
+DATA table36<>+1488(SB)/8, $0x07ff060504ff03ff
+DATA table36<>+1496(SB)/8, $0x07ff060504ff0302
+DATA table36<>+1504(SB)/8, $0x07ff06050403ffff
+DATA table36<>+1512(SB)/8, $0x07ff06050403ff02
+DATA table36<>+1520(SB)/8, $0x07ff0605040302ff
+DATA table36<>+1528(SB)/8, $0x07ff060504030201
+DATA table36<>+1536(SB)/8, $0x0706ffffffffffff
+DATA table36<>+1544(SB)/8, $0x0706ffffffffff05
+DATA table36<>+1552(SB)/8, $0x0706ffffffff05ff
+DATA table36<>+1560(SB)/8, $0x0706ffffffff0504
+DATA table36<>+1568(SB)/8, $0x0706ffffff05ffff
+DATA table36<>+1576(SB)/8, $0x0706ffffff05ff04
+DATA table36<>+1584(SB)/8, $0x0706ffffff0504ff
+DATA table36<>+1592(SB)/8, $0x0706ffffff050403
+DATA table36<>+1600(SB)/8, $0x0706ffff05ffffff
+DATA table36<>+1608(SB)/8, $0x0706ffff05ffff04
+DATA table36<>+1616(SB)/8, $0x0706ffff05ff04ff
+DATA table36<>+1624(SB)/8, $0x0706ffff05ff0403
+DATA table36<>+1632(SB)/8, $0x0706ffff0504ffff
+DATA table36<>+1640(SB)/8, $0x0706ffff0504ff03
+DATA table36<>+1648(SB)/8, $0x0706ffff050403ff
+DATA table36<>+1656(SB)/8, $0x0706ffff05040302
+DATA table36<>+1664(SB)/8, $0x0706ff05ffffffff
+DATA table36<>+1672(SB)/8, $0x0706ff05ffffff04
+DATA table36<>+1680(SB)/8, $0x0706ff05ffff04ff
+DATA table36<>+1688(SB)/8, $0x0706ff05ffff0403
+DATA table36<>+1696(SB)/8, $0x0706ff05ff04ffff
+DATA table36<>+1704(SB)/8, $0x0706ff05ff04ff03
+DATA table36<>+1712(SB)/8, $0x0706ff05ff0403ff
+DATA table36<>+1720(SB)/8, $0x0706ff05ff040302
+DATA table36<>+1728(SB)/8, $0x0706ff0504ffffff
+DATA table36<>+1736(SB)/8, $0x0706ff0504ffff03
+DATA table36<>+1744(SB)/8, $0x0706ff0504ff03ff
+DATA table36<>+1752(SB)/8, $0x0706ff0504ff0302
+DATA table36<>+1760(SB)/8, $0x0706ff050403ffff
+DATA table36<>+1768(SB)/8, $0x0706ff050403ff02
+DATA table36<>+1776(SB)/8, $0x0706ff05040302ff
+DATA table36<>+1784(SB)/8, $0x0706ff0504030201
+DATA table36<>+1792(SB)/8, $0x070605ffffffffff
+DATA table36<>+1800(SB)/8, $0x070605ffffffff04
+DATA table36<>+1808(SB)/8, $0x070605ffffff04ff
+DATA table36<>+1816(SB)/8, $0x070605ffffff0403
+DATA table36<>+1824(SB)/8, $0x070605ffff04ffff
+DATA table36<>+1832(SB)/8, $0x070605ffff04ff03
+DATA table36<>+1840(SB)/8, $0x070605ffff0403ff
+DATA table36<>+1848(SB)/8, $0x070605ffff040302
+DATA table36<>+1856(SB)/8, $0x070605ff04ffffff
+DATA table36<>+1864(SB)/8, $0x070605ff04ffff03
+DATA table36<>+1872(SB)/8, $0x070605ff04ff03ff
+DATA table36<>+1880(SB)/8, $0x070605ff04ff0302
+DATA table36<>+1888(SB)/8, $0x070605ff0403ffff
+DATA table36<>+1896(SB)/8, $0x070605ff0403ff02
+DATA table36<>+1904(SB)/8, $0x070605ff040302ff
+DATA table36<>+1912(SB)/8, $0x070605ff04030201
+DATA table36<>+1920(SB)/8, $0x07060504ffffffff
+DATA table36<>+1928(SB)/8, $0x07060504ffffff03
+DATA table36<>+1936(SB)/8, $0x07060504ffff03ff
+DATA table36<>+1944(SB)/8, $0x07060504ffff0302
+DATA table36<>+1952(SB)/8, $0x07060504ff03ffff
+DATA table36<>+1960(SB)/8, $0x07060504ff03ff02
+DATA table36<>+1968(SB)/8, $0x07060504ff0302ff
+DATA table36<>+1976(SB)/8, $0x07060504ff030201
+DATA table36<>+1984(SB)/8, $0x0706050403ffffff
+DATA table36<>+1992(SB)/8, $0x0706050403ffff02
+DATA table36<>+2000(SB)/8, $0x0706050403ff02ff
+DATA table36<>+2008(SB)/8, $0x0706050403ff0201
+DATA table36<>+2016(SB)/8, $0x070605040302ffff
+DATA table36<>+2024(SB)/8, $0x070605040302ff01
+DATA table36<>+2032(SB)/8, $0x07060504030201ff
+DATA table36<>+2040(SB)/8, $0x0706050403020100
+GLOBL table36<>(SB), RODATA|NOPTR, $2048
+
+// func compact1AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+// Requires: AVX, BMI2, POPCNT
+TEXT ·compact1AVX2(SB), $0-88
+	LEAQ table37<>+0(SB), AX
+	MOVQ mask_base+48(FP), CX
+	MOVQ $+0, DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	SUBQ $0x00000008, DI
+	LEAQ (SI)(DI*1), DI
+
+word215:
+	MOVQ    mask_len+56(FP), R8
+	CMPQ    DX, R8
+	JGE     done214
+	MOVQ    (CX)(DX*8), R8
+	CMPQ    R8, $0x00
+	JEQ     next213
+	POPCNTQ R8, R9
+	LEAQ    (SI)(R9*1), R9
+	CMPQ    R9, DI
+	JGT     done214
+	RORXQ   $0x00, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   (BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x08, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   8(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x10, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   16(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x18, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   24(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x20, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   32(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x28, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   40(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x30, R8, R9
+	ANDL    $0x000000ff, R9
+	POPCNTL R9, R10
+	VMOVQ   48(BX), X0
+	VMOVQ   (AX)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R10*1), SI
+	RORXQ   $0x38, R8, R8
+	ANDL    $0x000000ff, R8
+	POPCNTL R8, R9
+	VMOVQ   56(BX), X0
+	VMOVQ   (AX)(R8*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (SI)
+	LEAQ    (SI)(R9*1), SI
+
+next213:
+	ADDQ $0x00000040, BX
+	INCQ DX
+	JMP  word215
+
+done214:
+	MOVQ dst_base+0(FP), AX
+	SUBQ AX, SI
+	MOVQ DX, words+72(FP)
+	MOVQ SI, dstBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table37<>+0(SB)/8, $0x0000000000000000
+DATA table37<>+8(SB)/8, $0x0000000000000000
+DATA table37<>+16(SB)/8, $0x0000000000000001
+DATA table37<>+24(SB)/8, $0x0000000000000100
+DATA table37<>+32(SB)/8, $0x0000000000000002
+DATA table37<>+40(SB)/8, $0x0000000000000200
+DATA table37<>+48(SB)/8, $0x0000000000000201
+DATA table37<>+56(SB)/8, $0x0000000000020100
+DATA table37<>+64(SB)/8, $0x0000000000000003
+DATA table37<>+72(SB)/8, $0x0000000000000300
+DATA table37<>+80(SB)/8, $0x0000000000000301
+DATA table37<>+88(SB)/8, $0x0000000000030100
+DATA table37<>+96(SB)/8, $0x0000000000000302
+DATA table37<>+104(SB)/8, $0x0000000000030200
+DATA table37<>+112(SB)/8, $0x0000000000030201
+DATA table37<>+120(SB)/8, $0x0000000003020100
+DATA table37<>+128(SB)/8, $0x0000000000000004
+DATA table37<>+136(SB)/8, $0x0000000000000400
+DATA table37<>+144(SB)/8, $0x0000000000000401
+DATA table37<>+152(SB)/8, $0x0000000000040100
+DATA table37<>+160(SB)/8, $0x0000000000000402
+DATA table37<>+168(SB)/8, $0x0000000000040200
+DATA table37<>+176(SB)/8, $0x0000000000040201
+DATA table37<>+184(SB)/8, $0x0000000004020100
+DATA table37<>+192(SB)/8, $0x0000000000000403
+DATA table37<>+200(SB)/8, $0x0000000000040300
+DATA table37<>+208(SB)/8, $0x0000000000040301
+DATA table37<>+216(SB)/8, $0x0000000004030100
+DATA table37<>+224(SB)/8, $0x0000000000040302
+DATA table37<>+232(SB)/8, $0x0000000004030200
+DATA table37<>+240(SB)/8, $0x0000000004030201
+DATA table37<>+248(SB)/8, $0x0000000403020100
+DATA table37<>+256(SB)/8, $0x0000000000000005
+DATA table37<>+264(SB)/8, $0x0000000000000500
+DATA table37<>+272(SB)/8, $0x0000000000000501
+DATA table37<>+280(SB)/8, $0x0000000000050100
+DATA table37<>+288(SB)/8, $0x0000000000000502
+DATA table37<>+296(SB)/8, $0x0000000000050200
+DATA table37<>+304(SB)/8, $0x0000000000050201
+DATA table37<>+312(SB)/8, $0x0000000005020100
+DATA table37<>+320(SB)/8, $0x0000000000000503
+DATA table37<>+328(SB)/8, $0x0000000000050300
+DATA table37<>+336(SB)/8, $0x0000000000050301
+DATA table37<>+344(SB)/8, $0x0000000005030100
+DATA table37<>+352(SB)/8, $0x0000000000050302
+DATA table37<>+360(SB)/8, $0x0000000005030200
+DATA table37<>+368(SB)/8, $0x0000000005030201
+DATA table37<>+376(SB)/8, $0x0000000503020100
+DATA table37<>+384(SB)/8, $0x0000000000000504
+DATA table37<>+392(SB)/8, $0x0000000000050400
+DATA table37<>+400(SB)/8, $0x0000000000050401
+DATA table37<>+408(SB)/8, $0x0000000005040100
+DATA table37<>+416(SB)/8, $0x0000000000050402
+DATA table37<>+424(SB)/8, $0x0000000005040200
+DATA table37<>+432(SB)/8, $0x0000000005040201
+DATA table37<>+440(SB)/8, $0x0000000504020100
+DATA table37<>+448(SB)/8, $0x0000000000050403
+DATA table37<>+456(SB)/8, $0x0000000005040300
+DATA table37<>+464(SB)/8, $0x0000000005040301
+DATA table37<>+472(SB)/8, $0x0000000504030100
+DATA table37<>+480(SB)/8, $0x0000000005040302
+DATA table37<>+488(SB)/8, $0x0000000504030200
+DATA table37<>+496(SB)/8, $0x0000000504030201
+DATA table37<>+504(SB)/8, $0x0000050403020100
+DATA table37<>+512(SB)/8, $0x0000000000000006
+DATA table37<>+520(SB)/8, $0x0000000000000600
+DATA table37<>+528(SB)/8, $0x0000000000000601
+DATA table37<>+536(SB)/8, $0x0000000000060100
+DATA table37<>+544(SB)/8, $0x0000000000000602
+DATA table37<>+552(SB)/8, $0x0000000000060200
+DATA table37<>+560(SB)/8, $0x0000000000060201
+DATA table37<>+568(SB)/8, $0x0000000006020100
+DATA table37<>+576(SB)/8, $0x0000000000000603
+DATA table37<>+584(SB)/8, $0x0000000000060300
+DATA table37<>+592(SB)/8, $0x0000000000060301
+DATA table37<>+600(SB)/8, $0x0000000006030100
+DATA table37<>+608(SB)/8, $0x0000000000060302
+DATA table37<>+616(SB)/8, $0x0000000006030200
+DATA table37<>+624(SB)/8, $0x0000000006030201
+DATA table37<>+632(SB)/8, $0x0000000603020100
+DATA table37<>+640(SB)/8, $0x0000000000000604
+DATA table37<>+648(SB)/8, $0x0000000000060400
+DATA table37<>+656(SB)/8, $0x0000000000060401
+DATA table37<>+664(SB)/8, $0x0000000006040100
+DATA table37<>+672(SB)/8, $0x0000000000060402
+DATA table37<>+680(SB)/8, $0x0000000006040200
+DATA table37<>+688(SB)/8, $0x0000000006040201
+DATA table37<>+696(SB)/8, $0x0000000604020100
+DATA table37<>+704(SB)/8, $0x0000000000060403
+DATA table37<>+712(SB)/8, $0x0000000006040300
+DATA table37<>+720(SB)/8, $0x0000000006040301
+DATA table37<>+728(SB)/8, $0x0000000604030100
+DATA table37<>+736(SB)/8, $0x0000000006040302
+DATA table37<>+744(SB)/8, $0x0000000604030200
+DATA table37<>+752(SB)/8, $0x0000000604030201
+DATA table37<>+760(SB)/8, $0x0000060403020100
+DATA table37<>+768(SB)/8, $0x0000000000000605
+DATA table37<>+776(SB)/8, $0x0000000000060500
+DATA table37<>+784(SB)/8, $0x0000000000060501
+DATA table37<>+792(SB)/8, $0x0000000006050100
+DATA table37<>+800(SB)/8, $0x0000000000060502
+DATA table37<>+808(SB)/8, $0x0000000006050200
+DATA table37<>+816(SB)/8, $0x0000000006050201
+DATA table37<>+824(SB)/8, $0x0000000605020100
+DATA table37<>+832(SB)/8, $0x0000000000060503
+DATA table37<>+840(SB)/8, $0x0000000006050300
+DATA table37<>+848(SB)/8, $0x0000000006050301
+DATA table37<>+856(SB)/8, $0x0000000605030100
+DATA table37<>+864(SB)/8, $0x0000000006050302
+DATA table37<>+872(SB)/8, $0x0000000605030200
+DATA table37<>+880(SB)/8, $0x0000000605030201
+DATA table37<>+888(SB)/8, $0x0000060503020100
+DATA table37<>+896(SB)/8, $0x0000000000060504
+DATA table37<>+904(SB)/8, $0x0000000006050400
+DATA table37<>+912(SB)/8, $0x0000000006050401
+DATA table37<>+920(SB)/8, $0x0000000605040100
+DATA table37<>+928(SB)/8, $0x0000000006050402
+DATA table37<>+936(SB)/8, $0x0000000605040200
+DATA table37<>+944(SB)/8, $0x0000000605040201
+DATA table37<>+952(SB)/8, $0x0000060504020100
+DATA table37<>+960(SB)/8, $0x0000000006050403
+DATA table37<>+968(SB)/8, $0x0000000605040300
+DATA table37<>+976(SB)/8, $0x0000000605040301
+DATA table37<>+984(SB)/8, $0x0000060504030100
+DATA table37<>+992(SB)/8, $0x0000000605040302
+DATA table37<>+1000(SB)/8, $0x0000060504030200
+DATA table37<>+1008(SB)/8, $0x0000060504030201
+DATA table37<>+1016(SB)/8, $0x0006050403020100
+DATA table37<>+1024(SB)/8, $0x0000000000000007
+DATA table37<>+1032(SB)/8, $0x0000000000000700
+DATA table37<>+1040(SB)/8, $0x0000000000000701
+DATA table37<>+1048(SB)/8, $0x0000000000070100
+DATA table37<>+1056(SB)/8, $0x0000000000000702
+DATA table37<>+1064(SB)/8, $0x0000000000070200
+DATA table37<>+1072(SB)/8, $0x0000000000070201
+DATA table37<>+1080(SB)/8, $0x0000000007020100
+DATA table37<>+1088(SB)/8, $0x0000000000000703
+DATA table37<>+1096(SB)/8, $0x0000000000070300
+DATA table37<>+1104(SB)/8, $0x0000000000070301
+DATA table37<>+1112(SB)/8, $0x0000000007030100
+DATA table37<>+1120(SB)/8, $0x0000000000070302
+DATA table37<>+1128(SB)/8, $0x0000000007030200
+DATA table37<>+1136(SB)/8, $0x0000000007030201
+DATA table37<>+1144(SB)/8, $0x0000000703020100
+DATA table37<>+1152(SB)/8, $0x0000000000000704
+DATA table37<>+1160(SB)/8, $0x0000000000070400
+DATA table37<>+1168(SB)/8, $0x0000000000070401
+DATA table37<>+1176(SB)/8, $0x0000000007040100
+DATA table37<>+1184(SB)/8, $0x0000000000070402
+DATA table37<>+1192(SB)/8, $0x0000000007040200
+DATA table37<>+1200(SB)/8, $0x0000000007040201
+DATA table37<>+1208(SB)/8, $0x0000000704020100
+DATA table37<>+1216(SB)/8, $0x0000000000070403
+DATA table37<>+1224(SB)/8, $0x0000000007040300
+DATA table37<>+1232(SB)/8, $0x0000000007040301
+DATA table37<>+1240(SB)/8, $0x0000000704030100
+DATA table37<>+1248(SB)/8, $0x0000000007040302
+DATA table37<>+1256(SB)/8, $0x0000000704030200
+DATA table37<>+1264(SB)/8, $0x0000000704030201
+DATA table37<>+1272(SB)/8, $0x0000070403020100
+DATA table37<>+1280(SB)/8, $0x0000000000000705
+DATA table37<>+1288(SB)/8, $0x0000000000070500
+DATA table37<>+1296(SB)/8, $0x0000000000070501
+DATA table37<>+1304(SB)/8, $0x0000000007050100
+DATA table37<>+1312(SB)/8, $0x0000000000070502
+DATA table37<>+1320(SB)/8, $0x0000000007050200
+DATA table37<>+1328(SB)/8, $0x0000000007050201
+DATA table37<>+1336(SB)/8, $0x0000000705020100
+DATA table37<>+1344(SB)/8, $0x0000000000070503
+DATA table37<>+1352(SB)/8, $0x0000000007050300
+DATA table37<>+1360(SB)/8, $0x0000000007050301
+DATA table37<>+1368(SB)/8, $0x0000000705030100
+DATA table37<>+1376(SB)/8, $0x0000000007050302
+DATA table37<>+1384(SB)/8, $0x0000000705030200
+DATA table37<>+1392(SB)/8, $0x0000000705030201
+DATA table37<>+1400(SB)/8, $0x0000070503020100
+DATA table37<>+1408(SB)/8, $0x0000000000070504
+DATA table37<>+1416(SB)/8, $0x0000000007050400
+DATA table37<>+1424(SB)/8, $0x0000000007050401
+DATA table37<>+1432(SB)/8, $0x0000000705040100
+DATA table37<>+1440(SB)/8, $0x0000000007050402
+DATA table37<>+1448(SB)/8, $0x0000000705040200
+DATA table37<>+1456(SB)/8, $0x0000000705040201
+DATA table37<>+1464(SB)/8, $0x0000070504020100
+DATA table37<>+1472(SB)/8, $0x0000000007050403
+DATA table37<>+1480(SB)/8, $0x0000000705040300
+DATA table37<>+1488(SB)/8, $0x0000000705040301
+DATA table37<>+1496(SB)/8, $0x0000070504030100
+DATA table37<>+1504(SB)/8, $0x0000000705040302
+DATA table37<>+1512(SB)/8, $0x0000070504030200
+DATA table37<>+1520(SB)/8, $0x0000070504030201
+DATA table37<>+1528(SB)/8, $0x0007050403020100
+DATA table37<>+1536(SB)/8, $0x0000000000000706
+DATA table37<>+1544(SB)/8, $0x0000000000070600
+DATA table37<>+1552(SB)/8, $0x0000000000070601
+DATA table37<>+1560(SB)/8, $0x0000000007060100
+DATA table37<>+1568(SB)/8, $0x0000000000070602
+DATA table37<>+1576(SB)/8, $0x0000000007060200
+DATA table37<>+1584(SB)/8, $0x0000000007060201
+DATA table37<>+1592(SB)/8, $0x0000000706020100
+DATA table37<>+1600(SB)/8, $0x0000000000070603
+DATA table37<>+1608(SB)/8, $0x0000000007060300
+DATA table37<>+1616(SB)/8, $0x0000000007060301
+DATA table37<>+1624(SB)/8, $0x0000000706030100
+DATA table37<>+1632(SB)/8, $0x0000000007060302
+DATA table37<>+1640(SB)/8, $0x0000000706030200
+DATA table37<>+1648(SB)/8, $0x0000000706030201
+DATA table37<>+1656(SB)/8, $0x0000070603020100
+DATA table37<>+1664(SB)/8, $0x0000000000070604
+DATA table37<>+1672(SB)/8, $0x0000000007060400
+DATA table37<>+1680(SB)/8, $0x0000000007060401
+DATA table37<>+1688(SB)/8, $0x0000000706040100
+DATA table37<>+1696(SB)/8, $0x0000000007060402
+DATA table37<>+1704(SB)/8, $0x0000000706040200
+DATA table37<>+1712(SB)/8, $0x0000000706040201
+DATA table37<>+1720(SB)/8, $0x0000070604020100
+DATA table37<>+1728(SB)/8, $0x0000000007060403
+DATA table37<>+1736(SB)/8, $0x0000000706040300
+DATA table37<>+1744(SB)/8, $0x0000000706040301
+DATA table37<>+1752(SB)/8, $0x0000070604030100
+DATA table37<>+1760(SB)/8, $0x0000000706040302
+DATA table37<>+1768(SB)/8, $0x0000070604030200
+DATA table37<>+1776(SB)/8, $0x0000070604030201
+DATA table37<>+1784(SB)/8, $0x0007060403020100
+DATA table37<>+1792(SB)/8, $0x0000000000070605
+DATA table37<>+1800(SB)/8, $0x0000000007060500
+DATA table37<>+1808(SB)/8, $0x0000000007060501
+DATA table37<>+1816(SB)/8, $0x0000000706050100
+DATA table37<>+1824(SB)/8, $0x0000000007060502
+DATA table37<>+1832(SB)/8, $0x0000000706050200
+DATA table37<>+1840(SB)/8, $0x0000000706050201
+DATA table37<>+1848(SB)/8, $0x0000070605020100
+DATA table37<>+1856(SB)/8, $0x0000000007060503
+DATA table37<>+1864(SB)/8, $0x0000000706050300
+DATA table37<>+1872(SB)/8, $0x0000000706050301
+DATA table37<>+1880(SB)/8, $0x0000070605030100
+DATA table37<>+1888(SB)/8, $0x0000000706050302
+DATA table37<>+1896(SB)/8, $0x0000070605030200
+DATA table37<>+1904(SB)/8, $0x0000070605030201
+DATA table37<>+1912(SB)/8, $0x0007060503020100
+DATA table37<>+1920(SB)/8, $0x0000000007060504
+DATA table37<>+1928(SB)/8, $0x0000000706050400
+DATA table37<>+1936(SB)/8, $0x0000000706050401
+DATA table37<>+1944(SB)/8, $0x0000070605040100
+DATA table37<>+1952(SB)/8, $0x0000000706050402
+DATA table37<>+1960(SB)/8, $0x0000070605040200
+DATA table37<>+1968(SB)/8, $0x0000070605040201
+DATA table37<>+1976(SB)/8, $0x0007060504020100
+DATA table37<>+1984(SB)/8, $0x0000000706050403
+DATA table37<>+1992(SB)/8, $0x0000070605040300
+DATA table37<>+2000(SB)/8, $0x0000070605040301
+DATA table37<>+2008(SB)/8, $0x0007060504030100
+DATA table37<>+2016(SB)/8, $0x0000070605040302
+DATA table37<>+2024(SB)/8, $0x0007060504030200
+DATA table37<>+2032(SB)/8, $0x0007060504030201
+DATA table37<>+2040(SB)/8, $0x0706050403020100
+GLOBL table37<>(SB), RODATA|NOPTR, $2048
+
+// func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·spread4AVX2(SB), $0-88
+	LEAQ table36<>+0(SB), AX
+	MOVQ valid_base+48(FP), CX
+	MOVQ valid_len+56(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	LEAQ (SI)(DI*1), SI
+	MOVQ src_len+32(FP), DI
+	LEAQ (BX)(DI*1), DI
+
+word217:
+	CMPQ      DX, $0x00
+	JEQ       done216
+	MOVQ      -8(CX)(DX*8), R8
+	POPCNTQ   R8, R9
+	LEAQ      32(BX)(R9*4), R9
+	CMPQ      R9, DI
+	JHI       done216
+	SUBQ      $0x00000100, SI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 224(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 192(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 160(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 128(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 96(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 64(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 32(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*4), DI
+	RORXQ     $0x00, R8, R8
+	ANDL      $0x000000ff, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, (SI)
+	NEGQ      R9
+	LEAQ      (DI)(R9*4), DI
+	DECQ      DX
+	JMP       word217
+
+done216:
+	SUBQ BX, DI
+	MOVQ DX, words+72(FP)
+	MOVQ DI, srcBytes+80(FP)
+	VZEROUPPER
+	RET
+
+// func compact4AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·compact4AVX2(SB), $0-88
+	LEAQ table37<>+0(SB), AX
+	MOVQ mask_base+48(FP), CX
+	MOVQ $+0, DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	SUBQ $0x00000020, DI
+	LEAQ (SI)(DI*1), DI
+
+word220:
+	MOVQ      mask_len+56(FP), R8
+	CMPQ      DX, R8
+	JGE       done219
+	MOVQ      (CX)(DX*8), R8
+	CMPQ      R8, $0x00
+	JEQ       next218
+	POPCNTQ   R8, R9
+	LEAQ      (SI)(R9*4), R9
+	CMPQ      R9, DI
+	JGT       done219
+	RORXQ     $0x00, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    (BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    32(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    64(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    96(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    128(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    160(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    192(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*4), SI
+	RORXQ     $0x38, R8, R8
+	ANDL      $0x000000ff, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    224(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R9*4), SI
+
+next218:
+	ADDQ $0x00000100, BX
+	INCQ DX
+	JMP  word220
+
+done219:
+	MOVQ dst_base+0(FP), AX
+	SUBQ AX, SI
+	MOVQ DX, words+72(FP)
+	MOVQ SI, dstBytes+80(FP)
+	VZEROUPPER
+	RET
+
+// func spread8AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·spread8AVX2(SB), $0-88
+	LEAQ table38<>+0(SB), AX
+	MOVQ valid_base+48(FP), CX
+	MOVQ valid_len+56(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	LEAQ (SI)(DI*1), SI
+	MOVQ src_len+32(FP), DI
+	LEAQ (BX)(DI*1), DI
+
+word222:
+	CMPQ      DX, $0x00
+	JEQ       done221
+	MOVQ      -8(CX)(DX*8), R8
+	POPCNTQ   R8, R9
+	LEAQ      32(BX)(R9*8), R9
+	CMPQ      R9, DI
+	JHI       done221
+	SUBQ      $0x00000200, SI
+	RORXQ     $0x3c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 480(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 448(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x34, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 416(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 384(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x2c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 352(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 320(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x24, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 288(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 256(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x1c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 224(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 192(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x14, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 160(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 128(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x0c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 96(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 64(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x04, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 32(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x00, R8, R8
+	ANDL      $0x0000000f, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, (SI)
+	NEGQ      R9
+	LEAQ      (DI)(R9*8), DI
+	DECQ      DX
+	JMP       word222
+
+done221:
+	SUBQ BX, DI
+	MOVQ DX, words+72(FP)
+	MOVQ DI, srcBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table38<>+0(SB)/8, $0xfffefffefffefffe
+DATA table38<>+8(SB)/8, $0xfffefffefffe0706
+DATA table38<>+16(SB)/8, $0xfffefffe0706fffe
+DATA table38<>+24(SB)/8, $0xfffefffe07060504
+DATA table38<>+32(SB)/8, $0xfffe0706fffefffe
+DATA table38<>+40(SB)/8, $0xfffe0706fffe0504
+DATA table38<>+48(SB)/8, $0xfffe07060504fffe
+DATA table38<>+56(SB)/8, $0xfffe070605040302
+DATA table38<>+64(SB)/8, $0x0706fffefffefffe
+DATA table38<>+72(SB)/8, $0x0706fffefffe0504
+DATA table38<>+80(SB)/8, $0x0706fffe0504fffe
+DATA table38<>+88(SB)/8, $0x0706fffe05040302
+DATA table38<>+96(SB)/8, $0x07060504fffefffe
+DATA table38<>+104(SB)/8, $0x07060504fffe0302
+DATA table38<>+112(SB)/8, $0x070605040302fffe
+DATA table38<>+120(SB)/8, $0x0706050403020100
+GLOBL table38<>(SB), RODATA|NOPTR, $128
+
+// func compact8AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·compact8AVX2(SB), $0-88
+	LEAQ table39<>+0(SB), AX
+	MOVQ mask_base+48(FP), CX
+	MOVQ $+0, DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	SUBQ $0x00000020, DI
+	LEAQ (SI)(DI*1), DI
+
+word225:
+	MOVQ      mask_len+56(FP), R8
+	CMPQ      DX, R8
+	JGE       done224
+	MOVQ      (CX)(DX*8), R8
+	CMPQ      R8, $0x00
+	JEQ       next223
+	POPCNTQ   R8, R9
+	LEAQ      (SI)(R9*8), R9
+	CMPQ      R9, DI
+	JGT       done224
+	RORXQ     $0x00, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    (BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x04, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    32(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    64(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x0c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    96(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    128(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x14, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    160(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    192(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x1c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    224(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    256(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x24, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    288(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    320(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x2c, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    352(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    384(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x34, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    416(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x0000000f, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    448(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x3c, R8, R8
+	ANDL      $0x0000000f, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    480(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	LEAQ      (SI)(R9*8), SI
+
+next223:
+	ADDQ $0x00000200, BX
+	INCQ DX
+	JMP  word225
+
+done224:
+	MOVQ dst_base+0(FP), AX
+	SUBQ AX, SI
+	MOVQ DX, words+72(FP)
+	MOVQ SI, dstBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table39<>+0(SB)/8, $0x0100010001000100
+DATA table39<>+8(SB)/8, $0x0100010001000100
+DATA table39<>+16(SB)/8, $0x0100010001000302
+DATA table39<>+24(SB)/8, $0x0100010003020100
+DATA table39<>+32(SB)/8, $0x0100010001000504
+DATA table39<>+40(SB)/8, $0x0100010005040100
+DATA table39<>+48(SB)/8, $0x0100010005040302
+DATA table39<>+56(SB)/8, $0x0100050403020100
+DATA table39<>+64(SB)/8, $0x0100010001000706
+DATA table39<>+72(SB)/8, $0x0100010007060100
+DATA table39<>+80(SB)/8, $0x0100010007060302
+DATA table39<>+88(SB)/8, $0x0100070603020100
+DATA table39<>+96(SB)/8, $0x0100010007060504
+DATA table39<>+104(SB)/8, $0x0100070605040100
+DATA table39<>+112(SB)/8, $0x0100070605040302
+DATA table39<>+120(SB)/8, $0x0706050403020100
+GLOBL table39<>(SB), RODATA|NOPTR, $128
+
+// func spread16AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·spread16AVX2(SB), $0-88
+	LEAQ table40<>+0(SB), AX
+	MOVQ valid_base+48(FP), CX
+	MOVQ valid_len+56(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	LEAQ (SI)(DI*1), SI
+	MOVQ src_len+32(FP), DI
+	LEAQ (BX)(DI*1), DI
+
+word227:
+	CMPQ      DX, $0x00
+	JEQ       done226
+	MOVQ      -8(CX)(DX*8), R8
+	POPCNTQ   R8, R9
+	ADDQ      R9, R9
+	LEAQ      32(BX)(R9*8), R9
+	CMPQ      R9, DI
+	JHI       done226
+	SUBQ      $0x00000400, SI
+	RORXQ     $0x3e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 992(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x3c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 960(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x3a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 928(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 896(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x36, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 864(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x34, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 832(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x32, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 800(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 768(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x2e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 736(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x2c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 704(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x2a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 672(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 640(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x26, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 608(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x24, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 576(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x22, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 544(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 512(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x1e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 480(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x1c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 448(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x1a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 416(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 384(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x16, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 352(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x14, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 320(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x12, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 288(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 256(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x0e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 224(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x0c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 192(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x0a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 160(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 128(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x06, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 96(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x04, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 64(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x02, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, 32(SI)
+	NEGQ      R10
+	ADDQ      R10, R10
+	LEAQ      (DI)(R10*8), DI
+	RORXQ     $0x00, R8, R8
+	ANDL      $0x00000003, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    -32(DI), Y0, Y1
+	VPSRAD    $0x1f, Y0, Y0
+	VPANDN    Y1, Y0, Y0
+	VMOVDQU   Y0, (SI)
+	NEGQ      R9
+	ADDQ      R9, R9
+	LEAQ      (DI)(R9*8), DI
+	DECQ      DX
+	JMP       word227
+
+done226:
+	SUBQ BX, DI
+	MOVQ DX, words+72(FP)
+	MOVQ DI, srcBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table40<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table40<>+8(SB)/8, $0xfffefdfc07060504
+DATA table40<>+16(SB)/8, $0x07060504fffefdfc
+DATA table40<>+24(SB)/8, $0x0706050403020100
+GLOBL table40<>(SB), RODATA|NOPTR, $32
+
+// func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·compact16AVX2(SB), $0-88
+	LEAQ table41<>+0(SB), AX
+	MOVQ mask_base+48(FP), CX
+	MOVQ $+0, DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	SUBQ $0x00000020, DI
+	LEAQ (SI)(DI*1), DI
+
+word230:
+	MOVQ      mask_len+56(FP), R8
+	CMPQ      DX, R8
+	JGE       done229
+	MOVQ      (CX)(DX*8), R8
+	CMPQ      R8, $0x00
+	JEQ       next228
+	POPCNTQ   R8, R9
+	ADDQ      R9, R9
+	LEAQ      (SI)(R9*8), R9
+	CMPQ      R9, DI
+	JGT       done229
+	RORXQ     $0x00, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    (BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x02, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    32(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x04, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    64(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x06, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    96(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    128(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x0a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    160(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x0c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    192(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x0e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    224(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    256(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x12, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    288(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x14, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    320(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x16, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    352(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    384(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x1a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    416(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x1c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    448(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x1e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    480(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    512(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x22, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    544(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x24, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    576(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x26, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    608(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    640(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x2a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    672(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x2c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    704(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x2e, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    736(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    768(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x32, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    800(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x34, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    832(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x36, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    864(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    896(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x3a, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    928(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x3c, R8, R9
+	ANDL      $0x00000003, R9
+	POPCNTL   R9, R10
+	VPMOVSXBD (AX)(R9*8), Y0
+	VPERMD    960(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R10, R10
+	LEAQ      (SI)(R10*8), SI
+	RORXQ     $0x3e, R8, R8
+	ANDL      $0x00000003, R8
+	POPCNTL   R8, R9
+	VPMOVSXBD (AX)(R8*8), Y0
+	VPERMD    992(BX), Y0, Y0
+	VMOVDQU   Y0, (SI)
+	ADDQ      R9, R9
+	LEAQ      (SI)(R9*8), SI
+
+next228:
+	ADDQ $0x00000400, BX
+	INCQ DX
+	JMP  word230
+
+done229:
+	MOVQ dst_base+0(FP), AX
+	SUBQ AX, SI
+	MOVQ DX, words+72(FP)
+	MOVQ SI, dstBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table41<>+0(SB)/8, $0x0302010003020100
+DATA table41<>+8(SB)/8, $0x0302010003020100
+DATA table41<>+16(SB)/8, $0x0302010007060504
+DATA table41<>+24(SB)/8, $0x0706050403020100
+GLOBL table41<>(SB), RODATA|NOPTR, $32
+
+// func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
+// Requires: AVX
+TEXT ·lookup4AVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ codes_len+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -8(BX), BX
+	JMP  test231
+
+loop232:
+	MOVQ (DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVL (CX)(R8*4), R8
+	MOVL R8, (AX)
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 4(AX)
+	MOVQ 8(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVL (CX)(R8*4), R8
+	MOVL R8, 8(AX)
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 12(AX)
+	MOVQ 16(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVL (CX)(R8*4), R8
+	MOVL R8, 16(AX)
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 20(AX)
+	MOVQ 24(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVL (CX)(R8*4), R8
+	MOVL R8, 24(AX)
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 28(AX)
+	ADDQ $0x20, AX
+	ADDQ $0x00000008, SI
+
+test231:
+	CMPQ SI, BX
+	JLE  loop232
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
+// Requires: AVX
+TEXT ·lookup8AVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ codes_len+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -8(BX), BX
+	JMP  test233
+
+loop234:
+	MOVQ (DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVQ (CX)(R8*8), R8
+	MOVQ R8, (AX)
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 8(AX)
+	MOVQ 8(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVQ (CX)(R8*8), R8
+	MOVQ R8, 16(AX)
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 24(AX)
+	MOVQ 16(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVQ (CX)(R8*8), R8
+	MOVQ R8, 32(AX)
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 40(AX)
+	MOVQ 24(DX)(SI*4), DI
+	MOVL DI, R8
+	SHRQ $0x20, DI
+	MOVQ (CX)(R8*8), R8
+	MOVQ R8, 48(AX)
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 56(AX)
+	ADDQ $0x40, AX
+	ADDQ $0x00000008, SI
+
+test233:
+	CMPQ SI, BX
+	JLE  loop234
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
+// Requires: AVX, AVX2
+TEXT ·lookup16AVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ codes_len+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -8(BX), BX
+	JMP  test235
+
+loop236:
+	MOVQ        (DX)(SI*4), DI
+	MOVL        DI, R8
+	SHRQ        $0x20, DI
+	ADDQ        R8, R8
+	ADDQ        DI, DI
+	VMOVDQU     (CX)(R8*8), X0
+	VINSERTI128 $0x01, (CX)(DI*8), Y0, Y0
+	VMOVDQU     Y0, (AX)
+	MOVQ        8(DX)(SI*4), DI
+	MOVL        DI, R8
+	SHRQ        $0x20, DI
+	ADDQ        R8, R8
+	ADDQ        DI, DI
+	VMOVDQU     (CX)(R8*8), X1
+	VINSERTI128 $0x01, (CX)(DI*8), Y1, Y1
+	VMOVDQU     Y1, 32(AX)
+	MOVQ        16(DX)(SI*4), DI
+	MOVL        DI, R8
+	SHRQ        $0x20, DI
+	ADDQ        R8, R8
+	ADDQ        DI, DI
+	VMOVDQU     (CX)(R8*8), X2
+	VINSERTI128 $0x01, (CX)(DI*8), Y2, Y2
+	VMOVDQU     Y2, 64(AX)
+	MOVQ        24(DX)(SI*4), DI
+	MOVL        DI, R8
+	SHRQ        $0x20, DI
+	ADDQ        R8, R8
+	ADDQ        DI, DI
+	VMOVDQU     (CX)(R8*8), X3
+	VINSERTI128 $0x01, (CX)(DI*8), Y3, Y3
+	VMOVDQU     Y3, 96(AX)
+	ADDQ        $0x80, AX
+	ADDQ        $0x00000008, SI
+
+test235:
+	CMPQ SI, BX
+	JLE  loop236
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int
+// Requires: AVX, AVX2
+TEXT ·lookupSmallAVX2(SB), $0-64
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    table+24(FP), CX
+	VMOVDQU (CX), Y0
+	MOVQ    codes_base+32(FP), CX
+	MOVQ    codes_len+40(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    -8(DX), DX
+	JMP     test237
+
+loop238:
+	VMOVDQU (CX)(BX*4), Y1
+	VPERMD  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+
+test237:
+	CMPQ BX, DX
+	JLE  loop238
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func lookupBitsAVX2(dst []uint64, verdicts []byte, codes []uint32) int
+// Requires: AVX
+TEXT ·lookupBitsAVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ verdicts_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ codes_len+56(FP), BX
+	ANDQ $-64, BX
+	MOVQ $+0, SI
+	LEAQ -16(BX), BX
+	JMP  test239
+
+loop240:
+	XORL DI, DI
+	MOVQ 24(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ 16(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ 8(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ (DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVB DI, (AX)
+	XORL DI, DI
+	MOVQ 56(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ 48(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ 40(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVQ 32(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRQ $0x20, R8
+	ADDL DI, DI
+	ORB  (CX)(R8*1), DI
+	ADDL DI, DI
+	ORB  (CX)(R9*1), DI
+	MOVB DI, 1(AX)
+	ADDQ $0x02, AX
+	ADDQ $0x00000010, SI
+
+test239:
+	CMPQ SI, BX
+	JLE  loop240
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func lookupBitsSmallAVX2(dst []uint64, verdicts *[256]byte, codes []uint32) int
+// Requires: AVX, AVX2
+TEXT ·lookupBitsSmallAVX2(SB), $0-64
+	MOVQ         verdicts+24(FP), AX
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      (AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x01, Y1, Y0, Y0
+	VMOVDQU      32(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x02, Y1, Y0, Y0
+	VMOVDQU      64(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x04, Y1, Y0, Y0
+	VMOVDQU      96(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x08, Y1, Y0, Y0
+	VMOVDQU      128(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x10, Y1, Y0, Y0
+	VMOVDQU      160(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x20, Y1, Y0, Y0
+	VMOVDQU      192(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x40, Y1, Y0, Y0
+	VMOVDQU      224(AX), Y1
+	VPSLLW       $0x07, Y1, Y1
+	VPMOVMSKB    Y1, AX
+	VMOVQ        AX, X1
+	VPBROADCASTD X1, Y1
+	VPBLENDD     $0x80, Y1, Y0, Y0
+	VMOVDQU      table42<>+0(SB), Y1
+	MOVQ         codes_base+32(FP), AX
+	MOVQ         codes_len+40(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	VMOVDQU      table30<>+0(SB), Y2
+	MOVQ         $+0, BX
+	LEAQ         -64(CX), CX
+	JMP          test241
+
+loop242:
+	VMOVDQU   96(AX)(BX*4), Y3
+	VPANDN    Y1, Y3, Y4
+	VPSRLD    $0x05, Y3, Y3
+	VPERMD    Y0, Y3, Y3
+	VPSLLVD   Y4, Y3, Y3
+	VMOVDQU   64(AX)(BX*4), Y4
+	VPANDN    Y1, Y4, Y5
+	VPSRLD    $0x05, Y4, Y4
+	VPERMD    Y0, Y4, Y4
+	VPSLLVD   Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   32(AX)(BX*4), Y4
+	VPANDN    Y1, Y4, Y5
+	VPSRLD    $0x05, Y4, Y4
+	VPERMD    Y0, Y4, Y4
+	VPSLLVD   Y5, Y4, Y4
+	VMOVDQU   (AX)(BX*4), Y5
+	VPANDN    Y1, Y5, Y6
+	VPSRLD    $0x05, Y5, Y5
+	VPERMD    Y0, Y5, Y5
+	VPSLLVD   Y6, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, (DX)
+	VMOVDQU   224(AX)(BX*4), Y3
+	VPANDN    Y1, Y3, Y4
+	VPSRLD    $0x05, Y3, Y3
+	VPERMD    Y0, Y3, Y3
+	VPSLLVD   Y4, Y3, Y3
+	VMOVDQU   192(AX)(BX*4), Y4
+	VPANDN    Y1, Y4, Y5
+	VPSRLD    $0x05, Y4, Y4
+	VPERMD    Y0, Y4, Y4
+	VPSLLVD   Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VMOVDQU   160(AX)(BX*4), Y4
+	VPANDN    Y1, Y4, Y5
+	VPSRLD    $0x05, Y4, Y4
+	VPERMD    Y0, Y4, Y4
+	VPSLLVD   Y5, Y4, Y4
+	VMOVDQU   128(AX)(BX*4), Y5
+	VPANDN    Y1, Y5, Y6
+	VPSRLD    $0x05, Y5, Y5
+	VPERMD    Y0, Y5, Y5
+	VPSLLVD   Y6, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPACKSSWB Y3, Y4, Y3
+	VPERMD    Y3, Y2, Y3
+	VPMOVMSKB Y3, SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x00000040, BX
+
+test241:
+	CMPQ BX, CX
+	JLE  loop242
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table42<>+0(SB)/8, $0x0000001f0000001f
+DATA table42<>+8(SB)/8, $0x0000001f0000001f
+DATA table42<>+16(SB)/8, $0x0000001f0000001f
+DATA table42<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table42<>(SB), RODATA|NOPTR, $32
+
+// func largestByteAVX2(v []byte) (top uint64, done int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·largestByteAVX2(SB), $0-40
+	MOVQ  v_base+0(FP), AX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  v_len+8(FP), CX
+	MOVQ  $+0, DX
+	LEAQ  -64(CX), CX
+	JMP   test243
+
+loop244:
+	VPMAXUB (AX)(DX*1), Y0, Y0
+	VPMAXUB 32(AX)(DX*1), Y1, Y1
+	ADDQ    $0x00000040, DX
+
+test243:
+	CMPQ    DX, CX
+	JLE     loop244
+	VPMAXUB Y0, Y1, Y0
+	VPERMQ  $0x4e, Y0, Y1
+	VPMAXUB Y0, Y1, Y0
+	VPSHUFD $0x4e, Y0, Y1
+	VPMAXUB Y0, Y1, Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VPMAXUB Y0, Y1, Y0
+	VPSRLQ  $0x10, Y0, Y1
+	VPMAXUB Y0, Y1, Y0
+	VPSRLQ  $0x08, Y0, Y1
+	VPMAXUB Y0, Y1, Y0
+	VMOVQ   X0, AX
+	MOVQ    $+8, CX
+	BZHIQ   CX, AX, AX
+	MOVQ    AX, top+24(FP)
+	MOVQ    DX, done+32(FP)
+	VZEROUPPER
+	RET
+
+// func largestCodeAVX2(v []uint32) (top uint64, done int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·largestCodeAVX2(SB), $0-40
+	MOVQ  v_base+0(FP), AX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  v_len+8(FP), CX
+	MOVQ  $+0, DX
+	LEAQ  -16(CX), CX
+	JMP   test245
+
+loop246:
+	VPMAXUD (AX)(DX*4), Y0, Y0
+	VPMAXUD 32(AX)(DX*4), Y1, Y1
+	ADDQ    $0x00000010, DX
+
+test245:
+	CMPQ    DX, CX
+	JLE     loop246
+	VPMAXUD Y0, Y1, Y0
+	VPERMQ  $0x4e, Y0, Y1
+	VPMAXUD Y0, Y1, Y0
+	VPSHUFD $0x4e, Y0, Y1
+	VPMAXUD Y0, Y1, Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VPMAXUD Y0, Y1, Y0
+	VMOVQ   X0, AX
+	MOVQ    $+32, CX
+	BZHIQ   CX, AX, AX
+	MOVQ    AX, top+24(FP)
+	MOVQ    DX, done+32(FP)
+	VZEROUPPER
+	RET
+
+// func countWordsAVX2(b []uint64) (count int, done int)
+// Requires: AVX, AVX2
+TEXT ·countWordsAVX2(SB), $0-40
+	MOVQ    b_base+0(FP), AX
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVDQU table43<>+0(SB), Y2
+	VMOVDQU table44<>+0(SB), Y3
+	MOVQ    b_len+8(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    -4(CX), CX
+	JMP     test247
+
+loop248:
+	VMOVDQU (AX)(DX*8), Y4
+	VPAND   Y2, Y4, Y5
+	VPSHUFB Y5, Y3, Y5
+	VPSRLW  $0x04, Y4, Y4
+	VPAND   Y2, Y4, Y4
+	VPSHUFB Y4, Y3, Y4
+	VPADDB  Y5, Y4, Y4
+	VPSADBW Y1, Y4, Y4
+	VPADDQ  Y4, Y0, Y0
+	ADDQ    $0x00000004, DX
+
+test247:
+	CMPQ    DX, CX
+	JLE     loop248
+	VPERMQ  $0x4e, Y0, Y1
+	VPADDQ  Y0, Y1, Y0
+	VPSHUFD $0x4e, Y0, Y1
+	VPADDQ  Y0, Y1, Y0
+	VMOVQ   X0, AX
+	MOVQ    AX, count+24(FP)
+	MOVQ    DX, done+32(FP)
+	VZEROUPPER
+	RET
+
+DATA table43<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table43<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table43<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table43<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table43<>(SB), RODATA|NOPTR, $32
+
+DATA table44<>+0(SB)/8, $0x0302020102010100
+DATA table44<>+8(SB)/8, $0x0403030203020201
+DATA table44<>+16(SB)/8, $0x0302020102010100
+DATA table44<>+24(SB)/8, $0x0403030203020201
+GLOBL table44<>(SB), RODATA|NOPTR, $32
+
+// func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
+// Requires: AVX, AVX2
+TEXT ·squeezeAVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ mask_base+48(FP), DX
+	MOVQ mask_len+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -4(BX), BX
+	JMP  test249
+
+loop250:
+	VMOVDQU (CX)(SI*8), Y0
+	VMOVDQU (DX)(SI*8), Y1
+	VPAND   Y1, Y0, Y0
+	VPXOR   table45<>+0(SB), Y1, Y2
+	VPSLLQ  $0x01, Y2, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPAND   Y3, Y1, Y4
+	VPXOR   Y4, Y1, Y1
+	VPSRLQ  $0x01, Y4, Y5
+	VPOR    Y1, Y5, Y1
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y5
+	VPXOR   Y3, Y5, Y3
+	VPSLLQ  $0x04, Y3, Y5
+	VPXOR   Y3, Y5, Y3
+	VPSLLQ  $0x08, Y3, Y5
+	VPXOR   Y3, Y5, Y3
+	VPSLLQ  $0x10, Y3, Y5
+	VPXOR   Y3, Y5, Y3
+	VPSLLQ  $0x20, Y3, Y5
+	VPXOR   Y3, Y5, Y3
+	VPAND   Y3, Y1, Y5
+	VPXOR   Y5, Y1, Y1
+	VPSRLQ  $0x02, Y5, Y6
+	VPOR    Y1, Y6, Y1
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x04, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x08, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x10, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x20, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPAND   Y3, Y1, Y6
+	VPXOR   Y6, Y1, Y1
+	VPSRLQ  $0x04, Y6, Y7
+	VPOR    Y1, Y7, Y1
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x04, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x08, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x10, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x20, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPAND   Y3, Y1, Y7
+	VPXOR   Y7, Y1, Y1
+	VPSRLQ  $0x08, Y7, Y8
+	VPOR    Y1, Y8, Y1
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x04, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x08, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x10, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x20, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPAND   Y3, Y1, Y8
+	VPXOR   Y8, Y1, Y1
+	VPSRLQ  $0x10, Y8, Y9
+	VPOR    Y1, Y9, Y1
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x02, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x04, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x08, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x10, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x20, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPAND   Y2, Y1, Y1
+	VPAND   Y4, Y0, Y2
+	VPXOR   Y2, Y0, Y0
+	VPSRLQ  $0x01, Y2, Y2
+	VPOR    Y0, Y2, Y0
+	VPAND   Y5, Y0, Y2
+	VPXOR   Y2, Y0, Y0
+	VPSRLQ  $0x02, Y2, Y2
+	VPOR    Y0, Y2, Y0
+	VPAND   Y6, Y0, Y2
+	VPXOR   Y2, Y0, Y0
+	VPSRLQ  $0x04, Y2, Y2
+	VPOR    Y0, Y2, Y0
+	VPAND   Y7, Y0, Y2
+	VPXOR   Y2, Y0, Y0
+	VPSRLQ  $0x08, Y2, Y2
+	VPOR    Y0, Y2, Y0
+	VPAND   Y8, Y0, Y2
+	VPXOR   Y2, Y0, Y0
+	VPSRLQ  $0x10, Y2, Y2
+	VPOR    Y0, Y2, Y0
+	VPAND   Y1, Y0, Y1
+	VPXOR   Y1, Y0, Y0
+	VPSRLQ  $0x20, Y1, Y1
+	VPOR    Y0, Y1, Y0
+	VMOVDQU Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+
+test249:
+	CMPQ SI, BX
+	JLE  loop250
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table45<>+0(SB)/8, $0xffffffffffffffff
+DATA table45<>+8(SB)/8, $0xffffffffffffffff
+DATA table45<>+16(SB)/8, $0xffffffffffffffff
+DATA table45<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table45<>(SB), RODATA|NOPTR, $32
+
+// func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
+// Requires: AVX, AVX2
+TEXT ·stretchAVX2(SB), $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ mask_base+48(FP), DX
+	MOVQ mask_len+56(FP), BX
+	MOVQ $+0, SI
+	LEAQ -4(BX), BX
+	JMP  test251
+
+loop252:
+	VMOVDQU (CX)(SI*8), Y0
+	VMOVDQU (DX)(SI*8), Y1
+	VPXOR   table45<>+0(SB), Y1, Y2
+	VPSLLQ  $0x01, Y2, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y3, Y4, Y3
+	VPAND   Y3, Y1, Y4
+	VPXOR   Y4, Y1, Y5
+	VPSRLQ  $0x01, Y4, Y6
+	VPOR    Y5, Y6, Y5
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x04, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x08, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x10, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPSLLQ  $0x20, Y3, Y6
+	VPXOR   Y3, Y6, Y3
+	VPAND   Y3, Y5, Y6
+	VPXOR   Y6, Y5, Y5
+	VPSRLQ  $0x02, Y6, Y7
+	VPOR    Y5, Y7, Y5
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x04, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x08, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x10, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPSLLQ  $0x20, Y3, Y7
+	VPXOR   Y3, Y7, Y3
+	VPAND   Y3, Y5, Y7
+	VPXOR   Y7, Y5, Y5
+	VPSRLQ  $0x04, Y7, Y8
+	VPOR    Y5, Y8, Y5
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x04, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x08, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x10, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPSLLQ  $0x20, Y3, Y8
+	VPXOR   Y3, Y8, Y3
+	VPAND   Y3, Y5, Y8
+	VPXOR   Y8, Y5, Y5
+	VPSRLQ  $0x08, Y8, Y9
+	VPOR    Y5, Y9, Y5
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y3
+	VPSLLQ  $0x02, Y3, Y9
+	VPXOR   Y3, Y9, Y3
+	VPSLLQ  $0x04, Y3, Y9
+	VPXOR   Y3, Y9, Y3
+	VPSLLQ  $0x08, Y3, Y9
+	VPXOR   Y3, Y9, Y3
+	VPSLLQ  $0x10, Y3, Y9
+	VPXOR   Y3, Y9, Y3
+	VPSLLQ  $0x20, Y3, Y9
+	VPXOR   Y3, Y9, Y3
+	VPAND   Y3, Y5, Y9
+	VPXOR   Y9, Y5, Y5
+	VPSRLQ  $0x10, Y9, Y10
+	VPOR    Y5, Y10, Y5
+	VPANDN  Y2, Y3, Y2
+	VPSLLQ  $0x01, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x02, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x04, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x08, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x10, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPSLLQ  $0x20, Y2, Y3
+	VPXOR   Y2, Y3, Y2
+	VPAND   Y2, Y5, Y2
+	VPANDN  Y0, Y2, Y3
+	VPSLLQ  $0x20, Y0, Y0
+	VPAND   Y2, Y0, Y0
+	VPOR    Y3, Y0, Y0
+	VPANDN  Y0, Y9, Y2
+	VPSLLQ  $0x10, Y0, Y0
+	VPAND   Y9, Y0, Y0
+	VPOR    Y2, Y0, Y0
+	VPANDN  Y0, Y8, Y2
+	VPSLLQ  $0x08, Y0, Y0
+	VPAND   Y8, Y0, Y0
+	VPOR    Y2, Y0, Y0
+	VPANDN  Y0, Y7, Y2
+	VPSLLQ  $0x04, Y0, Y0
+	VPAND   Y7, Y0, Y0
+	VPOR    Y2, Y0, Y0
+	VPANDN  Y0, Y6, Y2
+	VPSLLQ  $0x02, Y0, Y0
+	VPAND   Y6, Y0, Y0
+	VPOR    Y2, Y0, Y0
+	VPANDN  Y0, Y4, Y2
+	VPSLLQ  $0x01, Y0, Y0
+	VPAND   Y4, Y0, Y0
+	VPOR    Y2, Y0, Y0
+	VPAND   Y1, Y0, Y0
+	VMOVDQU Y0, (AX)(SI*8)
+	ADDQ    $0x00000004, SI
+
+test251:
+	CMPQ SI, BX
+	JLE  loop252
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func ranksAVX2(dst []int32, at []uint64, of []uint64) (words int, count int, before int)
+// Requires: AVX, BMI, BMI2, POPCNT
+TEXT ·ranksAVX2(SB), $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ at_base+24(FP), CX
+	MOVQ of_base+48(FP), DX
+	MOVQ $+0, BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+	MOVQ dst_len+8(FP), R8
+	SUBQ $0x00000008, R8
+
+word255:
+	MOVQ    at_len+32(FP), R9
+	CMPQ    BX, R9
+	JGE     done254
+	MOVQ    (CX)(BX*8), R9
+	MOVQ    (DX)(BX*8), R10
+	POPCNTQ R9, R11
+	JZ      next253
+	LEAQ    (SI)(R11*1), R12
+	CMPQ    R12, R8
+	JGT     done254
+	LEAQ    (AX)(SI*4), R12
+	ADDQ    R11, SI
+
+more256:
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, (R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 4(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 8(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 12(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 16(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 20(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 24(R12)
+	TZCNTQ  R9, R13
+	BLSRQ   R9, R9
+	BZHIQ   R13, R10, R13
+	POPCNTQ R13, R13
+	ADDQ    DI, R13
+	MOVL    R13, 28(R12)
+	ADDQ    $0x20, R12
+	SUBQ    $0x00000008, R11
+	JGT     more256
+
+next253:
+	POPCNTQ R10, R9
+	ADDQ    R9, DI
+	INCQ    BX
+	JMP     word255
+
+done254:
+	MOVQ BX, words+72(FP)
+	MOVQ SI, count+80(FP)
+	MOVQ DI, before+88(FP)
+	VZEROUPPER
+	RET
+
+// func plainToViewsAVX2(views []byte, data []byte, pos int, buffer int) (viewBytes int, next int, lengthBits uint32)
+// Requires: AVX, AVX2, CMOV
+TEXT ·plainToViewsAVX2(SB), $0-84
+	MOVQ    views_base+0(FP), AX
+	MOVQ    views_len+8(FP), CX
+	MOVQ    data_base+24(FP), DX
+	MOVQ    pos+48(FP), BX
+	MOVQ    data_len+32(FP), SI
+	SUBQ    $0x00000010, SI
+	LEAQ    4(BX), DI
+	MOVQ    $+13, R8
+	VPXOR   Y0, Y0, Y0
+	LEAQ    table46<>+0(SB), R9
+	MOVQ    buffer+56(FP), R10
+	VPINSRD $0x02, R10, X0, X0
+	VPINSRD $0x03, DI, X0, X0
+	MOVQ    $+0, DI
+	MOVQ    $+0, R10
+	VMOVDQU table47<>+0(SB), Y1
+	CMPQ    DI, CX
+	JGE     done257
+
+string258:
+	CMPQ    BX, SI
+	JGT     done257
+	MOVL    (DX)(BX*1), R11
+	VMOVDQU (DX)(BX*1), X2
+	ADDQ    $0x04, BX
+	ADDQ    R11, BX
+	ORQ     R11, R10
+	CMPQ    R11, R8
+	CMOVQHI R8, R11
+	SHLQ    $0x05, R11
+	VPAND   (R9)(R11*1), X2, X3
+	VPAND   16(R9)(R11*1), X0, X4
+	VPOR    X4, X3, X3
+	VMOVDQU X3, (AX)(DI*1)
+	VPSLLDQ $0x0c, X2, X4
+	VPADDD  X4, X0, X0
+	VPADDD  X1, X0, X0
+	ADDQ    $0x10, DI
+	CMPQ    DI, CX
+	JLT     string258
+
+done257:
+	MOVQ DI, viewBytes+64(FP)
+	MOVQ BX, next+72(FP)
+	MOVL R10, lengthBits+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table46<>+0(SB)/8, $0x00000000ffffffff
+DATA table46<>+8(SB)/8, $0x0000000000000000
+DATA table46<>+16(SB)/8, $0x0000000000000000
+DATA table46<>+24(SB)/8, $0x0000000000000000
+DATA table46<>+32(SB)/8, $0x000000ffffffffff
+DATA table46<>+40(SB)/8, $0x0000000000000000
+DATA table46<>+48(SB)/8, $0x0000000000000000
+DATA table46<>+56(SB)/8, $0x0000000000000000
+DATA table46<>+64(SB)/8, $0x0000ffffffffffff
+DATA table46<>+72(SB)/8, $0x0000000000000000
+DATA table46<>+80(SB)/8, $0x0000000000000000
+DATA table46<>+88(SB)/8, $0x0000000000000000
+DATA table46<>+96(SB)/8, $0x00ffffffffffffff
+DATA table46<>+104(SB)/8, $0x0000000000000000
+DATA table46<>+112(SB)/8, $0x0000000000000000
+DATA table46<>+120(SB)/8, $0x0000000000000000
+DATA table46<>+128(SB)/8, $0xffffffffffffffff
+DATA table46<>+136(SB)/8, $0x0000000000000000
+DATA table46<>+144(SB)/8, $0x0000000000000000
+DATA table46<>+152(SB)/8, $0x0000000000000000
+DATA table46<>+160(SB)/8, $0xffffffffffffffff
+DATA table46<>+168(SB)/8, $0x00000000000000ff
+DATA table46<>+176(SB)/8, $0x0000000000000000
+DATA table46<>+184(SB)/8, $0x0000000000000000
+DATA table46<>+192(SB)/8, $0xffffffffffffffff
+DATA table46<>+200(SB)/8, $0x000000000000ffff
+DATA table46<>+208(SB)/8, $0x0000000000000000
+DATA table46<>+216(SB)/8, $0x0000000000000000
+DATA table46<>+224(SB)/8, $0xffffffffffffffff
+DATA table46<>+232(SB)/8, $0x0000000000ffffff
+DATA table46<>+240(SB)/8, $0x0000000000000000
+DATA table46<>+248(SB)/8, $0x0000000000000000
+DATA table46<>+256(SB)/8, $0xffffffffffffffff
+DATA table46<>+264(SB)/8, $0x00000000ffffffff
+DATA table46<>+272(SB)/8, $0x0000000000000000
+DATA table46<>+280(SB)/8, $0x0000000000000000
+DATA table46<>+288(SB)/8, $0xffffffffffffffff
+DATA table46<>+296(SB)/8, $0x000000ffffffffff
+DATA table46<>+304(SB)/8, $0x0000000000000000
+DATA table46<>+312(SB)/8, $0x0000000000000000
+DATA table46<>+320(SB)/8, $0xffffffffffffffff
+DATA table46<>+328(SB)/8, $0x0000ffffffffffff
+DATA table46<>+336(SB)/8, $0x0000000000000000
+DATA table46<>+344(SB)/8, $0x0000000000000000
+DATA table46<>+352(SB)/8, $0xffffffffffffffff
+DATA table46<>+360(SB)/8, $0x00ffffffffffffff
+DATA table46<>+368(SB)/8, $0x0000000000000000
+DATA table46<>+376(SB)/8, $0x0000000000000000
+DATA table46<>+384(SB)/8, $0xffffffffffffffff
+DATA table46<>+392(SB)/8, $0xffffffffffffffff
+DATA table46<>+400(SB)/8, $0x0000000000000000
+DATA table46<>+408(SB)/8, $0x0000000000000000
+DATA table46<>+416(SB)/8, $0xffffffffffffffff
+DATA table46<>+424(SB)/8, $0x0000000000000000
+DATA table46<>+432(SB)/8, $0x0000000000000000
+DATA table46<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table46<>(SB), RODATA|NOPTR, $448
+
+DATA table47<>+0(SB)/8, $0x0000000000000000
+DATA table47<>+8(SB)/8, $0x0000000400000000
+DATA table47<>+16(SB)/8, $0x0000000000000000
+DATA table47<>+24(SB)/8, $0x0000000400000000
+GLOBL table47<>(SB), RODATA|NOPTR, $32
+
+// func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·lengthsToViewsAVX2(SB), $0-104
+	MOVQ    views_base+0(FP), AX
+	MOVQ    data_base+24(FP), CX
+	MOVQ    pos+48(FP), DX
+	MOVQ    data_len+32(FP), BX
+	SUBQ    $0x00000010, BX
+	MOVQ    lengths_base+56(FP), SI
+	MOVQ    lengths_len+64(FP), DI
+	MOVQ    $+0, R8
+	MOVQ    $+13, R9
+	VPXOR   Y0, Y0, Y0
+	LEAQ    table46<>+0(SB), R10
+	MOVQ    buffer+80(FP), R11
+	VPINSRD $0x02, R11, X0, X0
+	VPINSRD $0x03, DX, X0, X0
+	CMPQ    R8, DI
+	JGE     done259
+
+string260:
+	CMPQ    DX, BX
+	JGT     done259
+	MOVL    (SI)(R8*4), R11
+	VMOVD   (SI)(R8*4), X1
+	VMOVDQU (CX)(DX*1), X2
+	VPSLLDQ $0x04, X2, X2
+	VPOR    X2, X1, X1
+	MOVQ    R11, R12
+	CMPQ    R12, R9
+	CMOVQHI R9, R12
+	SHLQ    $0x05, R12
+	VPAND   (R10)(R12*1), X1, X2
+	VPAND   16(R10)(R12*1), X0, X3
+	VPOR    X3, X2, X2
+	VMOVDQU X2, (AX)
+	VPSLLDQ $0x0c, X1, X3
+	VPADDD  X3, X0, X0
+	ADDQ    R11, DX
+	ADDQ    $0x10, AX
+	INCQ    R8
+	CMPQ    R8, DI
+	JLT     string260
+
+done259:
+	MOVQ R8, count+88(FP)
+	MOVQ DX, next+96(FP)
+	VZEROUPPER
+	RET
+
+// func joinPrefixesAVX2(dst []byte, at int, lastLen int, suffixes []byte, pos int, prefixLens []uint32, suffixLens []uint32) (count int, nextAt int, nextPos int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·joinPrefixesAVX2(SB), $32-144
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    at+24(FP), CX
+	LEAQ    (AX)(CX*1), AX
+	MOVQ    suffixes_base+40(FP), CX
+	MOVQ    pos+64(FP), DX
+	LEAQ    (CX)(DX*1), CX
+	MOVQ    AX, DX
+	MOVQ    lastLen+32(FP), BX
+	SUBQ    BX, DX
+	MOVQ    dst_base+0(FP), BX
+	MOVQ    dst_len+8(FP), SI
+	SUBQ    $0x00000060, SI
+	LEAQ    (BX)(SI*1), BX
+	MOVQ    BX, (SP)
+	MOVQ    suffixes_base+40(FP), BX
+	MOVQ    suffixes_len+48(FP), SI
+	SUBQ    $0x00000060, SI
+	LEAQ    (BX)(SI*1), BX
+	MOVQ    BX, 8(SP)
+	MOVQ    suffixes_base+40(FP), BX
+	MOVQ    BX, 16(SP)
+	MOVQ    prefixLens_len+80(FP), BX
+	MOVQ    BX, 24(SP)
+	MOVQ    prefixLens_base+72(FP), BX
+	MOVQ    suffixLens_base+96(FP), SI
+	MOVQ    $+0, DI
+	MOVQ    $+96, R8
+	LEAQ    table48<>+96(SB), R9
+	CMPQ    AX, (SP)
+	JGT     done262
+	VMOVDQU (DX), Y0
+	VMOVDQU 32(DX), Y1
+	VMOVDQU 64(DX), Y2
+
+string263:
+	CMPQ      DI, 24(SP)
+	JGE       done262
+	MOVL      (BX)(DI*4), R10
+	MOVL      (SI)(DI*4), R11
+	MOVQ      CX, R12
+	SUBQ      R10, R12
+	ADDQ      R10, R11
+	CMPQ      R12, 16(SP)
+	JLT       done262
+	LEAQ      (R12)(R11*1), R13
+	CMPQ      R13, 8(SP)
+	JGT       done262
+	LEAQ      (AX)(R11*1), R13
+	CMPQ      R13, (SP)
+	JGT       done262
+	MOVQ      R9, CX
+	MOVQ      R10, R13
+	CMPQ      R13, R8
+	CMOVQHI   R8, R13
+	SUBQ      R13, CX
+	VMOVDQU   (CX), Y3
+	VPBLENDVB Y3, (R12), Y0, Y0
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   32(CX), Y3
+	VPBLENDVB Y3, 32(R12), Y1, Y1
+	VMOVDQU   Y1, 32(AX)
+	VMOVDQU   64(CX), Y3
+	VPBLENDVB Y3, 64(R12), Y2, Y2
+	VMOVDQU   Y2, 64(AX)
+	CMPQ      R11, R8
+	JHI       long261
+
+next264:
+	MOVQ AX, DX
+	ADDQ R11, AX
+	LEAQ (R12)(R11*1), CX
+	INCQ DI
+	JMP  string263
+
+long261:
+	CMPQ R10, R8
+	JLS  suffix265
+	MOVQ R8, CX
+
+rest266:
+	VMOVDQU (DX)(CX*1), Y3
+	VMOVDQU Y3, (AX)(CX*1)
+	VMOVDQU 32(DX)(CX*1), Y3
+	VMOVDQU Y3, 32(AX)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R10
+	JLT     rest266
+
+suffix265:
+	CMPQ    R10, R8
+	CMOVQLS R8, R10
+	MOVQ    R10, CX
+
+rest267:
+	VMOVDQU (R12)(CX*1), Y3
+	VMOVDQU Y3, (AX)(CX*1)
+	VMOVDQU 32(R12)(CX*1), Y3
+	VMOVDQU Y3, 32(AX)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R11
+	JLT     rest267
+	JMP     next264
+
+done262:
+	MOVQ dst_base+0(FP), DX
+	SUBQ DX, AX
+	MOVQ suffixes_base+40(FP), DX
+	SUBQ DX, CX
+	MOVQ DI, count+120(FP)
+	MOVQ AX, nextAt+128(FP)
+	MOVQ CX, nextPos+136(FP)
+	VZEROUPPER
+	RET
+
+DATA table48<>+0(SB)/8, $0x0000000000000000
+DATA table48<>+8(SB)/8, $0x0000000000000000
+DATA table48<>+16(SB)/8, $0x0000000000000000
+DATA table48<>+24(SB)/8, $0x0000000000000000
+DATA table48<>+32(SB)/8, $0x0000000000000000
+DATA table48<>+40(SB)/8, $0x0000000000000000
+DATA table48<>+48(SB)/8, $0x0000000000000000
+DATA table48<>+56(SB)/8, $0x0000000000000000
+DATA table48<>+64(SB)/8, $0x0000000000000000
+DATA table48<>+72(SB)/8, $0x0000000000000000
+DATA table48<>+80(SB)/8, $0x0000000000000000
+DATA table48<>+88(SB)/8, $0x0000000000000000
+DATA table48<>+96(SB)/8, $0xffffffffffffffff
+DATA table48<>+104(SB)/8, $0xffffffffffffffff
+DATA table48<>+112(SB)/8, $0xffffffffffffffff
+DATA table48<>+120(SB)/8, $0xffffffffffffffff
+DATA table48<>+128(SB)/8, $0xffffffffffffffff
+DATA table48<>+136(SB)/8, $0xffffffffffffffff
+DATA table48<>+144(SB)/8, $0xffffffffffffffff
+DATA table48<>+152(SB)/8, $0xffffffffffffffff
+DATA table48<>+160(SB)/8, $0xffffffffffffffff
+DATA table48<>+168(SB)/8, $0xffffffffffffffff
+DATA table48<>+176(SB)/8, $0xffffffffffffffff
+DATA table48<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table48<>(SB), RODATA|NOPTR, $192
+
+// func viewBytesAVX2(views []byte) (total int, done int)
+// Requires: AVX, AVX2
+TEXT ·viewBytesAVX2(SB), $0-40
+	MOVQ    views_base+0(FP), AX
+	VPXOR   Y0, Y0, Y0
+	VMOVDQU table49<>+0(SB), Y1
+	MOVQ    views_len+8(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    -64(CX), CX
+	JMP     test268
+
+loop269:
+	VPAND  (AX)(DX*1), Y1, Y2
+	VPAND  32(AX)(DX*1), Y1, Y3
+	VPADDQ Y2, Y3, Y2
+	VPADDQ Y2, Y0, Y0
+	ADDQ   $0x00000040, DX
+
+test268:
+	CMPQ    DX, CX
+	JLE     loop269
+	VPERMQ  $0x4e, Y0, Y1
+	VPADDQ  Y0, Y1, Y0
+	VPSHUFD $0x4e, Y0, Y1
+	VPADDQ  Y0, Y1, Y0
+	VMOVQ   X0, AX
+	MOVQ    AX, total+24(FP)
+	MOVQ    DX, done+32(FP)
+	VZEROUPPER
+	RET
+
+DATA table49<>+0(SB)/8, $0x00000000ffffffff
+DATA table49<>+8(SB)/8, $0x0000000000000000
+DATA table49<>+16(SB)/8, $0x00000000ffffffff
+DATA table49<>+24(SB)/8, $0x0000000000000000
+GLOBL table49<>(SB), RODATA|NOPTR, $32
+
+// func viewsToOffsets16AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets16AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done271
+
+string272:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done271
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), X0
+	VMOVDQU X0, (R14)
+	CMPQ    R11, $0x00000010
+	JHI     long270
+
+next273:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string272
+
+done271:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long270:
+	MOVQ $0x00000010, R12
+
+rest274:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest274
+	JMP     next273
+
+// func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets32AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done276
+
+string277:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done276
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), Y0
+	VMOVDQU Y0, (R14)
+	CMPQ    R11, $0x00000020
+	JHI     long275
+
+next278:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string277
+
+done276:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long275:
+	MOVQ $0x00000020, R12
+
+rest279:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest279
+	JMP     next278
+
+// func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets64AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done281
+
+string282:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done281
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), Y0
+	VMOVDQU Y0, (R14)
+	VMOVDQU 32(R13), Y0
+	VMOVDQU Y0, 32(R14)
+	CMPQ    R11, $0x00000040
+	JHI     long280
+
+next283:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string282
+
+done281:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long280:
+	MOVQ $0x00000040, R12
+
+rest284:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest284
+	JMP     next283
+
+// func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets128AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done286
+
+string287:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done286
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), Y0
+	VMOVDQU Y0, (R14)
+	VMOVDQU 32(R13), Y0
+	VMOVDQU Y0, 32(R14)
+	MOVQ    R11, R12
+	SUBQ    $0x40, R12
+	CMOVQLT R10, R12
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	CMPQ    R11, $0x00000080
+	JHI     long285
+
+next288:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string287
+
+done286:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long285:
+	MOVQ $0x00000040, R12
+
+rest289:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest289
+	JMP     next288
+
+// func validUTF8AVX2(b []byte) (done int, ok bool)
+// Requires: AVX, AVX2
+TEXT ·validUTF8AVX2(SB), $0-33
+	VMOVDQU table50<>+0(SB), Y0
+	VMOVDQU table51<>+0(SB), Y1
+	VMOVDQU table52<>+0(SB), Y2
+	MOVQ    b_base+0(FP), AX
+	VMOVDQU table43<>+0(SB), Y3
+	VMOVDQU table32<>+0(SB), Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVDQU table53<>+0(SB), Y6
+	VMOVDQU table7<>+0(SB), Y7
+	MOVQ    b_len+8(FP), CX
+	SUBQ    $0x00000003, CX
+	MOVQ    $+0, DX
+	LEAQ    -64(CX), CX
+	JMP     test290
+
+loop291:
+	VMOVDQU   35(AX)(DX*1), Y8
+	VPOR      3(AX)(DX*1), Y8, Y8
+	VPOR      (AX)(DX*1), Y8, Y8
+	VPMOVMSKB Y8, BX
+	TESTL     BX, BX
+	JZ        ascii292
+	VMOVDQU   2(AX)(DX*1), Y8
+	VPSRLW    $0x04, Y8, Y9
+	VPAND     Y3, Y9, Y9
+	VPSHUFB   Y9, Y0, Y9
+	VPAND     Y3, Y8, Y8
+	VPSHUFB   Y8, Y1, Y8
+	VPAND     Y9, Y8, Y8
+	VMOVDQU   3(AX)(DX*1), Y9
+	VPSRLW    $0x04, Y9, Y9
+	VPAND     Y3, Y9, Y9
+	VPSHUFB   Y9, Y2, Y9
+	VPAND     Y8, Y9, Y8
+	VMOVDQU   1(AX)(DX*1), Y9
+	VPSUBUSB  Y6, Y9, Y9
+	VMOVDQU   (AX)(DX*1), Y10
+	VPSUBUSB  Y7, Y10, Y10
+	VPOR      Y9, Y10, Y9
+	VPAND     Y4, Y9, Y9
+	VPXOR     Y8, Y9, Y8
+	VPOR      Y8, Y5, Y5
+	VMOVDQU   34(AX)(DX*1), Y8
+	VPSRLW    $0x04, Y8, Y9
+	VPAND     Y3, Y9, Y9
+	VPSHUFB   Y9, Y0, Y9
+	VPAND     Y3, Y8, Y8
+	VPSHUFB   Y8, Y1, Y8
+	VPAND     Y9, Y8, Y8
+	VMOVDQU   35(AX)(DX*1), Y9
+	VPSRLW    $0x04, Y9, Y9
+	VPAND     Y3, Y9, Y9
+	VPSHUFB   Y9, Y2, Y9
+	VPAND     Y8, Y9, Y8
+	VMOVDQU   33(AX)(DX*1), Y9
+	VPSUBUSB  Y6, Y9, Y9
+	VMOVDQU   32(AX)(DX*1), Y10
+	VPSUBUSB  Y7, Y10, Y10
+	VPOR      Y9, Y10, Y9
+	VPAND     Y4, Y9, Y9
+	VPXOR     Y8, Y9, Y8
+	VPOR      Y8, Y5, Y5
+
+ascii292:
+	ADDQ $0x00000040, DX
+
+test290:
+	CMPQ   DX, CX
+	JLE    loop291
+	VPTEST Y5, Y5
+	SETEQ  AL
+	MOVQ   DX, done+24(FP)
+	MOVB   AL, ok+32(FP)
+	VZEROUPPER
+	RET
+
+DATA table50<>+0(SB)/8, $0x0202020202020202
+DATA table50<>+8(SB)/8, $0x6119010580808080
+DATA table50<>+16(SB)/8, $0x0202020202020202
+DATA table50<>+24(SB)/8, $0x6119010580808080
+GLOBL table50<>(SB), RODATA|NOPTR, $32
+
+DATA table51<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table51<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table51<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table51<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
+GLOBL table51<>(SB), RODATA|NOPTR, $32
+
+DATA table52<>+0(SB)/8, $0x0101010101010101
+DATA table52<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table52<>+16(SB)/8, $0x0101010101010101
+DATA table52<>+24(SB)/8, $0x01010101d6d6ceae
+GLOBL table52<>(SB), RODATA|NOPTR, $32
+
+DATA table53<>+0(SB)/8, $0x6060606060606060
+DATA table53<>+8(SB)/8, $0x6060606060606060
+DATA table53<>+16(SB)/8, $0x6060606060606060
+DATA table53<>+24(SB)/8, $0x6060606060606060
+GLOBL table53<>(SB), RODATA|NOPTR, $32

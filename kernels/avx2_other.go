@@ -9,3 +9,183 @@ var useAVX2 = false
 func snappyAVX2(dst, src []byte, d, s int) (nextD, nextS int, ok bool) {
 	panic("kernels: no assembly")
 }
+
+func runsToBitsAVX2(dst []uint64, at, room int, src []byte) (values, used int) {
+	panic("kernels: no assembly")
+}
+
+func runsToBytesAVX2(dst []byte, room int, src []byte, bitWidth int) (values, used int) {
+	panic("kernels: no assembly")
+}
+
+func runsToCodesAVX2(dst []uint32, room int, src []byte, bitWidth int, layouts *[1][80]byte) (values, used int) {
+	panic("kernels: no assembly")
+}
+
+func unpack32AVX2(dst []uint32, src []byte, bitWidth int, layouts *[1][80]byte) int {
+	panic("kernels: no assembly")
+}
+
+func prefixSum32AVX2(v []uint32, add, last uint64) int {
+	panic("kernels: no assembly")
+}
+
+func between32AVX2(dst []uint64, v []float32, lo, hi uint64) int {
+	panic("kernels: no assembly")
+}
+
+func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int {
+	panic("kernels: no assembly")
+}
+
+func prefixSum64AVX2(v []uint64, add, last uint64) int {
+	panic("kernels: no assembly")
+}
+
+func between64AVX2(dst []uint64, v []float64, lo, hi uint64) int {
+	panic("kernels: no assembly")
+}
+
+func transpose2AVX2(dst, src []byte, stride, n int) int {
+	panic("kernels: no assembly")
+}
+
+func transpose4AVX2(dst, src []byte, stride, n int) int {
+	panic("kernels: no assembly")
+}
+
+func transpose8AVX2(dst, src []byte, stride, n int) int {
+	panic("kernels: no assembly")
+}
+
+func inRange1AVX2(dst []uint64, v []byte, n int, lo, span uint64) int {
+	panic("kernels: no assembly")
+}
+
+func inRange2AVX2(dst []uint64, v []byte, n int, lo, span uint64) int {
+	panic("kernels: no assembly")
+}
+
+func inRange4AVX2(dst []uint64, v []byte, n int, lo, span uint64) int {
+	panic("kernels: no assembly")
+}
+
+func inRange8AVX2(dst []uint64, v []byte, n int, lo, span uint64) int {
+	panic("kernels: no assembly")
+}
+
+func spread1AVX2(dst, src []byte, valid []uint64) (words, srcBytes int) {
+	panic("kernels: no assembly")
+}
+
+func compact1AVX2(dst, src []byte, mask []uint64) (words, dstBytes int) {
+	panic("kernels: no assembly")
+}
+
+func spread4AVX2(dst, src []byte, valid []uint64) (words, srcBytes int) {
+	panic("kernels: no assembly")
+}
+
+func compact4AVX2(dst, src []byte, mask []uint64) (words, dstBytes int) {
+	panic("kernels: no assembly")
+}
+
+func spread8AVX2(dst, src []byte, valid []uint64) (words, srcBytes int) {
+	panic("kernels: no assembly")
+}
+
+func compact8AVX2(dst, src []byte, mask []uint64) (words, dstBytes int) {
+	panic("kernels: no assembly")
+}
+
+func spread16AVX2(dst, src []byte, valid []uint64) (words, srcBytes int) {
+	panic("kernels: no assembly")
+}
+
+func compact16AVX2(dst, src []byte, mask []uint64) (words, dstBytes int) {
+	panic("kernels: no assembly")
+}
+
+func lookup4AVX2(dst, table []byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookup8AVX2(dst, table []byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookup16AVX2(dst, table []byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookupBitsAVX2(dst []uint64, verdicts []byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookupBitsSmallAVX2(dst []uint64, verdicts *[256]byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func largestByteAVX2(v []byte) (top uint64, done int) {
+	panic("kernels: no assembly")
+}
+
+func largestCodeAVX2(v []uint32) (top uint64, done int) {
+	panic("kernels: no assembly")
+}
+
+func countWordsAVX2(b []uint64) (count, done int) {
+	panic("kernels: no assembly")
+}
+
+func squeezeAVX2(dst, src, mask []uint64) int {
+	panic("kernels: no assembly")
+}
+
+func stretchAVX2(dst, src, mask []uint64) int {
+	panic("kernels: no assembly")
+}
+
+func ranksAVX2(dst []int32, at, of []uint64) (words, count, before int) {
+	panic("kernels: no assembly")
+}
+
+func plainToViewsAVX2(views, data []byte, pos, buffer int) (viewBytes, next int, lengthBits uint32) {
+	panic("kernels: no assembly")
+}
+
+func lengthsToViewsAVX2(views, data []byte, pos int, lengths []uint32, buffer int) (count, next int) {
+	panic("kernels: no assembly")
+}
+
+func joinPrefixesAVX2(dst []byte, at, lastLen int, suffixes []byte, pos int, prefixLens, suffixLens []uint32) (count, nextAt, nextPos int) {
+	panic("kernels: no assembly")
+}
+
+func viewBytesAVX2(views []byte) (total, done int) {
+	panic("kernels: no assembly")
+}
+
+func viewsToOffsets16AVX2(ends []int32, data, views []byte, buffers [][]byte) int {
+	panic("kernels: no assembly")
+}
+
+func viewsToOffsets32AVX2(ends []int32, data, views []byte, buffers [][]byte) int {
+	panic("kernels: no assembly")
+}
+
+func viewsToOffsets64AVX2(ends []int32, data, views []byte, buffers [][]byte) int {
+	panic("kernels: no assembly")
+}
+
+func viewsToOffsets128AVX2(ends []int32, data, views []byte, buffers [][]byte) int {
+	panic("kernels: no assembly")
+}
+
+func validUTF8AVX2(b []byte) (done int, ok bool) {
+	panic("kernels: no assembly")
+}

@@ -19,7 +19,11 @@ func CountBits(b []uint64, from, to int) int {
 }
 
 func countWords(b []uint64) (count int) {
-	for _, word := range b {
+	done := 0
+	if useAVX2 && len(b) >= 16 {
+		count, done = countWordsAVX2(b)
+	}
+	for _, word := range b[done:] {
 		count += bits.OnesCount64(word)
 	}
 	return count

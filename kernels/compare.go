@@ -1,5 +1,7 @@
 package kernels
 
+import "math"
+
 // AtLeast sets bit i of dst to v[i] >= least.
 func AtLeast(dst []uint64, v []byte, least byte) {
 	InRange(dst, v, 1, uint64(least), uint64(255-least))
@@ -8,6 +10,21 @@ func AtLeast(dst []uint64, v []byte, least byte) {
 // InRange sets bit i of dst to v[i]-lo <= span, for integers of 1, 2, 4 or 8 bytes. The arithmetic is
 // unsigned and wraps at the width, so it serves signed integers too.
 func InRange(dst []uint64, v []byte, width int, lo, span uint64) {
+	n := len(v) / width
+	if dst = dst[:Words(n)]; useAVX2 {
+		done := 0
+		switch width {
+		case 1:
+			done = inRange1AVX2(dst, v, n, lo, span)
+		case 2:
+			done = inRange2AVX2(dst, v, n, lo, span)
+		case 4:
+			done = inRange4AVX2(dst, v, n, lo, span)
+		case 8:
+			done = inRange8AVX2(dst, v, n, lo, span)
+		}
+		dst, v = dst[done/64:], v[done*width:]
+	}
 	switch width {
 	case 1:
 		inRange(dst, v, uint8(lo), uint8(span))
@@ -40,10 +57,22 @@ func inRange[T uint8 | uint16 | uint32 | uint64](dst []uint64, v []T, lo, span T
 }
 
 // InRangeFloat32 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
-func InRangeFloat32(dst []uint64, v []float32, lo, hi float32) { between(dst, v, lo, hi) }
+func InRangeFloat32(dst []uint64, v []float32, lo, hi float32) {
+	done := 0
+	if useAVX2 {
+		done = between32AVX2(dst[:Words(len(v))], v, uint64(math.Float32bits(lo)), uint64(math.Float32bits(hi)))
+	}
+	between(dst[done/64:], v[done:], lo, hi)
+}
 
 // InRangeFloat64 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
-func InRangeFloat64(dst []uint64, v []float64, lo, hi float64) { between(dst, v, lo, hi) }
+func InRangeFloat64(dst []uint64, v []float64, lo, hi float64) {
+	done := 0
+	if useAVX2 {
+		done = between64AVX2(dst[:Words(len(v))], v, math.Float64bits(lo), math.Float64bits(hi))
+	}
+	between(dst[done/64:], v[done:], lo, hi)
+}
 
 func between[T float32 | float64](dst []uint64, v []T, lo, hi T) {
 	for i := range Words(len(v)) {

@@ -117,3 +117,15 @@ func equal[T any](c *trial, want, got T) {
 	c.Helper()
 	require.Equal(c.TB, want, got, Implementation())
 }
+
+// measure times f under each implementation. With a size in values, MB/s reads as values a microsecond.
+func measure(b *testing.B, name string, size int, f func()) {
+	implementations(func() {
+		b.Run(name+"/"+Implementation(), func(b *testing.B) {
+			b.SetBytes(int64(size))
+			for b.Loop() {
+				f()
+			}
+		})
+	})
+}

@@ -3,7 +3,6 @@ package kernels
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 )
 
 // A run is one piece of Parquet's RLE/bit-packed hybrid encoding:
@@ -49,24 +48,41 @@ func readWanted(src []byte, at, bitWidth, wanted int) (run, bool) {
 // the last of them scratch. It returns false if src ends early or is malformed.
 func RunsToBits(dst []uint64, src []byte, n int) bool {
 	dst = dst[:Words(n)+1]
+	const overshoot = 33 * 8
 	for done, at := 0, 0; done < n; {
+		if room := n - done - overshoot; useAVX2 && room > 0 && at < len(src) {
+			values, used := runsToBitsAVX2(dst, done, room, src[at:])
+			done, at = done+values, at+used
+		}
 		r, ok := readWanted(src, at, 1, n-done)
 		if !ok || r.value > 1 && r.count > 0 {
 			return false
 		}
-		word, shift := -uint64(r.value), uint(done&63)
-		for k := 0; k < r.count; k += 64 {
-			if r.packed {
-				word = load(src, r.body+k>>3)
-			}
-			i := (done + k) >> 6
-			dst[i] = dst[i]&low(int(shift)) | word<<shift
-			dst[i+1] = word >> 1 >> (63 - shift)
-		}
+		appendRun(dst, done, r, src)
 		done, at = done+r.count, r.end
 	}
 	dst[n>>6] &= low(n & 63)
 	return true
+}
+
+// appendRun writes a run at bit at, and may write one word more.
+func appendRun(dst []uint64, at int, r run, src []byte) {
+	dst = dst[at>>6:][:Words(r.count)+1]
+	shift := uint(at & 63)
+	pending := dst[0] & low(int(shift))
+	switch {
+	case !r.packed:
+		fill(dst, -uint64(r.value))
+		dst[0] = pending | dst[0]<<shift
+	case shift%8 == 0:
+		copy(bytesOf(dst)[shift/8:], src[r.body:][:(r.count+7)/8])
+	default:
+		for i := range dst[1:] {
+			word := load(src, r.body+8*i)
+			dst[i], pending = pending|word<<shift, word>>((64-shift)&63)
+		}
+		dst[len(dst)-1] = pending
+	}
 }
 
 // RunsToBytes decodes n values from RLE/bit-packed runs of bitWidth 1 to 8 into dst, which has 64 bytes
@@ -74,36 +90,68 @@ func RunsToBits(dst []uint64, src []byte, n int) bool {
 func RunsToBytes(dst []byte, n int, src []byte, bitWidth int) (top byte, ok bool) {
 	dst = dst[:n+64]
 	for done, at := 0, 0; done < n; {
+		if useAVX2 && bitWidth >= 1 && bitWidth <= 8 && at < len(src) {
+			values, used := runsToBytesAVX2(dst[done:], n-done, src[at:], bitWidth)
+			if done, at = done+values, at+used; done == n {
+				break
+			}
+		}
 		r, ok := readWanted(src, at, bitWidth, n-done)
 		if !ok {
 			return 0, false
 		}
-		decodeRun(dst[done:done+r.count], r, src, bitWidth)
+		if r.packed {
+			unpackBytes(dst[done:], r.count, src[r.body:], bitWidth)
+		} else {
+			fill(dst[done:done+r.count], byte(r.value))
+		}
 		done, at = done+r.count, r.end
 	}
-	if n == 0 {
-		return 0, true
-	}
-	return slices.Max(dst[:n]), true
+	return largestByte(dst[:n]), true
 }
 
-func decodeRun[T uint8 | uint32](dst []T, r run, src []byte, bitWidth int) {
-	if r.packed {
-		unpack(dst, src[r.body:], bitWidth)
-	} else {
-		fill(dst, T(r.value))
+// unpackBytes unpacks n values, and up to seven more. Each group of eight is halved three times,
+// and each time the upper half moves up to its place.
+func unpackBytes(dst []byte, n int, src []byte, bitWidth int) {
+	w := uint(bitWidth)
+	fours, twos, ones := low(4*bitWidth), low(2*bitWidth)*(1<<32|1), low(bitWidth)*0x0001_0001_0001_0001
+	for i, at := 0, 0; i < n; i, at = i+8, at+bitWidth {
+		word := load(src, at)
+		word = word&fours | word>>(4*w&63)&fours<<32
+		word = word&twos | word>>(2*w&63)&twos<<16
+		binary.LittleEndian.PutUint64(dst[i:], word&ones|word>>(w&63)&ones<<8)
 	}
+}
+
+func largestByte(v []byte) byte {
+	top, done := uint64(0), 0
+	if useAVX2 {
+		top, done = largestByteAVX2(v)
+	}
+	for _, value := range v[done:] {
+		top = max(top, uint64(value))
+	}
+	return byte(top)
 }
 
 // RunsToCodes decodes whole RLE/bit-packed runs of bitWidth 0 to 32 for as long as they fit in dst and
 // are whole in src. It returns how many values it wrote and how many bytes it used. The rest of dst is scratch.
 func RunsToCodes(dst []uint32, src []byte, bitWidth int) (values, used int) {
+	const overshoot, widest = 16, 25
 	for {
+		if room := len(dst) - values - overshoot; useAVX2 && room > 0 && bitWidth >= 1 && bitWidth <= widest {
+			v, u := runsToCodesAVX2(dst[values:], room, src[used:], bitWidth, &layouts32[bitWidth])
+			values, used = values+v, used+u
+		}
 		r, ok := readRun(src, used, bitWidth)
 		if !ok || r.count > len(dst)-values || r.end > len(src) {
 			return values, used
 		}
-		decodeRun(dst[values:values+r.count], r, src, bitWidth)
+		if out := dst[values : values+r.count]; r.packed {
+			Unpack32(out, src[r.body:], bitWidth)
+		} else {
+			fill(out, r.value)
+		}
 		values, used = values+r.count, r.end
 	}
 }

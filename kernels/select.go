@@ -2,19 +2,35 @@ package kernels
 
 import "math/bits"
 
+// blockWords is how many words are squeezed at a time.
+const blockWords = 32
+
 // CompressBits packs the bits of src that lie under set bits of mask into dst, and returns their count.
 // It writes Words(count) words. dst may be src.
 func CompressBits(dst, src, mask []uint64) int {
+	var squeezed [blockWords]uint64
 	var pending uint64
 	count := 0
-	for i, m := range mask {
-		word, used, taken := squeeze(src[i], m), uint(count&63), bits.OnesCount64(m)
-		pending |= word << used
-		if int(used)+taken >= 64 {
-			dst[count>>6] = pending
-			pending = word >> 1 >> (63 - used)
+	for from := 0; from < len(mask); from += blockWords {
+		masks, done := mask[from:min(from+blockWords, len(mask))], 0
+		words := src[from:][:len(masks)]
+		if useAVX2 {
+			done = squeezeAVX2(squeezed[:], words, masks)
 		}
-		count += taken
+		for i := done; i < len(masks); i++ {
+			squeezed[i] = squeeze(words[i], masks[i])
+		}
+		for i, m := range masks {
+			if m == 0 {
+				continue
+			}
+			word, used, taken := squeezed[i%blockWords], uint(count&63), bits.OnesCount64(m)
+			pending |= word << used
+			dst[count>>6] = pending
+			full := -uint64((int(used) + taken) >> 6)
+			pending = pending&^full | word>>1>>(63-used)
+			count += taken
+		}
 	}
 	if count&63 != 0 {
 		dst[count>>6] = pending
@@ -45,21 +61,26 @@ func squeeze(word, mask uint64) uint64 {
 
 // ExpandBits undoes CompressBits: it deals the bits of src out to the set bits of mask, and writes len(mask) words.
 func ExpandBits(dst, src, mask []uint64) {
-	from := 0
+	dst = dst[:len(mask)]
+	from, done := 0, 0
 	for i, m := range mask {
-		if m == 0 {
-			dst[i] = 0
-			continue
+		if dst[i] = 0; m != 0 {
+			dst[i] = window(src, from)
+			from += bits.OnesCount64(m)
 		}
-		taken := bits.OnesCount64(m)
-		dst[i] = stretch(window(src, from)&low(taken), m, taken)
-		from += taken
+	}
+	if useAVX2 {
+		done = stretchAVX2(dst, dst, mask)
+	}
+	for i := done; i < len(mask); i++ {
+		dst[i] = stretch(dst[i], mask[i])
 	}
 }
 
-// stretch undoes squeeze, for a mask with count bits set.
-func stretch(word, mask uint64, count int) uint64 {
-	switch {
+// stretch undoes squeeze, and ignores the bits of word for which mask has no place.
+func stretch(word, mask uint64) uint64 {
+	count := bits.OnesCount64(mask)
+	switch word &= low(count); {
 	case word == low(count):
 		return mask
 	case count > 32:
@@ -77,9 +98,12 @@ func stretch(word, mask uint64, count int) uint64 {
 
 // Ranks writes, for each set bit of at, how many bits of of are set below it. It returns how many it wrote.
 func Ranks(dst []int32, at, of []uint64) int {
-	count, before := 0, 0
-	for i, marks := range at {
-		word := of[i]
+	done, count, before := 0, 0, 0
+	if of = of[:len(at)]; useAVX2 {
+		done, count, before = ranksAVX2(dst, at, of)
+	}
+	for i, marks := range at[done:] {
+		word := of[done+i]
 		for ; marks != 0; marks &= marks - 1 {
 			dst[count] = int32(before + bits.OnesCount64(word&(marks-1)&^marks))
 			count++

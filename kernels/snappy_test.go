@@ -166,14 +166,3 @@ func BenchmarkSnappy(b *testing.B) {
 	}
 }
 
-// measure times f under each implementation. With a size in values, MB/s reads as values a microsecond.
-func measure(b *testing.B, name string, size int, f func()) {
-	implementations(func() {
-		b.Run(name+"/"+Implementation(), func(b *testing.B) {
-			b.SetBytes(int64(size))
-			for b.Loop() {
-				f()
-			}
-		})
-	})
-}

@@ -3,12 +3,55 @@ package kernels
 import "encoding/binary"
 
 // Unpack32 fills dst with values of bitWidth bits, 0 to 32, packed in src from the lowest bit up.
-func Unpack32(dst []uint32, src []byte, bitWidth int) { unpack(dst, src, bitWidth) }
+func Unpack32(dst []uint32, src []byte, bitWidth int) {
+	done := 0
+	if useAVX2 && bitWidth > 0 {
+		done = unpack32AVX2(dst, src, bitWidth, &layouts32[bitWidth])
+	}
+	unpack(dst[done:], src[done/8*bitWidth:], bitWidth)
+}
 
 // Unpack64 fills dst with values of bitWidth bits, 0 to 64, packed in src from the lowest bit up.
-func Unpack64(dst []uint64, src []byte, bitWidth int) { unpack(dst, src, bitWidth) }
+func Unpack64(dst []uint64, src []byte, bitWidth int) {
+	done := 0
+	if useAVX2 && bitWidth > 0 {
+		done = unpack64AVX2(dst, src, bitWidth, &layouts64[bitWidth])
+	}
+	unpack(dst[done:], src[done/8*bitWidth:], bitWidth)
+}
 
-func unpack[T uint8 | uint32 | uint64](dst []T, src []byte, bitWidth int) {
+// A layout tells the assembly where the values of one register lie in a group of eight. It has a
+// 32-byte shuffle, a shift for each element, and the byte at which each 16-byte lane starts, in 8 bytes.
+type layout = [80]byte
+
+var (
+	layouts32 [33][1]layout
+	layouts64 [65][2]layout
+)
+
+func init() {
+	for bitWidth := range layouts32 {
+		layouts32[bitWidth][0] = layoutOf(4, bitWidth, 0)
+	}
+	for bitWidth := range layouts64 {
+		layouts64[bitWidth] = [2]layout{layoutOf(8, bitWidth, 0), layoutOf(8, bitWidth, 4)}
+	}
+}
+
+func layoutOf(width, bitWidth, first int) (l layout) {
+	for at := 0; at < 32; at += width {
+		lane := at / 16
+		start := (first + lane*16/width) * bitWidth / 8
+		bit := (first+at/width)*bitWidth - 8*start
+		for k := range width {
+			l[at+k] = byte(bit/8 + k)
+		}
+		l[32+at], l[64+8*lane] = byte(bit%8), byte(start)
+	}
+	return l
+}
+
+func unpack[T uint32 | uint64](dst []T, src []byte, bitWidth int) {
 	if bitWidth == 0 || len(dst) == 0 {
 		clear(dst)
 		return
@@ -34,31 +77,4 @@ func load(b []byte, at int) (word uint64) {
 		word |= uint64(c) << (8 * i)
 	}
 	return word
-}
-
-// PrefixSum32 replaces each v[i] by the running sum last += add + v[i], which wraps, and returns the final sum.
-func PrefixSum32(v []uint32, add, last uint32) uint32 { return prefixSum(v, add, last) }
-
-// PrefixSum64 is PrefixSum32 for 64-bit values.
-func PrefixSum64(v []uint64, add, last uint64) uint64 { return prefixSum(v, add, last) }
-
-func prefixSum[T uint32 | uint64](v []T, add, last T) T {
-	for i, delta := range v {
-		last += add + delta
-		v[i] = last
-	}
-	return last
-}
-
-// Transpose joins byte streams that lie stride bytes apart into values: dst[i*width+k] = src[k*stride+i].
-func Transpose(dst, src []byte, stride, width int) {
-	n := len(dst) / width
-	if n == 0 {
-		return
-	}
-	for k := range width {
-		for i, c := range src[k*stride:][:n] {
-			dst[i*width+k] = c
-		}
-	}
 }

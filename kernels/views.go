@@ -1,9 +1,6 @@
 package kernels
 
-import (
-	"encoding/binary"
-	"unicode/utf8"
-)
+import "encoding/binary"
 
 // A view is Arrow's 16-byte description of a string:
 //
@@ -29,6 +26,11 @@ func viewOf(data []byte, pos, length int, buffer int32) wide {
 // Long strings point into data, as buffer number buffer. It returns the position after the last string
 // and the OR of the lengths, or false if data ends early.
 func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBits uint32, ok bool) {
+	if useAVX2 && pos >= 0 {
+		var done int
+		done, pos, lengthBits = plainToViewsAVX2(views[:len(views)&-viewSize], data, pos, int(buffer))
+		views = views[done:]
+	}
 	out := as[wide](views)
 	for i := range out {
 		if len(data)-pos < 4 {
@@ -42,13 +44,18 @@ func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBi
 		pos += int(length)
 		lengthBits |= length
 	}
-	return pos, lengthBits, true
+	return pos, lengthBits, pos <= len(data)
 }
 
 // LengthsToViews writes a view for each length, of strings that lie end to end at data[pos:].
 // It returns the position after the last string, or false if data ends early.
 func LengthsToViews(views, data []byte, pos int, lengths []uint32, buffer int32) (next int, ok bool) {
 	out := as[wide](views)[:len(lengths)]
+	if useAVX2 && pos >= 0 {
+		var done int
+		done, pos = lengthsToViewsAVX2(views, data, pos, lengths, int(buffer))
+		out, lengths = out[done:], lengths[done:]
+	}
 	for i, length := range lengths {
 		if int(length) > len(data)-pos {
 			return 0, false
@@ -56,23 +63,37 @@ func LengthsToViews(views, data []byte, pos int, lengths []uint32, buffer int32)
 		out[i] = viewOf(data, pos, int(length), buffer)
 		pos += int(length)
 	}
-	return pos, true
+	return pos, pos <= len(data)
 }
 
 // JoinPrefixes appends strings to dst[:at], each a prefix of the one before and then a suffix. The string
 // before the first is the last lastLen bytes. The caller has checked the lengths, and dst has 64 bytes to spare.
 func JoinPrefixes(dst []byte, at, lastLen int, suffixes []byte, prefixLens, suffixLens []uint32) {
-	last := at - lastLen
-	for i, prefix := range prefixLens {
-		start := at
-		at += copy(dst[at:], dst[last:last+int(prefix)])
-		at += copy(dst[at:], suffixes[:suffixLens[i]])
-		last, suffixes = start, suffixes[suffixLens[i]:]
+	_, suffixLens = dst[at-lastLen:at], suffixLens[:len(prefixLens)]
+	for i, pos := 0, 0; i < len(prefixLens); i++ {
+		if useAVX2 {
+			var done int
+			if done, at, pos = joinPrefixesAVX2(dst, at, lastLen, suffixes, pos, prefixLens[i:], suffixLens[i:]); done > 0 {
+				i += done
+				lastLen = int(prefixLens[i-1]) + int(suffixLens[i-1])
+			}
+			if i == len(prefixLens) {
+				return
+			}
+		}
+		prefix, suffix := int(prefixLens[i]), int(suffixLens[i])
+		copy(dst[at:], dst[at-lastLen:][:prefix])
+		copy(dst[at+prefix:], suffixes[pos:pos+suffix])
+		at, pos, lastLen = at+prefix+suffix, pos+suffix, prefix+suffix
 	}
 }
 
 // ViewBytes returns the sum of the views' lengths.
 func ViewBytes(views []byte) (total int64) {
+	if useAVX2 {
+		sum, done := viewBytesAVX2(views)
+		total, views = int64(sum), views[done:]
+	}
 	for _, view := range as[wide](views) {
 		total += int64(uint32(view[0]))
 	}
@@ -82,10 +103,15 @@ func ViewBytes(views []byte) (total int64) {
 // ViewsToOffsets copies the strings of valid views end to end into data, and writes one more offset than
 // there are views, starting with 0. data and each buffer have 64 bytes of capacity to spare.
 func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
-	data = data[:cap(data)]
+	n, done := len(views)/viewSize, 0
+	data, offsets = data[:cap(data)], offsets[:n+1]
 	offsets[0] = 0
-	at := 0
-	for i, view := range as[wide](views) {
+	if n > 4 && useAVX2 { // The assembly reads up to four views ahead.
+		done = viewsToOffsetsVectors(offsets[1:n-3], data, views, buffers)
+	}
+	at := int(offsets[done])
+	for i := done; i < n; i++ {
+		view := as[wide](views)[i]
 		length := int(uint32(view[0]))
 		if length <= maxInline {
 			*(*[maxInline]byte)(data[at:]) = [maxInline]byte(views[i*viewSize+4:])
@@ -98,5 +124,23 @@ func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 	}
 }
 
-// ValidUTF8 reports whether b is valid UTF-8.
-func ValidUTF8(b []byte) bool { return utf8.Valid(b) }
+// viewsToOffsetsVectors picks the loop whose fixed copy covers most strings, going by the first few.
+func viewsToOffsetsVectors(ends []int32, data, views []byte, buffers [][]byte) int {
+	var none [1][]byte
+	if len(buffers) == 0 {
+		buffers = none[:]
+	}
+	var lengthBits uint32
+	for _, view := range as[wide](views)[:min(len(ends), 32)] {
+		lengthBits |= max(uint32(view[0]), 1) - 1
+	}
+	switch {
+	case lengthBits < 16:
+		return viewsToOffsets16AVX2(ends, data, views, buffers)
+	case lengthBits < 32:
+		return viewsToOffsets32AVX2(ends, data, views, buffers)
+	case lengthBits < 64:
+		return viewsToOffsets64AVX2(ends, data, views, buffers)
+	}
+	return viewsToOffsets128AVX2(ends, data, views, buffers)
+}

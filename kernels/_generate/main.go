@@ -25,6 +25,44 @@ func main() {
 	absent.WriteString("package kernels\n\nvar useAVX2 = false\n")
 
 	snappy()
+	runsToBits()
+	runsToBytes()
+	runsToCodes()
+	for _, width := range []int{4, 8} {
+		unpack(width)
+		prefixSum(width)
+		between(width)
+	}
+	for _, width := range []int{2, 4, 8} {
+		transpose(width)
+	}
+	for _, width := range []int{1, 2, 4, 8} {
+		inRange(width)
+	}
+	for _, width := range []int{1, 4, 8, 16} {
+		spread(width)
+		compact(width)
+	}
+	for _, width := range []int{4, 8, 16} {
+		lookup(width)
+	}
+	lookupSmall()
+	lookupBits()
+	lookupBitsSmall()
+	largest("largestByte", "byte", 1)
+	largest("largestCode", "uint32", 4)
+	countWords()
+	eachFourWords("squeeze", squeeze)
+	eachFourWords("stretch", stretch)
+	ranks()
+	plainToViews()
+	lengthsToViews()
+	joinPrefixes()
+	viewBytes()
+	for _, reach := range []int{16, 32, 64, 128} {
+		viewsToOffsets(reach)
+	}
+	validUTF8()
 
 	Generate()
 	if err := os.WriteFile(*absentPath, []byte(absent.String()), 0o644); err != nil {

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// toBitmap emits a loop over whole words of n values at v. It sets each value's bit in dst to the sign
+// of its element in test's result, or to the opposite, and returns the count of values.
+func toBitmap(v, n GPVirtual, width int, invert bool, test func(values Mem) VecVirtual) GPVirtual {
+	dst, order := base("dst"), fetch(pattern(4, 0, 4, 1, 5, 2, 6, 3, 7))
+	inOrder := func(v VecVirtual) VecVirtual { return vec(VPERMQ, U8(0b11011000), v) }
+	return steps(n, 64, func(i GPVirtual) {
+		for half := range 2 {
+			part := func(k int) VecVirtual { return test(index(v, i, width).Offset(32 * (half*width + k))) }
+			dwords := func(k int) VecVirtual {
+				if width == 4 {
+					return part(k)
+				}
+				return inOrder(vec(VSHUFPS, U8(0b11011101), part(2*k+1), part(2*k)))
+			}
+			var signs VecVirtual
+			switch width { // Packing keeps signs, but works within lanes.
+			case 1:
+				signs = part(0)
+			case 2:
+				signs = inOrder(vec(VPACKSSWB, part(1), part(0)))
+			default:
+				signs = vec(VPERMD, vec(VPACKSSWB, vec(VPACKSSDW, dwords(3), dwords(2)), vec(VPACKSSDW, dwords(1), dwords(0))), order)
+			}
+			bits := GP32()
+			VPMOVMSKB(signs, bits)
+			if invert {
+				NOTL(bits)
+			}
+			MOVL(bits, at(dst, 4*half))
+		}
+		ADDQ(U8(8), dst)
+	})
+}
+
+// inRange flips the sign bits, so that a signed comparison orders unsigned numbers.
+func inRange(width int) {
+	routine(fmt.Sprint("inRange", width), "(dst []uint64, v []byte, n int, lo, span uint64) int",
+		"tests whole words of values, and returns their count.")
+	sign := pattern(width, 1<<(8*width-1))
+	negated := argument("lo")
+	NEGQ(negated)
+	add, span := vec(xor, sign, broadcast(width, negated)), vec(xor, sign, broadcast(width, argument("span")))
+	greater := map[int]instruction{1: VPCMPGTB, 2: VPCMPGTW, 4: VPCMPGTD, 8: VPCMPGTQ}[width]
+	finish(toBitmap(base("v"), argument("n"), width, true, func(values Mem) VecVirtual {
+		return vec(greater, span, vec(adds[width], values, add))
+	}))
+}
+
+func between(width int) {
+	routine(fmt.Sprint("between", 8*width), fmt.Sprintf("(dst []uint64, v []float%d, lo, hi uint64) int", 8*width),
+		"tests whole words of values against bounds given as bits, and returns their count.")
+	lo, hi := broadcast(width, argument("lo")), broadcast(width, argument("hi"))
+	compare := map[int]instruction{4: VCMPPS, 8: VCMPPD}[width]
+	const orderedAtMost = 0x12
+	finish(toBitmap(base("v"), length("v"), width, false, func(values Mem) VecVirtual {
+		v := fetch(values)
+		return vec(and, vec(compare, U8(orderedAtMost), v, lo), vec(compare, U8(orderedAtMost), hi, v))
+	}))
+}
+
+// largest emits the unsigned maximum, over whole steps of 64 bytes.
+func largest(name, element string, width int) {
+	routine(name, "(v []"+element+") (top uint64, done int)", "returns the largest of the first done values, which fill whole steps of 64 bytes.")
+	most := map[int]instruction{1: VPMAXUB, 4: VPMAXUD}[width]
+	v, tops := base("v"), []VecVirtual{zeros(), zeros()}
+	done := steps(length("v"), 64/width, func(i GPVirtual) {
+		for k, top := range tops {
+			most(index(v, i, width).Offset(32*k), top, top)
+		}
+	})
+	top := fold(most, vec(most, tops[0], tops[1]))
+	for bits := 32; bits >= 8*width; bits /= 2 {
+		top = vec(most, top, vec(VPSRLQ, U8(bits), top))
+	}
+	result := gp(VMOVQ, top.AsX())
+	BZHIQ(number(8*width), result, result)
+	finish(result, done)
+}

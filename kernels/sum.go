@@ -1,0 +1,30 @@
+package kernels
+
+// PrefixSum32 replaces each v[i] by the running sum last += add + v[i], which wraps, and returns the final sum.
+func PrefixSum32(v []uint32, add, last uint32) uint32 {
+	done := 0
+	if useAVX2 {
+		done = prefixSum32AVX2(v, uint64(add), uint64(last))
+	}
+	return prefixSum(v, done, add, last)
+}
+
+// PrefixSum64 is PrefixSum32 for 64-bit values.
+func PrefixSum64(v []uint64, add, last uint64) uint64 {
+	done := 0
+	if useAVX2 {
+		done = prefixSum64AVX2(v, add, last)
+	}
+	return prefixSum(v, done, add, last)
+}
+
+func prefixSum[T uint32 | uint64](v []T, done int, add, last T) T {
+	if done > 0 {
+		v, last = v[done:], v[done-1]
+	}
+	for i, delta := range v {
+		last += add + delta
+		v[i] = last
+	}
+	return last
+}
