@@ -17,6 +17,17 @@ const fewRanges = 8
 // interval is the ordinals from low to high, both included.
 type interval struct{ low, high uint64 }
 
+func (d domain) intervals(s set) []interval {
+	ranges := make([]interval, (len(s)+1)/2)
+	for i := range ranges {
+		ranges[i] = interval{d.ordinalOfKey(s[2*i]), d.top()}
+		if 2*i+1 < len(s) {
+			ranges[i].high = d.ordinalOfKey(s[2*i+1]) - 1
+		}
+	}
+	return ranges
+}
+
 // compileNumbers serves numbers of up to 8 bytes. It looks for the values that fail where that
 // takes fewer ranges, or where NaN passes, since NaN lies in no range.
 func (t *Test) compileNumbers() func([]uint64, arrow.ArrayData) {
@@ -24,13 +35,7 @@ func (t *Test) compileNumbers() func([]uint64, arrow.ArrayData) {
 	if invert {
 		sought = sought.complement()
 	}
-	ranges := make([]interval, (len(sought)+1)/2)
-	for i := range ranges {
-		ranges[i] = interval{t.ordinalOfKey(sought[2*i]), t.top()}
-		if 2*i+1 < len(sought) {
-			ranges[i].high = t.ordinalOfKey(sought[2*i+1]) - 1
-		}
-	}
+	ranges := t.intervals(sought)
 	find := func(dst []uint64, values []byte) { t.inRanges(dst, values, ranges) }
 	if len(ranges) > fewRanges || t.class == float && t.width == 2 {
 		find = newMembers(t.domain, ranges).find
