@@ -16,7 +16,11 @@ type counter []int64
 
 func (c *counter) add(b *block) {
 	counts := grown(*c, b.size)
-	if *c = counts; b.lanes == nil {
+	if *c = counts; b.single {
+		counts[only] += int64(len(b.slots))
+		return
+	}
+	if b.lanes == nil {
 		for _, slot := range b.slots {
 			counts[slot]++
 		}
@@ -77,6 +81,10 @@ func halfToFloat(half uint16) float32 {
 }
 
 func addFloats[T float32 | float64](sums []float64, b *block, values []T) {
+	if b.single {
+		sums[only] += total(values[:len(b.slots)])
+		return
+	}
 	if b.lanes == nil {
 		for i, value := range values[:len(b.slots)] {
 			sums[b.slots[i]] += float64(value)
@@ -89,6 +97,18 @@ func addFloats[T float32 | float64](sums []float64, b *block, values []T) {
 		cells[lane] += float64(values[i])
 	}
 	fold(sums[:b.size], &cells)
+}
+
+// total keeps four sums going at once.
+func total[T float32 | float64](values []T) float64 {
+	var a, b, c, d float64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+float64(values[0]), b+float64(values[1]), c+float64(values[2]), d+float64(values[3])
+	}
+	for _, value := range values {
+		a += float64(value)
+	}
+	return a + b + c + d
 }
 
 func (s *floatSum) merge(other accumulator, into []uint32, size int) {
@@ -118,6 +138,15 @@ func (s *exactSum) add(b *block, d arrow.ArrayData) {
 		extension = ^extension
 	}
 	values := s.words(b.scratch, d, b.from)
+	if b.single {
+		var low, high, carry uint64
+		for _, value := range values {
+			low, carry = bits.Add64(low, value, 0)
+			high, _ = bits.Add64(high, uint64(int64(value)>>63)&extension, carry)
+		}
+		addWords(s.slot(only), []uint64{low, high})
+		return
+	}
 	if b.lanes == nil {
 		addIntegers(pool.As[[2]uint64](pool.BytesOf(s.sums)), b.slots, values, extension)
 		return

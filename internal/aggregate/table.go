@@ -138,6 +138,7 @@ func (t *Table) decode(d arrow.ArrayData) arrow.ArrayData {
 type block struct {
 	from, size int // the first row; the number of slots in the table
 	slots      []uint32
+	single     bool // every slot is the only one
 	// lanes, where there are few slots, spreads each slot over laneCount cells in turn. Rows of one
 	// group often follow each other, and would otherwise each wait for the sum of the one before.
 	lanes   []uint8
@@ -150,7 +151,7 @@ const (
 )
 
 func (b *block) spread(lanes []uint8) {
-	if b.lanes = nil; b.size*laneCount > laneCells {
+	if b.lanes = nil; b.single || b.size*laneCount > laneCells {
 		return
 	}
 	b.lanes = lanes[:len(b.slots)]
@@ -165,8 +166,8 @@ func (b *block) spread(lanes []uint8) {
 }
 
 func (t *Table) group(columns []arrow.ArrayData, from, n int) block {
-	b := block{from: from, slots: t.slots[:n], scratch: t.scratch[:n]}
-	if len(t.keys) == 0 && b.slots[n-1] != only {
+	b := block{from: from, slots: t.slots[:n], single: len(t.keys) == 0, scratch: t.scratch[:n]}
+	if b.single && b.slots[n-1] != only {
 		for i := range b.slots {
 			b.slots[i] = only
 		}
@@ -197,7 +198,7 @@ func (t *Table) accumulate(s *state, b block, d arrow.ArrayData) {
 			s.nulls[valid[i]]++
 			valid[i] = 0
 		})
-		b.slots = valid
+		b.slots, b.single = valid, false
 		b.spread(t.validLanes[:])
 	}
 	for _, a := range s.accumulators {

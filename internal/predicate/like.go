@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,6 +35,9 @@ func (d domain) like(operands []expr.Literal) (*Test, error) {
 		return d.test(d.at(string(pieces[0])).equal()), nil
 	}
 	t := d.test(append(from(string(pieces[0])), afterPrefix(string(pieces[0]))...))
+	if inner := pieces[1 : len(pieces)-1]; len(inner) > 0 {
+		t.needle = slices.MaxFunc(inner, func(a, b []byte) int { return len(a) - len(b) })
+	}
 	switch {
 	case string(wildcards) == "%" && len(pieces[1]) == 0:
 	case !bytes.Contains(wildcards, []byte("_")):

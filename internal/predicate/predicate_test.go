@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -214,6 +215,24 @@ func TestADictionaryIsTestedOnce(t *testing.T) {
 	assert.Len(t, passing(n, batch), 50)
 	assert.Len(t, passing(n, batch), 50)
 	assert.Equal(t, 2, calls)
+}
+
+func TestSearchesOfAllTheBytes(t *testing.T) {
+	s := single(arrow.BinaryTypes.String)
+	words := []any{"", "xa", "bx", "", "abab", "0123456789abcdef", "0123456789abcdeX", "01234567-89abcdef", "01234567+89abcdef"}
+	batch := testfile.Batch(s, testfile.Series(len(words), func(i int) any { return words[i : i+1] }))
+	d := batch.Column(0).Data()
+	assert.Equal(t, []int{1, 4, 5, 6, 7, 8}, slices.Collect(holding(d, []byte("ab"))))
+	for text, want := range map[string][]int{
+		"x LIKE '%ab%'": {4, 5, 6, 7, 8}, "x NOT LIKE '%ab%f'": {0, 1, 2, 3, 4, 6}, "x = ''": {0, 3}, "x = 'xab'": {},
+		"x = '0123456789abcdef'": {5}, "x = '01234567+89abcdef'": {8},
+	} {
+		n, err := bind(s, text)
+		require.NoError(t, err)
+		assert.Equal(t, want, passing(n, batch), text)
+		assert.Equal(t, strings.Contains(text, "LIKE"), string(n.Test.needle) == "ab")
+	}
+	assert.True(t, markEnds(make([]uint64, 1), d, "0123456789abcdef"))
 }
 
 func FuzzBind(f *testing.F) {

@@ -16,6 +16,9 @@ type Test struct {
 	may, must set
 	match     func(value []byte) bool
 	null, nan bool
+	// needle, if there is one, decides every string that does not contain it: lacking is the verdict.
+	needle  []byte
+	lacking bool
 
 	compile    sync.Once
 	run        func(dst []uint64, d arrow.ArrayData)
@@ -29,6 +32,7 @@ func (t *Test) opposite() *Test {
 	o := &Test{domain: t.domain, may: t.must.complement(), must: t.may.complement(), nan: t.class == float && !t.nan}
 	if t.match != nil {
 		o.match = func(value []byte) bool { return !t.match(value) }
+		o.needle, o.lacking = t.needle, !t.lacking
 	}
 	return o
 }

@@ -1,7 +1,9 @@
 package predicate
 
 import (
+	"bytes"
 	"encoding/binary"
+	"iter"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -62,13 +64,20 @@ func (t *Test) compileText() func([]uint64, arrow.ArrayData) {
 	match := t.matcher()
 	return func(dst []uint64, d arrow.ArrayData) {
 		values := strarray.Of(d)
-		mark(dst, d.Len(), func(i int) uint64 { return bit(match(values.At(i))) })
+		if id := d.DataType().ID(); len(t.needle) < 2 || id != arrow.STRING && id != arrow.BINARY {
+			mark(dst, d.Len(), func(i int) uint64 { return bit(match(values.At(i))) })
+			return
+		}
+		fill(dst, d.Len(), t.lacking)
+		for i := range holding(d, t.needle) {
+			dst[i/64] ^= bit(match(values.At(i)) != t.lacking) << (i % 64)
+		}
 	}
 }
 
-// equalText marks candidates without a branch, then compares only those. Equal strings have equal
-// lengths. Their views have equal first words, and if they are inline equal second words too,
-// because padding is zero; that settles it.
+// equalText marks candidates without a branch, then compares only those. The views of equal strings
+// have equal first words, and if they are inline equal second words too, because padding is zero;
+// that settles it.
 func equalText(dst []uint64, d arrow.ArrayData, want string) {
 	switch d.DataType().ID() {
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
@@ -82,13 +91,67 @@ func equalText(dst []uint64, d arrow.ArrayData, want string) {
 			return
 		}
 	case arrow.STRING, arrow.BINARY:
-		offsets := pool.As[int32](d.Buffers()[1].Bytes())
-		mark(dst, d.Len(), func(i int) uint64 { return bit(int(offsets[i+1]-offsets[i]) == len(want)) })
+		if markEnds(dst, d, want) {
+			return
+		}
 	default:
 		fill(dst, d.Len(), true)
 	}
 	values := strarray.Of(d)
 	for i := range ones(dst) {
 		dst[i/64] ^= bit(string(values.At(i)) != want) << (i % 64)
+	}
+}
+
+func offsetsAndData(d arrow.ArrayData) (offsets []int32, data []byte) {
+	if buffer := d.Buffers()[2]; buffer != nil {
+		data = buffer.Bytes()
+	}
+	return pool.As[int32](d.Buffers()[1].Bytes())[:d.Len()+1], data
+}
+
+// markEnds marks the strings that have want's length and its first and last 8 bytes, and reports
+// whether that settles it. The words that it loads may run past a string, into the next ones or the
+// buffer's spare capacity, but then the lengths differ or the mask hides it.
+func markEnds(dst []uint64, d arrow.ArrayData, want string) (exact bool) {
+	offsets, data := offsetsAndData(d)
+	if cap(data)-int(offsets[d.Len()]) < 8 {
+		mark(dst, d.Len(), func(i int) uint64 { return bit(int(offsets[i+1]-offsets[i]) == len(want)) })
+		return false
+	}
+	data = data[:cap(data)]
+	padded, back := append([]byte(want), make([]byte, 8)...), min(len(want), 8)
+	first, last := binary.LittleEndian.Uint64(padded), binary.LittleEndian.Uint64(padded[len(want)-back:])
+	mask := uint64(1)<<(8*back) - 1
+	for w := range dst {
+		var word uint64
+		block := offsets[64*w : min(64*w+65, len(offsets))]
+		for i := len(block) - 1; i > 0; i-- {
+			start, end := int(block[i-1]), int(block[i])
+			head, tail := binary.LittleEndian.Uint64(data[start:]), binary.LittleEndian.Uint64(data[max(end-back, 0):])
+			word = word<<1 | bit(uint64(end-start-len(want))|((head^first)|(tail^last))&mask == 0)
+		}
+		dst[w] = word
+	}
+	return len(want) <= 16
+}
+
+// holding yields each string in which the needle starts. One search of all the bytes is far quicker
+// than one for each string. The needle may run on into the next string, so these are only candidates.
+func holding(d arrow.ArrayData, needle []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		offsets, data := offsetsAndData(d)
+		for row := 0; row < d.Len(); row++ {
+			at := bytes.Index(data[offsets[row]:offsets[d.Len()]], needle)
+			if at < 0 {
+				return
+			}
+			for at += int(offsets[row]); int(offsets[row+1]) <= at; {
+				row++
+			}
+			if !yield(row) {
+				return
+			}
+		}
 	}
 }
