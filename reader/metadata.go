@@ -114,7 +114,7 @@ type Bound struct {
 // Metadata describes the file without reading it again. The result is the caller's own, and stays
 // usable after Close.
 func (f *File) Metadata() *Metadata {
-	stored := f.footer
+	stored, storedSchema := f.stored()
 	m := &Metadata{
 		Size: stored.Size, FooterBytes: stored.FooterBytes, NumRows: stored.NumRows, Version: int(stored.Version),
 		CreatedBy: stored.CreatedBy, Encryption: Encryption(stored.Encryption),
@@ -122,7 +122,7 @@ func (f *File) Metadata() *Metadata {
 		Schema:    schemaElements(stored.Elements),
 		Columns:   make([]ColumnMetadata, stored.NumLeaves),
 		RowGroups: make([]RowGroupMetadata, len(stored.RowGroups)),
-		name:      f.name, footer: stored, schema: f.schema,
+		name:      f.name, footer: stored, schema: storedSchema,
 	}
 	for i, key := range stored.Keys() {
 		m.KeyValues = append(m.KeyValues, KeyValue{key, string(stored.ValueAt(i))})

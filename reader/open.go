@@ -8,8 +8,8 @@ import (
 	"github.com/chevron/chevron/internal/fetch"
 	"github.com/chevron/chevron/internal/footer"
 	"github.com/chevron/chevron/internal/limits"
+	"github.com/chevron/chevron/internal/packed"
 	"github.com/chevron/chevron/internal/scan"
-	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -67,7 +67,7 @@ func newFile(ctx context.Context, name string, object storage.Object, c *openCon
 	f := &File{name: name, object: object, limits: c.footer.Limits}
 	err := scan.Guard(func() (err error) {
 		if f.footer, err = footer.Read(fetch.Direct(ctx, object), object.Size(), c.footer); err == nil {
-			f.schema, err = schema.New(f.footer, f.limits)
+			f.footer, f.schema, err = packed.Logical(f.footer, f.limits)
 		}
 		return err
 	})

@@ -126,15 +126,9 @@ func (w *Writer) write(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func release[T interface{ Release() }](all []T) {
-	for _, one := range all {
-		one.Release()
-	}
-}
-
 func (w *Writer) dropHeld() {
 	for i := range w.held {
-		release(w.held[i])
+		packed.Release(w.held[i])
 		w.held[i] = nil
 	}
 	w.heldRows = 0
@@ -144,7 +138,7 @@ func (w *Writer) dropHeld() {
 func (w *Writer) flush() error {
 	defer w.dropHeld()
 	var row []arrow.Array
-	defer func() { release(row) }()
+	defer func() { packed.Release(row) }()
 	for i, pieces := range w.held {
 		column, err := w.storedColumn(pieces, w.folders[i])
 		if err != nil {

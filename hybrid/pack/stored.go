@@ -96,7 +96,7 @@ func listOf(d arrow.ArrayData) arrow.ArrayData {
 
 // structOf takes over its fields. Their names are left to storedFields.
 func structOf(valid bool, fields ...arrow.ArrayData) arrow.ArrayData {
-	defer release(fields)
+	defer packed.Release(fields)
 	types := make([]arrow.Field, len(fields))
 	for i, field := range fields {
 		types[i] = arrow.Field{Type: field.DataType(), Nullable: true}

@@ -39,6 +39,8 @@ type File struct {
 	RowGroups   []RowGroup
 
 	Encryption Encryption
+	// Packed is set in a footer from Unfolded, and says how its table is really stored.
+	Packed any
 
 	data          []byte         // the FileMetaData, in the clear
 	leaves        []int32        // each leaf's place in Elements

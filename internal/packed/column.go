@@ -23,8 +23,9 @@ type Column struct {
 	// is null where its group is.
 	Stored []*schema.Node
 
-	source   *column
-	unfolder *hybrid.Unfolder // nil for a plain column
+	source     *column
+	unfolder   *hybrid.Unfolder // nil for a plain column
+	entryBytes []int64          // for each selected group, the most that an entry takes beside its value
 }
 
 // NumRows returns the node of the stored column num_rows.
@@ -96,6 +97,9 @@ func (t *Table) columnOf(logical *schema.Node) *column {
 	return &t.columns[sort.Search(len(t.columns), func(i int) bool { return t.columns[i].leaf > leaf })-1]
 }
 
+// IsHybrid reports whether a top-level node is stored by groups.
+func (t *Table) IsHybrid(logical *schema.Node) bool { return t.columnOf(logical).hybrid != nil }
+
 // Resolve finds the stored columns of a top-level node that was selected from t.Schema.
 func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
 	col := t.columnOf(logical)
@@ -123,20 +127,37 @@ func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
 	c.Stored = append(c.Stored, bitsNode(col.name+".row_presence", col.storedLeaf))
 	value := logical.Children[0].Children[1]
 	for _, group := range c.unfolder.Groups() {
-		path, first := col.name+"."+GroupName(col.hybrid.Layout, group), col.storedLeaf+1+group*col.groupLeaves()
+		path, first := col.name+"."+GroupName(col.hybrid.Layout, group), col.firstLeafOf(group)
 		c.Stored = append(c.Stored, bitsNode(path+".key_presence", first), bitsNode(path+".in_map", first+1),
 			listNode(path+".values", 1, value, first+2-(col.leaf+1)))
+		c.entryBytes = append(c.entryBytes, entryBytes(col.hybrid.Keys(group), logical.Children[0].Children[0].Field.Type))
 	}
 	return c, nil
 }
 
+// entryBytes counts two indices of working space, and a key.
+func entryBytes(keys []hybrid.Key, t arrow.DataType) int64 {
+	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
+		return 8 + int64(fixed.Bytes())
+	}
+	longest := 0
+	if _, views := t.(arrow.BinaryViewDataType); !views {
+		for _, key := range keys {
+			text, _ := key.Text()
+			longest = max(longest, len(text))
+		}
+	}
+	return 8 + int64(arrow.ViewHeaderSizeBytes+longest)
+}
+
 // Unfold returns the logical column of a batch of rows. stored has one Parquet row of each of c.Stored.
-func (c *Column) Unfold(stored []arrow.ArrayData, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
-	d, err := c.unfold(stored, rows, mem)
+// A map that would need more than room bytes, beside its values, is an error.
+func (c *Column) Unfold(stored []arrow.ArrayData, rows int, room int64, mem *pool.Pool) (arrow.ArrayData, error) {
+	d, err := c.unfold(stored, rows, room, mem)
 	return d, errs.InColumn(err, c.source.name)
 }
 
-func (c *Column) unfold(stored []arrow.ArrayData, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
+func (c *Column) unfold(stored []arrow.ArrayData, rows int, room int64, mem *pool.Pool) (arrow.ArrayData, error) {
 	if c.unfolder == nil {
 		d := stored[0].Children()[0]
 		if d.Len() != rows {
@@ -149,9 +170,14 @@ func (c *Column) unfold(stored []arrow.ArrayData, rows int, mem *pool.Pool) (arr
 	if s.RowPresence != nil && !c.Logical.Field.Nullable {
 		return nil, errs.Corrupt("a map that cannot be null has row_presence")
 	}
+	need := 4 * int64(rows)
 	for i := range s.Groups {
 		group := stored[1+3*i:]
 		s.Groups[i] = hybrid.GroupStreams{KeyPresence: bitsOf(group[0]), InMap: bitsOf(group[1]), Values: group[2].Children()[0]}
+		need += c.entryBytes[i] * int64(s.Groups[i].Values.Len())
+	}
+	if need > room {
+		return nil, errs.Limit("a hybrid batch may need %d bytes to unfold, and MemoryLimit (--memory-limit) leaves %d", need, room)
 	}
 	m, err := c.unfolder.Unfold(s, c.Logical.Field.Type.(*arrow.MapType), mem.Lend())
 	if err != nil {
@@ -172,4 +198,11 @@ func bitsOf(d arrow.ArrayData) []byte {
 		return bits
 	}
 	return []byte{}
+}
+
+// Release releases each of some arrays.
+func Release[T interface{ Release() }](all []T) {
+	for _, one := range all {
+		one.Release()
+	}
 }

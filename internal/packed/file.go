@@ -31,7 +31,7 @@ type Run struct {
 
 // FooterValue returns the value of FooterKey.
 func FooterValue(logical []byte, maps []Map, runs []Run) string {
-	out := appendCounts(AppendTable(nil, logical, maps), len(runs))
+	out := appendCounts(appendTable(nil, logical, maps), len(runs))
 	for _, run := range runs {
 		out = appendCounts(appendCounts(out, run.Batches, run.Rows), run.DefaultKeys...)
 	}

@@ -64,9 +64,11 @@ type column struct {
 // groupLeaves is the number of stored leaves in each group: two of bits, and the map's own but for its key.
 func (c *column) groupLeaves() int { return 2 + c.numLeaves - 1 }
 
-// AppendTable writes the part that a footer entry and a projected layout share. logical is a Parquet
+func (c *column) firstLeafOf(group int) int { return c.storedLeaf + 1 + group*c.groupLeaves() }
+
+// appendTable writes the part that a footer entry and a projected layout share. logical is a Parquet
 // file with no rows, and maps are in the order of their columns.
-func AppendTable(out, logical []byte, maps []Map) []byte {
+func appendTable(out, logical []byte, maps []Map) []byte {
 	out = append(appendCounts(out, Version, len(logical)), logical...)
 	out = appendCounts(out, len(maps))
 	for _, m := range maps {
@@ -149,7 +151,7 @@ func (c *cursor) end() error {
 	return c.err
 }
 
-// readTable reads what AppendTable wrote.
+// readTable reads what appendTable wrote.
 func readTable(c *cursor, l limits.Limits) (*Table, error) {
 	if version := c.uvarint(); c.err == nil && version != Version {
 		return nil, errs.Unsupported("version %d of the hybrid format; this reader knows version %d", version, Version)

@@ -76,6 +76,9 @@ func (s *Source) walker(from, to int64) Walker {
 	if to-from <= 2*tinyBytes {
 		w.readSize = to - from
 	}
+	if m, ok := s.R.(*Memory); ok && m.holds(from, to-from) {
+		w.window = m.Slice(from, to-from)
+	}
 	return w
 }
 

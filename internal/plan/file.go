@@ -47,6 +47,9 @@ type File struct {
 	Finish func(b Batch, mem *pool.Pool, emit func(Batch) error) error
 	// Done, unless nil, is called once when the scan has no more use for Object.
 	Done func()
+
+	stored      *File // of a hybrid file, once the planner has met it
+	pageEachRow bool  // this is such a stored file
 }
 
 // Whole returns the span of all of a file's rows.

@@ -10,24 +10,29 @@ import (
 // Batch sets a bit of dst for each row that passes. column returns a top-level array by its name;
 // it is not asked for those that can no longer change the result.
 func (n *Node) Batch(dst []uint64, rows int, column func(name string) arrow.ArrayData, mem *pool.Pool) {
+	n.Each(dst, rows, func(term *Node, dst []uint64) { term.Column(dst, column(term.Path[0].Name), mem) }, mem)
+}
+
+// Each runs a whole tree, and leaves each Term that matters to test.
+func (n *Node) Each(dst []uint64, rows int, test func(term *Node, dst []uint64), mem *pool.Pool) {
 	dst = dst[:kernels.Words(rows)]
 	switch n.Op {
 	case True, False:
 		fill(dst, rows, n.Op == True)
 		return
 	case Term:
-		n.Column(dst, column(n.Path[0].Name), mem)
+		test(n, dst)
 		return
 	}
 	block := mem.Bitmap(rows)
 	defer block.Release()
 	next := pool.As[uint64](block.Bytes)
-	n.Children[0].Batch(dst, rows, column, mem)
+	n.Children[0].Each(dst, rows, test, mem)
 	for _, child := range n.Children[1:] {
 		if count := kernels.CountBits(dst, 0, rows); n.Op == And && count == 0 || n.Op == Or && count == rows {
 			return
 		}
-		child.Batch(next, rows, column, mem)
+		child.Each(next, rows, test, mem)
 		for i, word := range next {
 			if n.Op == And {
 				dst[i] &= word

@@ -43,9 +43,8 @@ type File struct {
 // which bounded reports true get statistics.
 func NewFile(w io.Writer, fields []arrow.Field, groupBytes int64, bounded func(field int) bool) (*File, error) {
 	root := &tg.SchemaElement{Name: "schema"}
-	f := &File{out: bufio.NewWriterSize(w, 64<<10), groupLimit: groupBytes, thrift: thrift.NewTSerializer()}
-	f.thrift.Protocol = thrift.NewTCompactProtocolConf(f.thrift.Transport, nil)
-	f.meta = tg.FileMetaData{Version: 2, Schema: []*tg.SchemaElement{root}, CreatedBy: new("chevron version 1.0.0")}
+	f := start(w, 64<<10)
+	f.groupLimit, f.meta.Schema = groupBytes, []*tg.SchemaElement{root}
 	var err error
 	if f.columns, err = f.addFields(root, place{}, fields...); err != nil {
 		return nil, err
@@ -54,8 +53,15 @@ func NewFile(w io.Writer, fields []arrow.Field, groupBytes int64, bounded func(f
 		column.setBounded(bounded(i))
 	}
 	f.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	f.put([]byte(magic))
 	return f, err
+}
+
+func start(w io.Writer, bufferBytes int) *File {
+	f := &File{out: bufio.NewWriterSize(w, bufferBytes), thrift: thrift.NewTSerializer()}
+	f.thrift.Protocol = thrift.NewTCompactProtocolConf(f.thrift.Transport, nil)
+	f.meta = tg.FileMetaData{Version: 2, CreatedBy: new("chevron version 1.0.0")}
+	f.put([]byte(magic))
+	return f
 }
 
 func (n *node) setBounded(bounded bool) {
@@ -139,7 +145,9 @@ func (f *File) Close(metadata []*tg.KeyValue) error {
 		return err
 	}
 	f.meta.KeyValueMetadata = metadata
-	f.meta.ColumnOrders = slices.Repeat([]*tg.ColumnOrder{{TYPE_ORDER: &tg.TypeDefinedOrder{}}}, len(f.leaves))
+	if f.meta.NumRows > 0 {
+		f.meta.ColumnOrders = slices.Repeat([]*tg.ColumnOrder{{TYPE_ORDER: &tg.TypeDefinedOrder{}}}, len(f.leaves))
+	}
 	footer, err := f.marshal(&f.meta)
 	if err != nil {
 		return err

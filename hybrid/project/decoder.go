@@ -1,0 +1,154 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/limits"
+	"github.com/chevron/chevron/internal/packed"
+	"github.com/chevron/chevron/internal/page"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/take"
+)
+
+// DecoderOptions say what to make of a response. They mean what the scan options of the same names do.
+type DecoderOptions struct {
+	// Columns are usually the selectors of the request. Without them, batches have every column and
+	// every key in the response.
+	Columns      []string
+	StringViews  bool
+	ReuseBuffers bool
+	Allocator    memory.Allocator
+	MemoryLimit  int64 // for one batch; 0 means 1 GiB
+	Limits       limits.Limits
+}
+
+// Decoder turns the messages of one response into record batches. It trusts neither the layout nor
+// the messages, keeps no part of either, and is safe for concurrent use.
+type Decoder struct {
+	response *packed.Response
+	columns  []*packed.Column
+	schema   *arrow.Schema
+	options  DecoderOptions
+}
+
+// NewDecoder reads a projected layout, and resolves the columns once for all batches.
+func NewDecoder(layout []byte, o DecoderOptions) (*Decoder, error) {
+	response, err := packed.ReadResponse(layout, o.Limits)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.Columns) == 0 {
+		o.Columns = nil
+	}
+	columns, err := response.Select(o.Columns, schema.Options{StringViews: o.StringViews})
+	if err != nil {
+		return nil, err
+	}
+	return &Decoder{response, columns, response.ArrowSchema(columns), o}, nil
+}
+
+// Schema returns the schema of every batch.
+func (d *Decoder) Schema() *arrow.Schema { return d.schema }
+
+// Decode returns the batch in a message. The caller releases it.
+func (d *Decoder) Decode(message []byte) (arrow.RecordBatch, error) {
+	return d.DecodeRows(message, 0, math.MaxInt)
+}
+
+// DecodeRows returns those of a message's rows that lie from from up to to, counting from its first.
+func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, error) {
+	if from < 0 || to < from {
+		return nil, fmt.Errorf("%d to %d is not a range of rows", from, to)
+	}
+	pages, err := d.split(message)
+	if err != nil {
+		return nil, err
+	}
+	mem := pool.New(d.options.Allocator, d.options.ReuseBuffers)
+	defer mem.Close()
+	w := newWorker(mem, d.options.Limits, d.options.MemoryLimit)
+	stored := func(leaf *schema.Leaf) column.Stored { return pages[d.response.PageOf(leaf)] }
+	count, err := w.Decode(packed.NumRows(), stored, column.AllRows(0, 1))
+	if err != nil {
+		return nil, err
+	}
+	defer count.Release()
+	rows := int(pool.As[int32](count.Buffers()[1].Bytes())[0])
+	if rows <= 0 || rows > packed.MaxBatchRows {
+		return nil, errs.Corrupt("a batch has 1 to %d rows, not %d", packed.MaxBatchRows, rows)
+	}
+	from, to = min(from, rows), min(to, rows)
+
+	arrays := make([]arrow.Array, 0, len(d.columns))
+	defer func() { packed.Release(arrays) }()
+	for _, c := range d.columns {
+		data, err := decodeColumn(w, c, stored, rows, mem)
+		if err != nil {
+			return nil, err
+		}
+		defer data.Release()
+		if to-from < rows {
+			data = take.Range(data, from, to, mem)
+			defer data.Release()
+		}
+		arrays = append(arrays, array.MakeFromData(data))
+	}
+	return array.NewRecordBatch(d.schema, arrays, int64(to-from)), nil
+}
+
+func decodeColumn(w *column.Worker, c *packed.Column, stored func(*schema.Leaf) column.Stored, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
+	streams := make([]arrow.ArrayData, 0, len(c.Stored))
+	defer func() { packed.Release(streams) }()
+	for _, node := range c.Stored {
+		data, err := w.Decode(node, stored, column.AllRows(0, 1))
+		if err != nil {
+			return nil, err
+		}
+		streams = append(streams, data)
+	}
+	return c.Unfold(streams, rows, w.Room(), mem)
+}
+
+// split finds the pages of a message, by their headers.
+func (d *Decoder) split(message []byte) ([]column.Stored, error) {
+	if len(message) < len(d.response.Codecs) {
+		return nil, errs.Corrupt("a message of %d bytes cannot hold %d pages", len(message), len(d.response.Codecs))
+	}
+	all := page.Source{R: &page.Memory{Bytes: message}, End: int64(len(message))}
+	walker, pages, end := all.Walk(), make([]column.Stored, len(d.response.Codecs)), int64(0)
+	for i, codec := range d.response.Codecs {
+		p, err := walker.Next()
+		if errors.Is(err, io.EOF) {
+			err = errs.Corrupt("the message ends after %d of its %d pages", i, len(pages))
+		} else if err == nil && !p.IsData() {
+			err = errs.Corrupt("the message has a dictionary page")
+		}
+		if err != nil {
+			return nil, err
+		}
+		end = p.Offset + p.Size
+		pages[i] = column.Stored{Source: page.Source{R: all.R, Start: p.Offset, End: end, Codec: codec}, Rows: 1}
+	}
+	if end != all.End {
+		return nil, errs.Corrupt("the message has %d bytes after its %d pages", all.End-end, len(pages))
+	}
+	return pages, nil
+}
+
+// newWorker returns a worker for one batch, which may take all of the memory limit.
+func newWorker(mem *pool.Pool, l limits.Limits, memoryLimit int64) *column.Worker {
+	w := column.NewWorker(&column.Env{Mem: mem, Limits: l.OrDefault(), MemoryLimit: cmp.Or(memoryLimit, 1<<30)})
+	w.BeginLast()
+	return w
+}

@@ -1,0 +1,108 @@
+// Package project is two-stage projection of hybrid files, with no network in it.
+//
+// On the server, a Projection picks the groups that hold the requested keys, and hands out their
+// stored pages as they are. On the client, a Decoder turns those pages into maps of the exact keys.
+// A response is the projected layout, once, and then a message for each batch.
+package project
+
+import (
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/limits"
+	"github.com/chevron/chevron/internal/packed"
+	"github.com/chevron/chevron/internal/page"
+	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/schema"
+)
+
+// ErrNotHybrid says that a file is ordinary Parquet.
+var ErrNotHybrid = errors.New("not a hybrid file")
+
+// Source is an open hybrid file. It is safe for concurrent use.
+type Source struct {
+	r       io.ReaderAt
+	file    *packed.File
+	checked []atomic.Bool // for each row group: its batches match the footer
+}
+
+// Open reads the footer of a hybrid file. r must stay readable while the Source is in use.
+func Open(r io.ReaderAt, size int64) (*Source, error) {
+	stored, err := footer.Read(r, size, footer.Options{})
+	if err != nil {
+		return nil, err
+	}
+	file, err := packed.Open(stored, limits.Limits{})
+	if err != nil {
+		return nil, err
+	}
+	if file == nil {
+		return nil, ErrNotHybrid
+	}
+	return &Source{r: r, file: file, checked: make([]atomic.Bool, len(stored.RowGroups))}, nil
+}
+
+// OpenBytes opens a hybrid file that lies in memory, or is mapped there. Responses are slices of data.
+func OpenBytes(data []byte) (*Source, error) {
+	return Open(&page.Memory{Bytes: data}, int64(len(data)))
+}
+
+// NumRows returns the number of logical rows.
+func (s *Source) NumRows() int64 { return s.file.NumRows }
+
+// check compares a row group's num_rows and layout_id with the footer, since a client cannot.
+func (s *Source) check(group int) error {
+	if s.checked[group].Load() {
+		return nil
+	}
+	placed := &s.file.Stored.RowGroups[group]
+	w := newWorker(pool.New(nil, true), limits.Limits{}, 0)
+	var values [2][]byte
+	for i, node := range []*schema.Node{packed.NumRows(), packed.LayoutID()} {
+		chunk, err := s.file.Stored.Chunk(group, node.Leaf.Index)
+		if err != nil {
+			return errs.InColumn(err, node.Leaf.Path)
+		}
+		source := page.Source{R: s.r, Start: chunk.Start, End: chunk.End, Limit: chunk.Limit, Codec: chunk.Codec, Cipher: chunk.Cipher}
+		stored := func(*schema.Leaf) column.Stored { return column.Stored{Source: source, Rows: placed.NumRows} }
+		d, err := w.Decode(node, stored, column.AllRows(0, int(placed.NumRows)))
+		if err != nil {
+			return err
+		}
+		defer d.Release()
+		values[i] = d.Buffers()[1].Bytes()
+	}
+	for i := range placed.NumRows {
+		if err := s.file.CheckBatch(placed.FirstRow+i, pool.As[int32](values[0])[i], pool.As[int64](values[1])[i]); err != nil {
+			return err
+		}
+	}
+	s.checked[group].Store(true)
+	return nil
+}
+
+// mergeGap is the largest gap that costs less to read than to step over.
+const mergeGap = 4 << 10
+
+// read returns the bytes of each range, which the footer has checked against the file's size.
+func (s *Source) read(ranges []footer.Range) ([]page.Memory, error) {
+	parts := make([]page.Memory, len(ranges))
+	for from, to := 0, 0; from < len(ranges); from = to {
+		start, end := ranges[from].Offset, ranges[from].Offset
+		for ; to < len(ranges) && ranges[to].Offset >= end && ranges[to].Offset-end <= mergeGap; to++ {
+			end = ranges[to].Offset + ranges[to].Length
+		}
+		part, err := page.ReadMemory(s.r, start, end-start)
+		if err != nil {
+			return nil, err
+		}
+		for i := from; i < to; i++ {
+			parts[i] = part
+		}
+	}
+	return parts, nil
+}

@@ -1,0 +1,38 @@
+package page
+
+import "io"
+
+// Memory is a part of a file that is in memory. A Source that reads from one copies no stored bytes.
+type Memory struct {
+	Bytes  []byte
+	Offset int64 // where Bytes start in the file
+}
+
+// ReadMemory returns memory that holds a range of r: r's own, if it is a *Memory.
+func ReadMemory(r io.ReaderAt, offset, size int64) (Memory, error) {
+	if m, ok := r.(*Memory); ok && m.holds(offset, size) {
+		return *m, nil
+	}
+	m := Memory{make([]byte, size), offset}
+	return m, (&Source{R: r}).read(m.Bytes, offset)
+}
+
+func (m *Memory) holds(offset, size int64) bool {
+	return offset >= m.Offset && size >= 0 && size <= int64(len(m.Bytes))-(offset-m.Offset)
+}
+
+// Slice returns a range of the file, which m holds.
+func (m *Memory) Slice(offset, size int64) []byte {
+	return m.Bytes[offset-m.Offset:][:size:size]
+}
+
+// ReadAt implements io.ReaderAt.
+func (m *Memory) ReadAt(p []byte, offset int64) (n int, err error) {
+	if m.holds(offset, 0) {
+		n = copy(p, m.Bytes[offset-m.Offset:])
+	}
+	if n < len(p) {
+		err = io.EOF
+	}
+	return n, err
+}

@@ -1,0 +1,61 @@
+package reader
+
+import (
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/packed"
+	"github.com/chevron/chevron/internal/schema"
+)
+
+// HybridMap describes a map column that a hybrid file stores by groups of keys.
+type HybridMap struct {
+	Column string        `json:"column"`
+	Groups []HybridGroup `json:"groups"` // Default is the last
+}
+
+// HybridGroup is a group of keys, and the size of its pages in all row groups.
+type HybridGroup struct {
+	Name             string       `json:"name"`
+	Keys             []hybrid.Key `json:"keys"`
+	CompressedSize   int64        `json:"compressed_size"`
+	UncompressedSize int64        `json:"uncompressed_size"`
+}
+
+// HybridMaps describes the hybrid maps of the file. An ordinary file has none.
+func (f *File) HybridMaps() ([]HybridMap, error) {
+	file := packed.Of(f.footer)
+	if file == nil {
+		return nil, nil
+	}
+	maps := make([]HybridMap, len(file.Maps))
+	for i, m := range file.Maps {
+		maps[i].Column = file.Name(m)
+		for number := range len(m.Groups) + 1 {
+			group := HybridGroup{Name: packed.GroupName(m.Layout, number), Keys: append([]hybrid.Key{}, m.Keys(number)...)}
+			for leaf, end := file.GroupLeaves(m, number); leaf < end; leaf++ {
+				for rowGroup := range file.Stored.RowGroups {
+					chunk, err := file.Stored.Chunk(rowGroup, leaf)
+					if err != nil {
+						return nil, errs.InFile(errs.InGroup(errs.InColumn(err, maps[i].Column), rowGroup), f.name)
+					}
+					group.CompressedSize += chunk.End - chunk.Start
+					group.UncompressedSize += chunk.UncompressedSize
+				}
+			}
+			maps[i].Groups = append(maps[i].Groups, group)
+		}
+	}
+	return maps, nil
+}
+
+// stored returns the file as any Parquet reader sees it.
+func (f *File) stored() (*footer.File, *schema.Schema) {
+	if file := packed.Of(f.footer); file != nil {
+		// The stored schema is a little deeper than the logical one, and so may be past a limit.
+		if s, err := schema.New(file.Stored, f.limits); err == nil {
+			return file.Stored, s
+		}
+	}
+	return f.footer, f.schema
+}
