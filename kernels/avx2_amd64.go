@@ -169,6 +169,11 @@ func largestByteAVX2(v []byte) (top uint64, done int)
 //go:noescape
 func largestCodeAVX2(v []uint32) (top uint64, done int)
 
+// commonPrefixAVX2 returns a count of equal bytes, within 32 of the first difference or of the end of a.
+//
+//go:noescape
+func commonPrefixAVX2(a []byte, b []byte) int
+
 // countWordsAVX2 counts the set bits of the first done words, four at a time.
 //
 //go:noescape

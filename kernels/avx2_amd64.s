@@ -6547,6 +6547,53 @@ test245:
 	VZEROUPPER
 	RET
 
+// func commonPrefixAVX2(a []byte, b []byte) int
+// Requires: AVX, AVX2
+TEXT ·commonPrefixAVX2(SB), $0-56
+	MOVQ a_base+0(FP), AX
+	MOVQ b_base+24(FP), CX
+	MOVQ $+0, DX
+	MOVQ a_len+8(FP), BX
+	SUBQ $0x00000080, BX
+
+loop248:
+	CMPQ    DX, BX
+	JGT     stop247
+	VMOVDQU (CX)(DX*1), Y0
+	VPXOR   (AX)(DX*1), Y0, Y0
+	VMOVDQU 32(CX)(DX*1), Y1
+	VPXOR   32(AX)(DX*1), Y1, Y1
+	VPOR    Y0, Y1, Y0
+	VMOVDQU 64(CX)(DX*1), Y1
+	VPXOR   64(AX)(DX*1), Y1, Y1
+	VPOR    Y0, Y1, Y0
+	VMOVDQU 96(CX)(DX*1), Y1
+	VPXOR   96(AX)(DX*1), Y1, Y1
+	VPOR    Y0, Y1, Y0
+	VPTEST  Y0, Y0
+	JNZ     stop247
+	ADDQ    $0x00000080, DX
+	JMP     loop248
+
+stop247:
+	MOVQ a_len+8(FP), BX
+	SUBQ $0x00000020, BX
+
+loop250:
+	CMPQ    DX, BX
+	JGT     stop249
+	VMOVDQU (CX)(DX*1), Y0
+	VPXOR   (AX)(DX*1), Y0, Y0
+	VPTEST  Y0, Y0
+	JNZ     stop249
+	ADDQ    $0x00000020, DX
+	JMP     loop250
+
+stop249:
+	MOVQ DX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func countWordsAVX2(b []uint64) (count int, done int)
 // Requires: AVX, AVX2
 TEXT ·countWordsAVX2(SB), $0-40
@@ -6558,9 +6605,9 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test247
+	JMP     test251
 
-loop248:
+loop252:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -6572,9 +6619,9 @@ loop248:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test247:
+test251:
 	CMPQ    DX, CX
-	JLE     loop248
+	JLE     loop252
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -6606,9 +6653,9 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test249
+	JMP  test253
 
-loop250:
+loop254:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
@@ -6739,9 +6786,9 @@ loop250:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test249:
+test253:
 	CMPQ SI, BX
-	JLE  loop250
+	JLE  loop254
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6761,9 +6808,9 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test251
+	JMP  test255
 
-loop252:
+loop256:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPXOR   table45<>+0(SB), Y1, Y2
@@ -6894,9 +6941,9 @@ loop252:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test251:
+test255:
 	CMPQ SI, BX
-	JLE  loop252
+	JLE  loop256
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6913,21 +6960,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word255:
+word259:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done254
+	JGE     done258
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next253
+	JZ      next257
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done254
+	JGT     done258
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more256:
+more260:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -6978,15 +7025,15 @@ more256:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more256
+	JGT     more260
 
-next253:
+next257:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word255
+	JMP     word259
 
-done254:
+done258:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -7013,11 +7060,11 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	MOVQ    $+0, R10
 	VMOVDQU table47<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done257
+	JGE     done261
 
-string258:
+string262:
 	CMPQ    BX, SI
-	JGT     done257
+	JGT     done261
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -7035,9 +7082,9 @@ string258:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string258
+	JLT     string262
 
-done257:
+done261:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
@@ -7126,11 +7173,11 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done259
+	JGE     done263
 
-string260:
+string264:
 	CMPQ    DX, BX
-	JGT     done259
+	JGT     done263
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -7150,9 +7197,9 @@ string260:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string260
+	JLT     string264
 
-done259:
+done263:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -7190,27 +7237,27 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    $+96, R8
 	LEAQ    table48<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done262
+	JGT     done266
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string263:
+string267:
 	CMPQ      DI, 24(SP)
-	JGE       done262
+	JGE       done266
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done262
+	JLT       done266
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done262
+	JGT       done266
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done262
+	JGT       done266
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -7226,45 +7273,45 @@ string263:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long261
+	JHI       long265
 
-next264:
+next268:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string263
+	JMP  string267
 
-long261:
+long265:
 	CMPQ R10, R8
-	JLS  suffix265
+	JLS  suffix269
 	MOVQ R8, CX
 
-rest266:
+rest270:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest266
+	JLT     rest270
 
-suffix265:
+suffix269:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest267:
+rest271:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest267
-	JMP     next264
+	JLT     rest271
+	JMP     next268
 
-done262:
+done266:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -7310,18 +7357,18 @@ TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test268
+	JMP     test272
 
-loop269:
+loop273:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test268:
+test272:
 	CMPQ    DX, CX
-	JLE     loop269
+	JLE     loop273
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -7353,16 +7400,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done271
+	JGE  done275
 
-string272:
+string276:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done271
+	JGT     done275
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7373,32 +7420,32 @@ string272:
 	VMOVDQU (R13), X0
 	VMOVDQU X0, (R14)
 	CMPQ    R11, $0x00000010
-	JHI     long270
+	JHI     long274
 
-next273:
+next277:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string272
+	JLT  string276
 
-done271:
+done275:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long270:
+long274:
 	MOVQ $0x00000010, R12
 
-rest274:
+rest278:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest274
-	JMP     next273
+	JLT     rest278
+	JMP     next277
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7415,16 +7462,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done276
+	JGE  done280
 
-string277:
+string281:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done276
+	JGT     done280
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7435,32 +7482,32 @@ string277:
 	VMOVDQU (R13), Y0
 	VMOVDQU Y0, (R14)
 	CMPQ    R11, $0x00000020
-	JHI     long275
+	JHI     long279
 
-next278:
+next282:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string277
+	JLT  string281
 
-done276:
+done280:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long275:
+long279:
 	MOVQ $0x00000020, R12
 
-rest279:
+rest283:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest279
-	JMP     next278
+	JLT     rest283
+	JMP     next282
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7477,16 +7524,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done281
+	JGE  done285
 
-string282:
+string286:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done281
+	JGT     done285
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7499,32 +7546,32 @@ string282:
 	VMOVDQU 32(R13), Y0
 	VMOVDQU Y0, 32(R14)
 	CMPQ    R11, $0x00000040
-	JHI     long280
+	JHI     long284
 
-next283:
+next287:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string282
+	JLT  string286
 
-done281:
+done285:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long280:
+long284:
 	MOVQ $0x00000040, R12
 
-rest284:
+rest288:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest284
-	JMP     next283
+	JLT     rest288
+	JMP     next287
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7541,16 +7588,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done286
+	JGE  done290
 
-string287:
+string291:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done286
+	JGT     done290
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7570,32 +7617,32 @@ string287:
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	CMPQ    R11, $0x00000080
-	JHI     long285
+	JHI     long289
 
-next288:
+next292:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string287
+	JLT  string291
 
-done286:
+done290:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long285:
+long289:
 	MOVQ $0x00000040, R12
 
-rest289:
+rest293:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest289
-	JMP     next288
+	JLT     rest293
+	JMP     next292
 
 // func validUTF8AVX2(b []byte) (done int, ok bool)
 // Requires: AVX, AVX2
@@ -7613,15 +7660,15 @@ TEXT ·validUTF8AVX2(SB), $0-33
 	SUBQ    $0x00000003, CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test290
+	JMP     test294
 
-loop291:
+loop295:
 	VMOVDQU   35(AX)(DX*1), Y8
 	VPOR      3(AX)(DX*1), Y8, Y8
 	VPOR      (AX)(DX*1), Y8, Y8
 	VPMOVMSKB Y8, BX
 	TESTL     BX, BX
-	JZ        ascii292
+	JZ        ascii296
 	VMOVDQU   2(AX)(DX*1), Y8
 	VPSRLW    $0x04, Y8, Y9
 	VPAND     Y3, Y9, Y9
@@ -7663,12 +7710,12 @@ loop291:
 	VPXOR     Y8, Y9, Y8
 	VPOR      Y8, Y5, Y5
 
-ascii292:
+ascii296:
 	ADDQ $0x00000040, DX
 
-test290:
+test294:
 	CMPQ   DX, CX
-	JLE    loop291
+	JLE    loop295
 	VPTEST Y5, Y5
 	SETEQ  AL
 	MOVQ   DX, done+24(FP)

@@ -138,6 +138,10 @@ func largestCodeAVX2(v []uint32) (top uint64, done int) {
 	panic("kernels: no assembly")
 }
 
+func commonPrefixAVX2(a, b []byte) int {
+	panic("kernels: no assembly")
+}
+
 func countWordsAVX2(b []uint64) (count, done int) {
 	panic("kernels: no assembly")
 }

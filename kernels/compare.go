@@ -1,6 +1,9 @@
 package kernels
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // AtLeast sets bit i of dst to v[i] >= least.
 func AtLeast(dst []uint64, v []byte, least byte) {
@@ -82,4 +85,18 @@ func between[T float32 | float64](dst []uint64, v []T, lo, hi T) {
 		}
 		dst[i] = word
 	}
+}
+
+// CommonPrefix returns how many bytes at the start of a and b are the same.
+func CommonPrefix(a, b []byte) (same int) {
+	n := min(len(a), len(b))
+	if useAVX2 {
+		same = commonPrefixAVX2(a[:n], b)
+	}
+	for ; same < n; same += 8 {
+		if differ := load(a, same) ^ load(b, same); differ != 0 {
+			return min(n, same+bits.TrailingZeros64(differ)/8)
+		}
+	}
+	return n
 }

@@ -155,3 +155,15 @@ func TestSpreadAndCompact(t *testing.T) {
 		equal(c, sparse, src)
 	})
 }
+
+func TestCommonPrefix(t *testing.T) {
+	everyLength(t, 400, func(c *trial, n int) {
+		a := placed(c, c.bytes(n))
+		b, same := placed(c, append(slices.Clone(a), c.bytes(c.IntN(3))...)), c.IntN(n+1)
+		equal(c, n, CommonPrefix(b, a))
+		if same < n {
+			b[same]++
+		}
+		equal(c, same, CommonPrefix(a, b))
+	})
+}

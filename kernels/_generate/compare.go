@@ -86,3 +86,23 @@ func largest(name, element string, width int) {
 	BZHIQ(number(8*width), result, result)
 	finish(result, done)
 }
+
+func commonPrefix() {
+	routine("commonPrefix", "(a, b []byte) int", "returns a count of equal bytes, within 32 of the first difference or of the end of a.")
+	a, b, i := base("a"), base("b"), number(0)
+	for _, step := range []int{128, 32} {
+		last, stop := limit("a", step), label("stop")
+		loop := here("loop")
+		when(i, JGT, last, stop)
+		differ := vec(xor, index(a, i, 1), fetch(index(b, i, 1)))
+		for k := 32; k < step; k += 32 {
+			differ = vec(or, differ, vec(xor, index(a, i, 1).Offset(k), fetch(index(b, i, 1).Offset(k))))
+		}
+		VPTEST(differ, differ)
+		JNZ(stop)
+		ADDQ(U32(step), i)
+		JMP(loop)
+		place(stop)
+	}
+	finish(i)
+}

@@ -51,6 +51,7 @@ func main() {
 	lookupBitsSmall()
 	largest("largestByte", "byte", 1)
 	largest("largestCode", "uint32", 4)
+	commonPrefix()
 	countWords()
 	eachFourWords("squeeze", squeeze)
 	eachFourWords("stretch", stretch)
