@@ -24,7 +24,10 @@ The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand()
+	root.AddCommand(
+		newCatCommand(),
+		newExportCommand(),
+	)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	markWrongCalls(root)
 	return root

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/chevron/chevron/internal/render"
+)
+
+func newCatCommand() *cobra.Command {
+	var out textOutput
+	var scan scanFlags
+	cmd := &cobra.Command{
+		Use:   "cat SRC...",
+		Short: "Print rows as a table, CSV or JSON Lines",
+		Example: `  chevron cat trips.parquet --limit 10
+  chevron cat trips/ --columns id,driver.name --where "city = 'Oslo'" --format csv > oslo.csv
+  chevron cat 's3://bucket/trips/*.parquet' --format jsonl | jq .fare`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, sources []string) error { return scan.scan(cmd, sources, &out) },
+	}
+	out.register(cmd.Flags())
+	scan.register(cmd.Flags())
+	return cmd
+}
+
+// An output is where a command's rows go. inputs are the files that they come from.
+type output interface {
+	write(cmd *cobra.Command, rows array.RecordReader, inputs []string) error
+}
+
+// textOutput prints rows on standard output.
+type textOutput struct {
+	format   string
+	verbatim bool
+}
+
+func (o *textOutput) register(flags *pflag.FlagSet) {
+	flags.VarP(choice(func(format string) { o.format = format }, "table", "csv", "jsonl"), "format", "f", "how to print (default table)")
+	flags.BoolVar(&o.verbatim, "verbatim", false, "do not guard CSV against spreadsheet formulas, or cut a table to the terminal")
+}
+
+func (o *textOutput) write(cmd *cobra.Command, rows array.RecordReader, _ []string) error {
+	switch o.format {
+	case "jsonl":
+		return render.JSONLines(os.Stdout, rows)
+	case "csv":
+		csv := render.CSV{Verbatim: o.verbatim, Terminal: isTerminal(os.Stdout)}
+		err := csv.Write(os.Stdout, rows)
+		if csv.Guarded > 0 {
+			notice(cmd, "put an apostrophe before %s that a spreadsheet would run as a formula; --verbatim turns this off",
+				english.Plural(csv.Guarded, "value", ""))
+		}
+		return err
+	}
+	var table render.Table
+	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && !o.verbatim {
+		table.Width = width
+	}
+	err := table.Write(os.Stdout, rows)
+	if table.Hidden > 0 {
+		notice(cmd, "%s did not fit; use --columns or --verbatim", english.Plural(table.Hidden, "more column", ""))
+	}
+	return err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

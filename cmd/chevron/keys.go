@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+func readKeys(name string) (map[string][]byte, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, fmt.Errorf("--keys: %w", err)
+	}
+	keys, err := parseKeys(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return keys, nil
+}
+
+var errKeyFileShape = errors.New(`a key file is one JSON object, {"key id": "base64 key", ...}`)
+
+// parseKeys reads a key file. Its errors quote nothing but ids, since all else may be a key.
+func parseKeys(data []byte) (map[string][]byte, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	var texts map[string]string
+	if err := json.Unmarshal(data, &texts); err != nil || texts == nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return nil, fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), errKeyFileShape)
+		}
+		return nil, errKeyFileShape
+	}
+	keys := make(map[string][]byte, len(texts))
+	for _, id := range slices.Sorted(maps.Keys(texts)) {
+		key, err := base64.RawStdEncoding.DecodeString(anyBase64.Replace(texts[id]))
+		if err != nil {
+			return nil, fmt.Errorf("the key for %q is not base64", id)
+		}
+		if n := len(key); n != 16 && n != 24 && n != 32 {
+			return nil, fmt.Errorf("the key for %q decodes from base64 to %d bytes, and an AES key has 16, 24 or 32", id, n)
+		}
+		keys[id] = key
+	}
+	return keys, nil
+}
+
+// anyBase64 brings the URL alphabet, padding and stray spaces to one form.
+var anyBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "", "\t", "")

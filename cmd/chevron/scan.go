@@ -1,0 +1,93 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/filter"
+)
+
+// scanFlags are the flags of every command that scans rows.
+type scanFlags struct {
+	openFlags
+	chosen        []reader.ScanOption
+	switches      map[*bool]reader.ScanOption
+	offset, limit int64
+	filtered      bool
+	stats         bool
+}
+
+var timeUnits = map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}
+
+func (f *scanFlags) register(flags *pflag.FlagSet) {
+	f.limit, f.switches = math.MaxInt64, map[*bool]reader.ScanOption{}
+	add := func(option reader.ScanOption) { f.chosen = append(f.chosen, option) }
+	toggle := func(name string, option reader.ScanOption, usage string) {
+		f.switches[flags.Bool(name, false, usage)] = option
+	}
+
+	flags.SortFlags = false
+	flags.VarP(flagOf("a,b", parseSelectors, func(s []string) { add(reader.Columns(s...)) }),
+		"columns", "c", "only these columns, in this order: id, driver.name, features[7]")
+	flags.VarP(flagOf("filter", parseFilter, func(e filter.Expr) { f.filtered = true; add(reader.Where(e)) }),
+		"where", "w", "only the rows that pass, as in SQL: fare > 20 AND city IN ('Oslo', 'Lima')")
+	flags.VarP(flagOf("n", parseCount, func(n int64) { f.limit = n; add(reader.Limit(n)) }), "limit", "n", "at most n rows")
+	flags.Var(flagOf("n", parseCount, func(n int64) { f.offset = n; add(reader.Offset(n)) }), "offset", "leave out the first n rows")
+
+	toggle("fixed-lists", reader.FixedLists(), "read lists that are proved to have one length as fixed-size lists")
+	toggle("string-views", reader.StringViews(), "read strings as views")
+	toggle("binary-strings", reader.StringsAsBinary(), "read strings as binary, which need not be UTF-8")
+	flags.Var(flagOf("a,b", parseSelectors, func(s []string) { add(reader.Dictionaries(s...)) }),
+		"dictionaries", "read these columns as dictionary arrays")
+	flags.Var(choice(func(unit string) { add(reader.Int96Unit(timeUnits[unit])) }, "s", "ms", "us", "ns"),
+		"int96-unit", "the unit of INT96 timestamps")
+	toggle("no-pruning", reader.NoPruning(), "ignore statistics, page indexes and Bloom filters")
+
+	flags.Var(flagOf("n", parseCount, func(n int) { add(reader.Parallelism(n)) }), "threads", "decode on n threads (default: all cores)")
+	flags.Var(flagOf("size", parseBytes, func(n int64) { add(reader.MemoryLimit(n)) }), "memory-limit", "bound the work in flight (default 1GiB)")
+	flags.Var(flagOf("n", parseCount, func(n int) { add(reader.BatchRows(n)) }), "batch-rows", "at most n rows in a batch (default 65536)")
+	flags.BoolVar(&f.stats, "stats", false, "print what was read and skipped, as JSON on standard error")
+	f.openFlags.register(flags)
+}
+
+func parseFilter(text string) (filter.Expr, error) {
+	return filter.Parse(strings.TrimPrefix(text, "\ufeff"))
+}
+
+func (f *scanFlags) scanOptions() []reader.ScanOption {
+	options := append([]reader.ScanOption{reader.ReuseBuffers()}, f.chosen...)
+	for on, option := range f.switches {
+		if *on {
+			options = append(options, option)
+		}
+	}
+	return options
+}
+
+// scan sends the rows of sources to out.
+func (f *scanFlags) scan(cmd *cobra.Command, sources []string, out output) error {
+	options, err := f.options()
+	if err != nil {
+		return err
+	}
+	data, err := reader.Open(cmd.Context(), sources[0], options...)
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	rows, err := data.Scan(cmd.Context(), f.scanOptions()...)
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	if err := out.write(cmd, rows, sources); err != nil || !f.stats {
+		return err
+	}
+	return json.NewEncoder(cmd.ErrOrStderr()).Encode(rows.Stats())
+}
