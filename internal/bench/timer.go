@@ -1,0 +1,90 @@
+package bench
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/reader"
+)
+
+// Time returns the median time of each job in milliseconds, after a warm-up. The jobs take turns, so
+// that a change in the machine's speed meets them all alike.
+func Time(runs int, jobs ...func() error) ([]float64, error) {
+	runtime.GC()
+	times := make([][]float64, len(jobs))
+	for run := range 1 + runs {
+		for k, job := range jobs {
+			start := time.Now()
+			if err := job(); err != nil {
+				return nil, err
+			}
+			if run > 0 {
+				times[k] = append(times[k], time.Since(start).Seconds()*1000)
+			}
+		}
+	}
+	medians := make([]float64, len(jobs))
+	for k, ms := range times {
+		slices.Sort(ms)
+		medians[k] = (ms[(runs-1)/2] + ms[runs/2]) / 2
+	}
+	return medians, nil
+}
+
+// Tuned returns the options of the tuned mode, and then more.
+func Tuned(more ...reader.ScanOption) []reader.ScanOption {
+	return append([]reader.ScanOption{reader.ReuseBuffers(), reader.StringViews()}, more...)
+}
+
+// Read is one timed job: from opening a file to its last batch.
+type Read struct {
+	Path    string
+	Options []reader.ScanOption
+	Keep    bool // hold every batch until the end
+
+	Rows  int64 // of the last run
+	Stats reader.Stats
+}
+
+// Run reads the file once. Nothing parsed or decoded carries over to the next run.
+func (r *Read) Run() error {
+	ctx := context.Background()
+	f, err := reader.Open(ctx, r.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	scan, err := f.Scan(ctx, r.Options...)
+	if err != nil {
+		return err
+	}
+	defer scan.Release()
+
+	var kept []arrow.RecordBatch
+	for r.Rows = 0; scan.Next(); {
+		batch := scan.RecordBatch()
+		r.Rows += batch.NumRows()
+		if r.Keep {
+			batch.Retain()
+			kept = append(kept, batch)
+		}
+	}
+	for _, batch := range kept {
+		batch.Release()
+	}
+	r.Stats = scan.Stats()
+	return scan.Err()
+}
+
+// Median times the read alone.
+func (r *Read) Median(runs int) (float64, error) {
+	ms, err := Time(runs, r.Run)
+	if err != nil {
+		return 0, err
+	}
+	return ms[0], nil
+}
