@@ -1,0 +1,1 @@
+go test -race -short -vet=off $(.ci/core-packages)

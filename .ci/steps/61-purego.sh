@@ -1,0 +1,1 @@
+go test -tags purego -short -vet=off $(.ci/core-packages)

@@ -1,0 +1,59 @@
+# `make test` needs only Go. Each other target says what more it needs.
+
+PYTHON    ?= $(or $(CHEVRON_PYTHON),python3)
+FUZZTIME  ?= 30s
+PACKAGES  ?= ./...
+BENCH_DIR ?= build/bench
+SECTIONS  ?= read $(if $(WORKLOADS),,$(filter-out read,$(notdir $(wildcard internal/bench/sections/*))))
+LIBRARY   := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
+
+.PHONY: test build lint generate fuzz plugin bench bench-corpus bench-charts bench-hybrid
+
+test:
+	go test $(TESTFLAGS) $(PACKAGES)
+
+build:
+	go build -o build/ ./cmd/chevron
+
+# Needs golangci-lint, ruff and mypy.
+lint:
+	go vet ./...
+	golangci-lint run
+	ruff check .
+	mypy
+
+# Needs the Thrift compiler, 0.22.
+generate:
+	go generate ./...
+
+# Runs each fuzz target in PACKAGES for FUZZTIME. Go fuzzes one target at a time.
+fuzz:
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
+		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[[:alnum:]_]*\)(.*/\1/p'); do \
+			echo "$$dir: $$target"; \
+			go test "$$dir" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME); \
+		done; \
+	done
+
+# Needs a C compiler.
+plugin:
+	go build -buildmode=c-shared -o build/libchevron.$(LIBRARY) ./arrowbridge/plugin
+
+# The benchmarks need a Python with pyarrow, Polars, DuckDB, NumPy and Matplotlib, and 3 GB in BENCH_DIR.
+#   make bench SECTIONS=lists
+#   make bench WORKLOADS="lineitem kind=filter"
+#   make bench WORKLOADS=orders BENCHFLAGS="-alone -mode tuned -runs 50 -cpuprofile cpu.prof"
+bench: bench-corpus
+	@set -e; for section in $(SECTIONS); do \
+		go run ./internal/bench/sections/$$section -dir $(BENCH_DIR) -python $(PYTHON) $(BENCHFLAGS) $(WORKLOADS); \
+	done
+
+bench-corpus:
+	@$(PYTHON) internal/bench/make_corpus.py $(BENCH_DIR) >&2
+
+bench-charts:
+	$(PYTHON) internal/bench/charts.py $(BENCH_DIR) docs
+
+bench-hybrid:
+	@$(PYTHON) internal/bench/make_features.py $(BENCH_DIR)/features >&2
+	@go run ./internal/bench/hybrid -dir $(BENCH_DIR)/features
