@@ -11,15 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
-
-func encode(t testing.TB, value thrift.TStruct) []byte {
-	t.Helper()
-	buffer := thrift.NewTMemoryBuffer()
-	require.NoError(t, value.Write(t.Context(), thrift.NewTCompactProtocolConf(buffer, nil)))
-	return buffer.Bytes()
-}
 
 func metadata(n int64, bound string) *thriftgen.ColumnMetaData {
 	return &thriftgen.ColumnMetaData{
@@ -35,7 +29,7 @@ func TestDecodeReadsWhatThriftWrote(t *testing.T) {
 		new(thriftgen.LogicalType):    &thriftgen.LogicalType{INTEGER: &thriftgen.IntType{BitWidth: -64, IsSigned: true}},
 		new(thriftgen.RowGroup):       &thriftgen.RowGroup{Columns: []*thriftgen.ColumnChunk{{FileOffset: 3}}, Ordinal: new(int16(-300))},
 	} {
-		data := encode(t, want)
+		data := testfile.Thrift(want)
 		for n := range data {
 			short := New(data[:n])
 			require.ErrorIs(t, short.Decode(into), ErrShort)
@@ -70,7 +64,7 @@ func TestMalformedData(t *testing.T) {
 }
 
 func TestCursorAllocatesNothing(t *testing.T) {
-	data := encode(t, metadata(1, "x"))
+	data := testfile.Thrift(metadata(1, "x"))
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		c := New(data)
 		c.Skip(Struct)
@@ -98,14 +92,14 @@ func TestShapesEqualParsing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var data []byte
 	for range 200 {
-		data = append(data, encode(t, metadata(random.Int64N(200), []string{"ab", "cd", "efg"}[random.IntN(3)]))...)
+		data = append(data, testfile.Thrift(metadata(random.Int64N(200), []string{"ab", "cd", "efg"}[random.IntN(3)]))...)
 	}
 	assert.LessOrEqual(t, skipBothWays(t, data), 6, "four layouts, and the last structs")
 
-	long := bytes.Repeat(encode(t, metadata(1, string(make([]byte, shapeBytes)))), 3)
+	long := bytes.Repeat(testfile.Thrift(metadata(1, string(make([]byte, shapeBytes)))), 3)
 	assert.Equal(t, 3, skipBothWays(t, long))
 
-	one := encode(t, metadata(100, "ab"))
+	one := testfile.Thrift(metadata(100, "ab"))
 	for bit := range 8 * len(one) {
 		damaged := bytes.Repeat(one, 3)
 		damaged[len(one)+bit/8] ^= 1 << (bit % 8)
@@ -114,7 +108,7 @@ func TestShapesEqualParsing(t *testing.T) {
 }
 
 func FuzzCursor(f *testing.F) {
-	f.Add(bytes.Repeat(encode(f, metadata(1, "x")), 3))
+	f.Add(bytes.Repeat(testfile.Thrift(metadata(1, "x")), 3))
 	f.Add([]byte("\x1b\x01\x85\x01a\x02\x19\x21\x01\x02\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		skipBothWays(t, data)

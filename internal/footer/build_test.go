@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -44,7 +44,7 @@ func frame(footer, extra []byte) []byte {
 	body := make([]byte, bodyBytes)
 	copy(body, plainMagic)
 	copy(body[500:], extra)
-	return slices.Concat(body, footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(plainMagic))
+	return testfile.AppendFooter(body, footer)
 }
 
 func read(file []byte, o Options) (*File, error) {
@@ -58,7 +58,7 @@ func edited(t testing.TB, change edit, extra []byte) []byte {
 	t.Helper()
 	m := sample(1, 1)
 	change(m, m.RowGroups[0].Columns[0])
-	return frame(encode(t, m), extra)
+	return frame(testfile.Thrift(m), extra)
 }
 
 func firstChunk(t testing.TB, file []byte) (*File, *Chunk) {
@@ -73,7 +73,7 @@ func firstChunk(t testing.TB, file []byte) (*File, *Chunk) {
 // patched replaces bytes, which must occur once, in the footer of a file of one chunk.
 func patched(t testing.TB, old, replacement string) []byte {
 	t.Helper()
-	footer := encode(t, sample(1, 1))
+	footer := testfile.Thrift(sample(1, 1))
 	require.Equal(t, 1, bytes.Count(footer, []byte(old)), "%x", footer)
 	return frame(bytes.Replace(footer, []byte(old), []byte(replacement), 1), nil)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/chevron/chevron/internal/crypt"
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -77,7 +78,8 @@ func writeEncrypted(t testing.TB, c encryptionCase) []byte {
 		file.WithWriterProps(parquet.NewWriterProperties(parquet.WithDictionaryDefault(false),
 			parquet.WithEncryptionProperties(parquet.NewFileEncryptionProperties(testKeys["footer"], options...)))))
 	for range 2 {
-		group := w.AppendRowGroup()
+		group, err := w.AppendRowGroupChecked()
+		require.NoError(t, err)
 		for range fields {
 			column, err := group.NextColumn()
 			require.NoError(t, err)
@@ -162,7 +164,7 @@ func TestMissingAndWrongKeys(t *testing.T) {
 		assert.ErrorContains(t, err, test.want)
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
-	_, err := read(frame(encode(t, sample(1, 1)), nil), Options{AADPrefix: []byte("p")})
+	_, err := read(frame(testfile.Thrift(sample(1, 1)), nil), Options{AADPrefix: []byte("p")})
 	require.ErrorIs(t, err, crypt.ErrKey, "a plain file in place of an encrypted one")
 }
 

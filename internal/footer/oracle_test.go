@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -94,7 +95,7 @@ func matchChunk(t *testing.T, file []byte, want *thriftgen.ColumnChunk, got *Chu
 	m, r := want.MetaData, bytes.NewReader(file)
 	details, err := got.Details()
 	require.NoError(t, err)
-	assert.Equal(t, encode(t, m), encode(t, details))
+	assert.Equal(t, testfile.Thrift(m), testfile.Thrift(details))
 	assert.Equal(t, m.Codec, got.Codec)
 	assert.Equal(t, m.NumValues, got.NumValues)
 	assert.Equal(t, m.TotalUncompressedSize, got.UncompressedSize)
@@ -130,13 +131,6 @@ func matchChunk(t *testing.T, file []byte, want *thriftgen.ColumnChunk, got *Chu
 	if bits != nil {
 		var header thriftgen.BloomFilterHeader
 		decodeWithThrift(t, file[m.GetBloomFilterOffset():], &header)
-		assert.Equal(t, file[m.GetBloomFilterOffset():][len(encode(t, &header)):][:header.NumBytes], bits)
+		assert.Equal(t, file[m.GetBloomFilterOffset():][len(testfile.Thrift(&header)):][:header.NumBytes], bits)
 	}
-}
-
-func encode(t testing.TB, value thrift.TStruct) []byte {
-	t.Helper()
-	buffer := thrift.NewTMemoryBuffer()
-	require.NoError(t, value.Write(t.Context(), thrift.NewTCompactProtocolConf(buffer, nil)))
-	return buffer.Bytes()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -85,7 +86,7 @@ func TestRowsAreSummedAndValuesMayBeAbsent(t *testing.T) {
 	m := sample(3, 1)
 	m.NumRows = 0
 	m.KeyValueMetadata = []*thriftgen.KeyValue{{Key: "bare"}, {Key: "full", Value: new("x")}}
-	f, _ := firstChunk(t, frame(encode(t, m), nil))
+	f, _ := firstChunk(t, frame(testfile.Thrift(m), nil))
 	assert.EqualValues(t, 30, f.NumRows)
 	assert.EqualValues(t, 20, f.RowGroups[2].FirstRow)
 	for key, want := range map[string]string{"bare": "", "full": "x", "other": ""} {
@@ -128,7 +129,7 @@ func withOffsetIndex(t testing.TB, pages ...[2]int64) []byte {
 	for _, p := range pages {
 		index.PageLocations = append(index.PageLocations, &thriftgen.PageLocation{Offset: p[0], FirstRowIndex: p[1], CompressedPageSize: 1})
 	}
-	stored := encode(t, &index)
+	stored := testfile.Thrift(&index)
 	return edited(t, func(_ *thriftgen.FileMetaData, c *thriftgen.ColumnChunk) {
 		c.OffsetIndexOffset, c.OffsetIndexLength = new(int64(500)), new(int32(len(stored)))
 	}, stored)
@@ -178,7 +179,7 @@ func TestColumnIndex(t *testing.T) {
 		require.NoError(t, err)
 		return index
 	}
-	stored := encode(t, twoPageIndex())
+	stored := testfile.Thrift(twoPageIndex())
 	for _, booleans := range []string{"\x21\x01\x02", "\x21\x01\x00", "\x22\x01\x02", "\x22\x01\x00"} {
 		copy(stored[1:], booleans)
 		assert.Equal(t, twoPageIndex(), load(stored))
@@ -188,9 +189,9 @@ func TestColumnIndex(t *testing.T) {
 
 	uneven := twoPageIndex()
 	uneven.NullCounts = []int64{1}
-	assert.Equal(t, twoPageIndex(), load(encode(t, uneven)))
+	assert.Equal(t, twoPageIndex(), load(testfile.Thrift(uneven)))
 	uneven.MaxValues = uneven.MaxValues[:1]
-	assert.Nil(t, load(encode(t, uneven)))
+	assert.Nil(t, load(testfile.Thrift(uneven)))
 }
 
 func bloomHeader(size int32) *thriftgen.BloomFilterHeader {
@@ -204,7 +205,7 @@ func bloomHeader(size int32) *thriftgen.BloomFilterHeader {
 
 func withBloom(t testing.TB, size int32, hasLength bool) []byte {
 	t.Helper()
-	header := encode(t, bloomHeader(size))
+	header := testfile.Thrift(bloomHeader(size))
 	return edited(t, func(_ *thriftgen.FileMetaData, c *thriftgen.ColumnChunk) {
 		c.MetaData.BloomFilterOffset = new(int64(500))
 		if hasLength {

@@ -17,6 +17,7 @@ import (
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/limits"
 	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -38,7 +39,7 @@ func (r *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func TestReadsOnceWhereTheTailSuffices(t *testing.T) {
-	footer := encode(t, sample(2, 3))
+	footer := testfile.Thrift(sample(2, 3))
 	file, exact := frame(footer, nil), len(footer)+trailerBytes
 	for tail, want := range map[int][2]int{0: {1, len(file)}, exact: {1, exact}, exact - 1: {2, exact}, 1: {2, exact}} {
 		r := &countingReader{file: file}
@@ -53,13 +54,13 @@ func TestReadsOnceWhereTheTailSuffices(t *testing.T) {
 func TestLongFooterIsReadWhole(t *testing.T) {
 	m := sample(1, 1)
 	m.KeyValueMetadata = []*thriftgen.KeyValue{{Key: "long", Value: new(strings.Repeat("abcdefg", longRead/6))}}
-	footer := encode(t, m)
+	footer := testfile.Thrift(m)
 	f, _ := firstChunk(t, frame(footer, nil))
 	assert.True(t, bytes.Equal(footer, f.data))
 }
 
 func TestFailedReadsKeepTheirCause(t *testing.T) {
-	file := frame(encode(t, sample(1, 1)), nil)
+	file := frame(testfile.Thrift(sample(1, 1)), nil)
 	for n := 1; n <= 2; n++ {
 		_, err := Read(&countingReader{file: file, failAt: n}, int64(len(file)), Options{Tail: 8})
 		require.ErrorIs(t, err, errDisk)
@@ -69,7 +70,7 @@ func TestFailedReadsKeepTheirCause(t *testing.T) {
 }
 
 func TestWideFooterIsIndexedByLayout(t *testing.T) {
-	footer := encode(t, sample(3, 400))
+	footer := testfile.Thrift(sample(3, 400))
 	matchGenerated(t, frame(footer, nil), false)
 
 	x := indexer{file: &File{data: footer}, maxElements: 1000}
@@ -78,7 +79,7 @@ func TestWideFooterIsIndexedByLayout(t *testing.T) {
 }
 
 func TestDamagedFilesAreRefusedByName(t *testing.T) {
-	whole := frame(encode(t, sample(1, 1)), nil)
+	whole := frame(testfile.Thrift(sample(1, 1)), nil)
 	with := func(change edit) []byte { return edited(t, change, nil) }
 	type M = thriftgen.FileMetaData
 	type C = thriftgen.ColumnChunk
@@ -93,7 +94,7 @@ func TestDamagedFilesAreRefusedByName(t *testing.T) {
 		{"cut short", whole[:len(whole)-1]},
 		{"cut short or damaged", whole[bodyBytes+1:]},
 		{"ends early", frame(nil, nil)},
-		{"ends early", frame(encode(t, sample(1, 1))[:40], nil)},
+		{"ends early", frame(testfile.Thrift(sample(1, 1))[:40], nil)},
 		{"no schema", frame([]byte{0}, nil)},
 		{"malformed", frame([]byte("\xfc"+strings.Repeat("\x1c", 1<<20)), nil)},
 		{"2 more children", with(func(m *M, _ *C) { m.Schema[0].NumChildren = new(int32(3)) })},
@@ -132,7 +133,7 @@ func TestChunkInAnotherFile(t *testing.T) {
 
 func TestLimitsAreNamed(t *testing.T) {
 	for name, l := range map[string]limits.Limits{"Limits.FooterBytes": {FooterBytes: 50}, "Limits.SchemaWidth": {SchemaWidth: 3}} {
-		_, err := read(frame(encode(t, sample(1, 3)), nil), Options{Limits: l})
+		_, err := read(frame(testfile.Thrift(sample(1, 3)), nil), Options{Limits: l})
 		require.ErrorIs(t, err, errs.ErrLimit)
 		assert.ErrorContains(t, err, name)
 	}
@@ -181,10 +182,10 @@ func visit(t *testing.T, file []byte, o Options) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(frame(encode(f, sample(2, 2)), nil))
-	f.Add(frame(encode(f, sample(1, manyChunks)), nil))
+	f.Add(frame(testfile.Thrift(sample(2, 2)), nil))
+	f.Add(frame(testfile.Thrift(sample(1, manyChunks)), nil))
 	f.Add(withOffsetIndex(f, [2]int64{100, 0}, [2]int64{200, 5}))
-	f.Add(withColumnIndex(f, encode(f, twoPageIndex())))
+	f.Add(withColumnIndex(f, testfile.Thrift(twoPageIndex())))
 	f.Add(withBloom(f, 64, false))
 	f.Add(writeEncrypted(f, encryptionCase{}))
 	f.Add(writeEncrypted(f, encryptionCase{plainFooter: true}))
@@ -196,13 +197,13 @@ func FuzzRead(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	b.Run("small", func(b *testing.B) {
-		file := frame(encode(b, sample(1, 10)), nil)
+		file := frame(testfile.Thrift(sample(1, 10)), nil)
 		benchmarkRead(b, bytes.NewReader(file), int64(len(file)))
 	})
 	b.Run("file", func(b *testing.B) {
 		file, err := os.Open(testenv.Need(b, "CHEVRON_FOOTER_FILE"))
 		require.NoError(b, err)
-		defer file.Close()
+		defer func() { require.NoError(b, file.Close()) }()
 		info, err := file.Stat()
 		require.NoError(b, err)
 		benchmarkRead(b, file, info.Size())
