@@ -46,6 +46,12 @@ func drain(ctx context.Context, files scan.Files, config scan.Config, sink func(
 	return err
 }
 
+// batches is where a Scan's rows come from: the engine, or an aggregation of what it reads.
+type batches interface {
+	Next() (plan.Batch, bool, error)
+	Close()
+}
+
 // Scan is a stream of record batches. Any goroutine may call its methods, one at a time; Stats may be
 // called at any time.
 type Scan struct {
@@ -55,7 +61,7 @@ type Scan struct {
 	gather bool
 	refs   atomic.Int64
 
-	output *scan.Output // nil until the first batch is asked for
+	output batches // nil until the first batch is asked for
 	batch  arrow.RecordBatch
 	ended  bool
 	err    error

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,10 +47,15 @@ func run(t *testing.T, s *arrow.Schema, by []string, calls string, rows []any, b
 	result, err := Finish(tables)
 	var got []any
 	for err == nil && len(got) < result.Len() {
-		batch := result.Batch(len(got), result.Len(), 2000, mem)
-		require.NoError(t, testfile.Validate(batch))
-		got = append(got, testfile.Rows(batch)...)
-		batch.Release()
+		columns, n := result.Batch(len(got), result.Len(), 2000, mem)
+		data := array.NewData(arrow.StructOf(plan.Schema.Fields()...), n, []*memory.Buffer{nil}, columns, 0, 0)
+		groups := array.MakeFromData(data)
+		require.NoError(t, testfile.ValidateArray(arrow.Field{Type: data.DataType()}, groups))
+		got = append(got, testfile.Values(groups)...)
+		groups.Release()
+		for _, d := range append(columns, data) {
+			d.Release()
+		}
 	}
 	return got, err
 }

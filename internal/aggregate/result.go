@@ -83,10 +83,9 @@ func (r *Result) checkSums() error {
 func (r *Result) Len() int { return len(r.slots) }
 
 // Batch returns the groups from one on: all up to another, or as many as make about maxBytes.
-func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) arrow.RecordBatch {
+func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) (columns []arrow.ArrayData, rows int) {
 	t, fields := r.table, r.table.plan.Schema.Fields()
 	values := make([][][]byte, len(fields))
-	rows := 0
 	for bytes := int64(0); from+rows < to && bytes < min(maxBytes, 1<<28); rows++ {
 		for i := range values {
 			var value []byte
@@ -98,14 +97,10 @@ func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) arrow.Recor
 			values[i], bytes = append(values[i], value), bytes+int64(len(value))
 		}
 	}
-	columns := make([]arrow.Array, len(fields))
 	for i, field := range fields {
-		d := build(field.Type, values[i], mem)
-		columns[i] = array.MakeFromData(d)
-		d.Release()
-		defer columns[i].Release()
+		columns = append(columns, build(field.Type, values[i], mem))
 	}
-	return array.NewRecordBatch(t.plan.Schema, columns, int64(rows))
+	return columns, rows
 }
 
 // count returns a slot's values that are not null.
