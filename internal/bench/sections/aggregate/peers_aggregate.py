@@ -1,0 +1,47 @@
+"""Time DuckDB and Polars on one aggregation: peers_aggregate.py FILE RUNS LAST_DAY [KEY...].
+
+Prints a JSON object for each reader and mode. Neither is asked to sort its groups.
+"""
+
+import datetime
+import json
+import statistics
+import sys
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import duckdb
+import polars as pl
+
+SUMMED = ["l_quantity", "l_extendedprice", "l_discount"]
+
+
+def main() -> None:
+    path, runs, day, *keys = sys.argv[1:]
+    last_day = datetime.date.fromisoformat(day)
+    connection = duckdb.connect()
+
+    def by_duckdb() -> Any:
+        select = ", ".join([*keys, *(f"sum({name})" for name in SUMMED), "count(*)"])
+        sql = f"SELECT {select} FROM read_parquet(?) WHERE l_shipdate <= ? GROUP BY ALL"
+        return connection.execute(sql, [path, last_day]).to_arrow_table()
+
+    def by_polars(engine: Any) -> Any:
+        rows, aggregates = pl.scan_parquet(path).filter(pl.col("l_shipdate") <= last_day), [pl.sum(*SUMMED), pl.len()]
+        return (rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)).collect(engine=engine)
+
+    queries: dict[tuple[str, str], Callable[[], Any]] = {
+        ("duckdb", "table"): by_duckdb,
+        ("polars", "in-memory"): lambda: by_polars("in-memory"),
+        ("polars", "streaming"): lambda: by_polars("streaming"),
+    }
+    for (reader, mode), query in queries.items():
+        result = pl.DataFrame(query())
+        totals = [float(column.sum()) for column in result.get_columns()[len(keys) :]]
+        ms = 1000 * statistics.median(timeit.repeat(query, number=1, repeat=int(runs)))
+        print(json.dumps({"reader": reader, "mode": mode, "rows": result.height, "totals": totals, "ms": ms}))
+
+
+if __name__ == "__main__":
+    main()
