@@ -144,10 +144,35 @@ func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
 //go:noescape
 func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
 
-// lookupSmallAVX2 is lookup4AVX2 for a table that fits one register.
+// lookupSmall1AVX2 looks up 32 checked codes at a time in a table of at most 16 bytes, and returns their count.
 //
 //go:noescape
-func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int
+func lookupSmall1AVX2(dst []byte, table *[32]byte, codes []uint32) int
+
+// lookupSmall4AVX2 is lookup4AVX2 for a table that fits one register.
+//
+//go:noescape
+func lookupSmall4AVX2(dst []byte, table *[32]byte, codes []uint32) int
+
+// expand16AVX2 copies the padded strings of eight checked codes at a time.
+//
+//go:noescape
+func expand16AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+
+// expand32AVX2 copies the padded strings of eight checked codes at a time.
+//
+//go:noescape
+func expand32AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+
+// expand64AVX2 copies the padded strings of eight checked codes at a time.
+//
+//go:noescape
+func expand64AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+
+// runningMaxAVX2 raises each value, eight at a time, to the largest so far, and returns their count. None is negative.
+//
+//go:noescape
+func runningMaxAVX2(v []int32) int
 
 // lookupBitsAVX2 looks up whole words of checked codes, and returns their count.
 //

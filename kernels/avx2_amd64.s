@@ -3343,55 +3343,56 @@ TEXT ·between32AVX2(SB), $0-72
 	MOVQ         v_base+24(FP), AX
 	MOVQ         v_len+32(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test187
 
 loop188:
-	VMOVDQU   96(AX)(BX*4), Y3
+	VMOVDQU   96(AX)(BX*4), Y2
+	VCMPPS    $0x12, Y2, Y0, Y3
+	VCMPPS    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   64(AX)(BX*4), Y3
 	VCMPPS    $0x12, Y3, Y0, Y4
 	VCMPPS    $0x12, Y1, Y3, Y3
 	VPAND     Y4, Y3, Y3
-	VMOVDQU   64(AX)(BX*4), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   32(AX)(BX*4), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   (AX)(BX*4), Y4
 	VCMPPS    $0x12, Y4, Y0, Y5
 	VCMPPS    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   32(AX)(BX*4), Y4
-	VCMPPS    $0x12, Y4, Y0, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VPAND     Y5, Y4, Y4
-	VMOVDQU   (AX)(BX*4), Y5
-	VCMPPS    $0x12, Y5, Y0, Y6
-	VCMPPS    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
-	VMOVDQU   224(AX)(BX*4), Y3
+	VMOVDQU   224(AX)(BX*4), Y2
+	VCMPPS    $0x12, Y2, Y0, Y3
+	VCMPPS    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   192(AX)(BX*4), Y3
 	VCMPPS    $0x12, Y3, Y0, Y4
 	VCMPPS    $0x12, Y1, Y3, Y3
 	VPAND     Y4, Y3, Y3
-	VMOVDQU   192(AX)(BX*4), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   160(AX)(BX*4), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   128(AX)(BX*4), Y4
 	VCMPPS    $0x12, Y4, Y0, Y5
 	VCMPPS    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   160(AX)(BX*4), Y4
-	VCMPPS    $0x12, Y4, Y0, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VPAND     Y5, Y4, Y4
-	VMOVDQU   128(AX)(BX*4), Y5
-	VCMPPS    $0x12, Y5, Y0, Y6
-	VCMPPS    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
@@ -3562,103 +3563,104 @@ TEXT ·between64AVX2(SB), $0-72
 	MOVQ         v_base+24(FP), AX
 	MOVQ         v_len+32(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test195
 
 loop196:
-	VMOVDQU   224(AX)(BX*8), Y3
+	VMOVDQU   224(AX)(BX*8), Y2
+	VCMPPD    $0x12, Y2, Y0, Y3
+	VCMPPD    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   192(AX)(BX*8), Y3
 	VCMPPD    $0x12, Y3, Y0, Y4
 	VCMPPD    $0x12, Y1, Y3, Y3
 	VPAND     Y4, Y3, Y3
-	VMOVDQU   192(AX)(BX*8), Y4
+	VSHUFPS   $0xdd, Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   160(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   128(AX)(BX*8), Y4
 	VCMPPD    $0x12, Y4, Y0, Y5
 	VCMPPD    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y4, Y3
 	VPERMQ    $0xd8, Y3, Y3
-	VMOVDQU   160(AX)(BX*8), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   96(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   64(AX)(BX*8), Y4
 	VCMPPD    $0x12, Y4, Y0, Y5
 	VCMPPD    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
-	VMOVDQU   128(AX)(BX*8), Y5
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   32(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   (AX)(BX*8), Y5
 	VCMPPD    $0x12, Y5, Y0, Y6
 	VCMPPD    $0x12, Y1, Y5, Y5
 	VPAND     Y6, Y5, Y5
 	VSHUFPS   $0xdd, Y4, Y5, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   96(AX)(BX*8), Y4
-	VCMPPD    $0x12, Y4, Y0, Y5
-	VCMPPD    $0x12, Y1, Y4, Y4
-	VPAND     Y5, Y4, Y4
-	VMOVDQU   64(AX)(BX*8), Y5
-	VCMPPD    $0x12, Y5, Y0, Y6
-	VCMPPD    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VSHUFPS   $0xdd, Y4, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVDQU   32(AX)(BX*8), Y5
-	VCMPPD    $0x12, Y5, Y0, Y6
-	VCMPPD    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VMOVDQU   (AX)(BX*8), Y6
-	VCMPPD    $0x12, Y6, Y0, Y7
-	VCMPPD    $0x12, Y1, Y6, Y6
-	VPAND     Y7, Y6, Y6
-	VSHUFPS   $0xdd, Y5, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
-	VMOVDQU   480(AX)(BX*8), Y3
+	VMOVDQU   480(AX)(BX*8), Y2
+	VCMPPD    $0x12, Y2, Y0, Y3
+	VCMPPD    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   448(AX)(BX*8), Y3
 	VCMPPD    $0x12, Y3, Y0, Y4
 	VCMPPD    $0x12, Y1, Y3, Y3
 	VPAND     Y4, Y3, Y3
-	VMOVDQU   448(AX)(BX*8), Y4
+	VSHUFPS   $0xdd, Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   416(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   384(AX)(BX*8), Y4
 	VCMPPD    $0x12, Y4, Y0, Y5
 	VCMPPD    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y4, Y3
 	VPERMQ    $0xd8, Y3, Y3
-	VMOVDQU   416(AX)(BX*8), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   352(AX)(BX*8), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   320(AX)(BX*8), Y4
 	VCMPPD    $0x12, Y4, Y0, Y5
 	VCMPPD    $0x12, Y1, Y4, Y4
 	VPAND     Y5, Y4, Y4
-	VMOVDQU   384(AX)(BX*8), Y5
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   288(AX)(BX*8), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   256(AX)(BX*8), Y5
 	VCMPPD    $0x12, Y5, Y0, Y6
 	VCMPPD    $0x12, Y1, Y5, Y5
 	VPAND     Y6, Y5, Y5
 	VSHUFPS   $0xdd, Y4, Y5, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   352(AX)(BX*8), Y4
-	VCMPPD    $0x12, Y4, Y0, Y5
-	VCMPPD    $0x12, Y1, Y4, Y4
-	VPAND     Y5, Y4, Y4
-	VMOVDQU   320(AX)(BX*8), Y5
-	VCMPPD    $0x12, Y5, Y0, Y6
-	VCMPPD    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VSHUFPS   $0xdd, Y4, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVDQU   288(AX)(BX*8), Y5
-	VCMPPD    $0x12, Y5, Y0, Y6
-	VCMPPD    $0x12, Y1, Y5, Y5
-	VPAND     Y6, Y5, Y5
-	VMOVDQU   256(AX)(BX*8), Y6
-	VCMPPD    $0x12, Y6, Y0, Y7
-	VCMPPD    $0x12, Y1, Y6, Y6
-	VPAND     Y7, Y6, Y6
-	VSHUFPS   $0xdd, Y5, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
@@ -3835,7 +3837,6 @@ TEXT ·inRange1AVX2(SB), $0-80
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test203
@@ -3882,7 +3883,6 @@ TEXT ·inRange2AVX2(SB), $0-80
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test205
@@ -3937,40 +3937,41 @@ TEXT ·inRange4AVX2(SB), $0-80
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test207
 
 loop208:
-	VPADDD    96(AX)(BX*4), Y0, Y3
+	VPADDD    96(AX)(BX*4), Y0, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VPADDD    64(AX)(BX*4), Y0, Y3
 	VPCMPGTD  Y1, Y3, Y3
-	VPADDD    64(AX)(BX*4), Y0, Y4
+	VPACKSSDW Y2, Y3, Y2
+	VPADDD    32(AX)(BX*4), Y0, Y3
+	VPCMPGTD  Y1, Y3, Y3
+	VPADDD    (AX)(BX*4), Y0, Y4
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VPADDD    32(AX)(BX*4), Y0, Y4
-	VPCMPGTD  Y1, Y4, Y4
-	VPADDD    (AX)(BX*4), Y0, Y5
-	VPCMPGTD  Y1, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	NOTL      SI
 	MOVL      SI, (DX)
-	VPADDD    224(AX)(BX*4), Y0, Y3
+	VPADDD    224(AX)(BX*4), Y0, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VPADDD    192(AX)(BX*4), Y0, Y3
 	VPCMPGTD  Y1, Y3, Y3
-	VPADDD    192(AX)(BX*4), Y0, Y4
+	VPACKSSDW Y2, Y3, Y2
+	VPADDD    160(AX)(BX*4), Y0, Y3
+	VPCMPGTD  Y1, Y3, Y3
+	VPADDD    128(AX)(BX*4), Y0, Y4
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VPADDD    160(AX)(BX*4), Y0, Y4
-	VPCMPGTD  Y1, Y4, Y4
-	VPADDD    128(AX)(BX*4), Y0, Y5
-	VPCMPGTD  Y1, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	NOTL      SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
@@ -4004,72 +4005,73 @@ TEXT ·inRange8AVX2(SB), $0-80
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
 	JMP          test209
 
 loop210:
-	VPADDQ    224(AX)(BX*8), Y0, Y3
+	VPADDQ    224(AX)(BX*8), Y0, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VPADDQ    192(AX)(BX*8), Y0, Y3
 	VPCMPGTQ  Y1, Y3, Y3
-	VPADDQ    192(AX)(BX*8), Y0, Y4
+	VSHUFPS   $0xdd, Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPADDQ    160(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    128(AX)(BX*8), Y0, Y4
 	VPCMPGTQ  Y1, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y4, Y3
 	VPERMQ    $0xd8, Y3, Y3
-	VPADDQ    160(AX)(BX*8), Y0, Y4
+	VPACKSSDW Y2, Y3, Y2
+	VPADDQ    96(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    64(AX)(BX*8), Y0, Y4
 	VPCMPGTQ  Y1, Y4, Y4
-	VPADDQ    128(AX)(BX*8), Y0, Y5
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPADDQ    32(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    (AX)(BX*8), Y0, Y5
 	VPCMPGTQ  Y1, Y5, Y5
 	VSHUFPS   $0xdd, Y4, Y5, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VPADDQ    96(AX)(BX*8), Y0, Y4
-	VPCMPGTQ  Y1, Y4, Y4
-	VPADDQ    64(AX)(BX*8), Y0, Y5
-	VPCMPGTQ  Y1, Y5, Y5
-	VSHUFPS   $0xdd, Y4, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPADDQ    32(AX)(BX*8), Y0, Y5
-	VPCMPGTQ  Y1, Y5, Y5
-	VPADDQ    (AX)(BX*8), Y0, Y6
-	VPCMPGTQ  Y1, Y6, Y6
-	VSHUFPS   $0xdd, Y5, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	NOTL      SI
 	MOVL      SI, (DX)
-	VPADDQ    480(AX)(BX*8), Y0, Y3
+	VPADDQ    480(AX)(BX*8), Y0, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VPADDQ    448(AX)(BX*8), Y0, Y3
 	VPCMPGTQ  Y1, Y3, Y3
-	VPADDQ    448(AX)(BX*8), Y0, Y4
+	VSHUFPS   $0xdd, Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPADDQ    416(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    384(AX)(BX*8), Y0, Y4
 	VPCMPGTQ  Y1, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y4, Y3
 	VPERMQ    $0xd8, Y3, Y3
-	VPADDQ    416(AX)(BX*8), Y0, Y4
+	VPACKSSDW Y2, Y3, Y2
+	VPADDQ    352(AX)(BX*8), Y0, Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPADDQ    320(AX)(BX*8), Y0, Y4
 	VPCMPGTQ  Y1, Y4, Y4
-	VPADDQ    384(AX)(BX*8), Y0, Y5
+	VSHUFPS   $0xdd, Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPADDQ    288(AX)(BX*8), Y0, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    256(AX)(BX*8), Y0, Y5
 	VPCMPGTQ  Y1, Y5, Y5
 	VSHUFPS   $0xdd, Y4, Y5, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VPADDQ    352(AX)(BX*8), Y0, Y4
-	VPCMPGTQ  Y1, Y4, Y4
-	VPADDQ    320(AX)(BX*8), Y0, Y5
-	VPCMPGTQ  Y1, Y5, Y5
-	VSHUFPS   $0xdd, Y4, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPADDQ    288(AX)(BX*8), Y0, Y5
-	VPCMPGTQ  Y1, Y5, Y5
-	VPADDQ    256(AX)(BX*8), Y0, Y6
-	VPCMPGTQ  Y1, Y6, Y6
-	VSHUFPS   $0xdd, Y5, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	NOTL      SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
@@ -6083,7 +6085,7 @@ DATA table41<>+24(SB)/8, $0x0706050403020100
 GLOBL table41<>(SB), RODATA|NOPTR, $32
 
 // func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
@@ -6094,36 +6096,36 @@ TEXT ·lookup4AVX2(SB), $0-80
 	JMP  test231
 
 loop232:
-	MOVQ (DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVL (CX)(R8*4), R8
-	MOVL R8, (AX)
-	MOVL (CX)(DI*4), DI
-	MOVL DI, 4(AX)
-	MOVQ 8(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVL (CX)(R8*4), R8
-	MOVL R8, 8(AX)
-	MOVL (CX)(DI*4), DI
-	MOVL DI, 12(AX)
-	MOVQ 16(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVL (CX)(R8*4), R8
-	MOVL R8, 16(AX)
-	MOVL (CX)(DI*4), DI
-	MOVL DI, 20(AX)
-	MOVQ 24(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVL (CX)(R8*4), R8
-	MOVL R8, 24(AX)
-	MOVL (CX)(DI*4), DI
-	MOVL DI, 28(AX)
-	ADDQ $0x20, AX
-	ADDQ $0x00000008, SI
+	MOVQ         (DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	MOVQ         8(DX)(SI*4), R9
+	MOVL         R9, R10
+	SHRQ         $0x20, R9
+	MOVQ         16(DX)(SI*4), R11
+	MOVL         R11, R12
+	SHRQ         $0x20, R11
+	MOVQ         24(DX)(SI*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VPBROADCASTD (CX)(R8*4), Y0
+	VPBROADCASTD (CX)(DI*4), Y1
+	VPBLENDD     $0x02, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R10*4), Y1
+	VPBLENDD     $0x04, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R9*4), Y1
+	VPBLENDD     $0x08, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R12*4), Y1
+	VPBLENDD     $0x10, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R11*4), Y1
+	VPBLENDD     $0x20, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R14*4), Y1
+	VPBLENDD     $0x40, Y1, Y0, Y0
+	VPBROADCASTD (CX)(R13*4), Y1
+	VPBLENDD     $0x80, Y1, Y0, Y0
+	VMOVDQU      Y0, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x00000008, SI
 
 test231:
 	CMPQ SI, BX
@@ -6133,7 +6135,7 @@ test231:
 	RET
 
 // func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
@@ -6144,36 +6146,36 @@ TEXT ·lookup8AVX2(SB), $0-80
 	JMP  test233
 
 loop234:
-	MOVQ (DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVQ (CX)(R8*8), R8
-	MOVQ R8, (AX)
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 8(AX)
-	MOVQ 8(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVQ (CX)(R8*8), R8
-	MOVQ R8, 16(AX)
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 24(AX)
-	MOVQ 16(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVQ (CX)(R8*8), R8
-	MOVQ R8, 32(AX)
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 40(AX)
-	MOVQ 24(DX)(SI*4), DI
-	MOVL DI, R8
-	SHRQ $0x20, DI
-	MOVQ (CX)(R8*8), R8
-	MOVQ R8, 48(AX)
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 56(AX)
-	ADDQ $0x40, AX
-	ADDQ $0x00000008, SI
+	MOVQ         (DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	MOVQ         8(DX)(SI*4), R9
+	MOVL         R9, R10
+	SHRQ         $0x20, R9
+	VPBROADCASTQ (CX)(R8*8), Y0
+	VPBROADCASTQ (CX)(DI*8), Y1
+	VPBLENDD     $0x0c, Y1, Y0, Y0
+	VPBROADCASTQ (CX)(R10*8), Y1
+	VPBLENDD     $0x30, Y1, Y0, Y0
+	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBLENDD     $0xc0, Y1, Y0, Y0
+	VMOVDQU      Y0, (AX)
+	MOVQ         16(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	MOVQ         24(DX)(SI*4), R9
+	MOVL         R9, R10
+	SHRQ         $0x20, R9
+	VPBROADCASTQ (CX)(R8*8), Y0
+	VPBROADCASTQ (CX)(DI*8), Y1
+	VPBLENDD     $0x0c, Y1, Y0, Y0
+	VPBROADCASTQ (CX)(R10*8), Y1
+	VPBLENDD     $0x30, Y1, Y0, Y0
+	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBLENDD     $0xc0, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x00000008, SI
 
 test233:
 	CMPQ SI, BX
@@ -6236,9 +6238,42 @@ test235:
 	VZEROUPPER
 	RET
 
-// func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int
+// func lookupSmall1AVX2(dst []byte, table *[32]byte, codes []uint32) int
 // Requires: AVX, AVX2
-TEXT ·lookupSmallAVX2(SB), $0-64
+TEXT ·lookupSmall1AVX2(SB), $0-64
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           table+24(FP), CX
+	VBROADCASTI128 (CX), Y0
+	MOVQ           codes_base+32(FP), CX
+	MOVQ           codes_len+40(FP), DX
+	MOVQ           $+0, BX
+	LEAQ           -32(DX), DX
+	JMP            test237
+
+loop238:
+	VMOVDQU   96(CX)(BX*4), Y1
+	VMOVDQU   64(CX)(BX*4), Y2
+	VPACKSSDW Y1, Y2, Y1
+	VMOVDQU   32(CX)(BX*4), Y2
+	VMOVDQU   (CX)(BX*4), Y3
+	VPACKSSDW Y2, Y3, Y2
+	VPACKSSWB Y1, Y2, Y1
+	VMOVDQU   table30<>+0(SB), Y2
+	VPERMD    Y1, Y2, Y1
+	VPSHUFB   Y1, Y0, Y1
+	VMOVDQU   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+
+test237:
+	CMPQ BX, DX
+	JLE  loop238
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func lookupSmall4AVX2(dst []byte, table *[32]byte, codes []uint32) int
+// Requires: AVX, AVX2
+TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    dst_base+0(FP), AX
 	MOVQ    table+24(FP), CX
 	VMOVDQU (CX), Y0
@@ -6246,18 +6281,307 @@ TEXT ·lookupSmallAVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test237
+	JMP     test239
 
-loop238:
+loop240:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test237:
+test239:
 	CMPQ BX, DX
-	JLE  loop238
+	JLE  loop240
 	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func expand16AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+// Requires: AVX
+TEXT ·expand16AVX2(SB), $0-112
+	MOVQ ends_base+0(FP), AX
+	MOVQ data_base+24(FP), CX
+	MOVQ entries_base+48(FP), DX
+	MOVQ codes_base+72(FP), BX
+	MOVQ $+0, SI
+	MOVQ codes_len+80(FP), DI
+	MOVQ $+0, R8
+	LEAQ -8(DI), DI
+	JMP  test241
+
+loop242:
+	MOVL    (BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, (AX)(R8*4)
+	MOVL    4(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 4(AX)(R8*4)
+	MOVL    8(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 8(AX)(R8*4)
+	MOVL    12(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 12(AX)(R8*4)
+	MOVL    16(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 16(AX)(R8*4)
+	MOVL    20(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 20(AX)(R8*4)
+	MOVL    24(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 24(AX)(R8*4)
+	MOVL    28(BX)(R8*4), R9
+	SHLQ    $0x04, R9
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (CX)(SI*1)
+	MOVBQZX 15(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 28(AX)(R8*4)
+	ADDQ    $0x00000008, R8
+
+test241:
+	CMPQ R8, DI
+	JLE  loop242
+	MOVQ R8, count+96(FP)
+	MOVQ SI, size+104(FP)
+	VZEROUPPER
+	RET
+
+// func expand32AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+// Requires: AVX
+TEXT ·expand32AVX2(SB), $0-112
+	MOVQ ends_base+0(FP), AX
+	MOVQ data_base+24(FP), CX
+	MOVQ entries_base+48(FP), DX
+	MOVQ codes_base+72(FP), BX
+	MOVQ $+0, SI
+	MOVQ codes_len+80(FP), DI
+	MOVQ $+0, R8
+	LEAQ -8(DI), DI
+	JMP  test243
+
+loop244:
+	MOVL    (BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, (AX)(R8*4)
+	MOVL    4(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 4(AX)(R8*4)
+	MOVL    8(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 8(AX)(R8*4)
+	MOVL    12(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 12(AX)(R8*4)
+	MOVL    16(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 16(AX)(R8*4)
+	MOVL    20(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 20(AX)(R8*4)
+	MOVL    24(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 24(AX)(R8*4)
+	MOVL    28(BX)(R8*4), R9
+	SHLQ    $0x05, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	MOVBQZX 31(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 28(AX)(R8*4)
+	ADDQ    $0x00000008, R8
+
+test243:
+	CMPQ R8, DI
+	JLE  loop244
+	MOVQ R8, count+96(FP)
+	MOVQ SI, size+104(FP)
+	VZEROUPPER
+	RET
+
+// func expand64AVX2(ends []int32, data []byte, entries []byte, codes []uint32) (count int, size int)
+// Requires: AVX
+TEXT ·expand64AVX2(SB), $0-112
+	MOVQ ends_base+0(FP), AX
+	MOVQ data_base+24(FP), CX
+	MOVQ entries_base+48(FP), DX
+	MOVQ codes_base+72(FP), BX
+	MOVQ $+0, SI
+	MOVQ codes_len+80(FP), DI
+	MOVQ $+0, R8
+	LEAQ -8(DI), DI
+	JMP  test245
+
+loop246:
+	MOVL    (BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, (AX)(R8*4)
+	MOVL    4(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 4(AX)(R8*4)
+	MOVL    8(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 8(AX)(R8*4)
+	MOVL    12(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 12(AX)(R8*4)
+	MOVL    16(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 16(AX)(R8*4)
+	MOVL    20(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 20(AX)(R8*4)
+	MOVL    24(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 24(AX)(R8*4)
+	MOVL    28(BX)(R8*4), R9
+	SHLQ    $0x06, R9
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU Y0, (CX)(SI*1)
+	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU Y0, 32(CX)(SI*1)
+	MOVBQZX 63(DX)(R9*1), R9
+	ADDQ    R9, SI
+	MOVL    SI, 28(AX)(R8*4)
+	ADDQ    $0x00000008, R8
+
+test245:
+	CMPQ R8, DI
+	JLE  loop246
+	MOVQ R8, count+96(FP)
+	MOVQ SI, size+104(FP)
+	VZEROUPPER
+	RET
+
+// func runningMaxAVX2(v []int32) int
+// Requires: AVX, AVX2
+TEXT ·runningMaxAVX2(SB), $0-32
+	MOVQ  v_base+0(FP), AX
+	VPXOR Y0, Y0, Y0
+	MOVQ  v_len+8(FP), CX
+	MOVQ  $+0, DX
+	LEAQ  -8(CX), CX
+	JMP   test247
+
+loop248:
+	VMOVDQU    (AX)(DX*4), Y1
+	VPSLLDQ    $0x04, Y1, Y2
+	VPMAXUD    Y1, Y2, Y1
+	VPSLLDQ    $0x08, Y1, Y2
+	VPMAXUD    Y1, Y2, Y1
+	VPSHUFB    table29<>+0(SB), Y1, Y2
+	VPERM2I128 $0x01, Y2, Y2, Y3
+	VPAND      table22<>+0(SB), Y3, Y4
+	VPMAXUD    Y4, Y1, Y1
+	VPMAXUD    Y0, Y1, Y1
+	VPMAXUD    Y2, Y3, Y2
+	VPMAXUD    Y2, Y0, Y0
+	VMOVDQU    Y1, (AX)(DX*4)
+	ADDQ       $0x00000008, DX
+
+test247:
+	CMPQ DX, CX
+	JLE  loop248
+	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -6271,9 +6595,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test239
+	JMP  test249
 
-loop240:
+loop250:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -6337,9 +6661,9 @@ loop240:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test239:
+test249:
 	CMPQ SI, BX
-	JLE  loop240
+	JLE  loop250
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6401,70 +6725,71 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
-	VMOVDQU      table30<>+0(SB), Y2
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test241
+	JMP          test251
 
-loop242:
-	VMOVDQU   96(AX)(BX*4), Y3
+loop252:
+	VMOVDQU   96(AX)(BX*4), Y2
+	VPANDN    Y1, Y2, Y3
+	VPSRLD    $0x05, Y2, Y2
+	VPERMD    Y0, Y2, Y2
+	VPSLLVD   Y3, Y2, Y2
+	VMOVDQU   64(AX)(BX*4), Y3
 	VPANDN    Y1, Y3, Y4
 	VPSRLD    $0x05, Y3, Y3
 	VPERMD    Y0, Y3, Y3
 	VPSLLVD   Y4, Y3, Y3
-	VMOVDQU   64(AX)(BX*4), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   32(AX)(BX*4), Y3
+	VPANDN    Y1, Y3, Y4
+	VPSRLD    $0x05, Y3, Y3
+	VPERMD    Y0, Y3, Y3
+	VPSLLVD   Y4, Y3, Y3
+	VMOVDQU   (AX)(BX*4), Y4
 	VPANDN    Y1, Y4, Y5
 	VPSRLD    $0x05, Y4, Y4
 	VPERMD    Y0, Y4, Y4
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   32(AX)(BX*4), Y4
-	VPANDN    Y1, Y4, Y5
-	VPSRLD    $0x05, Y4, Y4
-	VPERMD    Y0, Y4, Y4
-	VPSLLVD   Y5, Y4, Y4
-	VMOVDQU   (AX)(BX*4), Y5
-	VPANDN    Y1, Y5, Y6
-	VPSRLD    $0x05, Y5, Y5
-	VPERMD    Y0, Y5, Y5
-	VPSLLVD   Y6, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
-	VMOVDQU   224(AX)(BX*4), Y3
+	VMOVDQU   224(AX)(BX*4), Y2
+	VPANDN    Y1, Y2, Y3
+	VPSRLD    $0x05, Y2, Y2
+	VPERMD    Y0, Y2, Y2
+	VPSLLVD   Y3, Y2, Y2
+	VMOVDQU   192(AX)(BX*4), Y3
 	VPANDN    Y1, Y3, Y4
 	VPSRLD    $0x05, Y3, Y3
 	VPERMD    Y0, Y3, Y3
 	VPSLLVD   Y4, Y3, Y3
-	VMOVDQU   192(AX)(BX*4), Y4
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   160(AX)(BX*4), Y3
+	VPANDN    Y1, Y3, Y4
+	VPSRLD    $0x05, Y3, Y3
+	VPERMD    Y0, Y3, Y3
+	VPSLLVD   Y4, Y3, Y3
+	VMOVDQU   128(AX)(BX*4), Y4
 	VPANDN    Y1, Y4, Y5
 	VPSRLD    $0x05, Y4, Y4
 	VPERMD    Y0, Y4, Y4
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
-	VMOVDQU   160(AX)(BX*4), Y4
-	VPANDN    Y1, Y4, Y5
-	VPSRLD    $0x05, Y4, Y4
-	VPERMD    Y0, Y4, Y4
-	VPSLLVD   Y5, Y4, Y4
-	VMOVDQU   128(AX)(BX*4), Y5
-	VPANDN    Y1, Y5, Y6
-	VPSRLD    $0x05, Y5, Y5
-	VPERMD    Y0, Y5, Y5
-	VPSLLVD   Y6, Y5, Y5
-	VPACKSSDW Y4, Y5, Y4
-	VPACKSSWB Y3, Y4, Y3
-	VPERMD    Y3, Y2, Y3
-	VPMOVMSKB Y3, SI
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   table30<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test241:
+test251:
 	CMPQ BX, CX
-	JLE  loop242
+	JLE  loop252
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -6484,16 +6809,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test243
+	JMP   test253
 
-loop244:
+loop254:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test243:
+test253:
 	CMPQ    DX, CX
-	JLE     loop244
+	JLE     loop254
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -6522,16 +6847,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test245
+	JMP   test255
 
-loop246:
+loop256:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test245:
+test255:
 	CMPQ    DX, CX
-	JLE     loop246
+	JLE     loop256
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -6556,9 +6881,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop248:
+loop258:
 	CMPQ    DX, BX
-	JGT     stop247
+	JGT     stop257
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -6571,25 +6896,25 @@ loop248:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop247
+	JNZ     stop257
 	ADDQ    $0x00000080, DX
-	JMP     loop248
+	JMP     loop258
 
-stop247:
+stop257:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop250:
+loop260:
 	CMPQ    DX, BX
-	JGT     stop249
+	JGT     stop259
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop249
+	JNZ     stop259
 	ADDQ    $0x00000020, DX
-	JMP     loop250
+	JMP     loop260
 
-stop249:
+stop259:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6605,9 +6930,9 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test251
+	JMP     test261
 
-loop252:
+loop262:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -6619,9 +6944,9 @@ loop252:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test251:
+test261:
 	CMPQ    DX, CX
-	JLE     loop252
+	JLE     loop262
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -6653,9 +6978,9 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test253
+	JMP  test263
 
-loop254:
+loop264:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
@@ -6786,9 +7111,9 @@ loop254:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test253:
+test263:
 	CMPQ SI, BX
-	JLE  loop254
+	JLE  loop264
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6808,9 +7133,9 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test255
+	JMP  test265
 
-loop256:
+loop266:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPXOR   table45<>+0(SB), Y1, Y2
@@ -6941,9 +7266,9 @@ loop256:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test255:
+test265:
 	CMPQ SI, BX
-	JLE  loop256
+	JLE  loop266
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6960,21 +7285,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word259:
+word269:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done258
+	JGE     done268
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next257
+	JZ      next267
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done258
+	JGT     done268
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more260:
+more270:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -7025,15 +7350,15 @@ more260:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more260
+	JGT     more270
 
-next257:
+next267:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word259
+	JMP     word269
 
-done258:
+done268:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -7060,11 +7385,11 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	MOVQ    $+0, R10
 	VMOVDQU table47<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done261
+	JGE     done271
 
-string262:
+string272:
 	CMPQ    BX, SI
-	JGT     done261
+	JGT     done271
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -7082,9 +7407,9 @@ string262:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string262
+	JLT     string272
 
-done261:
+done271:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
@@ -7173,11 +7498,11 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done263
+	JGE     done273
 
-string264:
+string274:
 	CMPQ    DX, BX
-	JGT     done263
+	JGT     done273
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -7197,9 +7522,9 @@ string264:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string264
+	JLT     string274
 
-done263:
+done273:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -7237,27 +7562,27 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    $+96, R8
 	LEAQ    table48<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done266
+	JGT     done276
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string267:
+string277:
 	CMPQ      DI, 24(SP)
-	JGE       done266
+	JGE       done276
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done266
+	JLT       done276
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done266
+	JGT       done276
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done266
+	JGT       done276
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -7273,45 +7598,45 @@ string267:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long265
+	JHI       long275
 
-next268:
+next278:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string267
+	JMP  string277
 
-long265:
+long275:
 	CMPQ R10, R8
-	JLS  suffix269
+	JLS  suffix279
 	MOVQ R8, CX
 
-rest270:
+rest280:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest270
+	JLT     rest280
 
-suffix269:
+suffix279:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest271:
+rest281:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest271
-	JMP     next268
+	JLT     rest281
+	JMP     next278
 
-done266:
+done276:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -7357,18 +7682,18 @@ TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test272
+	JMP     test282
 
-loop273:
+loop283:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test272:
+test282:
 	CMPQ    DX, CX
-	JLE     loop273
+	JLE     loop283
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -7400,130 +7725,6 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done275
-
-string276:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done275
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), X0
-	VMOVDQU X0, (R14)
-	CMPQ    R11, $0x00000010
-	JHI     long274
-
-next277:
-	MOVL R9, (AX)(R8*4)
-	ADDQ $0x10, SI
-	INCQ R8
-	CMPQ R8, CX
-	JLT  string276
-
-done275:
-	MOVQ R8, ret+96(FP)
-	VZEROUPPER
-	RET
-
-long274:
-	MOVQ $0x00000010, R12
-
-rest278:
-	VMOVDQU (R13)(R12*1), Y0
-	VMOVDQU Y0, (R14)(R12*1)
-	VMOVDQU 32(R13)(R12*1), Y0
-	VMOVDQU Y0, 32(R14)(R12*1)
-	ADDQ    $0x40, R12
-	CMPQ    R12, R11
-	JLT     rest278
-	JMP     next277
-
-// func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
-TEXT ·viewsToOffsets32AVX2(SB), $0-104
-	MOVQ ends_base+0(FP), AX
-	MOVQ ends_len+8(FP), CX
-	MOVQ data_base+24(FP), DX
-	MOVQ data_len+32(FP), BX
-	SUBQ $0x00000040, BX
-	MOVQ views_base+48(FP), SI
-	LEAQ 4(SI), SI
-	MOVQ buffers_base+72(FP), DI
-	MOVQ $+0, R8
-	MOVQ $+0, R9
-	MOVQ $+0, R10
-	CMPQ R8, CX
-	JGE  done280
-
-string281:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done280
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (R14)
-	CMPQ    R11, $0x00000020
-	JHI     long279
-
-next282:
-	MOVL R9, (AX)(R8*4)
-	ADDQ $0x10, SI
-	INCQ R8
-	CMPQ R8, CX
-	JLT  string281
-
-done280:
-	MOVQ R8, ret+96(FP)
-	VZEROUPPER
-	RET
-
-long279:
-	MOVQ $0x00000020, R12
-
-rest283:
-	VMOVDQU (R13)(R12*1), Y0
-	VMOVDQU Y0, (R14)(R12*1)
-	VMOVDQU 32(R13)(R12*1), Y0
-	VMOVDQU Y0, 32(R14)(R12*1)
-	ADDQ    $0x40, R12
-	CMPQ    R12, R11
-	JLT     rest283
-	JMP     next282
-
-// func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
-TEXT ·viewsToOffsets64AVX2(SB), $0-104
-	MOVQ ends_base+0(FP), AX
-	MOVQ ends_len+8(FP), CX
-	MOVQ data_base+24(FP), DX
-	MOVQ data_len+32(FP), BX
-	SUBQ $0x00000040, BX
-	MOVQ views_base+48(FP), SI
-	LEAQ 4(SI), SI
-	MOVQ buffers_base+72(FP), DI
-	MOVQ $+0, R8
-	MOVQ $+0, R9
-	MOVQ $+0, R10
-	CMPQ R8, CX
 	JGE  done285
 
 string286:
@@ -7541,11 +7742,9 @@ string286:
 	MOVQ    (DI)(R12*8), R12
 	CMOVQLS SI, R12
 	ADDQ    R12, R13
-	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (R14)
-	VMOVDQU 32(R13), Y0
-	VMOVDQU Y0, 32(R14)
-	CMPQ    R11, $0x00000040
+	VMOVDQU (R13), X0
+	VMOVDQU X0, (R14)
+	CMPQ    R11, $0x00000010
 	JHI     long284
 
 next287:
@@ -7561,7 +7760,7 @@ done285:
 	RET
 
 long284:
-	MOVQ $0x00000040, R12
+	MOVQ $0x00000010, R12
 
 rest288:
 	VMOVDQU (R13)(R12*1), Y0
@@ -7573,9 +7772,9 @@ rest288:
 	JLT     rest288
 	JMP     next287
 
-// func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
-TEXT ·viewsToOffsets128AVX2(SB), $0-104
+TEXT ·viewsToOffsets32AVX2(SB), $0-104
 	MOVQ ends_base+0(FP), AX
 	MOVQ ends_len+8(FP), CX
 	MOVQ data_base+24(FP), DX
@@ -7607,16 +7806,7 @@ string291:
 	ADDQ    R12, R13
 	VMOVDQU (R13), Y0
 	VMOVDQU Y0, (R14)
-	VMOVDQU 32(R13), Y0
-	VMOVDQU Y0, 32(R14)
-	MOVQ    R11, R12
-	SUBQ    $0x40, R12
-	CMOVQLT R10, R12
-	VMOVDQU (R13)(R12*1), Y0
-	VMOVDQU Y0, (R14)(R12*1)
-	VMOVDQU 32(R13)(R12*1), Y0
-	VMOVDQU Y0, 32(R14)(R12*1)
-	CMPQ    R11, $0x00000080
+	CMPQ    R11, $0x00000020
 	JHI     long289
 
 next292:
@@ -7632,7 +7822,7 @@ done290:
 	RET
 
 long289:
-	MOVQ $0x00000040, R12
+	MOVQ $0x00000020, R12
 
 rest293:
 	VMOVDQU (R13)(R12*1), Y0
@@ -7643,6 +7833,141 @@ rest293:
 	CMPQ    R12, R11
 	JLT     rest293
 	JMP     next292
+
+// func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets64AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done295
+
+string296:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done295
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), Y0
+	VMOVDQU Y0, (R14)
+	VMOVDQU 32(R13), Y0
+	VMOVDQU Y0, 32(R14)
+	CMPQ    R11, $0x00000040
+	JHI     long294
+
+next297:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string296
+
+done295:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long294:
+	MOVQ $0x00000040, R12
+
+rest298:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest298
+	JMP     next297
+
+// func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
+// Requires: AVX, CMOV
+TEXT ·viewsToOffsets128AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ data_len+32(FP), BX
+	SUBQ $0x00000040, BX
+	MOVQ views_base+48(FP), SI
+	LEAQ 4(SI), SI
+	MOVQ buffers_base+72(FP), DI
+	MOVQ $+0, R8
+	MOVQ $+0, R9
+	MOVQ $+0, R10
+	CMPQ R8, CX
+	JGE  done300
+
+string301:
+	MOVL    -4(SI), R11
+	MOVL    4(SI), R12
+	MOVL    8(SI), R13
+	LEAQ    (DX)(R9*1), R14
+	ADDQ    R11, R9
+	CMPQ    R9, BX
+	JGT     done300
+	LEAQ    (R12)(R12*2), R12
+	CMPQ    R11, $0x0c
+	CMOVQLS R10, R12
+	CMOVQLS R10, R13
+	MOVQ    (DI)(R12*8), R12
+	CMOVQLS SI, R12
+	ADDQ    R12, R13
+	VMOVDQU (R13), Y0
+	VMOVDQU Y0, (R14)
+	VMOVDQU 32(R13), Y0
+	VMOVDQU Y0, 32(R14)
+	MOVQ    R11, R12
+	SUBQ    $0x40, R12
+	CMOVQLT R10, R12
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	CMPQ    R11, $0x00000080
+	JHI     long299
+
+next302:
+	MOVL R9, (AX)(R8*4)
+	ADDQ $0x10, SI
+	INCQ R8
+	CMPQ R8, CX
+	JLT  string301
+
+done300:
+	MOVQ R8, ret+96(FP)
+	VZEROUPPER
+	RET
+
+long299:
+	MOVQ $0x00000040, R12
+
+rest303:
+	VMOVDQU (R13)(R12*1), Y0
+	VMOVDQU Y0, (R14)(R12*1)
+	VMOVDQU 32(R13)(R12*1), Y0
+	VMOVDQU Y0, 32(R14)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest303
+	JMP     next302
 
 // func validUTF8AVX2(b []byte) (done int, ok bool)
 // Requires: AVX, AVX2
@@ -7660,15 +7985,15 @@ TEXT ·validUTF8AVX2(SB), $0-33
 	SUBQ    $0x00000003, CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test294
+	JMP     test304
 
-loop295:
+loop305:
 	VMOVDQU   35(AX)(DX*1), Y8
 	VPOR      3(AX)(DX*1), Y8, Y8
 	VPOR      (AX)(DX*1), Y8, Y8
 	VPMOVMSKB Y8, BX
 	TESTL     BX, BX
-	JZ        ascii296
+	JZ        ascii306
 	VMOVDQU   2(AX)(DX*1), Y8
 	VPSRLW    $0x04, Y8, Y9
 	VPAND     Y3, Y9, Y9
@@ -7710,12 +8035,12 @@ loop295:
 	VPXOR     Y8, Y9, Y8
 	VPOR      Y8, Y5, Y5
 
-ascii296:
+ascii306:
 	ADDQ $0x00000040, DX
 
-test294:
+test304:
 	CMPQ   DX, CX
-	JLE    loop295
+	JLE    loop305
 	VPTEST Y5, Y5
 	SETEQ  AL
 	MOVQ   DX, done+24(FP)

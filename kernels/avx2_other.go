@@ -118,7 +118,27 @@ func lookup16AVX2(dst, table []byte, codes []uint32) int {
 	panic("kernels: no assembly")
 }
 
-func lookupSmallAVX2(dst []byte, table *[32]byte, codes []uint32) int {
+func lookupSmall1AVX2(dst []byte, table *[32]byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func lookupSmall4AVX2(dst []byte, table *[32]byte, codes []uint32) int {
+	panic("kernels: no assembly")
+}
+
+func expand16AVX2(ends []int32, data, entries []byte, codes []uint32) (count, size int) {
+	panic("kernels: no assembly")
+}
+
+func expand32AVX2(ends []int32, data, entries []byte, codes []uint32) (count, size int) {
+	panic("kernels: no assembly")
+}
+
+func expand64AVX2(ends []int32, data, entries []byte, codes []uint32) (count, size int) {
+	panic("kernels: no assembly")
+}
+
+func runningMaxAVX2(v []int32) int {
 	panic("kernels: no assembly")
 }
 

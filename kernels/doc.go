@@ -31,6 +31,6 @@ func as[T any](b []byte) []T {
 // wide is a 16-byte value: a view, a decimal or a UUID.
 type wide = [2]uint64
 
-func bytesOf(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+func bytesOf[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
 }

@@ -4,7 +4,7 @@ package kernels
 // It returns false if a code is out of range.
 func Lookup(dst, table []byte, codes []uint32, width int) bool {
 	dst = dst[:len(codes)*width]
-	if useAVX2 && (width == 4 || width == 8 || width == 16) {
+	if useAVX2 && (width == 1 && len(table) <= 16 || width == 4 || width == 8 || width == 16) {
 		checked, ok := checkCodes(codes, len(table)/width)
 		if !ok {
 			return false
@@ -50,8 +50,10 @@ func lookupVectors(dst, table []byte, codes []uint32, width int) int {
 	case len(table) > len(small):
 		return lookup4AVX2(dst, table, codes)
 	}
-	copy(small[:], table)
-	return lookupSmallAVX2(dst, &small, codes)
+	if copy(small[:], table); width == 1 {
+		return lookupSmall1AVX2(dst, &small, codes)
+	}
+	return lookupSmall4AVX2(dst, &small, codes)
 }
 
 func lookup[T any](dst, table []T, codes []uint32) bool {

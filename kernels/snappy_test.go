@@ -165,4 +165,3 @@ func BenchmarkSnappy(b *testing.B) {
 		})
 	}
 }
-

@@ -103,7 +103,7 @@ func TestInRangeFloat(t *testing.T) {
 
 // checkCodesWith runs lookUp on good codes, and then with one that is out of range.
 func checkCodesWith(c *trial, n int, prepare func(entries int, codes []uint32) (lookUp func() bool, check func())) {
-	entries := []int{1, 7, 8, 9, 255, 256, 257, 1000}[c.IntN(8)]
+	entries := []int{1, 7, 8, 9, 16, 17, 255, 256, 257, 1000}[c.IntN(10)]
 	codes := placed(c, generate(n, func(int) uint32 { return uint32(c.IntN(entries)) }))
 	lookUp, check := prepare(entries, codes)
 	equal(c, true, lookUp())

@@ -22,6 +22,15 @@ func viewOf(data []byte, pos, length int, buffer int32) wide {
 	return wide{head}
 }
 
+// viewed returns the string of the view that starts views.
+func viewed(views []byte, buffers [][]byte) []byte {
+	view := as[[4]uint32](views)[0]
+	if view[0] <= maxInline {
+		return views[4:][:view[0]]
+	}
+	return buffers[view[2]][view[3]:][:view[0]]
+}
+
 // PlainToViews fills views from the strings at data[pos:], each of which follows its 4-byte length.
 // Long strings point into data, as buffer number buffer. It returns the position after the last string
 // and the OR of the lengths, or false if data ends early.
@@ -111,15 +120,13 @@ func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 	}
 	at := int(offsets[done])
 	for i := done; i < n; i++ {
-		view := as[wide](views)[i]
-		length := int(uint32(view[0]))
-		if length <= maxInline {
-			*(*[maxInline]byte)(data[at:]) = [maxInline]byte(views[i*viewSize+4:])
+		if view := (*[viewSize]byte)(views[i*viewSize:]); binary.LittleEndian.Uint32(view[:]) <= maxInline {
+			*(*[maxInline]byte)(data[at:]) = [maxInline]byte(view[4:])
+			at += int(view[0])
 		} else {
-			from := int(view[1] >> 32)
-			copy(data[at:at+length], buffers[uint32(view[1])][from:from+length])
+			value := viewed(view[:], buffers)
+			at += copy(data[at:at+len(value)], value)
 		}
-		at += length
 		offsets[i+1] = int32(at)
 	}
 }

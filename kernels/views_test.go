@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
 )
 
 func (c *trial) strings(n int) [][]byte {
@@ -89,6 +91,39 @@ func TestViewsToOffsets(t *testing.T) {
 		equal(c, wantOffsets, offsets)
 		equal(c, string(want), string(data))
 	})
+}
+
+func TestPaddedStrings(t *testing.T) {
+	everyLength(t, 200, func(c *trial, n int) {
+		checkCodesWith(c, n, func(entries int, codes []uint32) (func() bool, func()) {
+			longest, shortest := []int{0, 1, 1, 15, 16, 31, 32, 63}[c.IntN(8)], c.IntN(2)
+			values, views, buffer := make([][]byte, entries), []byte{}, []byte{}
+			for i := range values {
+				values[i] = c.bytes(min(longest, shortest+c.IntN(2*longest+1)))
+				views, buffer = appendView(views, values[i], 0, len(buffer)), append(buffer, values[i]...)
+			}
+			p, valid := PadStrings(views, [][]byte{buffer}), append(c.flags(n), slices.Repeat([]bool{true}, n)...)
+			valid = valid[:append(kept(positions(2*n), valid), 2*n)[n]] // with n present
+			offsets, data, size := dirty[int32](c, len(valid)+1), dirty[byte](c, n*longest+64), 0
+			return func() (ok bool) { size, ok = p.Expand(offsets, data, codes); return ok }, func() {
+				want, wantOffsets, next := []byte{}, []int32{0}, 0
+				for _, present := range valid {
+					if present {
+						want, next = append(want, values[codes[next]]...), next+1
+					}
+					wantOffsets = append(wantOffsets, int32(len(want)))
+				}
+				SpreadOffsets(offsets, bitmapOf(valid), len(valid))
+				equal(c, want, data[:size])
+				equal(c, wantOffsets, offsets)
+			}
+		})
+	})
+}
+
+func TestPadStringsDeclinesLongStrings(t *testing.T) {
+	long := make([]byte, 64)
+	require.Nil(t, PadStrings(appendView(nil, long, 0, 0), [][]byte{long}))
 }
 
 func TestJoinPrefixes(t *testing.T) {

@@ -8,10 +8,16 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// narrow packs four registers of 32-bit elements into one of bytes, in order. Signs and small values survive.
+func narrow(part func(k int) VecVirtual) VecVirtual {
+	bytes := vec(VPACKSSWB, vec(VPACKSSDW, part(3), part(2)), vec(VPACKSSDW, part(1), part(0)))
+	return vec(VPERMD, bytes, fetch(pattern(4, 0, 4, 1, 5, 2, 6, 3, 7)))
+}
+
 // toBitmap emits a loop over whole words of n values at v. It sets each value's bit in dst to the sign
 // of its element in test's result, or to the opposite, and returns the count of values.
 func toBitmap(v, n GPVirtual, width int, invert bool, test func(values Mem) VecVirtual) GPVirtual {
-	dst, order := base("dst"), fetch(pattern(4, 0, 4, 1, 5, 2, 6, 3, 7))
+	dst := base("dst")
 	inOrder := func(v VecVirtual) VecVirtual { return vec(VPERMQ, U8(0b11011000), v) }
 	return steps(n, 64, func(i GPVirtual) {
 		for half := range 2 {
@@ -29,7 +35,7 @@ func toBitmap(v, n GPVirtual, width int, invert bool, test func(values Mem) VecV
 			case 2:
 				signs = inOrder(vec(VPACKSSWB, part(1), part(0)))
 			default:
-				signs = vec(VPERMD, vec(VPACKSSWB, vec(VPACKSSDW, dwords(3), dwords(2)), vec(VPACKSSDW, dwords(1), dwords(0))), order)
+				signs = narrow(dwords)
 			}
 			bits := GP32()
 			VPMOVMSKB(signs, bits)

@@ -200,9 +200,9 @@ func lookUp(entries Mem, indices Op) VecVirtual {
 
 var adds = map[int]instruction{1: VPADDB, 2: VPADDW, 4: VPADDD, 8: VPADDQ}
 
-// runningSum returns carry plus the running sum of v's elements, and adds their total to every element of carry.
-func runningSum(width int, v, carry VecVirtual) VecVirtual {
-	add := adds[width]
+// running returns carry plus the running sum of v's elements, and adds their total to every element of carry.
+// Any associative operation that zero leaves alone can stand for add.
+func running(add instruction, width int, v, carry VecVirtual) VecVirtual {
 	for shift := width; shift < 16; shift *= 2 {
 		v = vec(add, v, vec(binaryOp(VPSLLDQ), U8(shift), v))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -16,26 +17,36 @@ func codePair(from Mem) [2]GPVirtual {
 	return [2]GPVirtual{first, second}
 }
 
-// lookup uses plain loads, which are quicker than gather instructions on AMD's CPUs.
+// gather fills a register from separate places. Plain loads are quicker than gather instructions on
+// AMD's CPUs, and one wide store lets more cache misses overlap than many narrow ones.
+func gather(width int, from []Mem) VecVirtual {
+	if width == 16 {
+		return halves(from[0], from[1])
+	}
+	spread := map[int]instruction{4: VPBROADCASTD, 8: VPBROADCASTQ}[width]
+	v := vec(spread, from[0])
+	for k := 1; k < len(from); k++ {
+		VPBLENDD(U8((1<<(width/4)-1)<<(k*width/4)), vec(spread, from[k]), v, v)
+	}
+	return v
+}
+
 func lookup(width int) {
 	routine(fmt.Sprint("lookup", width), "(dst, table []byte, codes []uint32) int",
 		"looks up eight checked codes at a time, and returns their count.")
 	dst, entries, codes := base("dst"), base("table"), base("codes")
 	finish(steps(length("codes"), 8, func(i GPVirtual) {
-		for k := 0; k < 8; k += 2 {
-			pair, out := codePair(index(codes, i, 4).Offset(4*k)), at(dst, k*width)
-			switch width {
-			case 4:
-				MOVL(load32(index(entries, pair[0], 4)).As32(), out)
-				MOVL(load32(index(entries, pair[1], 4)).As32(), out.Offset(4))
-			case 8:
-				MOVQ(gp(MOVQ, index(entries, pair[0], 8)), out)
-				MOVQ(gp(MOVQ, index(entries, pair[1], 8)), out.Offset(8))
-			case 16:
-				ADDQ(pair[0], pair[0])
-				ADDQ(pair[1], pair[1])
-				VMOVDQU(halves(index(entries, pair[0], 8), index(entries, pair[1], 8)), out)
+		var from []Mem
+		for k := range 8 / (32 / width) {
+			for pair := 0; pair < 32/width; pair += 2 {
+				for _, code := range codePair(index(codes, i, 4).Offset(4 * (k*32/width + pair))) {
+					if width == 16 {
+						ADDQ(code, code)
+					}
+					from = append(from, index(entries, code, min(width, 8)))
+				}
 			}
+			VMOVDQU(gather(width, from[k*32/width:]), at(dst, 32*k))
 		}
 		ADDQ(U8(8*width), dst)
 	}))
@@ -44,13 +55,41 @@ func lookup(width int) {
 // arrayBase loads an argument that points to an array.
 func arrayBase(name string) Mem { return at(argument(name), 0) }
 
-func lookupSmall() {
-	routine("lookupSmall", "(dst []byte, table *[32]byte, codes []uint32) int",
+func lookupSmall4() {
+	routine("lookupSmall4", "(dst []byte, table *[32]byte, codes []uint32) int",
 		"is lookup4AVX2 for a table that fits one register.")
 	dst, entries, codes := base("dst"), fetch(arrayBase("table")), base("codes")
 	finish(steps(length("codes"), 8, func(i GPVirtual) {
 		VMOVDQU(vec(VPERMD, entries, fetch(index(codes, i, 4))), index(dst, i, 4))
 	}))
+}
+
+func lookupSmall1() {
+	routine("lookupSmall1", "(dst []byte, table *[32]byte, codes []uint32) int",
+		"looks up 32 checked codes at a time in a table of at most 16 bytes, and returns their count.")
+	dst, entries, codes := base("dst"), bothLanes(arrayBase("table")), base("codes")
+	finish(steps(length("codes"), 32, func(i GPVirtual) {
+		narrowed := narrow(func(k int) VecVirtual { return fetch(index(codes, i, 4).Offset(32 * k)) })
+		VMOVDQU(vec(VPSHUFB, narrowed, entries), index(dst, i, 1))
+	}))
+}
+
+// expand copies whole padded entries; the next string overwrites the padding.
+func expand(stride int) {
+	routine(fmt.Sprint("expand", stride), "(ends []int32, data, entries []byte, codes []uint32) (count, size int)",
+		"copies the padded strings of eight checked codes at a time.")
+	ends, data, entries, codes, size := base("ends"), base("data"), base("entries"), base("codes"), number(0)
+	finish(steps(length("codes"), 8, func(i GPVirtual) {
+		for k := range 8 {
+			entry := load32(index(codes, i, 4).Offset(4 * k))
+			SHLQ(U8(bits.TrailingZeros(uint(stride))), entry)
+			for at := 0; at < stride; at += 32 {
+				move(min(stride, 32), index(entries, entry, 1).Offset(at), index(data, size, 1).Offset(at))
+			}
+			ADDQ(gp(MOVBQZX, index(entries, entry, 1).Offset(stride-1)), size)
+			MOVL(size.As32(), index(ends, i, 4).Offset(4*k))
+		}
+	}), size)
 }
 
 func lookupBits() {

@@ -46,7 +46,12 @@ func main() {
 	for _, width := range []int{4, 8, 16} {
 		lookup(width)
 	}
-	lookupSmall()
+	lookupSmall1()
+	lookupSmall4()
+	for _, stride := range []int{16, 32, 64} {
+		expand(stride)
+	}
+	runningMax()
 	lookupBits()
 	lookupBitsSmall()
 	largest("largestByte", "byte", 1)

@@ -283,7 +283,7 @@ func (z *snappyDecoder) resolve(count, stage GPVirtual) (total, nearby GPVirtual
 	lengths := blend(isShort, vec(VPADDW, pattern(2, 4), vec(and, pattern(2, 7), field)), vec(VPADDW, pattern(2, 1), field))
 	offsets := blend(vec(VPSLLW, U8(8), isShort), vec(VPSLLW, U8(3), vec(and, pattern(2, 0xe0), tags)), operands)
 
-	ends := runningSum(2, lengths, carry)
+	ends := running(VPADDW, 2, lengths, carry)
 	starts := vec(VPSUBW, lengths, ends)
 	VMOVDQU(starts, z.starts.Idx(i, 2))
 	VMOVDQU(lengths, z.tags.Idx(i, 2))

@@ -86,7 +86,15 @@ func prefixSum(width int) {
 		"sums whole registers of values, and returns their count.")
 	v, add, carry := base("v"), broadcast(width, argument("add")), broadcast(width, argument("last"))
 	finish(steps(length("v"), 32/width, func(i GPVirtual) {
-		VMOVDQU(runningSum(width, vec(adds[width], index(v, i, width), add), carry), index(v, i, width))
+		VMOVDQU(running(adds[width], width, vec(adds[width], index(v, i, width), add), carry), index(v, i, width))
+	}))
+}
+
+func runningMax() {
+	routine("runningMax", "(v []int32) int", "raises each value, eight at a time, to the largest so far, and returns their count. None is negative.")
+	v, carry := base("v"), zeros()
+	finish(steps(length("v"), 8, func(i GPVirtual) {
+		VMOVDQU(running(VPMAXUD, 4, fetch(index(v, i, 4)), carry), index(v, i, 4))
 	}))
 }
 
