@@ -158,7 +158,7 @@ func validateUnused(d arrow.ArrayData) error {
 	zero := make([]byte, t.Bytes())
 	for i := range n {
 		if slot := buffers[1].Bytes()[i*len(zero):][:len(zero)]; !bitutil.BitIsSet(buffers[0].Bytes(), i) && !bytes.Equal(slot, zero) {
-			return fmt.Errorf("the null at %d holds %x", i, slot)
+			return fmt.Errorf("the null %s at %d holds %x", t, i, slot)
 		}
 	}
 	return nil

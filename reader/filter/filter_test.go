@@ -82,7 +82,7 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 		"a = TIME '24:00:01'":    "not a time",
 		"a = TIMESTAMP '2024-1'": "not a date or timestamp",
 		"5":                      "a value alone",
-		"a = 1 \x1b[J":          `▶\x1b[J`,
+		"a = 1 \x1b[J":           `▶\x1b[J`,
 	} {
 		_, err := filter.Parse(text)
 		assert.ErrorContains(t, err, want, text)
