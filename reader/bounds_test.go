@@ -53,7 +53,7 @@ func TestTheDefaultDepthIsDeepButNotEndless(t *testing.T) {
 	scanBytes(t, nest(2000).Bytes()).fails(t, reader.ErrLimit, "Limits.SchemaDepth")
 }
 
-const smallLimit = 8 << 20
+const smallLimit = 2 << 20
 
 // underLimit scans with a small MemoryLimit, and requires that memory of every kind stays near it.
 func underLimit(t *testing.T, data []byte, options ...reader.ScanOption) (o outcome, rows int64) {
@@ -67,13 +67,13 @@ func underLimit(t *testing.T, data []byte, options ...reader.ScanOption) (o outc
 		return scan.Err()
 	})
 	assert.LessOrEqual(t, o.peak, 2*smallLimit)
-	assert.Less(t, int(heapAllocated()-before)-o.total, 2*smallLimit, "bytes from the heap, beside the allocator")
+	assert.Less(t, int(heapAllocated()-before)-o.total, 24<<20, "bytes from the heap, beside the allocator") // Brotli's window is up to 16 MiB
 	assert.False(t, isOurFault(o.err), o.err)
 	return o, rows
 }
 
 func TestDecompressionBombs(t *testing.T) {
-	zeros := make([]byte, 4*smallLimit)
+	zeros := make([]byte, 16*smallLimit)
 	for _, codec := range tf.Codecs[1:] {
 		t.Run(codec.String(), func(t *testing.T) {
 			bomb := tf.Compress(codec, zeros)
@@ -115,11 +115,11 @@ func TestATinyFileThatClaimsBillionsOfNulls(t *testing.T) {
 		return claiming(tf.Int64("v").Optional().With(make(of, pages)...), 0, n, n, func(p *tf.Page) { p.Def = runOf(n, 0) })
 	}
 	t.Run("in pages that fit", func(t *testing.T) {
-		data := nulls(400, 10_000_000)
+		data := nulls(400, 8_000_000)
 		require.Less(t, len(data), 16<<10)
-		o, rows := underLimit(t, data, reader.Offset(3_980_000_000))
+		o, rows := underLimit(t, data, reader.Offset(3_190_000_000))
 		require.NoError(t, o.err)
-		assert.EqualValues(t, 20_000_000, rows)
+		assert.EqualValues(t, 10_000_000, rows)
 	})
 	t.Run("in pages that do not", func(t *testing.T) {
 		o, _ := underLimit(t, nulls(5, 1<<30), reader.Limit(1_000_000))
@@ -156,31 +156,76 @@ func TestOneRowThatExpandsPastTheMemoryLimit(t *testing.T) {
 	}
 }
 
+// staysUnderLimit reads a file to its end in each layout, and through a filter.
+func staysUnderLimit(t *testing.T, f tf.File) {
+	t.Helper()
+	rows := len(f.Columns[0].Values)
+	f.Columns = append(f.Columns, tf.Int32("third").With(tf.Series(rows, func(i int) any { return i % 3 })...))
+	data, first := f.Bytes(), f.Columns[0]
+	ways := map[string][]reader.ScanOption{"plain": nil, "filtered": {reader.Where(filter.Equal("third", 0))}}
+	if first.Element.GetType() == thriftgen.Type_BYTE_ARRAY {
+		var names []string
+		for _, c := range f.Columns[:len(f.Columns)-1] {
+			names = append(names, c.Element.Name)
+		}
+		ways["views"], ways["dictionaries"] = []reader.ScanOption{reader.StringViews()}, []reader.ScanOption{reader.Dictionaries(names...)}
+	}
+	for way, options := range ways {
+		t.Run(way, func(t *testing.T) {
+			o, got := underLimit(t, data, options...)
+			require.NoError(t, o.err)
+			if way == "filtered" {
+				assert.EqualValues(t, (rows+2)/3, got)
+			} else {
+				assert.EqualValues(t, rows, got)
+			}
+		})
+	}
+}
+
 func TestRowsThatExpandAreSpreadOverBatches(t *testing.T) {
-	long := strings.Repeat("a", 1<<16)
+	long := strings.Repeat("a", smallLimit/256)
 	repeated := func(node tf.Node, value any, encoding thriftgen.Encoding) tf.File {
 		return oneColumn(node.With(slices.Repeat(of{value}, 1000)...), tf.Layout{Encoding: encoding, NoStatistics: true})
 	}
-	wide := tf.File{Layout: tf.Layout{Codec: thriftgen.CompressionCodec_ZSTD, NoStatistics: true}}
-	for i := range 40 {
-		wide.Columns = append(wide.Columns, tf.Binary(fmt.Sprint(i)).With(slices.Repeat(of{long[:1000]}, 1000)...))
-	}
 	for name, f := range map[string]tf.File{
-		"strings from a dictionary":    repeated(tf.String("v"), long, withDictionary),
-		"strings from prefixes":        repeated(tf.String("v"), long, withPrefixes),
-		"wide values by dictionary":    repeated(tf.Fixed("v", len(long)), long, withDictionary),
-		"wide values from prefixes":    repeated(tf.Fixed("v", len(long)), long, withPrefixes),
-		"wide nulls":                   repeated(tf.Fixed("v", 1<<20).Optional(), nil, 0),
-		"pages that fit one at a time": wide,
+		"strings from a dictionary": repeated(tf.String("v"), long, withDictionary),
+		"strings from prefixes":     repeated(tf.String("v"), long, withPrefixes),
+		"wide values by dictionary": repeated(tf.Fixed("v", len(long)), long, withDictionary),
+		"wide values from prefixes": repeated(tf.Fixed("v", len(long)), long, withPrefixes),
+		"wide nulls":                repeated(tf.Fixed("v", len(long)).Optional(), nil, 0),
 	} {
-		t.Run(name, func(t *testing.T) {
-			data := f.Bytes()
-			for _, option := range []reader.ScanOption{reader.Offset(0), reader.StringViews(), reader.Where(filter.Or(
-				filter.IsNull(f.Columns[0].Element.Name), filter.Not(filter.Equal(f.Columns[0].Element.Name, []byte("b")))))} {
-				o, rows := underLimit(t, data, option)
-				require.NoError(t, o.err)
-				assert.EqualValues(t, 1000, rows)
-			}
-		})
+		t.Run(name, func(t *testing.T) { staysUnderLimit(t, f) })
+	}
+}
+
+func TestPagesThatFitOnlyOneAtATime(t *testing.T) {
+	sized := func(rows, size int) of {
+		return tf.Series(rows, func(i int) any { return fmt.Sprintf("%08d", i) + strings.Repeat("a", size-8) })
+	}
+	const large, small = smallLimit * 3 / 4, smallLimit / 8
+	wide := func(node func(name string) tf.Node, l tf.Layout) (f tf.File) {
+		for i := range 30 {
+			f.Columns = append(f.Columns, node(fmt.Sprint(i)).With(sized(16, small/16)...))
+		}
+		f.Layout = l
+		return f
+	}
+	understated := oneColumn(tf.Binary("v").With(sized(100, small/4)...), tf.Layout{PageValues: 1})
+	understated.EditFooter = func(m *thriftgen.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalUncompressedSize = 1 }
+	groups := oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{Encoding: withDictionary})
+	groups.GroupRows = 16
+	for name, f := range map[string]tf.File{
+		"many columns of strings":      wide(tf.Binary, tf.Layout{}),
+		"many columns of dictionaries": wide(tf.Binary, tf.Layout{Encoding: withDictionary}),
+		"many columns of fixed width":  wide(func(name string) tf.Node { return tf.Fixed(name, small/16) }, tf.Layout{}),
+		"a chunk larger than it says":  understated,
+		"large pages":                  oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{PageValues: 16}),
+		"large indexed pages":          oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{PageValues: 16, PageIndex: true}),
+		"large pages of lists":         oneColumn(tf.List("v", tf.Binary("e")).With(asRows(sized(6*16, large/16)...)...), tf.Layout{PageValues: 16}),
+		"large dictionaries":           groups,
+	} {
+		f.Layout.Codec, f.Layout.NoStatistics = thriftgen.CompressionCodec_LZ4_RAW, true
+		t.Run(name, func(t *testing.T) { staysUnderLimit(t, f) })
 	}
 }

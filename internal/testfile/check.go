@@ -152,7 +152,7 @@ func validateUnused(d arrow.ArrayData) error {
 		}
 	}
 	t, ok := d.DataType().(arrow.FixedWidthDataType)
-	if !ok || d.NullN() == 0 || t.BitWidth() < 8 {
+	if !ok || d.NullN() == 0 || t.BitWidth() < 8 || t.ID() == arrow.DICTIONARY { // merging may recode a null's 0
 		return nil
 	}
 	zero := make([]byte, t.Bytes())
