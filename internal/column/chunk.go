@@ -246,7 +246,7 @@ func (c *Chunk) countAgain() (pages []*Page, err error) {
 			return pages, c.checkTotal(row)
 		}
 		if c.Repeated() {
-			p.Count()
+			p.count(true) // the caller may hold the overdraft already, or be awaited by who does
 		} else {
 			p.settle(p.stored.NumValues)
 		}

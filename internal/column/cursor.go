@@ -69,9 +69,9 @@ func (c *cursor) locate(row int64) {
 	c.moveTo(i)
 }
 
-func (c *cursor) load() (err error) {
+func (c *cursor) load(w *Worker) (err error) {
 	if c.data == nil {
-		c.data, err = c.page.open()
+		c.data, err = w.open(c.page)
 	}
 	return err
 }

@@ -168,7 +168,7 @@ func encode(values *dense, f *format, heap *decode.Heap, mem *pool.Pool) *dictio
 	if n == 0 { // the slots under a null parent need an entry to name
 		clear(d.table.extend(1, 1, mem))
 	}
-	d.heap.Buffers, d.heap.Blocks, heap.Buffers, heap.Blocks = heap.Buffers, heap.Blocks, nil, nil
+	d.heap, *heap = *heap, decode.Heap{Mem: heap.Mem, Allow: heap.Allow}
 	values.width = decode.CodeWidth
 	values.replace(block, len(block.Bytes))
 	return d

@@ -7,6 +7,7 @@ package column
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/errs"
@@ -24,17 +25,9 @@ type Env struct {
 	NoDetection bool
 	Stats       stats.Counters
 
-	pinned atomic.Int64 // bytes of loaded pages
-}
-
-// crowded reports whether loaded pages should be dropped after each use, and loaded again if need be.
-func (e *Env) crowded() bool { return e.pinned.Load() > e.MemoryLimit/2 }
-
-func (e *Env) allowPage(bytes int64) error {
-	if bytes > e.MemoryLimit {
-		return errs.Limit("the page needs %d bytes, and MemoryLimit (--memory-limit) is %d", bytes, e.MemoryLimit)
-	}
-	return nil
+	pinned      atomic.Int64 // bytes of loaded pages
+	everCrowded atomic.Bool
+	overdraft   sync.Mutex
 }
 
 // ErrTooBig says that the rows asked for do not fit the batch. Fewer may.
@@ -45,6 +38,8 @@ type Worker struct {
 	env  *Env
 	room int64
 	last bool
+
+	overdrawn bool
 
 	scratch                        levels.Scratch
 	segment, tested, hits, widened levels.Bits

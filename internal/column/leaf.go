@@ -55,7 +55,7 @@ func (l *leaf) gather(rows Rows) error {
 
 // gatherPage adds the selected rows at positions [from, to), which start in the current page.
 func (l *leaf) gatherPage(rows Rows, from, to int) error {
-	if err := l.load(); err != nil {
+	if err := l.load(l.w); err != nil {
 		return err
 	}
 	part := rows.Part(from, to, &l.w.segment)
@@ -70,7 +70,7 @@ func (l *leaf) gatherPage(rows Rows, from, to int) error {
 	// The page's last row is wanted, and it ends only where another starts.
 	for l.index+1 < len(l.pages) {
 		l.moveTo(l.index + 1)
-		if err := l.load(); err != nil {
+		if err := l.load(l.w); err != nil {
 			return err
 		}
 		if err := l.append(mark{}, l.seek(0), nil); err != nil || l.page.rows > 0 {
@@ -105,12 +105,37 @@ func (l *leaf) append(from, to mark, keep []uint64) error {
 	if err := l.w.charge(int64(count) * int64(l.chunk.format.width)); err != nil {
 		return err
 	}
-	return l.appendValues(from.value, n, keep, count)
+	if keep != nil { // a selection decodes whole words of values
+		if err := l.w.allow(int64(min(n, 64)) * int64(l.chunk.format.Width())); err != nil {
+			return err
+		}
+	}
+	if err := l.appendValues(from.value, n, keep, count); err != nil {
+		return err
+	}
+	return l.boundHeap()
+}
+
+// boundHeap keeps the views gathered so far from holding more pages than the batch has room for.
+func (l *leaf) boundHeap() error {
+	if len(l.heap.Buffers) < 2 || l.heap.Bytes() <= l.w.room {
+		return nil
+	}
+	if !l.chunk.format.strings {
+		l.heap.Release() // the views have been converted
+		return nil
+	}
+	total := kernels.ViewBytes(l.values.bytes)
+	err := l.w.allow(total)
+	if err == nil && total < min(l.heap.Bytes()/2, maxStringBytes) {
+		l.heap.Compact(l.values.bytes, int(total))
+	}
+	return err
 }
 
 func (l *leaf) loadDictionary() (d *dictionary, err error) {
 	if l.dictionary == nil {
-		if l.dictionary, err = l.chunk.dictionary.open(); err != nil {
+		if l.dictionary, err = l.w.open(l.chunk.dictionary); err != nil {
 			return nil, err
 		}
 	}
@@ -151,7 +176,7 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 func (l *leaf) borrow(stream *decode.Stream, from, n int) bool {
 	plain, ok := stream.Decoder.(*decode.Plain)
 	alignment := uintptr(min(stream.Width&-stream.Width, 8))
-	if !ok || l.values.block != nil || uintptr(unsafe.Pointer(unsafe.SliceData(l.data.values.Data)))%alignment != 0 {
+	if !ok || l.values.block != nil || !l.w.env.mayPin() || uintptr(unsafe.Pointer(unsafe.SliceData(l.data.values.Data)))%alignment != 0 {
 		return false
 	}
 	plain.Take(from - stream.At)
@@ -187,7 +212,8 @@ func (l *leaf) chargeStrings(exact, selective bool) (int64, error) {
 			pages -= d.heap.Bytes()
 		}
 	}
-	if selective = selective && pages > 0; !exact && !selective && bound < l.w.room/8 {
+	selective, unpin := selective && pages > 0, !l.w.env.mayPin()
+	if !exact && !selective && !unpin && bound < l.w.room/8 {
 		return 0, l.w.charge(bound)
 	}
 	total := kernels.ViewBytes(l.values.bytes)
@@ -197,7 +223,7 @@ func (l *leaf) chargeStrings(exact, selective bool) (int64, error) {
 	if err := l.w.charge(total); err != nil {
 		return 0, err
 	}
-	if selective && !exact && total < pages/4 {
+	if !exact && (selective && total < pages/4 || unpin && total < l.heap.Bytes()) {
 		l.heap.Compact(l.values.bytes, int(total))
 	}
 	return total, nil

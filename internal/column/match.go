@@ -39,6 +39,7 @@ func (r *Reader) Match(dst []uint64, rows Rows, term *predicate.Node) error {
 	if TestedLeaf(r.node, term) == nil || l.chunk.format.width == 0 {
 		return r.matchDecoded(dst, rows, term)
 	}
+	defer r.w.repay()
 	err := l.attempt(func() error {
 		clear(dst)
 		return l.each(rows, func(from, to int) error {
@@ -141,7 +142,7 @@ type valueRange struct {
 
 // matchValues has match set a bit for each passing value of the rows, and gives the nulls their verdict.
 func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(valueRange) error) error {
-	if err := l.load(); err != nil {
+	if err := l.load(l.w); err != nil {
 		return err
 	}
 	page, row := &l.data.levels, int(rows.First-l.page.firstRow)

@@ -84,20 +84,24 @@ func (p *Page) letGo() {
 	}
 }
 
-// Count loads the page to learn its rows, unless they are known.
-func (p *Page) Count() {
+// count is Count. It is false if the page needs the overdraft.
+func (p *Page) count(overdraft bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.settled.Load() {
-		return
+		return true
 	}
-	data, err := p.load()
+	data, err := p.load(overdraft)
+	if errors.Is(err, errCrowded) {
+		return false
+	}
 	if p.err = err; err != nil {
 		p.settle(0)
-		return
+		return true
 	}
 	p.settle(data.levels.Rows)
 	data.release()
+	return true
 }
 
 // Fail settles a page that could not be counted.
@@ -143,14 +147,13 @@ func (p *Page) readHeader() (*page.Stored, error) {
 	return p.stored, nil
 }
 
-// open returns the loaded page, which the caller releases.
-func (p *Page) open() (*loaded, error) {
+func (p *Page) open(overdraft bool) (*loaded, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.load()
+	return p.load(overdraft)
 }
 
-func (p *Page) load() (*loaded, error) {
+func (p *Page) load(overdraft bool) (*loaded, error) {
 	env := p.chunk.env
 	if p.cached != nil {
 		p.cached.refs.Add(1)
@@ -160,7 +163,7 @@ func (p *Page) load() (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := p.chunk.load(stored)
+	data, err := p.chunk.load(stored, overdraft)
 	if err != nil {
 		return nil, errs.InPage(err, p.ordinal)
 	}
@@ -216,18 +219,21 @@ func (l *loaded) release() {
 	l.dictionary.release()
 }
 
-func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
+func (c *Chunk) load(stored *page.Stored, overdraft bool) (*loaded, error) {
 	env, size := c.env, int64(max(stored.UncompressedSize, stored.CompressedSize))
-	allow := func(more int64) error { return env.allowPage(size + more) }
-	if err := allow(0); err != nil {
-		return nil, err
-	}
-	data, err := c.stored.Source.Load(stored, env.Mem)
-	if err != nil {
-		return nil, err
-	}
-	l := &loaded{env: env, values: decode.Page{Encoding: stored.Encoding, Count: stored.NumValues, Data: data.Values, Block: data.Block}}
+	l := &loaded{env: env}
 	l.refs.Store(1)
+	allow := func(more int64) error { return l.reserve(size+more, overdraft) }
+	var data page.Data
+	err := allow(0)
+	if err == nil {
+		data, err = c.stored.Source.Load(stored, env.Mem)
+	}
+	if err != nil {
+		l.release()
+		return nil, err
+	}
+	l.values = decode.Page{Encoding: stored.Encoding, Count: stored.NumValues, Data: data.Values, Block: data.Block}
 	if stored.Ordinal < 0 {
 		if err = allow(int64(stored.NumValues) * int64(c.format.width)); err == nil {
 			l.dictionary, err = newDictionary(c.format, l.values, env.Mem)
@@ -249,8 +255,7 @@ func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
 		l.release()
 		return nil, err
 	}
-	l.bytes = size + int64(l.levels.Bytes())
-	env.pinned.Add(l.bytes)
+	l.account(size + int64(l.levels.Bytes()))
 	return l, nil
 }
 

@@ -13,6 +13,7 @@ import (
 // readLeaf turns a leaf's gathered values into its array.
 func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	l, field := r.leaf, &r.node.Field
+	defer r.w.repay()
 	defer l.clear()
 	if err := l.gather(rows); err != nil {
 		return nil, err
@@ -32,7 +33,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		return nil, err
 	}
 	dictionaryType, asked := field.Type.(*arrow.DictionaryType)
-	if !asked && l.coded && l.dictionary != nil {
+	if !asked && l.coded && l.dictionary != nil && r.w.env.mayPin() {
 		dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: field.Type}
 	}
 	if dictionaryType != nil {
@@ -63,7 +64,7 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 		reach *= 2
 	}
 	var d *dictionary
-	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach {
+	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach && r.w.env.mayPin() {
 		d = l.dictionary.dictionary
 	} else {
 		if err := l.lookUpCodes(); err != nil {

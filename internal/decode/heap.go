@@ -17,6 +17,8 @@ type Heap struct {
 	Allow   func(bytes int64) error
 	Buffers [][]byte
 	Blocks  []*pool.Block // Blocks[i] holds Buffers[i]
+
+	bytes int64
 }
 
 // Add returns the index of a buffer, which it adds and retains if it is neither the first nor the last.
@@ -29,6 +31,7 @@ func (h *Heap) Add(block *pool.Block, buffer []byte) int32 {
 		}
 	}
 	block.Retain()
+	h.bytes += int64(len(buffer))
 	h.Buffers, h.Blocks = append(h.Buffers, buffer), append(h.Blocks, block)
 	return int32(len(h.Buffers) - 1)
 }
@@ -40,16 +43,11 @@ func (h *Heap) Release() {
 	}
 	clear(h.Blocks)
 	clear(h.Buffers)
-	h.Buffers, h.Blocks = h.Buffers[:0], h.Blocks[:0]
+	h.Buffers, h.Blocks, h.bytes = h.Buffers[:0], h.Blocks[:0], 0
 }
 
 // Bytes is the size of the buffers.
-func (h *Heap) Bytes() (n int64) {
-	for _, buffer := range h.Buffers {
-		n += int64(len(buffer))
-	}
-	return n
-}
+func (h *Heap) Bytes() int64 { return h.bytes }
 
 // Value returns the string of the view that starts views.
 func (h *Heap) Value(views []byte) []byte {

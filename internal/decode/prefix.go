@@ -75,7 +75,7 @@ func (d *prefixStrings) Next(dst []byte) ([]byte, error) {
 				return nil, errs.Corrupt("a value of %d bytes in a column of %d", length, d.Length)
 			}
 		}
-	} else if err := d.heap.Allow(int64(total)); err != nil {
+	} else if err := d.heap.Allow(d.heap.Bytes() + int64(total)); err != nil {
 		return nil, err
 	}
 	if start+total > math.MaxInt32 {

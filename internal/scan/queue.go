@@ -74,6 +74,17 @@ func (q *queue) admit(s *slot, bytes int64) error {
 	return q.err()
 }
 
+// awaitTurn waits until a task is the oldest, so that it alone is building a row
+// that may take all of the memory limit.
+func (q *queue) awaitTurn(s *slot) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.slots[0] != s && !q.stopped {
+		q.roomy.Wait()
+	}
+	return q.err()
+}
+
 func (q *queue) err() error {
 	if q.stopped {
 		return context.Canceled

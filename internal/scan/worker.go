@@ -90,13 +90,13 @@ func (w *worker) decode(j job) error {
 		return err
 	}
 	if !j.Group.Selective() {
-		return w.fitting(int(j.To-j.From), func(at, most int) (int, error) {
+		return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
 			from := j.From + int64(at)
 			n := min(int(j.BatchEnd(from)-from), most)
 			return n, w.batch(j, column.AllRows(from, n))
 		})
 	}
-	return w.fitting(int(j.To-j.From), func(at, most int) (int, error) {
+	return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
 		n := min(int(j.To-j.From)-at, most, windowRows)
 		rows, err := w.filter.selection(j.From+int64(at), n)
 		if err != nil {
@@ -104,7 +104,7 @@ func (w *worker) decode(j job) error {
 		}
 		defer w.filter.release()
 		w.scan.Env.Stats.Selection.Rows.Add(int64(rows.N - rows.Count))
-		return n, w.fitting(rows.Count, func(at, most int) (int, error) {
+		return n, w.fitting(j, rows.Count, func(at, most int) (int, error) {
 			count := min(rows.Count-at, most, j.Group.BatchRows)
 			from := rows.Find(0, at)
 			return count, w.batch(j, rows.Part(from, rows.Find(from, count-1)+1, &w.part))
@@ -114,13 +114,16 @@ func (w *worker) decode(j job) error {
 
 // fitting calls step, which takes on at most most of the rows from at, until all n are done. A step that
 // is too big is tried again with half the rows, and a single row with all of the memory limit.
-func (w *worker) fitting(n int, step func(at, most int) (int, error)) error {
+func (w *worker) fitting(j job, n int, step func(at, most int) (int, error)) error {
 	most := n
 	for at, last := 0, false; at < n; {
 		if err := w.scan.ctx.Err(); err != nil {
 			return err
 		}
 		if w.columns.Begin(w.scan.BatchBytes); last {
+			if err := w.scan.queue.awaitTurn(j.slot); err != nil {
+				return err
+			}
 			w.columns.BeginLast()
 		}
 		tried, err := step(at, most)
