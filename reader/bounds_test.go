@@ -161,6 +161,12 @@ func staysUnderLimit(t *testing.T, f tf.File) {
 	t.Helper()
 	rows := len(f.Columns[0].Values)
 	f.Columns = append(f.Columns, tf.Int32("third").With(tf.Series(rows, func(i int) any { return i % 3 })...))
+	f.LayoutOf = func(path string, _ thriftgen.Type) tf.Layout {
+		if path == "third" {
+			return tf.Layout{}
+		}
+		return f.Layout
+	}
 	data, first := f.Bytes(), f.Columns[0]
 	ways := map[string][]reader.ScanOption{"plain": nil, "filtered": {reader.Where(filter.Equal("third", 0))}}
 	if first.Element.GetType() == thriftgen.Type_BYTE_ARRAY {
@@ -206,26 +212,26 @@ func TestPagesThatFitOnlyOneAtATime(t *testing.T) {
 	const large, small = smallLimit * 3 / 4, smallLimit / 8
 	wide := func(node func(name string) tf.Node, l tf.Layout) (f tf.File) {
 		for i := range 30 {
-			f.Columns = append(f.Columns, node(fmt.Sprint(i)).With(sized(16, small/16)...))
+			f.Columns = append(f.Columns, node(fmt.Sprint(i)).With(sized(12, small/12)...))
 		}
 		f.Layout = l
 		return f
 	}
 	understated := oneColumn(tf.Binary("v").With(sized(100, small/4)...), tf.Layout{PageValues: 1})
 	understated.EditFooter = func(m *thriftgen.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalUncompressedSize = 1 }
-	groups := oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{Encoding: withDictionary})
-	groups.GroupRows = 16
+	groups := oneColumn(tf.Binary("v").With(sized(5*6, large/6)...), tf.Layout{Encoding: withDictionary})
+	groups.GroupRows = 6
 	for name, f := range map[string]tf.File{
 		"many columns of strings":      wide(tf.Binary, tf.Layout{}),
 		"many columns of dictionaries": wide(tf.Binary, tf.Layout{Encoding: withDictionary}),
-		"many columns of fixed width":  wide(func(name string) tf.Node { return tf.Fixed(name, small/16) }, tf.Layout{}),
+		"many columns of fixed width":  wide(func(name string) tf.Node { return tf.Fixed(name, small/12) }, tf.Layout{}),
 		"a chunk larger than it says":  understated,
-		"large pages":                  oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{PageValues: 16}),
-		"large indexed pages":          oneColumn(tf.Binary("v").With(sized(6*16, large/16)...), tf.Layout{PageValues: 16, PageIndex: true}),
-		"large pages of lists":         oneColumn(tf.List("v", tf.Binary("e")).With(asRows(sized(6*16, large/16)...)...), tf.Layout{PageValues: 16}),
+		"large pages":                  oneColumn(tf.Binary("v").With(sized(5*6, large/6)...), tf.Layout{PageValues: 6}),
+		"large indexed pages":          oneColumn(tf.Binary("v").With(sized(5*6, large/6)...), tf.Layout{PageValues: 6, PageIndex: true}),
+		"large pages of lists":         oneColumn(tf.List("v", tf.Binary("e")).With(asRows(sized(5*6, large/6)...)...), tf.Layout{PageValues: 6}),
 		"large dictionaries":           groups,
 	} {
-		f.Layout.Codec, f.Layout.NoStatistics = thriftgen.CompressionCodec_LZ4_RAW, true
+		f.Layout.Codec, f.Layout.NoStatistics = thriftgen.CompressionCodec_ZSTD, true
 		t.Run(name, func(t *testing.T) { staysUnderLimit(t, f) })
 	}
 }

@@ -101,7 +101,7 @@ func TestEveryReadMayFail(t *testing.T) {
 					continue
 				}
 				failures++
-				require.NoError(t, tf.Diff(scan.want[:len(o.rows)], o.rows), "%s at read %d, %s", name, n, way)
+				o.rowsAreFirstOf(t, scan.want, "%s at read %d, %s", name, n, way)
 				require.NotErrorIs(t, o.err, io.EOF, "a caller would take it for the end")
 				require.False(t, isOurFault(o.err), o.err)
 				if c.kind != nil {

@@ -141,3 +141,9 @@ func oneColumn(c testfile.Column, l testfile.Layout) testfile.File {
 func asRows(values ...any) []any {
 	return testfile.Series(len(values), func(i int) any { return []any{values[i]} })
 }
+
+// rowsAreFirstOf requires that the rows before an error were right.
+func (o outcome) rowsAreFirstOf(t testing.TB, want []any, context ...any) {
+	t.Helper()
+	require.NoError(t, testfile.Diff(want[:min(len(o.rows), len(want))], o.rows), context...)
+}

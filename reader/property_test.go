@@ -310,3 +310,26 @@ func TestFilesWithNothingInThem(t *testing.T) {
 	require.Equal(t, 1, scanBytes(t, noRows.Bytes(), reader.FixedLists()).is(t, []any{}).schema.NumFields())
 	require.Zero(t, scanBytes(t, testfile.File{}.Bytes()).is(t, []any{}).schema.NumFields())
 }
+
+// Under such limits pages are dropped and loaded again, and rows are built one at a time.
+func TestATinyMemoryLimitGivesTheRowsOrSaysSo(t *testing.T) {
+	finished := 0
+	eachSeed(t, 150, func(t *testing.T, r *rand.Rand) {
+		schema := testfile.RandomSchema(r, r.IntN(3), true)
+		written := testfile.RandomFile(r, schema, 1+r.IntN(300))
+		q, want := randomRequest(r, schema, 300), written.Rows()
+		q.Offset, q.Limit = 0, len(want)
+		options := append(q.options(), reader.MemoryLimit(300<<r.IntN(7)))
+		if testfile.OneIn(r, 2) {
+			options = append(options, reader.Where(filter.Not(filter.IsNull("c0"))))
+			want = slices.DeleteFunc(want, func(row any) bool { return row.([]any)[0] == nil })
+		}
+		if o := scanBytes(t, written.Bytes(), options...); o.err == nil {
+			o.is(t, want, "%+v", q)
+			finished++
+		} else {
+			o.fails(t, reader.ErrLimit, "MemoryLimit").rowsAreFirstOf(t, want)
+		}
+	})
+	require.Positive(t, finished)
+}
