@@ -3,7 +3,10 @@ package render
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
@@ -27,4 +30,22 @@ func JSONLines(w io.Writer, rows array.RecordReader) error {
 		return nil
 	})
 	return cmp.Or(err, out.Flush())
+}
+
+// JSON writes a Go value, indented, with the same characters escaped as in JSONLines.
+func JSON(w io.Writer, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := make([]byte, 0, len(data)+1)
+	for _, r := range string(data) {
+		if r != '\n' && commandsTerminal(r) { // the others can stand only inside a string
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	_, err = w.Write(append(out, '\n'))
+	return err
 }

@@ -162,3 +162,11 @@ func cut(text string, limit int) (string, int) {
 	}
 	return text[:end] + "…", width
 }
+
+// Shorten escapes text, and cuts it to at most width cells of a terminal.
+func Shorten(text string, width int) string {
+	if text = Escape(text); textWidth(text) > width {
+		text, _ = cut(text, width)
+	}
+	return text
+}

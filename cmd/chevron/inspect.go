@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+
+	"github.com/chevron/chevron/internal/render"
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+type inspection struct {
+	openFlags
+	json, allChunks, footerOnly bool
+}
+
+func newInspectCommand() *cobra.Command {
+	var in inspection
+	cmd := &cobra.Command{
+		Use:   "inspect SRC",
+		Short: "Describe a file or a dataset",
+		Long: `Describe a file: its schema, sizes, encodings, row groups and statistics, the lists that are proved
+to have one length, and the groups of a hybrid map. For a dataset, show the merged schema and the files.`,
+		Example: `  chevron inspect trips.parquet
+  chevron inspect s3://bucket/embeddings.parquet --footer-only
+  chevron inspect trips.parquet --json | jq '.row_groups[].num_rows'`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&in.json, "json", false, "print everything, as one JSON object")
+	flags.BoolVar(&in.allChunks, "chunks", false, "list every column chunk, also when there are hundreds")
+	flags.BoolVar(&in.footerOnly, "footer-only", false, "read no page, and so prove no list's length")
+	in.register(flags)
+	return cmd
+}
+
+func (in *inspection) run(cmd *cobra.Command, source string) error {
+	options, err := in.options()
+	if err != nil {
+		return err
+	}
+	f, err := reader.Open(cmd.Context(), source, options...)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	report := in.describeFile(cmd.Context(), storage.Redact(source), f)
+	if in.json {
+		err = render.JSON(os.Stdout, report)
+	} else {
+		err = printFile(os.Stdout, report, in.allChunks)
+	}
+	return cmp.Or(err, errors.Join(report.failures...))
+}
+
+// fileReport is all that inspect says of a file.
+type fileReport struct {
+	Name string `json:"name"`
+	*reader.Metadata
+	NumRows    int64              `json:"num_rows"` // logical, where Metadata has a hybrid file's stored rows
+	Fields     []fieldReport      `json:"fields"`
+	FixedLists map[string]int     `json:"fixed_lists"` // null if no page was read
+	HybridMaps []reader.HybridMap `json:"hybrid_maps,omitempty"`
+	RowGroups  []groupReport      `json:"row_groups"`
+	// Problems are the parts that could not be described. The rest still is.
+	Problems []string `json:"problems,omitempty"`
+	failures []error  // the same, less those that only lack a key
+}
+
+// fieldReport is a column as a scan returns it.
+type fieldReport struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Nullable bool   `json:"nullable"`
+}
+
+type groupReport struct {
+	reader.RowGroupMetadata
+	Chunks []chunkReport `json:"chunks"`
+}
+
+type chunkReport struct {
+	Path string `json:"path"`
+	*reader.ChunkMetadata
+	Error string `json:"error,omitempty"`
+}
+
+func (in *inspection) describeFile(ctx context.Context, name string, f *reader.File) *fileReport {
+	r := &fileReport{Name: name, Metadata: f.Metadata(), NumRows: f.NumRows(), RowGroups: []groupReport{}}
+	note := func(err error) {
+		if err == nil || slices.Contains(r.Problems, err.Error()) {
+			return
+		}
+		r.Problems = append(r.Problems, err.Error())
+		if !errors.Is(err, reader.ErrKey) || errors.Is(err, reader.ErrCorrupt) {
+			r.failures = append(r.failures, err)
+		}
+	}
+	schema, err := f.Schema()
+	if note(err); err == nil {
+		r.Fields = describeFields(schema)
+	}
+	r.HybridMaps, err = f.HybridMaps()
+	note(err)
+	if !in.footerOnly {
+		r.FixedLists, err = f.ListLengths(ctx)
+		note(err)
+	}
+
+	var firstErr error
+	for g, group := range r.Metadata.RowGroups {
+		chunks := make([]chunkReport, len(r.Columns))
+		for c, column := range r.Columns {
+			chunks[c].Path = column.Path
+			if chunks[c].ChunkMetadata, err = r.Chunk(g, c); err != nil {
+				chunks[c].Error, firstErr = err.Error(), cmp.Or(firstErr, err)
+			}
+		}
+		r.RowGroups = append(r.RowGroups, groupReport{group, chunks})
+	}
+	note(firstErr)
+	return r
+}
+
+func describeFields(schema *arrow.Schema) []fieldReport {
+	fields := make([]fieldReport, schema.NumFields())
+	for i, field := range schema.Fields() {
+		fields[i] = fieldReport{field.Name, render.TypeName(field), field.Nullable}
+	}
+	return fields
+}
