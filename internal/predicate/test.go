@@ -112,3 +112,9 @@ func (t *Test) Suits(typ arrow.DataType) bool {
 	d := domainOf(arrow.Field{Type: typ})
 	return t.class >= boolean && d.class == t.class && (d.class == text || arrow.TypeEqual(d.typ, t.typ))
 }
+
+// Picks reports whether the test is for some listed values or for a pattern, rather than for ranges.
+func (t *Test) Picks() bool {
+	_, listed := t.Points(1024)
+	return listed || t.match != nil
+}

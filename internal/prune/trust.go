@@ -69,24 +69,23 @@ func unordered(leaf *schema.Leaf) bool {
 		l != nil && (l.GEOMETRY != nil || l.GEOGRAPHY != nil)
 }
 
-// AllCoded reports whether the footer shows that every data page of a chunk uses its dictionary.
-// The list of encodings cannot: PLAIN there may be the dictionary page's own, or a fallback.
-func AllCoded(c *footer.Chunk) bool {
+// completeDictionary returns the stored size of the dictionary, if the footer shows that every data
+// page uses it. The list of encodings cannot: PLAIN there may be the dictionary's own, or a fallback.
+func (c *column) completeDictionary() (size int64) {
 	details, err := c.Details()
-	if err != nil {
-		return false
+	if err != nil || details.DataPageOffset >= c.End {
+		return 0
 	}
-	coded := false
 	for _, s := range details.EncodingStats {
 		switch {
 		case s.PageType == thriftgen.PageType_DICTIONARY_PAGE || s.Count == 0:
 		case s.Encoding == thriftgen.Encoding_RLE_DICTIONARY || s.Encoding == thriftgen.Encoding_PLAIN_DICTIONARY:
-			coded = true
+			size = details.DataPageOffset - c.Start
 		default:
-			return false
+			return 0
 		}
 	}
-	return coded
+	return size
 }
 
 // PagesStartRows reports whether the offset index of a repeated column can be believed.

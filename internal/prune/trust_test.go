@@ -215,14 +215,12 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 
 func TestADictionaryNeedNotListEveryValue(t *testing.T) {
 	allCoded := func(dictionaryPages int, change func(*metadata)) bool {
-		g, _ := open(t, testfile.File{
+		g, n := open(t, testfile.File{
 			Columns:    []testfile.Column{testfile.Int32("x").With(1, 2, 3, 4)},
 			Layout:     testfile.Layout{Encoding: thriftgen.Encoding_RLE_DICTIONARY, PageValues: 2, DictionaryPages: dictionaryPages},
 			EditFooter: change,
-		}.Bytes(), "TRUE")
-		chunk, err := g.Footer.Chunk(0, 0)
-		require.NoError(t, err)
-		return prune.AllCoded(chunk)
+		}.Bytes(), "x = 3")
+		return g.Dictionaries(n, func(prune.Dictionary, *predicate.Test) bool { return true }).Op == predicate.False
 	}
 	assert.True(t, allCoded(0, nil))
 	assert.False(t, allCoded(1, nil))

@@ -1,0 +1,22 @@
+package column
+
+import (
+	"github.com/chevron/chevron/internal/predicate"
+)
+
+// Excludes reports whether a new chunk starts with a dictionary of which no entry passes the test.
+// It is false for a dictionary that cannot be read, which decoding the chunk then reports.
+func (c *Chunk) Excludes(test *predicate.Test) bool {
+	stored, err := c.walker.Next()
+	if err != nil || stored.Ordinal >= 0 {
+		return false
+	}
+	c.dictionary.found(stored)
+	page, err := c.dictionary.open()
+	if err != nil {
+		return false
+	}
+	defer page.release()
+	d := page.dictionary
+	return d.test(test, Transient(c.format.typ), d.table.len(), c.env.Mem.Recycling()).none
+}
