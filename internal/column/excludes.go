@@ -12,7 +12,7 @@ func (c *Chunk) Excludes(test *predicate.Test) bool {
 		return false
 	}
 	c.dictionary.found(stored)
-	page, err := c.dictionary.open()
+	page, err := c.dictionary.open(false)
 	if err != nil {
 		return false
 	}

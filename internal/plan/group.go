@@ -111,6 +111,9 @@ func (p *Planner) prune(g *Group) (err error) {
 				g.spans = possible
 			}
 		}
+		if undecided(left) && g.dearToOpen() {
+			left, by = p.byDictionaries(g, judge, left), &s.Dictionary
+		}
 	}
 	if left.Op == predicate.False {
 		g.drop(by)
