@@ -117,7 +117,7 @@ func TestStringsPast2GiBEndTheBatchEarly(t *testing.T) {
 	f := fileAtPath(t, publicPath(t, "large_string_map.brotli.parquet"))
 	scanRows(t, f).fails(t, reader.ErrLimit, "MemoryLimit")
 	if testing.Short() {
-		t.Skip("the rest takes 4 GiB")
+		return // the rest takes 4 GiB
 	}
 	defer pool.Poison.Store(pool.Poison.Swap(false))
 	scan, err := f.Scan(t.Context(), reader.MemoryLimit(8<<30), reader.BatchBytes(8<<30), reader.Parallelism(1))

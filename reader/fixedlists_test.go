@@ -26,6 +26,14 @@ import (
 // The files of every length have the columns and values that testdata/write_lists.py describes.
 const longestList, lengthsInAFile = 1536, 64
 
+// firstLengths lists the first length of each file. A short run stops after two.
+func firstLengths() (firsts []int) {
+	for first := 1; first <= longestList && (len(firsts) < 2 || !testing.Short()); first += lengthsInAFile {
+		firsts = append(firsts, first)
+	}
+	return firsts
+}
+
 func countingValues() []float32 {
 	values := make([]float32, 700*lengthsInAFile)
 	for i := range values {
@@ -77,11 +85,12 @@ func checkLengths(t *testing.T, f *reader.File, first int) {
 
 func TestEveryListLengthFromPythonWriters(t *testing.T) {
 	folder := t.TempDir()
-	output, err := exec.CommandContext(t.Context(), testenv.Python(t), "testdata/write_lists.py", folder).CombinedOutput()
+	last := strconv.Itoa(slices.Max(firstLengths()))
+	output, err := exec.CommandContext(t.Context(), testenv.Python(t), "testdata/write_lists.py", folder, last).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	for _, writer := range []string{"pyarrow_v1", "pyarrow_v2", "duckdb", "polars"} {
 		t.Run(writer, func(t *testing.T) {
-			for first := 1; first <= longestList; first += lengthsInAFile {
+			for _, first := range firstLengths() {
 				checkLengths(t, fileAtPath(t, filepath.Join(folder, fmt.Sprintf("%s-%d.parquet", writer, first))), first)
 			}
 		})
@@ -90,7 +99,7 @@ func TestEveryListLengthFromPythonWriters(t *testing.T) {
 
 func TestEveryListLengthFromArrowGo(t *testing.T) {
 	values := countingValues()
-	for first := 1; first <= longestList; first += lengthsInAFile {
+	for _, first := range firstLengths() {
 		var fields []arrow.Field
 		var columns []arrow.Array
 		for n := first; n < first+lengthsInAFile; n++ {

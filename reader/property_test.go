@@ -18,10 +18,13 @@ import (
 )
 
 // seedRange returns [0, usual), or the range that an environment variable gives as FROM-TO.
+// A short run takes a fifth.
 func seedRange(t *testing.T, variable string, usual int) (from, to int) {
 	t.Helper()
 	text := os.Getenv(variable)
-	if text == "" {
+	if text == "" && testing.Short() {
+		return 0, usual / 5
+	} else if text == "" {
 		return 0, usual
 	}
 	_, err := fmt.Sscanf(text, "%d-%d", &from, &to)

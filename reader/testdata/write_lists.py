@@ -1,6 +1,7 @@
-"""Write lists of every length from 1 to 1,536 with each peer: write_lists.py FOLDER.
+"""Write lists of every length with each peer: write_lists.py FOLDER LAST.
 
-WRITER-FIRST.parquet has a column for each of 64 lengths from FIRST. The i-th value of a column is i % 1000.
+WRITER-FIRST.parquet has a column for each of 64 lengths from FIRST, which is 1, 65, and so on up to LAST.
+The i-th value of a column is i % 1000.
 """
 
 import sys
@@ -18,8 +19,8 @@ def lists(length: int, rows: int) -> pa.Array:
     return pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * length, values)
 
 
-def main(folder: Path) -> None:
-    for first in range(1, 1537, 64):
+def main(folder: Path, last: int) -> None:
+    for first in range(1, last + 1, 64):
         table = pa.table({str(n): lists(n, 700 if first == 1 else 9) for n in range(first, first + 64)})
         for version in ("1", "2"):
             path = folder / f"pyarrow_v{version}-{first}.parquet"
@@ -29,4 +30,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))
