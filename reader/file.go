@@ -72,7 +72,10 @@ func (f *File) query(ctx context.Context, c *scanConfig) (*query, error) {
 		fixLists(p.Columns, lengths)
 	}
 	q.schema, q.files = f.schemaOf(p.Columns), scan.One(p)
-	return q, nil
+	if c.unshred {
+		q.schema, err = unshred(p, q.schema)
+	}
+	return q, errs.InFile(err, f.name)
 }
 
 // plan resolves the columns and the filter against the file.

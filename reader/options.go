@@ -24,7 +24,7 @@ type scanConfig struct {
 	window  plan.Window
 	layout  schema.Options
 
-	fixedLists             bool
+	fixedLists, unshred    bool
 	noPruning, noDetection bool
 
 	workers, batchRows      int

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chevron/chevron/internal/errs"
+	encoding "github.com/chevron/chevron/internal/variant"
 )
 
 // variant binds a struct that holds whole variant values. A shredded one prints as the struct that it is.
@@ -26,6 +27,10 @@ func (b *batch) variant(field arrow.Field, a *array.Struct) (cells, bool) {
 	}
 	return asJSON(func(dst []byte, i int) []byte {
 		if value(i) == nil {
+			return append(dst, "null"...)
+		}
+		if err := encoding.Validate(metadata(i), value(i)); err != nil { // arrow-go trusts the offsets
+			b.err = errs.InColumn(err, field.Name)
 			return append(dst, "null"...)
 		}
 		v, err := variant.New(metadata(i), value(i))
