@@ -32,6 +32,7 @@ func newCatCommand() *cobra.Command {
 // An output is where a command's rows go. inputs are the files that they come from.
 type output interface {
 	write(cmd *cobra.Command, rows array.RecordReader, inputs []string) error
+	standard() bool // whether it is standard output
 }
 
 // textOutput prints rows on standard output.
@@ -44,6 +45,8 @@ func (o *textOutput) register(flags *pflag.FlagSet) {
 	flags.VarP(choice(func(format string) { o.format = format }, "table", "csv", "jsonl"), "format", "f", "how to print (default table)")
 	flags.BoolVar(&o.verbatim, "verbatim", false, "do not guard CSV against spreadsheet formulas, or cut a table to the terminal")
 }
+
+func (*textOutput) standard() bool { return true }
 
 func (o *textOutput) write(cmd *cobra.Command, rows array.RecordReader, _ []string) error {
 	switch o.format {
@@ -68,5 +71,3 @@ func (o *textOutput) write(cmd *cobra.Command, rows array.RecordReader, _ []stri
 	}
 	return err
 }
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

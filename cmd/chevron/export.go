@@ -51,6 +51,8 @@ func (o *ipcOutput) register(flags *pflag.FlagSet) {
 		"compression", "compress the IPC buffers (default none)")
 }
 
+func (o *ipcOutput) standard() bool { return o.name == "-" || o.name == "/dev/stdout" }
+
 func (o *ipcOutput) extension() string { return strings.ToLower(filepath.Ext(o.name)) }
 
 // check refuses an output that cannot be what the user meant, before any work is done.
@@ -58,7 +60,7 @@ func (o *ipcOutput) check() error {
 	switch {
 	case o.name == "":
 		return usageErrorf("-o is needed: a file such as out.arrow, or - for standard output")
-	case (o.name == "-" || o.name == "/dev/stdout") && isTerminal(os.Stdout):
+	case o.standard() && isTerminal(os.Stdout):
 		return usageErrorf("Arrow IPC is binary and standard output is a terminal: redirect it, or give -o a file")
 	case strings.Contains(o.name, "://"):
 		return usageErrorf("-o takes a local file, not a URL")

@@ -44,16 +44,27 @@ func parseKeys(data []byte) (map[string][]byte, error) {
 	}
 	keys := make(map[string][]byte, len(texts))
 	for _, id := range slices.Sorted(maps.Keys(texts)) {
-		key, err := base64.RawStdEncoding.DecodeString(anyBase64.Replace(texts[id]))
+		key, err := decodeKey(texts[id])
 		if err != nil {
-			return nil, fmt.Errorf("the key for %q is not base64", id)
-		}
-		if n := len(key); n != 16 && n != 24 && n != 32 {
-			return nil, fmt.Errorf("the key for %q decodes from base64 to %d bytes, and an AES key has 16, 24 or 32", id, n)
+			if _, notKey := decodeKey(id); notKey == nil {
+				return nil, fmt.Errorf("an id and its key seem to be the other way round: %w", errKeyFileShape)
+			}
+			return nil, fmt.Errorf("the key for %q %w", id, err)
 		}
 		keys[id] = key
 	}
 	return keys, nil
+}
+
+func decodeKey(text string) ([]byte, error) {
+	key, err := base64.RawStdEncoding.DecodeString(anyBase64.Replace(text))
+	if err != nil {
+		return nil, errors.New("is not base64")
+	}
+	if n := len(key); n != 16 && n != 24 && n != 32 {
+		return nil, fmt.Errorf("decodes from base64 to %d bytes, and an AES key has 16, 24 or 32", n)
+	}
+	return key, nil
 }
 
 // anyBase64 brings the URL alphabet, padding and stray spaces to one form.

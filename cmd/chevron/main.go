@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chevron/chevron/internal/render"
+	"github.com/chevron/chevron/reader"
 )
 
 const (
@@ -69,6 +70,9 @@ func exitStatus(cmd *cobra.Command, err error) int {
 		return 0
 	}
 	notice(cmd, "%v", err)
+	if errors.Is(err, reader.ErrKey) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Keys are given with --keys FILE, and an AAD prefix with --aad-prefix.")
+	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
 )
 
 // showProgress draws a bar on standard error, if that is a terminal and the work lasts. done counts the
@@ -18,22 +19,16 @@ func showProgress(total int64, done func() int64) (stop func()) {
 	stopped := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		var bar *progressbar.ProgressBar
+		bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("rows"),
+			progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0))
 		for wait := 500 * time.Millisecond; ; wait = 100 * time.Millisecond {
 			select {
 			case <-stopped:
-				if bar != nil {
-					_ = bar.Clear()
-				}
+				_ = bar.Clear()
 				return
 			case <-time.After(wait):
+				_ = bar.Set64(done()) // a bar that cannot be drawn is no failure
 			}
-			if bar == nil {
-				bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("rows"),
-					progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0),
-					progressbar.OptionClearOnFinish(), progressbar.OptionSetStartingBytes(done()))
-			}
-			_ = bar.Set64(done()) // a bar that cannot be drawn is no failure
 		}
 	})
 	return sync.OnceFunc(func() {
@@ -55,4 +50,11 @@ func (r watchedRows) Next() bool {
 		r.stop()
 	}
 	return more
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func isPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }

@@ -28,6 +28,7 @@ The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
 		newCatCommand(),
 		newExportCommand(),
 		newInspectCommand(),
+		newAggregateCommand(),
 	)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	markWrongCalls(root)

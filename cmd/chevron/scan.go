@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -73,11 +74,7 @@ func (f *scanFlags) scanOptions() []reader.ScanOption {
 
 // scan sends the rows of sources to out.
 func (f *scanFlags) scan(cmd *cobra.Command, sources []string, out output) error {
-	options, err := f.options()
-	if err != nil {
-		return err
-	}
-	data, err := reader.Open(cmd.Context(), sources[0], options...)
+	data, err := f.open(cmd.Context(), sources)
 	if err != nil {
 		return err
 	}
@@ -86,8 +83,27 @@ func (f *scanFlags) scan(cmd *cobra.Command, sources []string, out output) error
 	if err != nil {
 		return err
 	}
+	total := int64(-1)
+	if file, ok := data.(*reader.File); ok && !f.filtered {
+		total = min(max(file.NumRows()-f.offset, 0), f.limit)
+	}
+	return f.deliver(cmd, rows, total, out, sources)
+}
+
+// deliver writes and releases rows, of which there are total, or -1 if that is unknown.
+func (f *scanFlags) deliver(cmd *cobra.Command, rows *reader.Scan, total int64, out output, inputs []string) error {
 	defer rows.Release()
-	if err := out.write(cmd, rows, sources); err != nil || !f.stats {
+	watched := watchedRows{RecordReader: rows, stop: func() {}, atFirstRow: out.standard() && isTerminal(os.Stdout)}
+	if !out.standard() || !isPipe(os.Stdout) { // what reads a pipe may be drawing on the terminal itself
+		watched.stop = showProgress(total, func() int64 {
+			if total < 0 {
+				return rows.Stats().RowsConsidered
+			}
+			return rows.Stats().RowsReturned
+		})
+	}
+	err := out.write(cmd, watched, inputs)
+	if watched.stop(); err != nil || !f.stats {
 		return err
 	}
 	return json.NewEncoder(cmd.ErrOrStderr()).Encode(rows.Stats())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -56,4 +57,19 @@ func (f *openFlags) options() ([]reader.OpenOption, error) {
 		options = append(options, reader.Keys(func(id []byte) ([]byte, error) { return keys[string(id)], nil }))
 	}
 	return options, nil
+}
+
+// table is a file or a dataset.
+type table interface {
+	Scan(context.Context, ...reader.ScanOption) (*reader.Scan, error)
+	Aggregate(context.Context, []string, []reader.Aggregate, ...reader.ScanOption) (*reader.Scan, error)
+	Close() error
+}
+
+func (f *openFlags) open(ctx context.Context, sources []string) (table, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	return reader.Open(ctx, sources[0], options...)
 }

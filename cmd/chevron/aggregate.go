@@ -1,0 +1,61 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/chevron/chevron/reader"
+)
+
+func newAggregateCommand() *cobra.Command {
+	var (
+		by         []string
+		aggregates []reader.Aggregate
+		text       textOutput
+		ipc        ipcOutput
+		scan       scanFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "aggregate SRC... --agg LIST [--by a,b]",
+		Short: "Count, sum and average rows, by group",
+		Long: `Compute count, sum, min, max and mean for each group of rows. The result has the keys and then the
+aggregates, sorted by key. It is printed as by cat, or written as by export with -o.
+--where filters the rows that go in; --limit and --offset count the groups that come out.`,
+		Example: `  chevron aggregate trips.parquet --agg 'count(*)'
+  chevron aggregate trips/ --by city,driver.name --agg 'count(*), mean(fare) AS fare' --where "fare > 0"
+  chevron aggregate trips/ --by city --agg 'sum(fare)' -o totals.arrow`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, sources []string) error {
+			if cmd.Flags().Changed("columns") {
+				return usageErrorf("--columns does not apply: --by and --agg choose the columns")
+			}
+			var out output = &text
+			if cmd.Flags().Changed("output") || cmd.Flags().Changed("compression") {
+				if err := ipc.check(); err != nil {
+					return err
+				}
+				out = &ipc
+			}
+			data, err := scan.open(cmd.Context(), sources)
+			if err != nil {
+				return err
+			}
+			defer data.Close()
+			groups, err := data.Aggregate(cmd.Context(), by, aggregates, scan.scanOptions()...)
+			if err != nil {
+				return err
+			}
+			return scan.deliver(cmd, groups, -1, out, sources)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(flagOf("a,b", parseSelectors, func(keys []string) { by = append(by, keys...) }), "by", "group by these columns")
+	flags.Var(flagOf("list", reader.ParseAggregates, func(more []reader.Aggregate) { aggregates = append(aggregates, more...) }),
+		"agg", "the aggregates: count(*), count(x), sum(x), min(x), max(x), mean(x), each with an optional AS name")
+	text.register(flags)
+	ipc.register(flags)
+	scan.register(flags)
+	flags.Lookup("columns").Hidden = true
+	cmd.MarkFlagsOneRequired("agg", "by")
+	cmd.MarkFlagsMutuallyExclusive("output", "format")
+	return cmd
+}

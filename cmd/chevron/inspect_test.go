@@ -1,0 +1,33 @@
+package main
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestInspect(t *testing.T) {
+	out := printed(t, "inspect", trips)
+	for _, line := range []string{
+		`rows +400`,
+		`driver +struct<name: string, rating: float32>`,
+		`dropoff +2`,
+		`city +BYTE_ARRAY STRING .* SNAPPY +PLAIN RLE RLE_DICTIONARY`,
+		`id .* 200 +0 +201 +400 +column offset`,
+	} {
+		assert.Regexp(t, `\n  `+line+`\n`, out)
+	}
+	assert.NotContains(t, printed(t, "inspect", trips, "--footer-only"), "Fixed-length")
+}
+
+func TestInspectAsJSON(t *testing.T) {
+	var report fileReport
+	require.NoError(t, json.Unmarshal([]byte(printed(t, "inspect", trips, "--json")), &report))
+	assert.EqualValues(t, 400, report.NumRows)
+	assert.Contains(t, report.CreatedBy, "parquet-cpp")
+	assert.Equal(t, fieldReport{"city", "string", true}, report.Fields[2])
+	assert.Equal(t, map[string]int{"dropoff": 2}, report.FixedLists)
+	assert.Equal(t, "Oslo", report.RowGroups[1].Chunks[2].Statistics.Max.Text)
+}
