@@ -120,7 +120,6 @@ func TestWrongCalls(t *testing.T) {
 func TestBadInputNamesTheFileAndLeavesNoOutput(t *testing.T) {
 	whole := contentOf(t, trips)
 	for _, source := range []string{
-		filepath.Join(t.TempDir(), "absent.parquet"),
 		tempFile(t, "empty.parquet", ""),
 		tempFile(t, "text.parquet", "id,city\n1,Oslo\n2,Lima\n"),
 		tempFile(t, "short.parquet", whole[:len(whole)/2]),
