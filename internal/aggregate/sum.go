@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/convert"
 	"github.com/chevron/chevron/internal/pool"
 )
 
@@ -64,20 +65,10 @@ func (s *floatSum) add(b *block, d arrow.ArrayData) {
 	default:
 		widened := pool.As[float32](pool.BytesOf(b.scratch))
 		for i, half := range pool.As[uint16](values)[:len(b.slots)] {
-			widened[i] = halfToFloat(half)
+			widened[i] = convert.Half(half)
 		}
 		addFloats(s.sums, b, widened)
 	}
-}
-
-// halfToFloat moves the bits into place, and scaling by 2^112 then corrects the exponent's bias,
-// for subnormals too.
-func halfToFloat(half uint16) float32 {
-	moved := uint32(half&0x8000)<<16 | uint32(half&0x7fff)<<13
-	if half&0x7c00 == 0x7c00 {
-		return math.Float32frombits(moved | 0x7f800000)
-	}
-	return math.Float32frombits(moved) * 0x1p112
 }
 
 func addFloats[T float32 | float64](sums []float64, b *block, values []T) {

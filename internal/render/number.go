@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/internal/convert"
 )
 
 func numeric(a arrow.Array) (cells, bool) {
@@ -31,7 +33,7 @@ func numeric(a arrow.Array) (cells, bool) {
 	case *array.Uint64:
 		spell = unsigned(a.Values())
 	case *array.Float16:
-		return floats(func(i int) float64 { return float64(a.Value(i).Float32()) }, 32), true
+		return floats(func(i int) float64 { return float64(convert.Half(a.Value(i).Uint16())) }, 32), true
 	case *array.Float32:
 		return floats(func(i int) float64 { return float64(a.Value(i)) }, 32), true
 	case *array.Float64:
