@@ -29,11 +29,12 @@ func (b *batch) variant(field arrow.Field, a *array.Struct) (cells, bool) {
 		if value(i) == nil {
 			return append(dst, "null"...)
 		}
-		if err := encoding.Validate(metadata(i), value(i)); err != nil { // arrow-go trusts the offsets
+		normal, err := encoding.Normalize(nil, metadata(i), value(i))
+		if err != nil {
 			b.err = errs.InColumn(err, field.Name)
 			return append(dst, "null"...)
 		}
-		v, err := variant.New(metadata(i), value(i))
+		v, err := variant.New(metadata(i), normal)
 		if err != nil {
 			b.err = errs.InColumn(errs.Corrupt("%w", err), field.Name)
 			return append(dst, "null"...)

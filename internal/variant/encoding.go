@@ -1,6 +1,7 @@
 package variant
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/chevron/chevron/internal/errs"
@@ -49,11 +50,14 @@ var payloadBytes = [...]int{
 const (
 	maxShortString = 63
 	maxSmallCount  = 255
-	// maxDepth bounds the recursion of Validate, and of those who rely on it.
+	// maxDepth bounds the recursion of Normalize, and of those who rely on it.
 	maxDepth = 1000
 )
 
-var errShort = errs.Corrupt("a variant is cut short")
+var (
+	errShort   = errs.Corrupt("a variant is cut short")
+	errOverlap = errs.Corrupt("the members of a variant overlap")
+)
 
 func number(b []byte, index, width int) int {
 	n := 0
@@ -163,7 +167,7 @@ func (c *container) each(names *dictionary, visit func(id int, value []byte) err
 			return err
 		}
 		if room -= len(value); room < 0 {
-			return errs.Corrupt("the members of a variant overlap")
+			return errOverlap
 		}
 		if err := visit(id, value); err != nil {
 			return err
@@ -201,20 +205,36 @@ func firstValue(b []byte) ([]byte, error) {
 	return b[:size], nil
 }
 
-// Validate checks a whole value's structure. A walk over one that passes stays in bounds, and
-// visits each byte at most once for each level of nesting.
-func Validate(metadata, value []byte) error {
+// Normalize appends a whole value to dst, with its structure checked and each object's fields in
+// name order. The format demands that order, and DuckDB does not keep it. A walk over the result
+// stays in bounds, and visits each byte at most once for each level of nesting.
+func Normalize(dst, metadata, value []byte) ([]byte, error) {
 	names, err := parseDictionary(metadata)
 	if err == nil {
 		value, err = firstValue(value)
 	}
 	if err != nil {
-		return err
+		return dst, err
 	}
-	return validate(&names, value, 0)
+	return names.appendNormal(dst, value)
 }
 
-func validate(names *dictionary, value []byte, depth int) error {
+// appendNormal is Normalize for a result of firstValue.
+func (d *dictionary) appendNormal(dst, value []byte) ([]byte, error) {
+	dst = append(dst, value...)
+	value = dst[len(dst)-len(value):]
+	// Sorting one member could spoil another that overlaps it, so only a pass that moves nothing counts.
+	for range 2 {
+		moved := false
+		if err := d.normalize(value, 0, &moved); err != nil || !moved {
+			return dst, err
+		}
+	}
+	return dst, errOverlap
+}
+
+// normalize works in place: an object's values may lie in any order, so only ids and offsets move.
+func (d *dictionary) normalize(value []byte, depth int, moved *bool) error {
 	if value[0]&3 < basicObject {
 		return nil
 	}
@@ -225,7 +245,27 @@ func validate(names *dictionary, value []byte, depth int) error {
 	if err != nil {
 		return err
 	}
-	return c.each(names, func(_ int, member []byte) error { return validate(names, member, depth+1) })
+	sorted, last := true, -1
+	err = c.each(d, func(id int, member []byte) error {
+		if c.idWidth > 0 {
+			sorted, last = sorted && (last < 0 || bytes.Compare(d.name(last), d.name(id)) <= 0), id
+		}
+		return d.normalize(member, depth+1, moved)
+	})
+	if err != nil || sorted {
+		return err
+	}
+	*moved = true
+	members := make([]member, c.count)
+	for i := range members {
+		members[i] = member{number(c.ids, i, c.idWidth), number(c.offsets, i, c.offsetWidth)}
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return bytes.Compare(d.name(a.id), d.name(b.id)) })
+	ids, offsets := c.ids[:0], c.offsets[:0]
+	for _, m := range members {
+		ids, offsets = appendNumber(ids, m.id, c.idWidth), appendNumber(offsets, m.offset, c.offsetWidth)
+	}
+	return nil
 }
 
 // member is a field or an element that has been written, at an offset from its container's data.

@@ -9,7 +9,7 @@ import (
 
 const twoNames = "\x01\x02\x00\x01\x02ab"
 
-func TestValidateNamesTheFault(t *testing.T) {
+func TestNormalizeNamesTheFault(t *testing.T) {
 	deep := []byte{typeNull}
 	for range maxDepth + 1 {
 		deep = closeContainer(deep, 0, basicArray, []member{{}})
@@ -25,8 +25,16 @@ func TestValidateNamesTheFault(t *testing.T) {
 		{twoNames, "\x03\x02\x00\x00\x02\x0c\x01", "overlap"},
 		{twoNames, string(deep), "deeper"},
 	} {
-		require.ErrorContains(t, Validate([]byte(c.metadata), []byte(c.value)), c.fault)
+		_, err := Normalize(nil, []byte(c.metadata), []byte(c.value))
+		require.ErrorContains(t, err, c.fault)
 	}
+}
+
+func TestNormalizeSortsNestedObjects(t *testing.T) {
+	const list = "\x03\x01\x00\x0b"
+	got, err := Normalize(nil, []byte(twoNames), []byte(list+"\x02\x02\x01\x00\x00\x02\x04\x05B\x05A"))
+	require.NoError(t, err)
+	require.Equal(t, list+"\x02\x02\x00\x01\x02\x00\x04\x05B\x05A", string(got))
 }
 
 func TestObjectsOfEveryWidthAreReadByAPeer(t *testing.T) {
@@ -42,7 +50,9 @@ func TestObjectsOfEveryWidthAreReadByAPeer(t *testing.T) {
 		}
 		metadata = append(appendNumber(metadata, len(names), 4), names...)
 		value = closeContainer(value, 0, basicObject, members)
-		require.NoError(t, Validate(metadata, value))
+		normal, err := Normalize(nil, metadata, value)
+		require.NoError(t, err)
+		require.Equal(t, value, normal)
 		v, err := peer.New(metadata, value)
 		require.NoError(t, err)
 		id := 0
@@ -54,8 +64,8 @@ func TestObjectsOfEveryWidthAreReadByAPeer(t *testing.T) {
 	}
 }
 
-// FuzzValidate checks that arrow-go, which the command prints with, can walk whatever passes.
-func FuzzValidate(f *testing.F) {
+// FuzzNormalize checks that arrow-go, which the command prints with, can walk whatever passes.
+func FuzzNormalize(f *testing.F) {
 	f.Add([]byte(twoNames), []byte("\x02\x02\x00\x01\x00\x02\x07\x0c\x05\x03\x01\x00\x01\x00"))
 	f.Add([]byte("\x01\x00\x00"), []byte("\x13\x01\x00\x00\x00\x00\x02\x05a"))
 	var walk func(v peer.Value)
@@ -72,7 +82,8 @@ func FuzzValidate(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(_ *testing.T, metadata, value []byte) {
-		if Validate(metadata, value) != nil {
+		value, err := Normalize(nil, metadata, value)
+		if err != nil {
 			return
 		}
 		if v, err := peer.New(metadata, value); err == nil {

@@ -87,8 +87,7 @@ func (w *writer) bind(s *shape, group arrow.ArrayData) writeFunc {
 		}
 		switch {
 		case !hasTyped(i):
-			w.out = append(w.out, value...)
-			return value != nil, nil
+			return value != nil, w.writeStored(value)
 		case writeObject != nil:
 			return true, writeObject(i, value)
 		case value != nil:
@@ -97,6 +96,14 @@ func (w *writer) bind(s *shape, group arrow.ArrayData) writeFunc {
 			return true, writeTyped(i)
 		}
 	}
+}
+
+// writeStored appends a value that is already encoded, if there is one.
+func (w *writer) writeStored(value []byte) (err error) {
+	if value != nil {
+		w.out, err = w.names.appendNormal(w.out, value)
+	}
+	return err
 }
 
 func (w *writer) bindPrimitive(s *shape, d arrow.ArrayData) func(int) error {
@@ -156,7 +163,7 @@ type storedField struct {
 	name, value []byte
 }
 
-// storedFields appends an object's fields to dst in name order, which not every writer keeps.
+// storedFields appends an object's fields to dst in name order.
 func (w *writer) storedFields(dst []storedField, object []byte) ([]storedField, error) {
 	if object == nil {
 		return dst, nil
@@ -191,14 +198,17 @@ func (w *writer) bindObject(s *shape, d arrow.ArrayData) func(i int, rest []byte
 		}
 		start, next := len(w.out), 0
 		members = members[:0]
-		keep := func(f storedField) {
+		keep := func(f storedField) error {
 			members = append(members, member{f.id, len(w.out) - start})
-			w.out = append(w.out, f.value...)
+			return w.writeStored(f.value)
 		}
 		for k, f := range s.fields {
 			for ; next < len(stored) && string(stored[next].name) <= f.name; next++ {
-				if string(stored[next].name) != f.name {
-					keep(stored[next])
+				if string(stored[next].name) == f.name {
+					continue
+				}
+				if err := keep(stored[next]); err != nil {
+					return err
 				}
 			}
 			m := member{w.ids[f.number], len(w.out) - start}
@@ -213,7 +223,9 @@ func (w *writer) bindObject(s *shape, d arrow.ArrayData) func(i int, rest []byte
 			members = append(members, m)
 		}
 		for _, f := range stored[next:] {
-			keep(f)
+			if err := keep(f); err != nil {
+				return err
+			}
 		}
 		w.out = closeContainer(w.out, start, basicObject, members)
 		return nil

@@ -81,12 +81,15 @@ def write_pyarrow(folder: Path) -> None:
         "no_hint": {"store_schema": False},
         "format_1": {"version": "1.0", "allow_truncated_timestamps": True},
         "format_2_4": {"version": "2.4", "allow_truncated_timestamps": True},
-        "int96": {"use_deprecated_int96_timestamps": True},
         "integer_decimals": {"store_decimal_as_integer": True},
         "plain": {"use_dictionary": False, "data_page_version": "2.0", "row_group_size": 5},
     }
     for name, options in settings.items():
         pq.write_table(flat, folder / f"pyarrow_{name}.parquet", **options)
+    for unit in UNITS:
+        stamps = [a for a in leaves if pa.types.is_timestamp(a.type) and a.type.unit == unit]
+        table = pa.table({f"c{i}": a for i, a in enumerate(stamps)})
+        pq.write_table(table, folder / f"pyarrow_int96_{unit}.parquet", use_deprecated_int96_timestamps=True)
 
     def tagged(name: str, t: pa.DataType, number: int) -> pa.Field:
         return pa.field(name, t, nullable=False, metadata={"PARQUET:field_id": str(number), "note": name})
@@ -120,12 +123,14 @@ def write_polars(folder: Path) -> None:
 
 
 def write_duckdb(folder: Path) -> None:
-    columns = "* EXCLUDE (bit, bignum, time_tz, date, time, date_array, timestamp_array, timestamptz_array)"
+    # pyarrow, the oracle, cannot read DuckDB's null arrays, nor the deltas between extreme 32-bit integers.
+    columns = "COLUMNS(lambda c: c NOT LIKE '%fixed%' AND c NOT IN ('int', 'uint', 'interval'))"
+    others = "1::INTEGER AS int, 1::UINTEGER AS uint, INTERVAL 400 DAYS AS interval, [1, 2]::INTEGER[2] AS fixed"
+    others += ", '[1]'::JSON AS json, 'POINT (1 2)'::GEOMETRY AS point"
     for version in ("v1", "v2"):
         duckdb.sql(
-            f"""COPY (SELECT {columns} REPLACE (INTERVAL 400 DAYS AS interval), DATE '1900-01-01' AS date, TIME '23:59:59' AS time,
-                    '{{"a": 1}}'::JSON AS json, 'POINT (1 2)'::GEOMETRY AS geometry FROM test_all_types())
-                TO '{folder}/duckdb_{version}.parquet' (PARQUET_VERSION {version}, FIELD_IDS 'auto')"""
+            f"COPY (SELECT {columns}, {others} FROM test_all_types()) "
+            f"TO '{folder}/duckdb_{version}.parquet' (PARQUET_VERSION {version}, FIELD_IDS 'auto')"
         )
     documents = [{"z": i, "a": {"y": [1, "two", None], "x": 1.5}, f"own{i}": "é" * 40} for i in range(3)] + [7, [], {}]
     duckdb.execute(
