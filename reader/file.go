@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,11 +18,13 @@ import (
 
 // File is an open Parquet file. It is safe for concurrent scans.
 type File struct {
-	name   string
-	object storage.Object
-	footer *footer.File
-	schema *schema.Schema
-	limits limits.Limits
+	path    string // as it was opened
+	name    string // fit to print
+	version string
+	object  storage.Object
+	footer  *footer.File
+	schema  *schema.Schema
+	limits  limits.Limits
 }
 
 // Close releases the file. Batches that were read from it stay valid; scans still running fail.
@@ -40,12 +43,16 @@ func (f *File) Schema() (*arrow.Schema, error) {
 }
 
 func (f *File) schemaOf(nodes []*schema.Node) *arrow.Schema {
+	metadata := f.schema.Metadata()
+	return arrow.NewSchema(fieldsOf(nodes), &metadata)
+}
+
+func fieldsOf(nodes []*schema.Node) []arrow.Field {
 	fields := make([]arrow.Field, len(nodes))
 	for i, node := range nodes {
 		fields[i] = node.Field
 	}
-	metadata := f.schema.Metadata()
-	return arrow.NewSchema(fields, &metadata)
+	return fields
 }
 
 // Scan returns the file's rows, in order. It reads no page until the first call to Next, except to
@@ -73,32 +80,55 @@ func (f *File) query(ctx context.Context, c *scanConfig) (*query, error) {
 	}
 	q.schema, q.files = f.schemaOf(p.Columns), scan.One(p)
 	if c.unshred {
-		q.schema, err = unshred(p, q.schema)
+		if q.schema, err = unshred(p, q.schema); err != nil {
+			return nil, errs.InFile(err, f.name)
+		}
 	}
-	return q, errs.InFile(err, f.name)
+	c.addPositions(p, q.schema.NumFields())
+	q.file = p
+	q.schema, err = c.withPositions(q.schema)
+	return q, err
 }
 
 // plan resolves the columns and the filter against the file.
 func (f *File) plan(c *scanConfig) (*plan.File, error) {
-	nodes, err := f.schema.Select(c.columns, c.layout)
+	selectors, err := c.selectors(f.schema)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan.File{Name: f.name, Footer: f.footer, Object: f.object, Columns: nodes, Rows: plan.Whole(f.footer)}
-	c.shape(p)
-	if c.where == nil {
-		return p, nil
+	nodes, err := f.schema.Select(selectors, c.layout)
+	if err != nil {
+		return nil, err
 	}
-	root, err := predicate.Bind(c.where, func(path schema.Path) (arrow.Field, error) {
-		top, err := f.schema.SelectPath(path, schema.Options{StringsAsBinary: c.layout.StringsAsBinary, Int96Unit: c.layout.Int96Unit})
-		if err != nil {
-			return arrow.Field{}, err
-		}
-		return top.Field, nil
-	}, f.limits)
+	p := &plan.File{Name: f.name, Path: f.path, Footer: f.footer, Object: f.object, Columns: nodes, Rows: plan.Whole(f.footer)}
+	c.shape(p)
+	if err := f.restrict(p, c); err != nil || c.where == nil {
+		return p, err
+	}
+	root, err := c.bind(f.schema, f.limits)
 	if err != nil {
 		return nil, err
 	}
 	p.Filter, err = plan.NewFilter(root, f.schema, c.layout)
 	return p, err
+}
+
+// selectors returns those of Columns, and then those of FieldIDs.
+func (c *scanConfig) selectors(s *schema.Schema) ([]string, error) {
+	if len(c.fieldIDs) == 0 {
+		return c.columns, nil
+	}
+	identified, err := s.SelectorsOf(c.fieldIDs)
+	return slices.Concat(c.columns, identified), err
+}
+
+// bind checks the filter against a schema.
+func (c *scanConfig) bind(s *schema.Schema, l limits.Limits) (*predicate.Node, error) {
+	return predicate.Bind(c.where, func(path schema.Path) (arrow.Field, error) {
+		top, err := s.SelectPath(path, schema.Options{StringsAsBinary: c.layout.StringsAsBinary, Int96Unit: c.layout.Int96Unit})
+		if err != nil {
+			return arrow.Field{}, err
+		}
+		return top.Field, nil
+	}, l)
 }

@@ -2,7 +2,10 @@ package reader
 
 import (
 	"context"
+	"fmt"
 	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/fetch"
@@ -18,7 +21,17 @@ type OpenOption func(*openConfig)
 
 type openConfig struct {
 	footer footer.Options
+	store  storage.Store
+	cache  *Cache
+	known  *Footer
+
+	schema       *arrow.Schema
+	base         *string
+	noPartitions bool
 }
+
+// Storage opens and lists names in a store, in place of [storage.Default].
+func Storage(s storage.Store) OpenOption { return func(c *openConfig) { c.store = s } }
 
 // Limits bound what a file or a request may ask of the reader. They are set above what real files
 // need, and a zero field keeps its default. Past one, the error is an [ErrLimit] that names it.
@@ -39,7 +52,7 @@ func WithLimits(l Limits) OpenOption {
 }
 
 func newOpenConfig(options []OpenOption) *openConfig {
-	c := &openConfig{}
+	c := &openConfig{store: storage.Default()}
 	for _, option := range options {
 		option(c)
 	}
@@ -47,33 +60,79 @@ func newOpenConfig(options []OpenOption) *openConfig {
 	return c
 }
 
-// Open opens a Parquet file by its path or URL, and reads its footer.
+// Open opens a Parquet file by its path or URL, and reads its footer. The name "-" is standard input.
+// A remote file of up to 8 MiB is read whole.
 func Open(ctx context.Context, name string, options ...OpenOption) (*File, error) {
-	object, err := storage.Open(ctx, name)
+	c := newOpenConfig(options)
+	object, err := c.store.Open(ctx, storage.Entry{Name: name})
 	if err != nil {
-		return nil, err
+		return nil, errs.InFile(err, storage.Redact(name))
 	}
-	return newFile(ctx, storage.Redact(name), object, newOpenConfig(options))
+	return newFile(ctx, name, object, c, c.known, wholeIfSmall)
 }
 
 // NewFile opens the Parquet file in the first size bytes of r, which must allow concurrent reads.
 // Closing the File does not close r.
 func NewFile(ctx context.Context, r io.ReaderAt, size int64, options ...OpenOption) (*File, error) {
-	return newFile(ctx, "", storage.FromReaderAt(r, size), newOpenConfig(options))
+	c := newOpenConfig(options)
+	return newFile(ctx, "", storage.FromReaderAt(r, size), c, c.known, footerOnly)
 }
 
-// newFile takes over object.
-func newFile(ctx context.Context, name string, object storage.Object, c *openConfig) (*File, error) {
-	f := &File{name: name, object: object, limits: c.footer.Limits}
-	err := scan.Guard(func() (err error) {
-		if f.footer, err = footer.Read(fetch.Direct(ctx, object), object.Size(), c.footer); err == nil {
+// reach is how much of a remote file the first read of its end takes in.
+type reach int
+
+const (
+	footerOnly reach = iota
+	tail             // the page index too
+	wholeIfSmall
+)
+
+// newFile takes over object. It reads the footer, unless that is known or cached.
+func newFile(ctx context.Context, path string, object storage.Object, c *openConfig, known *Footer, r reach) (*File, error) {
+	f := &File{path: path, name: storage.Redact(path), version: object.Version(), object: object, limits: c.footer.Limits}
+	key, cached := c.cacheKey(path, object)
+	if cached && !object.Local() {
+		f.object = c.cache.cache.Through(f.object, key)
+	}
+	if r != footerOnly {
+		f.object = fetch.WithTail(f.object, r == wholeIfSmall)
+	}
+	cached = cached && c.footer.Keys == nil && c.footer.AADPrefix == nil
+	if known == nil && cached {
+		known, _ = c.cache.cache.Value(footerKey{key, f.limits}).(*Footer)
+	}
+	var err error
+	switch {
+	case known == nil:
+		if err = f.readFooter(ctx, c.footer); err == nil && cached {
+			c.cache.cache.Put(footerKey{key, f.limits}, f.Footer(), f.footer.MemoryBytes())
+		}
+	case known.footer.Size != object.Size() || known.version != f.version && known.version != "" && f.version != "":
+		err = fmt.Errorf("the footer is of another version: %w", storage.ErrChanged)
+	default:
+		f.footer, f.schema = known.footer, known.schema
+	}
+	if err != nil {
+		_ = object.Close() // nothing was written, and the first error is the one to report
+		return nil, errs.InFile(err, f.name)
+	}
+	return f, nil
+}
+
+func (f *File) readFooter(ctx context.Context, o footer.Options) error {
+	return scan.Guard(func() (err error) {
+		if f.footer, err = footer.Read(fetch.Direct(ctx, f.object), f.object.Size(), o); err == nil {
 			f.footer, f.schema, err = packed.Logical(f.footer, f.limits)
 		}
 		return err
 	})
-	if err != nil {
-		_ = object.Close() // nothing was written, and the first error is the one to report
-		return nil, errs.InFile(err, name)
+}
+
+// detached returns a small remote file that has arrived whole as one that needs no closing, or else nil.
+func (f *File) detached() *File {
+	copied := *f
+	if copied.object = fetch.Detach(f.object); copied.object == nil {
+		return nil
 	}
-	return f, nil
+	return &copied
 }

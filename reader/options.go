@@ -24,6 +24,14 @@ type scanConfig struct {
 	window  plan.Window
 	layout  schema.Options
 
+	split                 *Split
+	choices               []rowChoice
+	fieldIDs              []int32
+	byID                  bool
+	rowNumbers, fileNames string
+	describing            bool // no page will be read
+	filesPruned           int  // set by the query
+
 	fixedLists, unshred    bool
 	noPruning, noDetection bool
 
@@ -38,6 +46,8 @@ type scanConfig struct {
 	err error
 }
 
+const defaultMemoryLimit = 1 << 30
+
 var everything = plan.Window{Take: math.MaxInt64}
 
 func newScanConfig(options []ScanOption) (*scanConfig, error) {
@@ -49,7 +59,7 @@ func newScanConfig(options []ScanOption) (*scanConfig, error) {
 		c.workers = runtime.GOMAXPROCS(0)
 	}
 	if c.memoryLimit == 0 {
-		c.memoryLimit = 1 << 30
+		c.memoryLimit = defaultMemoryLimit
 	}
 	if c.batchBytes == 0 {
 		c.batchBytes = 32 << 20
@@ -61,7 +71,7 @@ func newScanConfig(options []ScanOption) (*scanConfig, error) {
 }
 
 // selective reports whether the scan may drop rows, so that an offset or a limit must count what is left.
-func (c *scanConfig) selective() bool { return c.where != nil }
+func (c *scanConfig) selective() bool { return c.where != nil || len(c.choices) > 0 }
 
 // shape applies the config's mode to a planned file.
 func (c *scanConfig) shape(p *plan.File) {

@@ -26,14 +26,28 @@ type query struct {
 	limits limits.Limits
 	// window is the offset and limit that are left to apply to the files' batches.
 	window plan.Window
+	// file is the only one of files, if the table is a File.
+	file *plan.File
+}
+
+// describe resolves options against a table, for a caller that will read no page.
+func describe(ctx context.Context, t table, options []ScanOption) (q *query, c *scanConfig, err error) {
+	if c, err = newScanConfig(options); err != nil {
+		return nil, nil, err
+	}
+	c.describing = true
+	err = scan.Guard(func() (err error) { q, err = t.query(ctx, c); return err })
+	return q, c, err
 }
 
 // engine returns the engine's settings for one run. Its pool is the caller's to close.
 func (c *scanConfig) engine(l limits.Limits) scan.Config {
-	return scan.Config{
+	config := scan.Config{
 		Env:     &column.Env{Mem: pool.New(c.allocator, c.reuse), Limits: l, MemoryLimit: c.memoryLimit, NoDetection: c.noDetection},
 		Workers: c.workers, NoPruning: c.noPruning, BatchRows: c.batchRows, BatchBytes: c.batchBytes,
 	}
+	config.Env.Stats.FilesPruned.Store(int64(c.filesPruned))
+	return config
 }
 
 // drain runs a scan to its end, and shows each batch to sink on the worker that made it, in no order.

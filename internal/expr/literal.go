@@ -24,6 +24,7 @@ const (
 	Date
 	Time
 	Timestamp
+	Unrounded // a float64 that meets a narrower float column as it is. Only a dataset makes one
 )
 
 var prefixes = map[Kind]string{Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP"}
@@ -41,7 +42,7 @@ func (l Literal) String() string {
 	switch l.Kind {
 	case Null:
 		return "NULL"
-	case Bool, Number:
+	case Bool, Number, Unrounded:
 		return l.Text
 	case Text:
 		return quote(l.Text, "'")

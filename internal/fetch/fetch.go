@@ -72,14 +72,6 @@ func (f *Fetcher) Close() {
 	f.wait.Wait()
 }
 
-// Hungry reports whether everything wanted so far is under way with room to spare, so that wanting
-// more would start more requests.
-func (f *Fetcher) Hungry() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return len(f.queue) == 0 && f.used < f.budget/2
-}
-
 // admit starts waiting pieces, in order, while they fit.
 func (f *Fetcher) admit() {
 	for len(f.queue) > 0 && f.inFlight < Parallel && f.ctx.Err() == nil {

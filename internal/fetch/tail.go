@@ -38,6 +38,21 @@ type tailed struct {
 	turn chan struct{} // a lock whose waiters can be cancelled
 }
 
+// Detach returns a small remote object that has arrived whole as one that needs no closing, or else nil.
+func Detach(o storage.Object) storage.Object {
+	if t, ok := o.(*tailed); ok && t.Local() {
+		return detached{storage.FromBytes(*t.tail.Load()), t.Version()}
+	}
+	return nil
+}
+
+type detached struct {
+	storage.Object
+	version string
+}
+
+func (d detached) Version() string { return d.version }
+
 func (o *tailed) Local() bool { return o.from == 0 && o.tail.Load() != nil }
 
 func (o *tailed) ReadAt(ctx context.Context, p []byte, off int64) error {
@@ -45,7 +60,7 @@ func (o *tailed) ReadAt(ctx context.Context, p []byte, off int64) error {
 	if off < 0 || end > o.Size() {
 		return o.Object.ReadAt(ctx, p, off)
 	}
-	if end > o.from {
+	if end > o.from && (off >= o.from || o.tail.Load() != nil) {
 		tail, err := o.load(ctx)
 		if err != nil {
 			return err

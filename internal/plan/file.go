@@ -22,6 +22,7 @@ type Span = prune.Span
 // File is what a scan reads of one Parquet file. Its rows are the file's own, numbered from 0.
 type File struct {
 	Name   string // for errors
+	Path   string // as it was opened
 	Footer *footer.File
 	Object storage.Object
 

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"io"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/errs"
@@ -22,6 +25,10 @@ type Planner struct {
 	// BatchRows is 0 if the caller leaves it to the planner.
 	BatchRows  int
 	BatchBytes int64
+	Probe      Probe
+
+	probing sync.Mutex
+	misses  atomic.Int32 // of late fetching, less its hits
 }
 
 // Group is what is left to read of one row group.
@@ -89,9 +96,7 @@ func (p *Planner) prune(g *Group) (err error) {
 	}
 	left, by := filter.Root, &s.Statistics
 	if !p.NoPruning {
-		judge := prune.Group{Footer: g.File.Footer, Index: g.Index, R: g.reader, Leaf: func(term *predicate.Node) *schema.Node {
-			return column.TestedLeaf(filter.Columns[term], term)
-		}}
+		judge := g.File.judge(g.Index, g.reader)
 		if left = judge.Statistics(left); undecided(left) {
 			if left, err = judge.Bloom(left); err != nil {
 				return err
@@ -119,8 +124,18 @@ func (p *Planner) prune(g *Group) (err error) {
 		g.drop(by)
 	} else if undecided(left) && !g.File.WholePages {
 		g.Filter, g.Terms = left, left.Terms()
+		if !p.NoPruning {
+			p.fetchLate(g, left)
+		}
 	}
 	return nil
+}
+
+// judge returns a row group for pruning by the file's filter. Statistics need no reader.
+func (f *File) judge(index int, r io.ReaderAt) prune.Group {
+	return prune.Group{Footer: f.Footer, Index: index, R: r, Leaf: func(term *predicate.Node) *schema.Node {
+		return column.TestedLeaf(f.Filter.Columns[term], term)
+	}}
 }
 
 func undecided(n *predicate.Node) bool { return n.Op != predicate.True && n.Op != predicate.False }
@@ -130,13 +145,7 @@ func (g *Group) drop(by *stats.Saved) {
 	by.RowGroups.Add(1)
 	by.Rows.Add(rowsIn(g.spans))
 	g.spans, g.Terms = nil, g.File.Filter.Root.Terms()
-	seen := map[int]bool{}
-	for _, leaf := range g.leaves() {
-		if chunk, err := g.File.Footer.Chunk(g.Index, leaf.Leaf.Index); err == nil && !seen[leaf.Leaf.Index] {
-			seen[leaf.Leaf.Index] = true
-			by.Bytes.Add(chunk.End - chunk.Start)
-		}
-	}
+	by.Bytes.Add(sum(g.rangesOf(g.leaves())))
 }
 
 // leaves lists the leaf of each slot.

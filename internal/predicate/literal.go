@@ -43,6 +43,8 @@ func (d domain) locate(l expr.Literal) (place, error) {
 		return d.at(""), nil
 	case d.class == text && (l.Kind == expr.Text || l.Kind == expr.Bytes):
 		return d.locateText(l)
+	case d.class == float && l.Kind == expr.Unrounded:
+		return d.locateUnrounded(l.Text), nil
 	case d.class == float && l.Kind == expr.Number:
 		return d.locateFloat(l.Text), nil
 	case (d.class == signed || d.class == unsigned) && l.Kind == expr.Number && (ticks == nil || d.typ.ID() == arrow.DURATION):
@@ -162,6 +164,26 @@ func (d domain) locateFloat(number string) place {
 		bits = bits>>63<<15 | roundToHalf(math.Abs(value), number)
 	}
 	return d.at(d.keyOfOrdinal(d.ordinal(bits)))
+}
+
+// locateUnrounded places a float64 among narrower floats: at one of them, or between two.
+func (d domain) locateUnrounded(number string) place {
+	value, _ := strconv.ParseFloat(number, 64)
+	nearest := float64(float32(value))
+	if d.width == 2 && !math.IsNaN(value) {
+		half := roundToHalf(math.Abs(value), number)
+		if nearest = math.Inf(1); half < 0x7c00 {
+			nearest = math.Ldexp(float64(half&0x3ff|min(half>>10, 1)<<10), int(max(half>>10, 1))-25)
+		}
+		nearest = math.Copysign(nearest, value)
+	}
+	p := d.locateFloat(strconv.FormatFloat(nearest, 'g', -1, 64))
+	if nearest > value {
+		p.above = p.atLeast
+	} else if nearest < value {
+		p.atLeast = p.above
+	}
+	return p
 }
 
 // roundToHalf returns the float16 nearest to the number's magnitude, which is given as a float64.

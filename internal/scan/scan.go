@@ -13,13 +13,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/fetch"
 	"github.com/chevron/chevron/internal/plan"
 )
 
 // groupsAhead bounds the row groups that are planned, and perhaps being fetched, before their turn.
-const groupsAhead = 16
+const groupsAhead = fetch.Parallel
 
 // ErrPanic wraps a panic in one of a scan's goroutines. It is always a bug.
 var ErrPanic = errors.New("internal error")
@@ -53,6 +55,7 @@ type Scan struct {
 	cancel  context.CancelFunc
 	files   Files
 	fetcher *fetch.Fetcher
+	aside   *semaphore.Weighted // see planAside
 	running sync.WaitGroup
 	queue   queue
 	groups  chan planned
@@ -67,6 +70,7 @@ type planned struct {
 	*plan.Group
 	users *users
 	err   error
+	later chan planned // if set, the rest comes from here
 }
 
 // users counts the holders of something, and calls done after the last.
@@ -91,7 +95,7 @@ func (u *users) leave() {
 func Start(ctx context.Context, files Files, config Config) *Scan {
 	s := &Scan{Config: config, files: files, groups: make(chan planned, groupsAhead)}
 	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.fetcher = fetch.New(s.ctx, config.Env.MemoryLimit/4)
+	s.fetcher, s.aside = fetch.New(s.ctx, s.fetchBudget()), semaphore.NewWeighted(s.fetchBudget())
 	s.queue.init(config.Workers, config.Env.MemoryLimit)
 	context.AfterFunc(s.ctx, s.queue.stop)
 	s.running.Go(s.plan)
@@ -118,7 +122,7 @@ func (s *Scan) Close() {
 	s.running.Wait()
 	s.current.users.leave()
 	for group := range s.groups {
-		group.users.leave()
+		group.resolved().users.leave()
 	}
 	s.queue.discard()
 	s.fetcher.Close()
@@ -139,14 +143,14 @@ func (s *Scan) send(p planned) bool {
 	case s.groups <- p:
 		return true
 	case <-s.ctx.Done():
-		p.users.leave()
+		p.resolved().users.leave()
 		return false
 	}
 }
 
 func (s *Scan) plan() {
 	defer close(s.groups)
-	planner := plan.Planner{Env: s.Env, Fetcher: s.fetcher, NoPruning: s.NoPruning, BatchRows: s.BatchRows, BatchBytes: s.BatchBytes}
+	planner := plan.Planner{Env: s.Env, Fetcher: s.fetcher, NoPruning: s.NoPruning, BatchRows: s.BatchRows, BatchBytes: s.BatchBytes, Probe: s.probe}
 	err := Guard(func() error {
 		for file, err := range s.files(s.ctx) {
 			if err == nil {
@@ -168,6 +172,10 @@ func (s *Scan) planFile(planner *plan.Planner, f *plan.File) error {
 	defer file.leave()
 	s.Env.Stats.Files.Add(1)
 	for index := 0; index < len(f.Footer.RowGroups) && s.ctx.Err() == nil; index++ {
+		if bytes := planner.Waits(f, index); bytes > 0 {
+			s.planAside(planner, f, index, bytes, file)
+			continue
+		}
 		group, err := planner.Plan(f, index)
 		if err != nil {
 			return err
@@ -211,6 +219,7 @@ func (s *Scan) cut() (j job, uncounted *column.Page) {
 		s.current.users.leave()
 		if s.current = (planned{}); err == nil {
 			s.current, more = <-s.groups
+			s.current = s.current.resolved()
 		}
 		if err != nil || !more {
 			s.allCut = true

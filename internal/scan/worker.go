@@ -173,6 +173,9 @@ func (w *worker) batch(j job, rows column.Rows) error {
 			defer b.Release()
 			return w.scan.Sink(w.id, b)
 		}
+		if w.file.Finish != nil { // it may have added columns
+			return w.scan.queue.put(j.slot, b, max(bytes, sizeOf(b)))
+		}
 		return w.scan.queue.put(j.slot, b, bytes)
 	}
 	if w.file.Finish != nil {

@@ -22,6 +22,7 @@ import (
 // Schema is safe for concurrent use.
 type Schema struct {
 	file   *footer.File
+	given  []arrow.Field // see FromArrow
 	limits limits.Limits
 	places []place // one for each element
 	tops   []int32 // the root's children

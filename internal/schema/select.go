@@ -96,7 +96,10 @@ func (s *Schema) SelectPath(p Path, o Options) (*Node, error) {
 // tree returns a top-level column with its hints applied.
 func (c *selection) tree(i int) *Node {
 	n := c.trees[i]
-	if n == nil {
+	if n == nil && c.given != nil {
+		n = nodeOf(c.given[i])
+		c.trees[i] = n
+	} else if n == nil {
 		n = c.field(c.tops[i], levels{})
 		n.setInt96Unit(c.int96Unit, false)
 		if c.hinted.ok() {

@@ -1,0 +1,88 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/fetch"
+	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// keptOpen is how many of the files that are named one by one stay open, with what came of them so far.
+const keptOpen = 64
+
+// File is a member of a dataset.
+type File struct {
+	storage.Entry
+	// Object is set if the file stays open. A stream does, since it cannot be opened again.
+	Object storage.Object
+}
+
+// Find returns the files that some names stand for, in the order of the names, and the deepest folder
+// that holds all that was named. The caller closes the files that are open.
+func Find(ctx context.Context, store storage.Store, given []string) (files []File, base string, err error) {
+	if len(given) == 0 {
+		return nil, "", errors.New("a dataset needs the name of a file, a folder or a glob")
+	}
+	found, bases := make([][]File, len(given)), make([]string, len(given))
+	group, finding := errgroup.WithContext(ctx)
+	group.SetLimit(fetch.Parallel)
+	for i, name := range given {
+		group.Go(func() (err error) {
+			found[i], bases[i], err = find(finding, store, name, i < keptOpen)
+			return errs.InFile(err, names.Redact(name))
+		})
+	}
+	err = group.Wait()
+	if files = slices.Concat(found...); err != nil {
+		return nil, "", errors.Join(err, Close(files))
+	}
+	return files, CommonFolder(bases), nil
+}
+
+// Close closes the files that are open.
+func Close(files []File) (err error) {
+	for _, f := range files {
+		if f.Object != nil {
+			err = errors.Join(err, f.Object.Close())
+		}
+	}
+	return err
+}
+
+func find(ctx context.Context, store storage.Store, name string, keep bool) ([]File, string, error) {
+	if name == "" {
+		return nil, "", errors.New("a file's name is empty")
+	}
+	// In a bucket, where asking costs a round trip, the name's look decides.
+	if names.IsWeb(name) || names.Scheme(name) == "" || !strings.HasSuffix(name, "/") && !strings.Contains(name, "*") {
+		o, err := store.Open(ctx, storage.Entry{Name: name})
+		switch {
+		case err == nil && o.Size() == 0 && names.Scheme(name) != "" && !names.IsWeb(name):
+			_ = o.Close() // it stands for a folder
+		case err == nil:
+			f := File{Entry: storage.Entry{Name: name, Size: o.Size(), Version: o.Version()}}
+			if keep || o.Version() == "" && o.Local() {
+				f.Object = o
+			} else {
+				err = o.Close()
+			}
+			return []File{f}, FolderOf(name), err
+		case names.IsWeb(name) || !errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "*?"):
+			return nil, "", err
+		}
+	}
+	entries, base, err := Expand(ctx, store, name)
+	files := make([]File, len(entries))
+	for i, e := range entries {
+		files[i].Entry = e
+	}
+	return files, names.Join(base, ""), err
+}
