@@ -74,7 +74,7 @@ func (d *Dataset) Files() []string {
 
 // Schema returns the schema that a scan with these options would have.
 func (d *Dataset) Schema(ctx context.Context, options ...ScanOption) (*arrow.Schema, error) {
-	q, _, err := describe(ctx, d, options)
+	q, _, err := outline(ctx, d, options)
 	if err != nil {
 		return nil, err
 	}

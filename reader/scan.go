@@ -30,8 +30,8 @@ type query struct {
 	file *plan.File
 }
 
-// describe resolves options against a table, for a caller that will read no page.
-func describe(ctx context.Context, t table, options []ScanOption) (q *query, c *scanConfig, err error) {
+// outline resolves options against a table, for a caller that will read no page.
+func outline(ctx context.Context, t table, options []ScanOption) (q *query, c *scanConfig, err error) {
 	if c, err = newScanConfig(options); err != nil {
 		return nil, nil, err
 	}

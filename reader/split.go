@@ -43,7 +43,7 @@ func (d *Dataset) Splits(ctx context.Context, targetBytes int64, options ...Scan
 }
 
 func splitsOf(ctx context.Context, t table, targetBytes int64, options []ScanOption) (splits []Split, err error) {
-	q, c, err := describe(ctx, t, append(options[:len(options):len(options)], func(c *scanConfig) { c.window, c.fixedLists = everything, false }))
+	q, c, err := outline(ctx, t, append(options[:len(options):len(options)], func(c *scanConfig) { c.window, c.fixedLists = everything, false }))
 	if err != nil {
 		return nil, err
 	}
