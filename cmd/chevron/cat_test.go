@@ -121,3 +121,9 @@ func TestClosedPipeIsQuiet(t *testing.T) {
 		require.NoError(t, w.Close())
 	}
 }
+
+func TestVariantsPrintAsJSON(t *testing.T) {
+	path := testenv.Corpus(t, "parquet-testing", "shredded_variant", "case-001.parquet")
+	assert.Equal(t, `{"id":1,"var":["comedy","drama"]}`+"\n", printed(t, "cat", path, "-f", "jsonl", "--unshred"))
+	assert.Contains(t, printed(t, "cat", path, "-f", "jsonl"), "typed_value")
+}

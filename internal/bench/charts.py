@@ -24,7 +24,7 @@ def read_chart(rows: Rows) -> Figure:
     axes.axvline(1, color="black", linewidth=0.8, linestyle=":")
     axes.set_yticks(range(len(rows)), [row["workload"] for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_xlabel("Chevron's speed, in times the peer's (pyarrow, Polars, DuckDB, arrow-go)")
+    axes.set_xlabel("peer's time ÷ Chevron's (pyarrow, Polars, DuckDB, arrow-go)")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
@@ -41,7 +41,7 @@ def lists_chart(rows: Rows) -> Figure:
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_ylim(bottom=0)
     axes.set_xlabel("values in each list")
-    axes.set_ylabel("time, in times the flat column's")
+    axes.set_ylabel("time ÷ flat column's time")
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 

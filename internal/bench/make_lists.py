@@ -16,10 +16,14 @@ GROUP_PAGES = 16
 
 
 def write(column: pa.Array, path: Path, page_rows: int) -> None:
+    """In one write to a new file, so that the page cache holds each file in pieces of the same size."""
+    sink = pa.BufferOutputStream()
     pq.write_table(
-        pa.table({"v": column}), path, compression="snappy", use_dictionary=False,
+        pa.table({"v": column}), sink, compression="snappy", use_dictionary=False,
         row_group_size=GROUP_PAGES * page_rows, max_rows_per_page=page_rows, data_page_size=1 << 30,
     )
+    path.unlink(missing_ok=True)
+    path.write_bytes(sink.getvalue())
 
 
 def main() -> None:

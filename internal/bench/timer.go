@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"time"
@@ -11,15 +12,16 @@ import (
 	"github.com/chevron/chevron/reader"
 )
 
-// Time returns the median time of each job in milliseconds, after a warm-up. The jobs take turns, so
-// that a change in the machine's speed meets them all alike.
+// Time returns the median time of each job in milliseconds, after a warm-up. The jobs take turns in a
+// shuffled order, so that a change in the machine's speed, or another job's garbage, meets them all alike.
 func Time(runs int, jobs ...func() error) ([]float64, error) {
 	runtime.GC()
+	order := rand.New(rand.NewPCG(1, 1))
 	times := make([][]float64, len(jobs))
 	for run := range 1 + runs {
-		for k, job := range jobs {
+		for _, k := range order.Perm(len(jobs)) {
 			start := time.Now()
-			if err := job(); err != nil {
+			if err := jobs[k](); err != nil {
 				return nil, err
 			}
 			if run > 0 {

@@ -3,15 +3,18 @@ package main
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/chevron/chevron/internal/bench"
 	"github.com/chevron/chevron/reader"
 )
 
-var widths = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 24, 32, 50, 64, 100, 128, 256, 384, 512, 768, 1024, 1536}
+var widths = flag.String("widths", "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,24,32,50,64,100,128,256,384,512,768,1024,1536", "the list widths to sweep")
 
 // files makes the section's inputs, one width at a time.
 type files struct {
@@ -37,7 +40,7 @@ func main() {
 		defer os.RemoveAll(dir) //nolint:errcheck // a scratch folder
 		f := files{r, dir, 96 << 18}
 		if r.Small {
-			f.values, widths = 8<<18, []int{1, 3, 12, 16, 768, 1536}
+			f.values = 4 << 18
 		}
 		if err := sweep(f); err != nil {
 			return err
@@ -61,7 +64,11 @@ func sweep(f files) error {
 		fmt.Sprintf("Milliseconds for %.0f million floats in pages of 1 MiB, tuned; the median of %d runs, taken in turns.", float64(f.values)/1e6, runs),
 		"width", "flat", "lists", "lists ÷ flat", "bound", "fast path off", "gain")
 	var points []point
-	for _, width := range widths {
+	for text := range strings.SplitSeq(*widths, ",") {
+		width, err := strconv.Atoi(text)
+		if err != nil {
+			return err
+		}
 		if err := f.write(width); err != nil {
 			return err
 		}
