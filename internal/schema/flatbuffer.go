@@ -2,7 +2,6 @@ package schema
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,6 +21,9 @@ type flatbuffer struct {
 	size int    // decoded
 	// budget is what may still be copied out. Offsets can point many fields at one long string.
 	budget int
+
+	reads   int
+	decoded []byte // all of text, once reading in place has cost as much
 }
 
 func newFlatbuffer(text []byte) *flatbuffer {
@@ -32,10 +34,19 @@ func newFlatbuffer(text []byte) *flatbuffer {
 	return &flatbuffer{text: text, size: size, budget: 8*size + 1<<20}
 }
 
+// bytesPerRead is about how many bytes are decoded in bulk in the time of one read in place.
+const bytesPerRead = 32
+
 // read returns n bytes, or nil. It uses scratch if that is large enough.
 func (f *flatbuffer) read(scratch []byte, at, n int) []byte {
 	if at < 0 || n > f.size-at {
 		return nil
+	}
+	if f.reads++; f.reads == f.size/bytesPerRead {
+		f.decoded, _ = base64.RawStdEncoding.AppendDecode(nil, f.text) // text that is not all base64 stays in place
+	}
+	if len(f.decoded) == f.size {
+		return f.decoded[at : at+n]
 	}
 	text := f.text[at/3*4 : min((at+n+2)/3*4, len(f.text))]
 	decoded, err := base64.RawStdEncoding.AppendDecode(scratch[:0], text)
@@ -48,9 +59,11 @@ func (f *flatbuffer) read(scratch []byte, at, n int) []byte {
 // number reads an unsigned integer of up to four bytes.
 func (f *flatbuffer) number(at, width int) int {
 	var scratch [16]byte
-	var word [4]byte
-	copy(word[:], f.read(scratch[:], at, width))
-	return int(binary.LittleEndian.Uint32(word[:]))
+	n := 0
+	for k, digit := range f.read(scratch[:], at, width) {
+		n |= int(digit) << (8 * k)
+	}
+	return n
 }
 
 // follow returns the object that the offset at a position leads to.

@@ -56,7 +56,7 @@ func rank(dst, at []int32, bitmap []uint64) {
 }
 
 // maxKeyPasses is how many vector passes over the keys cost about as much as one of look-ups.
-const maxKeyPasses = 12
+const maxKeyPasses = 16
 
 func matchIntegers(keep []uint64, stored arrow.ArrayData, n int, keys []any, mem *pool.Pool) {
 	width := stored.DataType().(arrow.FixedWidthDataType).BitWidth() / 8

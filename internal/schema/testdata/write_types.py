@@ -123,10 +123,10 @@ def write_polars(folder: Path) -> None:
 
 
 def write_duckdb(folder: Path) -> None:
-    # pyarrow, the oracle, cannot read DuckDB's null arrays, nor the deltas between extreme 32-bit integers.
-    columns = "COLUMNS(lambda c: c NOT LIKE '%fixed%' AND c NOT IN ('int', 'uint', 'interval'))"
+    # pyarrow, the oracle, cannot read DuckDB's null arrays, its deltas between extreme 32-bit integers, or 24:00.
+    columns = "COLUMNS(lambda c: c NOT LIKE '%fixed%' AND c NOT IN ('int', 'uint', 'interval', 'time', 'time_ns'))"
     others = "1::INTEGER AS int, 1::UINTEGER AS uint, INTERVAL 400 DAYS AS interval, [1, 2]::INTEGER[2] AS fixed"
-    others += ", '[1]'::JSON AS json, 'POINT (1 2)'::GEOMETRY AS point"
+    others += ", '[1]'::JSON AS json, 'POINT (1 2)'::GEOMETRY AS point, TIME '23:59:59' AS time"
     for version in ("v1", "v2"):
         duckdb.sql(
             f"COPY (SELECT {columns}, {others} FROM test_all_types()) "
