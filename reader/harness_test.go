@@ -2,6 +2,7 @@ package reader_test
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"io"
 	"sync"
@@ -43,6 +44,11 @@ func (m *meteredAllocator) Allocate(size int) []byte {
 	return m.GoAllocator.Allocate(size)
 }
 
+func (m *meteredAllocator) Reallocate(size int, b []byte) []byte {
+	m.add(size - len(b))
+	return m.GoAllocator.Reallocate(size, b)
+}
+
 func (m *meteredAllocator) Free(b []byte) { m.add(-len(b)) }
 
 // outcome is all that a scan gave.
@@ -55,8 +61,13 @@ type outcome struct {
 	peak, total int // bytes taken from the allocator: at one time, and in all
 }
 
+// scannable is a file or a dataset.
+type scannable interface {
+	Scan(context.Context, ...reader.ScanOption) (*reader.Scan, error)
+}
+
 // withScan gives use a scan, and then checks that all its memory has come back.
-func withScan(t testing.TB, f *reader.File, options []reader.ScanOption, use func(*reader.Scan) error) (o outcome) {
+func withScan(t testing.TB, f scannable, options []reader.ScanOption, use func(*reader.Scan) error) (o outcome) {
 	t.Helper()
 	mem := &meteredAllocator{}
 	scan, err := f.Scan(t.Context(), append([]reader.ScanOption{reader.Allocator(mem)}, options...)...)
@@ -71,7 +82,7 @@ func withScan(t testing.TB, f *reader.File, options []reader.ScanOption, use fun
 }
 
 // scanRows reads to the end, and validates every batch.
-func scanRows(t testing.TB, f *reader.File, options ...reader.ScanOption) outcome {
+func scanRows(t testing.TB, f scannable, options ...reader.ScanOption) outcome {
 	t.Helper()
 	var rows []any
 	o := withScan(t, f, options, func(scan *reader.Scan) (err error) {

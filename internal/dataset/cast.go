@@ -8,9 +8,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/chevron/chevron/internal/convert"
 	"github.com/chevron/chevron/internal/pool"
 )
 
@@ -37,13 +37,13 @@ func filler(want, have arrow.DataType) func(dst, src []byte) error {
 	if arrow.IsDecimal(want.ID()) {
 		return toDecimal(want, have)
 	}
-	convert := converter(want, have)
+	widen := converter(want, have)
 	var factor int64 = 1
 	if t, ok := want.(arrow.TemporalWithUnit); ok {
 		factor = int64(have.(arrow.TemporalWithUnit).TimeUnit().Multiplier() / t.TimeUnit().Multiplier())
 	}
 	return func(dst, src []byte) error {
-		switch convert(dst, src); {
+		switch widen(dst, src); {
 		case factor == 1:
 			return nil
 		case want.ID() == arrow.TIME32:
@@ -104,20 +104,12 @@ func convertTo[To number](have arrow.DataType) func(dst, src []byte) {
 		return func(dst, src []byte) {
 			out := pool.As[To](dst)
 			for i, bits := range pool.As[uint16](src) {
-				out[i] = To(fromHalf(bits))
+				out[i] = To(convert.Half(bits))
 			}
 		}
 	default:
 		return convertAll[To, int64]
 	}
-}
-
-// fromHalf is exact for subnormal numbers too.
-func fromHalf(bits uint16) float32 {
-	if bits&0x7c00 == 0 {
-		return float32(math.Copysign(math.Ldexp(float64(bits&0x3ff), -24), float64(int16(bits))))
-	}
-	return float16.FromBits(bits).Float32()
 }
 
 func convertAll[To, From number](dst, src []byte) {

@@ -104,6 +104,7 @@ func (p *Planner) prune(g *Group) (err error) {
 			by = &s.Bloom
 		}
 		if undecided(left) {
+			g.wantIndexes(left)
 			possible, err := judge.Pages(left)
 			if err != nil {
 				return err
@@ -136,6 +137,24 @@ func (f *File) judge(index int, r io.ReaderAt) prune.Group {
 	return prune.Group{Footer: f.Footer, Index: index, R: r, Leaf: func(term *predicate.Node) *schema.Node {
 		return column.TestedLeaf(f.Filter.Columns[term], term)
 	}}
+}
+
+// wantIndexes asks for the page indexes of a filter's columns together, since pruning reads them in turn.
+func (g *Group) wantIndexes(filter *predicate.Node) {
+	if !g.reader.Remote() {
+		return
+	}
+	var ranges []footer.Range
+	for _, term := range filter.Terms() {
+		leaf := column.TestedLeaf(g.File.Filter.Columns[term], term)
+		if leaf == nil || leaf.Leaf == nil || leaf.Leaf.MaxRep > 0 {
+			continue
+		}
+		if chunk, err := g.File.Footer.Chunk(g.Index, leaf.Leaf.Index); err == nil && chunk.ColumnIndex.Length > 0 {
+			ranges = append(ranges, chunk.ColumnIndex, chunk.OffsetIndex)
+		}
+	}
+	g.reader.Want(ranges)
 }
 
 func undecided(n *predicate.Node) bool { return n.Op != predicate.True && n.Op != predicate.False }

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
 
+	"github.com/chevron/chevron/internal/convert"
 	"github.com/chevron/chevron/internal/expr"
 )
 
@@ -171,11 +172,7 @@ func (d domain) locateUnrounded(number string) place {
 	value, _ := strconv.ParseFloat(number, 64)
 	nearest := float64(float32(value))
 	if d.width == 2 && !math.IsNaN(value) {
-		half := roundToHalf(math.Abs(value), number)
-		if nearest = math.Inf(1); half < 0x7c00 {
-			nearest = math.Ldexp(float64(half&0x3ff|min(half>>10, 1)<<10), int(max(half>>10, 1))-25)
-		}
-		nearest = math.Copysign(nearest, value)
+		nearest = math.Copysign(float64(convert.Half(uint16(roundToHalf(math.Abs(value), number)))), value)
 	}
 	p := d.locateFloat(strconv.FormatFloat(nearest, 'g', -1, 64))
 	if nearest > value {
