@@ -44,7 +44,7 @@ aggregates, sorted by key. It is printed as by cat, or written as by export with
 			if err != nil {
 				return err
 			}
-			return scan.deliver(cmd, groups, -1, out, sources)
+			return scan.deliver(cmd, groups, rowsRead(groups), out, inputsOf(data))
 		},
 	}
 	flags := cmd.Flags()

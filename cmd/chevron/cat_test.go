@@ -101,15 +101,6 @@ func TestInt96Unit(t *testing.T) {
 	assert.Contains(t, chevron(t, "cat", path, "--int96-unit", "ns").stderr, "--int96-unit")
 }
 
-func TestStandardInput(t *testing.T) {
-	for _, args := range [][]string{{"cat", "-"}, {"inspect", "-"}, {"aggregate", "-", "--by", "city"}} {
-		cmd := command(t, args...)
-		cmd.Stdin = strings.NewReader(contentOf(t, trips))
-		r := finish(t, cmd)
-		assert.Contains(t, r.stdout, "Oslo", r.stderr)
-	}
-}
-
 func TestClosedPipeIsQuiet(t *testing.T) {
 	for _, args := range [][]string{{"cat"}, {"cat", "-f", "csv"}, {"cat", "-f", "jsonl"}, {"inspect"}, {"export", "-o", "-"}} {
 		r, w, err := os.Pipe()

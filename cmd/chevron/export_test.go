@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,8 +55,13 @@ func TestExportLayouts(t *testing.T) {
 
 func TestExportRefusesToReplaceItsInput(t *testing.T) {
 	path := tempFile(t, "trips.data", contentOf(t, trips))
-	for _, source := range []string{path} {
-		r := chevron(t, "export", source, "-o", path)
+	for _, source := range []string{path, filepath.Join(filepath.Dir(path), "t*"), "-"} {
+		stdin, err := os.Open(path)
+		require.NoError(t, err)
+		cmd := command(t, "export", source, "-o", path)
+		cmd.Stdin = stdin
+		r := finish(t, cmd)
+		require.NoError(t, stdin.Close())
 		assert.Equal(t, exitFailure, r.status)
 		assert.Contains(t, r.stderr, "also an input")
 		assert.Equal(t, contentOf(t, trips), contentOf(t, path))

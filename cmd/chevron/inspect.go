@@ -47,6 +47,17 @@ func (in *inspection) run(cmd *cobra.Command, source string) error {
 	if err != nil {
 		return err
 	}
+	// Standard input and pipes can be read only once, so they must not be listed first.
+	if info, err := os.Stat(source); source != "-" && (err != nil || info.IsDir()) {
+		data, err := reader.OpenDataset(cmd.Context(), []string{source}, options...)
+		if err != nil {
+			return err
+		}
+		defer data.Close()
+		if !slices.Equal(data.Files(), []string{source}) {
+			return in.dataset(cmd.Context(), storage.Redact(source), data, options)
+		}
+	}
 	f, err := reader.Open(cmd.Context(), source, options...)
 	if err != nil {
 		return err

@@ -104,7 +104,9 @@ func footerState(e reader.Encryption) string {
 }
 
 func (p page) fields(fields []fieldReport) {
-	p.section("Schema")
+	if len(fields) > 0 {
+		p.section("Schema")
+	}
 	for _, field := range fields {
 		if !field.Nullable {
 			field.Type += " not null"

@@ -120,6 +120,9 @@ func TestWrongCalls(t *testing.T) {
 func TestBadInputNamesTheFileAndLeavesNoOutput(t *testing.T) {
 	whole := contentOf(t, trips)
 	for _, source := range []string{
+		filepath.Join(t.TempDir(), "absent.parquet"),
+		filepath.Join(t.TempDir(), "*.parquet"),
+		t.TempDir(),
 		tempFile(t, "empty.parquet", ""),
 		tempFile(t, "text.parquet", "id,city\n1,Oslo\n2,Lima\n"),
 		tempFile(t, "short.parquet", whole[:len(whole)/2]),

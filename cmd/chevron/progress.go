@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"sync"
 	"time"
@@ -10,31 +11,41 @@ import (
 	"golang.org/x/term"
 )
 
-// showProgress draws a bar on standard error, if that is a terminal and the work lasts. done counts the
-// rows so far, from another goroutine; total is -1 if unknown. stop erases the bar, and may be called twice.
-func showProgress(total int64, done func() int64) (stop func()) {
-	if !isTerminal(os.Stderr) || total == 0 {
+// A gauge returns the rows that some work has in all, or -1 if that is unknown, and a count of those done.
+// Both are called from another goroutine, and only if the work lasts.
+type gauge func(context.Context) (total int64, done func() int64)
+
+// showProgress draws a bar on standard error, if that is a terminal. stop erases it, and may be called twice.
+func showProgress(ctx context.Context, measure gauge) (stop func()) {
+	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
-	stopped := make(chan struct{})
+	ctx, cancel := context.WithCancel(ctx)
+	wait := func(d time.Duration) bool {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+		return ctx.Err() == nil
+	}
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("rows"),
-			progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0))
-		for wait := 500 * time.Millisecond; ; wait = 100 * time.Millisecond {
-			select {
-			case <-stopped:
-				_ = bar.Clear()
-				return
-			case <-time.After(wait):
-				_ = bar.Set64(done()) // a bar that cannot be drawn is no failure
-			}
+		if !wait(500 * time.Millisecond) {
+			return
 		}
+		total, done := measure(ctx)
+		bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("rows"),
+			progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0),
+			progressbar.OptionClearOnFinish())
+		for wait(100 * time.Millisecond) {
+			_ = bar.Set64(done()) // a bar that cannot be drawn is no failure
+		}
+		_ = bar.Clear()
 	})
-	return sync.OnceFunc(func() {
-		close(stopped)
+	return func() {
+		cancel()
 		drawing.Wait()
-	})
+	}
 }
 
 // watchedRows erases a progress bar before anything else can be printed.

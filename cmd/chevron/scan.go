@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"math"
 	"os"
@@ -83,24 +84,32 @@ func (f *scanFlags) scan(cmd *cobra.Command, sources []string, out output) error
 	if err != nil {
 		return err
 	}
-	total := int64(-1)
-	if file, ok := data.(*reader.File); ok && !f.filtered {
-		total = min(max(file.NumRows()-f.offset, 0), f.limit)
+	progress := rowsRead(rows)
+	if !f.filtered {
+		progress = func(ctx context.Context) (int64, func() int64) {
+			total, err := data.NumRows(ctx)
+			if err != nil {
+				return rowsRead(rows)(ctx)
+			}
+			return min(max(total-f.offset, 0), f.limit), func() int64 { return rows.Stats().RowsReturned }
+		}
 	}
-	return f.deliver(cmd, rows, total, out, sources)
+	return f.deliver(cmd, rows, progress, out, inputsOf(data))
 }
 
-// deliver writes and releases rows, of which there are total, or -1 if that is unknown.
-func (f *scanFlags) deliver(cmd *cobra.Command, rows *reader.Scan, total int64, out output, inputs []string) error {
+// rowsRead measures a scan whose end is not known.
+func rowsRead(rows *reader.Scan) gauge {
+	return func(context.Context) (int64, func() int64) {
+		return -1, func() int64 { return rows.Stats().RowsConsidered }
+	}
+}
+
+// deliver writes rows to out, and releases them.
+func (f *scanFlags) deliver(cmd *cobra.Command, rows *reader.Scan, progress gauge, out output, inputs []string) error {
 	defer rows.Release()
 	watched := watchedRows{RecordReader: rows, stop: func() {}, atFirstRow: out.standard() && isTerminal(os.Stdout)}
 	if !out.standard() || !isPipe(os.Stdout) { // what reads a pipe may be drawing on the terminal itself
-		watched.stop = showProgress(total, func() int64 {
-			if total < 0 {
-				return rows.Stats().RowsConsidered
-			}
-			return rows.Stats().RowsReturned
-		})
+		watched.stop = showProgress(cmd.Context(), progress)
 	}
 	err := out.write(cmd, watched, inputs)
 	if watched.stop(); err != nil || !f.stats {

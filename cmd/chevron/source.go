@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -59,17 +60,19 @@ func (f *openFlags) options() ([]reader.OpenOption, error) {
 	return options, nil
 }
 
-// table is a file or a dataset.
-type table interface {
-	Scan(context.Context, ...reader.ScanOption) (*reader.Scan, error)
-	Aggregate(context.Context, []string, []reader.Aggregate, ...reader.ScanOption) (*reader.Scan, error)
-	Close() error
-}
-
-func (f *openFlags) open(ctx context.Context, sources []string) (table, error) {
+func (f *openFlags) open(ctx context.Context, sources []string) (*reader.Dataset, error) {
 	options, err := f.options()
 	if err != nil {
 		return nil, err
 	}
-	return reader.Open(ctx, sources[0], options...)
+	return reader.OpenDataset(ctx, sources, options...)
+}
+
+// inputsOf returns the paths that an output must not replace.
+func inputsOf(data *reader.Dataset) []string {
+	files := data.Files()
+	if slices.Contains(files, "-") {
+		return append(files, "/dev/stdin")
+	}
+	return files
 }
