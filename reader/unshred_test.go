@@ -116,3 +116,18 @@ func FuzzUnshred(f *testing.F) {
 		}
 	})
 }
+
+func TestUnshredJoinsFilesThatAreShreddedDifferently(t *testing.T) {
+	const metadata = "\x01\x00\x00"
+	d, err := reader.OpenDataset(t.Context(), []string{
+		oneColumn(variantGroup("v", testfile.Int32("typed_value")).With([]any{metadata, nil, 7}), testfile.Layout{}).Write(t),
+		oneColumn(variantGroup("v", testfile.String("typed_value")).With([]any{metadata, nil, "a"}), testfile.Layout{}).Write(t),
+	})
+	require.NoError(t, err)
+	defer d.Close()
+	want := asRows([]any{metadata, "\x14\x07\x00\x00\x00"}, []any{metadata, "\x05a"})
+	got := scanRows(t, d, reader.Unshred()).is(t, want)
+	require.Contains(t, got.schema.Field(0).Metadata.Values(), "arrow.parquet.variant")
+	scanRows(t, d, reader.Unshred(), reader.StringViews()).is(t, want)
+	scanRows(t, d, reader.Unshred(), reader.Columns("v"), reader.Offset(1)).is(t, want[1:])
+}

@@ -151,7 +151,7 @@ func hintedList(kind int, details object) arrow.DataType {
 
 // applyDictionaryHint reports whether it made n a dictionary, which only strings and binary become.
 func (n *Node) applyDictionaryHint(dictionary object) bool {
-	var index arrow.DataType = arrow.PrimitiveTypes.Int32
+	index := arrow.PrimitiveTypes.Int32
 	if details := dictionary.child(dictionaryIndex); details.ok() {
 		index = hintedType(hintInt, details)
 	}

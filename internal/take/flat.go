@@ -131,7 +131,7 @@ func copySpans(dst []byte, sources [][]byte, width int, spans []span) {
 // view is Arrow's binary view. Up to inlineBytes bytes follow the length; more lie in a data buffer.
 type view struct {
 	length         int32
-	prefix         [4]byte
+	_              [4]byte // the first bytes
 	buffer, offset int32
 }
 

@@ -85,7 +85,7 @@ func build(t testing.TB, of arrow.DataType, rows []any) arrow.Array {
 }
 
 func parse(t testing.TB, of arrow.DataType, text string) arrow.Array {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, of, strings.NewReader(text), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, of, strings.NewReader(text))
 	require.NoError(t, err)
 	return a
 }

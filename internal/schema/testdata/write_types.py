@@ -32,7 +32,10 @@ def pyarrow_leaves() -> list[pa.Array]:
         cases.append((pa.type_for_alias(f"int{bits}"), [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1]))
         cases.append((pa.type_for_alias(f"uint{bits}"), [0, 2**bits - 1]))
     cases += [(t, [1.5, -0.0, float("inf")]) for t in (pa.float16(), pa.float32(), pa.float64())]
-    cases += [(t, TEXTS) for t in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())]
+    cases += [
+        (t, TEXTS)
+        for t in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+    ]
     cases += [(t, [dt.date(1900, 1, 1), dt.date(2026, 2, 3)]) for t in (pa.date32(), pa.date64())]
     cases += [(t, [0, 86399]) for t in (pa.time32("s"), pa.time32("ms"), pa.time64("us"), pa.time64("ns"))]
     for unit in UNITS:
@@ -71,7 +74,9 @@ def write_pyarrow(folder: Path) -> None:
         "list_view": lambda a: pa.ListViewArray.from_arrays([4, 0, 0, 2], [8, 0, 0, 2], a, mask=nulls),
         "large_list_view": lambda a: pa.LargeListViewArray.from_arrays([0, 0, 0, 2], [0, 0, 2, 10], a, mask=nulls),
         "matrix": lambda a: pa.FixedSizeListArray.from_arrays(pa.FixedSizeListArray.from_arrays(a, 2), 3),
-        "map": lambda a: pa.MapArray.from_arrays(offsets, pa.array(range(ROWS)), pa.StructArray.from_arrays([a], ["x"]), mask=nulls),
+        "map": lambda a: pa.MapArray.from_arrays(
+            offsets, pa.array(range(ROWS)), pa.StructArray.from_arrays([a], ["x"]), mask=nulls
+        ),
     }
     for name, shape in shapes.items():
         writable = [a for a in leaves if name not in ("matrix", "map") or a.type not in (pa.string_view(), pa.binary_view())]
@@ -124,8 +129,9 @@ def write_polars(folder: Path) -> None:
 
 def write_duckdb(folder: Path) -> None:
     # pyarrow, the oracle, cannot read DuckDB's null arrays, its deltas between extreme 32-bit integers, or 24:00.
-    columns = "COLUMNS(lambda c: c NOT LIKE '%fixed%' AND c NOT IN ('int', 'uint', 'interval', 'time', 'time_ns'))"
+    columns = "COLUMNS(lambda c: c NOT LIKE '%fixed%' AND c !~ 'u?int|interval|date.*|time|time_.*')"
     others = "1::INTEGER AS int, 1::UINTEGER AS uint, INTERVAL 400 DAYS AS interval, [1, 2]::INTEGER[2] AS fixed"
+    others += ", DATE '1900-01-01' AS date"
     others += ", '[1]'::JSON AS json, 'POINT (1 2)'::GEOMETRY AS point, TIME '23:59:59' AS time"
     for version in ("v1", "v2"):
         duckdb.sql(
