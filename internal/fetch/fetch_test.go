@@ -91,7 +91,7 @@ func TestRowGroupLargerThanTheBudgetIsFetchedOnce(t *testing.T) {
 		r := f.Reader(o)
 		r.Want([]footer.Range{at(0, 8*mb), at(8*mb, 8*mb)})
 		synctest.Wait()
-		assert.EqualValues(t, 2*mb, o.bytes.Load(), "fetching stops at the budget")
+		assert.InDelta(t, 2*mb, o.bytes.Load(), 4096, "fetching stops at the budget")
 		for off := int64(0); off < 8*mb; off += 32 << 10 {
 			o.check(t, r, at(off, 32<<10))
 			o.check(t, r, at(8*mb+off, 32<<10))

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math/bits"
 	"slices"
 	"sort"
 
 	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -77,7 +79,8 @@ func (r *Reader) Want(ranges []footer.Range) {
 	if r.closed {
 		return
 	}
-	fresh := r.cut(ranges, min(max(f.budget/32, minPiece), maxPiece))
+	size := int64(1) << (bits.Len64(uint64(min(max(f.budget/32, minPiece), maxPiece))) - 1)
+	fresh := r.cut(ranges, size-pool.Slack) // so that a piece fills a block of the pool
 	r.pieces = append(r.pieces, fresh...)
 	slices.SortFunc(r.pieces, func(a, b *piece) int { return cmp.Compare(a.from, b.from) })
 	// Columns are decoded side by side, so the start of each is needed before the end of any.

@@ -88,11 +88,16 @@ func (s *Web) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("ETag", fmt.Sprintf(`"v%d"`, tag))
 		http.ServeContent(w, r, "", time.Unix(int64(1e9+tag), 0), bytes.NewReader(data))
 	})
-	if w = (counting{w, &s.Bytes}); fault != nil {
+	if w = Counting(w, &s.Bytes); fault != nil {
 		fault(w, r, proper)
 		return
 	}
 	proper(w, r)
+}
+
+// Counting returns w with the bytes of the body added to a total.
+func Counting(w http.ResponseWriter, total *atomic.Int64) http.ResponseWriter {
+	return counting{w, total}
 }
 
 type counting struct {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"strings"
 
 	"github.com/chevron/chevron/internal/bench"
 )
@@ -62,7 +61,7 @@ func leanest(r *bench.Run, w bench.Workload, peer string, rows int64) (int64, er
 	return kib, nil
 }
 
-// reportPeak runs in a process of its own. It asks /proc, since getrusage also counts the parent's peak.
+// reportPeak runs in a process of its own.
 func reportPeak(r *bench.Run, w bench.Workload) error {
 	options, err := w.Options()
 	if err != nil {
@@ -75,13 +74,8 @@ func reportPeak(r *bench.Run, w bench.Workload) error {
 	if err := read.Run(); err != nil {
 		return err
 	}
-	status, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		return fmt.Errorf("peak memory is measured on Linux only: %w", err)
-	}
 	result := bench.Result{Rows: read.Rows}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	if _, err := fmt.Sscan(peak, &result.PeakKiB); err != nil {
+	if result.PeakKiB, err = bench.PeakKiB(); err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(result)
