@@ -154,9 +154,10 @@ func (q *datasetQuery) plan(ctx context.Context, f *File, file int) (*plan.File,
 
 // conform has a file's column decoded as nearly as can be to want, and returns the step that does the rest.
 func (q *datasetQuery) conform(p *plan.File, at int, want, have arrow.Field) dataset.Step {
-	if node := p.Columns[at]; arrow.TypeEqual(node.Field.Type, have.Type) { // else the file's Finish makes it
-		q.Adapt(node, want.Type)
-		have.Type = node.Field.Type
+	node := p.Columns[at]
+	q.Adapt(node, want.Type)
+	if have.Type = node.Field.Type; q.c.layout.Unshred {
+		have.Type = wholeType(node)
 	}
 	step := q.Conform(want, have)
 	if step != nil && p.Modes != nil {

@@ -79,7 +79,7 @@ func (f *File) query(ctx context.Context, c *scanConfig) (*query, error) {
 		fixLists(p.Columns, lengths)
 	}
 	q.schema, q.files = f.schemaOf(p.Columns), scan.One(p)
-	if c.unshred {
+	if c.layout.Unshred {
 		if q.schema, err = unshred(p, q.schema); err != nil {
 			return nil, errs.InFile(err, f.name)
 		}

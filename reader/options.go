@@ -32,7 +32,7 @@ type scanConfig struct {
 	describing            bool // no page will be read
 	filesPruned           int  // set by the query
 
-	fixedLists, unshred    bool
+	fixedLists             bool
 	noPruning, noDetection bool
 
 	workers, batchRows      int

@@ -7,13 +7,20 @@ import (
 
 	"github.com/chevron/chevron/internal/plan"
 	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/internal/variant"
 )
 
 // Unshred returns each variant, at any depth, as whole values: a struct of metadata and value,
-// however the file shredded it. Selectors and filters still name the stored fields, and a variant
-// that is selected in part stays as it is stored.
-func Unshred() ScanOption { return func(c *scanConfig) { c.unshred = true } }
+// both plain binary, however the file shredded it. In one file, selectors and filters still name the
+// stored fields, and a variant that is selected in part stays as it is stored.
+func Unshred() ScanOption { return func(c *scanConfig) { c.layout.Unshred = true } }
+
+// wholeType returns the type of a column once it is unshredded.
+func wholeType(n *schema.Node) arrow.DataType {
+	p, _ := variant.NewPlan(n) // unshred has reported any error
+	return p.Type(n.Field.Type)
+}
 
 // unshred makes p finish its batches with whole variants, and returns their schema in place of stored.
 func unshred(p *plan.File, stored *arrow.Schema) (*arrow.Schema, error) {

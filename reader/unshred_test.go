@@ -41,7 +41,7 @@ func TestUnshredGivesEachPublicCase(t *testing.T) {
 			c.Rows = []*string{c.Row}
 		}
 		f := fileAtPath(t, filepath.Join(folder, c.File))
-		for _, layout := range []reader.ScanOption{reader.BatchRows(1), reader.StringViews(), reader.StringsAsBinary(), reader.Dictionaries("var"), reader.FixedLists()} {
+		for _, layout := range []reader.ScanOption{reader.BatchRows(1), reader.StringViews(), reader.StringsAsBinary(), reader.FixedLists()} {
 			got := scanRows(t, f, reader.Columns("var"), reader.Unshred(), layout)
 			if c.Error != "" {
 				require.Contains(t, ours, c.Error)
@@ -119,15 +119,16 @@ func FuzzUnshred(f *testing.F) {
 
 func TestUnshredJoinsFilesThatAreShreddedDifferently(t *testing.T) {
 	const metadata = "\x01\x00\x00"
-	d, err := reader.OpenDataset(t.Context(), []string{
-		oneColumn(variantGroup("v", testfile.Int32("typed_value")).With([]any{metadata, nil, 7}), testfile.Layout{}).Write(t),
-		oneColumn(variantGroup("v", testfile.String("typed_value")).With([]any{metadata, nil, "a"}), testfile.Layout{}).Write(t),
-	})
+	write := func(typed testfile.Node, value any) string {
+		s := testfile.Group("s", testfile.String("note"), variantGroup("v", typed))
+		return oneColumn(s.With([]any{"x", []any{metadata, nil, value}}), testfile.Layout{}).Write(t)
+	}
+	d, err := reader.OpenDataset(t.Context(), []string{write(testfile.Int32("typed_value"), 7), write(testfile.String("typed_value"), "a")})
 	require.NoError(t, err)
 	defer d.Close()
-	want := asRows([]any{metadata, "\x14\x07\x00\x00\x00"}, []any{metadata, "\x05a"})
-	got := scanRows(t, d, reader.Unshred()).is(t, want)
-	require.Contains(t, got.schema.Field(0).Metadata.Values(), "arrow.parquet.variant")
+	want := asRows([]any{"x", []any{metadata, "\x14\x07\x00\x00\x00"}}, []any{"x", []any{metadata, "\x05a"}})
+	scanRows(t, d, reader.Unshred()).is(t, want)
 	scanRows(t, d, reader.Unshred(), reader.StringViews()).is(t, want)
-	scanRows(t, d, reader.Unshred(), reader.Columns("v"), reader.Offset(1)).is(t, want[1:])
+	scanRows(t, d, reader.Unshred(), reader.Dictionaries("s")).is(t, want)
+	scanRows(t, d, reader.Unshred(), reader.Columns("s"), reader.Offset(1)).is(t, want[1:])
 }

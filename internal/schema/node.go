@@ -37,6 +37,7 @@ type Node struct {
 
 	err     error // why this node cannot be read; it counts only if the node is selected
 	altered bool  // the type is not the one that the writer's extension metadata describes
+	rebuilt bool  // it lies in a variant that Options.Unshred applies to
 	pruned  bool  // a selector has cut a field at or below this node
 }
 
@@ -57,6 +58,7 @@ type Leaf struct {
 type Options struct {
 	StringViews     bool
 	StringsAsBinary bool
+	Unshred         bool            // variants will be rebuilt, so StringViews and Dictionaries pass them by
 	Dictionaries    []string        // selectors
 	FixedLists      map[string]int  // a length for each selector
 	Int96Unit       *arrow.TimeUnit // nil: as the file suggests

@@ -10,6 +10,11 @@ import (
 
 // applyOptions sets the caller's layouts. An option's selector must resolve, selected or not.
 func (c *selection) applyOptions(columns []*Node, o Options) error {
+	if o.Unshred {
+		for _, n := range columns {
+			n.markVariants(false)
+		}
+	}
 	for _, selector := range o.Dictionaries {
 		if err := c.each(selector, func(n *Node) error { return n.setDictionaries(selector) }); err != nil {
 			return err
@@ -29,11 +34,19 @@ func (c *selection) applyOptions(columns []*Node, o Options) error {
 		}
 		if o.StringViews || o.StringsAsBinary {
 			for _, leaf := range n.Leaves() {
-				leaf.setType(stringLayout(leaf.Field.Type, o))
+				views := o.StringViews && !leaf.rebuilt
+				leaf.setType(stringLayout(leaf.Field.Type, Options{StringViews: views, StringsAsBinary: o.StringsAsBinary}))
 			}
 		}
 	}
 	return nil
+}
+
+func (n *Node) markVariants(inside bool) {
+	n.rebuilt = inside || ExtensionName(n.Field) == VariantExtension
+	for _, child := range n.Children {
+		child.markVariants(n.rebuilt)
+	}
 }
 
 // each calls apply on the nodes that a selector leads to.
@@ -73,8 +86,9 @@ func (n *Node) setDictionaries(selector string) error {
 		} else if !isBinary(leaf.Field.Type) {
 			continue
 		}
-		leaf.setType(t)
-		found = true
+		if found = true; !leaf.rebuilt {
+			leaf.setType(t)
+		}
 	}
 	if !found {
 		return badSelector("%q cannot be read as a dictionary: it holds no strings or binary values", selector)
