@@ -1,6 +1,6 @@
 // Package write is a small Parquet writer whose caller decides where pages end, as hybrid files need.
 //
-// Each batch becomes exactly one page in each leaf, in the encoding that compresses best. Pages have
+// Each batch becomes exactly one page in each leaf, in the encoding that costs a reader least. Pages have
 // checksums and an offset index, and never use a dictionary, so each decodes alone.
 package write
 
@@ -16,7 +16,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/thrift/lib/go/thrift"
-	"github.com/klauspost/compress/zstd"
 
 	tg "github.com/chevron/chevron/thriftgen"
 )
@@ -35,8 +34,8 @@ type File struct {
 
 	groupRows, groupBytes int64
 
-	zstd   *zstd.Encoder
-	thrift *thrift.TSerializer
+	compressor *compressor
+	thrift     *thrift.TSerializer
 }
 
 // NewFile starts a file whose row groups end once they hold groupBytes. The top-level fields for
@@ -52,7 +51,7 @@ func NewFile(w io.Writer, fields []arrow.Field, groupBytes int64, bounded func(f
 	for i, column := range f.columns {
 		column.setBounded(bounded(i))
 	}
-	f.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
+	f.compressor, err = newCompressor()
 	return f, err
 }
 

@@ -64,7 +64,7 @@ func (f *File) addPage(l *leaf, a arrow.Array, slots []slot) error {
 		if err != nil {
 			return err
 		}
-		if best.header == nil || len(d.body) < len(best.body) {
+		if best.header == nil || d.cost < best.cost {
 			best = d
 		}
 	}
@@ -84,48 +84,32 @@ type draft struct {
 	header   *tg.PageHeader
 	body     []byte
 	encoding tg.Encoding
+	cost     float64
 }
 
 func (f *File) pageV1(rep, def []byte, values encoded) (draft, error) {
 	prefixed := func(levels []byte) []byte {
 		return append(binary.LittleEndian.AppendUint32(nil, uint32(len(levels))), levels...)
 	}
-	body, size, err := f.compress(append([][]byte{slices.Concat(prefixed(rep), prefixed(def))}, values.parts...))
+	parts := append([][]byte{slices.Concat(prefixed(rep), prefixed(def))}, values.parts...)
+	body, err := f.compressor.compress(parts)
 	v1 := &tg.DataPageHeader{Encoding: values.encoding, DefinitionLevelEncoding: tg.Encoding_RLE, RepetitionLevelEncoding: tg.Encoding_RLE}
-	return draft{&tg.PageHeader{Type: tg.PageType_DATA_PAGE, UncompressedPageSize: int32(size), DataPageHeader: v1}, body, values.encoding}, err
+	header := &tg.PageHeader{Type: tg.PageType_DATA_PAGE, UncompressedPageSize: int32(sizeOf(parts)), DataPageHeader: v1}
+	return draft{header, body.bytes, values.encoding, body.cost}, err
 }
 
 func (f *File) pageV2(rep, def []byte, values encoded) (draft, error) {
-	stored, size, err := f.compress(values.parts)
+	stored, err := f.compressor.compress(values.parts)
+	size := sizeOf(values.parts)
 	v2 := &tg.DataPageHeaderV2{
 		Encoding: values.encoding, RepetitionLevelsByteLength: int32(len(rep)), DefinitionLevelsByteLength: int32(len(def)),
-		IsCompressed: len(stored) < size-size/16, // a smaller gain is not worth a decompression
+		IsCompressed: stored.cost < float64(size),
 	}
 	if !v2.IsCompressed {
-		stored = slices.Concat(values.parts...)
+		stored = frame{slices.Concat(values.parts...), float64(size)}
 	}
 	header := &tg.PageHeader{Type: tg.PageType_DATA_PAGE_V2, UncompressedPageSize: int32(len(rep) + len(def) + size), DataPageHeaderV2: v2}
-	return draft{header, slices.Concat(rep, def, stored), values.encoding}, err
-}
-
-// compress returns one zstd frame, in which each part that is worth an entropy table starts a block.
-func (f *File) compress(parts [][]byte) (frame []byte, size int, err error) {
-	const worthTable = 256
-	for _, part := range parts {
-		size += len(part)
-	}
-	var out bytes.Buffer
-	f.zstd.ResetContentSize(&out, int64(size))
-	for i, part := range parts {
-		if _, err = f.zstd.Write(part); err == nil && len(part) >= worthTable && i < len(parts)-1 {
-			err = f.zstd.Flush()
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-	}
-	err = f.zstd.Close()
-	return out.Bytes(), size, err
+	return draft{header, slices.Concat(rep, def, stored.bytes), values.encoding, stored.cost}, err
 }
 
 // keep adds a page to its chunk.
