@@ -19,6 +19,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/internal/scan"
 	tf "github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/reader"
@@ -54,7 +56,7 @@ func survive(t *testing.T, name string, data []byte, r *rand.Rand, more ...reade
 		}
 	}(heapAllocated())
 
-	f, err := reader.NewFile(context.Background(), bytes.NewReader(data), int64(len(data)))
+	f, err := reader.NewFile(context.Background(), bytes.NewReader(data), int64(len(data)), reader.Keys(publicKey))
 	var schema *arrow.Schema
 	if err == nil {
 		defer func() { require.NoError(t, f.Close()) }()
@@ -64,19 +66,26 @@ func survive(t *testing.T, name string, data []byte, r *rand.Rand, more ...reade
 		if err := describe(t, f, schema, r, more); isOurFault(err) {
 			t.Errorf("%s: %v", name, err)
 		}
-		err = withScan(t, f, append(carelessOptions(r, schema), more...), func(s *reader.Scan) error {
-			for s.Next() {
-				if err := tf.Validate(s.RecordBatch()); err != nil {
-					return err
-				}
-			}
-			return s.Err()
-		}).err
+		err = withScan(t, f, append(carelessOptions(r, schema), more...), validateAll).err
 	}
 	if isOurFault(err) {
 		t.Errorf("%s: %v", name, err)
 	}
 	return err
+}
+
+func validateAll(s *reader.Scan) error {
+	for s.Next() {
+		if err := tf.Validate(s.RecordBatch()); err != nil {
+			return err
+		}
+	}
+	return s.Err()
+}
+
+// publicKey knows the AES-128 keys of the public encrypted files.
+func publicKey(id []byte) ([]byte, error) {
+	return map[string][]byte{"kf": []byte("0123456789012345"), "kc1": []byte("1234567890123450"), "kc2": []byte("1234567890123451")}[string(id)], nil
 }
 
 // describe uses the calls beside Scan, and returns all their errors.
@@ -92,7 +101,17 @@ func describe(t *testing.T, f *reader.File, schema *arrow.Schema, r *rand.Rand, 
 	if schema.NumFields() == 0 {
 		return all
 	}
-	for a, err := range f.Arrays(t.Context(), tf.Pick(r, schema.Fields()...).Name, append(options, reader.Limit(100_000))...) {
+	column := func() string { return tf.Pick(r, schema.Fields()...).Name }
+	if f.NumRows() < 100_000 {
+		aggregate := tf.Pick(r, reader.Count, reader.Sum, reader.Min, reader.Max)
+		groups, err := f.Aggregate(t.Context(), tf.Pick(r, nil, []string{column()}), []reader.Aggregate{aggregate(column())}, options...)
+		if err == nil {
+			err = validateAll(groups)
+			groups.Release()
+		}
+		all = errors.Join(all, err)
+	}
+	for a, err := range f.Arrays(t.Context(), column(), append(options, reader.Limit(100_000))...) {
 		if err == nil {
 			err = tf.ValidateArray(arrow.Field{Type: a.DataType(), Nullable: true}, a)
 		}
@@ -104,8 +123,9 @@ func describe(t *testing.T, f *reader.File, schema *arrow.Schema, r *rand.Rand, 
 func carelessOptions(r *rand.Rand, schema *arrow.Schema) []reader.ScanOption {
 	q := randomRequest(r, schema, 50)
 	q.Limit, q.Tight, q.BatchRows, q.BatchBytes = 100_000, false, max(q.BatchRows, 20), 1<<24
+	options := append(q.options(), tf.Pick(r, reader.Unshred(), reader.Int96Unit(arrow.Microsecond)))
 	if schema.NumFields() == 0 || tf.OneIn(r, 2) {
-		return q.options()
+		return options
 	}
 	field := tf.Pick(r, schema.Fields()...)
 	where := tf.Pick(r, filter.IsNull(field.Name), filter.Not(filter.IsNull(field.Name)))
@@ -115,7 +135,7 @@ func carelessOptions(r *rand.Rand, schema *arrow.Schema) []reader.ScanOption {
 	case id == arrow.STRING:
 		where = tf.Pick(r, filter.Equal(field.Name, "a"), filter.Like(field.Name, "a%"))
 	}
-	return append(q.options(), reader.Where(where))
+	return append(options, reader.Where(where))
 }
 
 // smallFile is mostly uncompressed and has no checksums, so that damage reaches the decoders.
@@ -131,19 +151,45 @@ func smallFile(seed int) tf.File {
 	return f
 }
 
-// ordinaryFiles are generated files, the traps, and the small public files if they are at hand.
-func ordinaryFiles(t testing.TB, generated int) (files [][]byte) {
+func smallHybridFile(t *testing.T, seed int) []byte {
 	t.Helper()
-	for seed := range generated {
+	r := tf.Seeded(seed)
+	value := tf.Pick[arrow.DataType](r, arrow.PrimitiveTypes.Float32, arrow.BinaryTypes.String, arrow.ListOf(arrow.PrimitiveTypes.Int64))
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "m", Type: arrow.MapOf(arrow.PrimitiveTypes.Int32, value), Nullable: true},
+	}, nil)
+	rows := tf.Series(30, func(row int) any {
+		keys := r.Perm(6)[:r.IntN(6)]
+		values := tf.RandomValues(r, arrow.Field{Type: value, Nullable: true}, len(keys))
+		return of{row, tf.Series(len(keys), func(i int) any { return of{keys[i], values[i]} })}
+	})
+	var file bytes.Buffer
+	w, err := pack.NewWriter(&file, schema, pack.Options{Maps: map[string][][]hybrid.Key{"m": nil}, BatchRows: 12})
+	require.NoError(t, err)
+	require.NoError(t, w.Write(tf.Batch(schema, rows)))
+	require.NoError(t, w.Close())
+	return file.Bytes()
+}
+
+// ordinaryFiles are generated files, the traps, and the small public files if they are at hand.
+func ordinaryFiles(t *testing.T) (files [][]byte) {
+	t.Helper()
+	for seed := range 150 {
 		files = append(files, smallFile(seed).Bytes())
 	}
-	folders := []string{trapFolder}
-	if corpus := os.Getenv("CHEVRON_CORPUS"); corpus != "" {
-		folders = append(folders, filepath.Join(corpus, "parquet-testing", "data"))
+	for seed := range 15 {
+		files = append(files, smallHybridFile(t, seed))
 	}
-	for _, folder := range folders {
-		paths, err := filepath.Glob(filepath.Join(folder, "*.parquet"))
+	patterns := []string{trapFolder + "/*.parquet"}
+	if corpus := os.Getenv("CHEVRON_CORPUS"); corpus != "" {
+		for _, pattern := range []string{"data/*.parquet", "data/*.encrypted", "data/geospatial/*.parquet", "shredded_variant/case-*[04].parquet"} {
+			patterns = append(patterns, filepath.Join(corpus, "parquet-testing", pattern))
+		}
+	}
+	for _, pattern := range patterns {
+		paths, err := filepath.Glob(pattern)
 		require.NoError(t, err)
+		require.NotEmpty(t, paths, pattern)
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
 			require.NoError(t, err)
@@ -176,7 +222,7 @@ func damage(r *rand.Rand, file []byte) []byte {
 
 // CHEVRON_DAMAGED=0-100000 runs the whole set.
 func TestDamagedCopies(t *testing.T) {
-	files, refused := ordinaryFiles(t, 150), 0
+	files, refused := ordinaryFiles(t), 0
 	from, to := seedRange(t, "CHEVRON_DAMAGED", 3000)
 	for seed := from; seed < to; seed++ {
 		r := tf.Seeded(seed)
