@@ -156,6 +156,19 @@ func TestOneRowThatExpandsPastTheMemoryLimit(t *testing.T) {
 	}
 }
 
+// A decimal's Arrow value is small however long the stored one claims to be.
+func TestAFalseLengthOfValuesAllocatesNothing(t *testing.T) {
+	for _, encoding := range tf.Encodings(thriftgen.Type_FIXED_LEN_BYTE_ARRAY) {
+		for _, length := range []int32{smallLimit / 2, 1<<31 - 1} {
+			f := oneColumn(tf.Fixed("v", 4).Decimal(9, 0).With(slices.Repeat(of{1}, 100)...), tf.Layout{Encoding: encoding})
+			f.EditFooter = func(m *thriftgen.FileMetaData) { m.Schema[1].TypeLength = &length }
+			o, _ := underLimit(t, f.Bytes())
+			require.Error(t, o.err)
+			assert.Less(t, o.peak, 64<<10)
+		}
+	}
+}
+
 // staysUnderLimit reads a file to its end in each layout, and through a filter.
 func staysUnderLimit(t *testing.T, f tf.File) {
 	t.Helper()

@@ -110,8 +110,12 @@ func TestEveryShapeOfMap(t *testing.T) {
 		"no value field":        {column: tf.Map("m", key).With(of{of{"a"}, of{"b"}}, of{}), shape: "[utf8]", want: of{of{"a", "b"}, of{}}},
 		"keys that are structs": {column: tf.Map("m", tf.Group("key", value), value).With(of{of{of{nil}, 1}}), shape: "map[{value int32?}]int32?"},
 	})
-	nullKey := oneColumn(tf.Map("m", key.Optional(), value).With(of{of{nil, 1}}), tf.Layout{})
-	scanBytes(t, nullKey.Bytes()).fails(t, reader.ErrUnsupported, "null key")
+	for _, column := range []tf.Column{
+		tf.Map("m", key.Optional(), value).With(of{of{nil, 1}}),
+		tf.Map("m", tf.Int32("key").Logical(thriftgen.LogicalType{UNKNOWN: &thriftgen.NullType{}}), value).With(of{of{0, 1}}),
+	} {
+		scanBytes(t, oneColumn(column, tf.Layout{}).Bytes()).fails(t, reader.ErrUnsupported, "null key")
+	}
 }
 
 func TestConvertedTypesAlone(t *testing.T) {

@@ -105,7 +105,7 @@ func (l *leaf) append(from, to mark, keep []uint64) error {
 	if err := l.w.charge(int64(count) * int64(l.chunk.format.width)); err != nil {
 		return err
 	}
-	if keep != nil { // a selection decodes whole words of values
+	if keep != nil || l.chunk.format.convert != nil { // these decode at least 64 stored values at a time
 		if err := l.w.allow(int64(min(n, 64)) * int64(l.chunk.format.Width())); err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func (r *Reader) list(elements arrow.ArrayData, v levels.Validity, rows Rows) (a
 	if r.node.Kind == schema.KindMap {
 		key := r.node.Children[0].Children[0]
 		keys := shape.Validity(depthOf(key), key.Def, r.mem)
-		if keys.Block.Release(); keys.Nulls > 0 {
+		if keys.Block.Release(); keys.Nulls > 0 || elements.Children()[0].NullN() > 0 { // the null type has no other values
 			return nil, errs.Unsupported("a map has a null key, which Arrow cannot hold")
 		}
 	}

@@ -27,6 +27,9 @@ func newPrefixStrings(c Column, p Page, heap *Heap) (Decoder, error) {
 	if p.Count > 0 && prefixes.last != 0 {
 		return nil, errs.Corrupt("the page's first value continues one in another page, as parquet-mr before 1.8 wrote by mistake")
 	}
+	if c.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY && p.Count > 0 && c.Length > len(p.Data) {
+		return nil, errs.Corrupt("a page of %d bytes cannot hold a first value of %d", len(p.Data), c.Length)
+	}
 	if p.Data, err = prefixes.end(); err != nil {
 		return nil, err
 	}
