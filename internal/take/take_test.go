@@ -110,6 +110,9 @@ func TestEveryLayoutEqualsTakingValues(t *testing.T) {
 		t.Run(layout.String(), func(t *testing.T) {
 			mem, random := checkedPool(t), rand.New(rand.NewPCG(1, 2))
 			for round := range 36 {
+				if testing.Short() && round%5 != 1 {
+					continue
+				}
 				n, skip := []int{0, 1, 63, 64, 128, 150}[round%6], round/6%2*5
 				rows := make([]any, skip+n)
 				for i := range rows {
