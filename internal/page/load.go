@@ -1,7 +1,6 @@
 package page
 
 import (
-	"encoding/binary"
 	"hash/crc32"
 
 	"github.com/chevron/chevron/internal/codec"
@@ -41,7 +40,7 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 	// A body that came with its header is shared, so it serves only as a codec's input.
 	body := p.body
 	if body == nil || s.Cipher != nil {
-		d.Block, body = endAligned(mem, p.CompressedSize)
+		d.Block, body = aligned(mem, p.CompressedSize, s.valuesEnd(&p.Header))
 		if p.body != nil {
 			copy(body, p.body)
 		} else if err = s.read(body, p.Offset+p.Size-int64(len(body))); err != nil {
@@ -60,6 +59,12 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 		d.Rep, d.Def, d.Values = body[:p.repBytes], body[p.repBytes:levels], stored
 		return d, nil
 	}
+	if method == thriftgen.CompressionCodec_SNAPPY && d.Block != nil && s.valuesEnd(&p.Header) < len(body) {
+		if values := joinLiterals(stored, size); values != nil {
+			d.Rep, d.Def, d.Values = body[:p.repBytes], body[p.repBytes:levels], values
+			return d, nil
+		}
+	}
 	if size < 0 {
 		return d, errs.Corrupt("the levels take %d bytes of a page of %d", levels, p.UncompressedSize)
 	}
@@ -67,7 +72,7 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 		return d, err
 	}
 	defer d.Block.Release()
-	block, out := endAligned(mem, levels+size)
+	block, out := aligned(mem, levels+size, levels+size)
 	copy(out, body[:levels])
 	d = Data{Block: block, Rep: out[:p.repBytes], Def: out[p.repBytes:levels], Values: out[levels:]}
 	return d, codec.Decompress(method, d.Values, stored)
@@ -83,8 +88,9 @@ func (s *Source) checkLimits(h *Header) error {
 	return nil
 }
 
-func endAligned(mem *pool.Pool, size int) (*pool.Block, []byte) {
-	padding := -size & 63
+// aligned returns size bytes, placed so that the offset end within them lies on a 64-byte boundary.
+func aligned(mem *pool.Pool, size, end int) (*pool.Block, []byte) {
+	padding := -end & 63
 	block := mem.Get(padding + size)
 	return block, block.Bytes[padding:]
 }
@@ -110,31 +116,8 @@ func (s *Source) compression(h *Header, body []byte, levels int) (_ thriftgen.Co
 	if s.Codec == thriftgen.CompressionCodec_UNCOMPRESSED || h.uncompressed && size == len(stored) {
 		return thriftgen.CompressionCodec_UNCOMPRESSED, len(stored), stored
 	}
-	if s.Codec == thriftgen.CompressionCodec_SNAPPY && isOneLiteral(stored, size) {
+	if s.Codec == thriftgen.CompressionCodec_SNAPPY && s.valuesEnd(h) == h.CompressedSize && isOneLiteral(stored, size) {
 		return thriftgen.CompressionCodec_UNCOMPRESSED, size, stored[len(stored)-size:]
 	}
 	return s.Codec, size, stored
-}
-
-// isOneLiteral reports whether a Snappy block's last size bytes are its whole output.
-//
-// A block is its output's length as a varint, then elements. A literal's tag has the low bits 00 and
-// above them its length less one, or 60 to 63 for such a length in the next 1 to 4 bytes. If the first
-// element is a literal of the output's length, and ends where the block does, there is no other.
-func isOneLiteral(block []byte, size int) bool {
-	if size <= 0 || len(block) <= size {
-		return false
-	}
-	prefix := block[:len(block)-size]
-	declared, n := binary.Uvarint(prefix)
-	if n <= 0 || n > 5 || declared != uint64(size) || n == len(prefix) || prefix[n]&3 != 0 {
-		return false
-	}
-	code, extra := int(prefix[n]>>2), prefix[n+1:]
-	if code < 60 {
-		return len(extra) == 0 && code+1 == size
-	}
-	var length [4]byte
-	copy(length[:], extra)
-	return len(extra) == code-59 && int64(binary.LittleEndian.Uint32(length[:]))+1 == int64(size)
 }
