@@ -81,10 +81,7 @@ func (d *dense) buffers(t arrow.DataType, heap *decode.Heap, stringBytes int64, 
 	case arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY:
 		offsets, data := mem.Get(4*(n+1)), mem.Get(int(stringBytes))
 		kernels.ViewsToOffsets(pool.As[int32](offsets.Bytes), data.Bytes, d.bytes, heap.Buffers)
-		if t.ID() == arrow.LARGE_STRING || t.ID() == arrow.LARGE_BINARY {
-			offsets = widen(offsets, mem)
-		}
-		return []*memory.Buffer{nil, mem.Finish(offsets), mem.Finish(data)}
+		return offsetBuffers(t, offsets, mem.Finish(data), mem)
 	}
 	buffers := append(make([]*memory.Buffer, 0, 2+len(heap.Buffers)), nil, mem.Share(d.block, d.bytes))
 	if isView(t) {

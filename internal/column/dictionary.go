@@ -22,6 +22,8 @@ type dictionary struct {
 
 	mu       sync.Mutex
 	output   arrow.ArrayData
+	padding  sync.Once
+	padded   *kernels.PaddedStrings
 	verdicts map[*predicate.Test]*verdicts
 }
 

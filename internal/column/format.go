@@ -58,6 +58,8 @@ func (f *format) converter(heap *decode.Heap) func(dst, src []byte) error {
 
 func isView(t arrow.DataType) bool { return t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW }
 
+func hasOffsets(t arrow.DataType) bool { return arrow.IsBaseBinary(t.ID()) }
+
 // Transient returns the type in which values of t are cheapest to decode, for arrays that are only tested.
 func Transient(t arrow.DataType) arrow.DataType {
 	switch t.ID() {

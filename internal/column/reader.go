@@ -37,7 +37,7 @@ func (w *Worker) NewReader(node *schema.Node, mode Mode, mem *pool.Pool) *Reader
 	r := &Reader{node: node, mode: mode, w: w, mem: mem}
 	if node.Kind == schema.KindLeaf {
 		r.leaf = &leaf{
-			w: w, mem: mem, wantCodes: mode.Codes || node.Field.Type.ID() == arrow.DICTIONARY,
+			w: w, mem: mem, wantCodes: mode.Codes || node.Field.Type.ID() == arrow.DICTIONARY || hasOffsets(node.Field.Type),
 			levels: levels.NewBatch(node.Leaf.MaxRep, node.Leaf.MaxDef, &w.scratch),
 			heap:   decode.Heap{Mem: mem, Allow: w.allow},
 		}

@@ -33,11 +33,16 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		return nil, err
 	}
 	dictionaryType, asked := field.Type.(*arrow.DictionaryType)
-	if !asked && l.coded && l.dictionary != nil && r.w.env.mayPin() {
+	if !asked && r.mode.Codes && l.coded && l.dictionary != nil && r.w.env.mayPin() {
 		dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: field.Type}
 	}
 	if dictionaryType != nil {
 		return r.codedArray(dictionaryType, v)
+	}
+	if hasOffsets(field.Type) {
+		if buffers := l.offsetsAtOnce(field.Type, v, rows); buffers != nil {
+			return newData(field.Type, v, field.Nullable, buffers, nil, r.mem), nil
+		}
 	}
 	if err := l.lookUpCodes(); err != nil {
 		return nil, err

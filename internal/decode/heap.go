@@ -19,6 +19,15 @@ type Heap struct {
 	Blocks  []*pool.Block // Blocks[i] holds Buffers[i]
 
 	bytes int64
+	// Joined is the last strings that a decoder found end to end.
+	Joined Joined
+}
+
+// Joined is strings that lie end to end in one of a heap's buffers.
+type Joined struct {
+	Count  int
+	Buffer int32
+	Bytes  []byte
 }
 
 // Add returns the index of a buffer, which it adds and retains if it is neither the first nor the last.
@@ -43,7 +52,7 @@ func (h *Heap) Release() {
 	}
 	clear(h.Blocks)
 	clear(h.Buffers)
-	h.Buffers, h.Blocks, h.bytes = h.Buffers[:0], h.Blocks[:0], 0
+	h.Buffers, h.Blocks, h.bytes, h.Joined = h.Buffers[:0], h.Blocks[:0], 0, Joined{}
 }
 
 // Bytes is the size of the buffers.

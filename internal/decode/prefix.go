@@ -93,7 +93,8 @@ func (d *prefixStrings) Next(dst []byte) ([]byte, error) {
 	if joined = joined[start:]; fixed {
 		return dst[:copy(dst, joined)], nil
 	}
-	kernels.LengthsToViews(dst, joined, 0, lengths, d.heap.Add(block, joined))
+	d.heap.Joined = Joined{n, d.heap.Add(block, joined), joined}
+	kernels.LengthsToViews(dst, joined, 0, lengths, d.heap.Joined.Buffer)
 	if d.Text {
 		return dst, checkJoined(joined, dst, d.heap)
 	}

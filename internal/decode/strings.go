@@ -112,10 +112,12 @@ func (d *lengthStrings) Next(dst []byte) ([]byte, error) {
 	if err := d.lengths.read(lengths); err != nil {
 		return nil, err
 	}
-	to, ok := kernels.LengthsToViews(dst, data, from, lengths, d.heap.Add(d.page.Block, data))
+	buffer := d.heap.Add(d.page.Block, data)
+	to, ok := kernels.LengthsToViews(dst, data, from, lengths, buffer)
 	if !ok {
 		return nil, errStrings()
 	}
+	d.heap.Joined = Joined{len(lengths), buffer, data[from:to]}
 	if d.at = to; d.text {
 		return dst, checkJoined(data[from:to], dst, d.heap)
 	}

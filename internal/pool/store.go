@@ -15,6 +15,7 @@ const (
 	maxIdleBytes = 96 << 20
 	maxRecycled  = 64 << 20 // larger blocks have their exact size, and are never kept
 	heapIdleTime = 5 * time.Second
+	headroom     = 32 << 20
 )
 
 // heap serves every scan on Go's allocator, so that a short scan finds warm memory.
@@ -32,6 +33,12 @@ type store struct {
 	idleBytes int
 	closed    bool
 	expiring  bool
+
+	// The collector runs each time the heap doubles, so in a program with a small heap, batches that
+	// are dropped at once start it every few megabytes, and it gives their pages back to the system.
+	// Once half of headroom has been dropped, that much is held, never touched, to slow its pace.
+	dropped int
+	ballast []byte
 }
 
 // classOf rounds n up to one of four sizes in each power of two.
@@ -87,8 +94,27 @@ func (s *store) allocate(n int) []byte {
 }
 
 func (s *store) put(b *Block) {
-	if b.shown.Load() || len(b.whole) > maxRecycled || !s.push(b) {
+	if s.mem == nil && b.shown.Load() {
+		s.drop(len(b.whole))
+	} else if b.shown.Load() || len(b.whole) > maxRecycled || !s.push(b) {
 		s.free(b)
+	}
+}
+
+// drop notes bytes that are left to the collector.
+func (s *store) drop(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dropped += n; s.dropped > headroom/2 && s.ballast == nil {
+		s.ballast = s.allocate(headroom)
+	}
+	s.expireLater()
+}
+
+func (s *store) expireLater() {
+	if s.mem == nil && !s.expiring {
+		s.expiring = true
+		time.AfterFunc(heapIdleTime, s.drain)
 	}
 }
 
@@ -101,10 +127,7 @@ func (s *store) push(b *Block) bool {
 	class, _ := classOf(len(b.whole))
 	s.idle[class] = append(s.idle[class], b)
 	s.idleBytes += len(b.whole)
-	if s.mem == nil && !s.expiring {
-		s.expiring = true
-		time.AfterFunc(heapIdleTime, s.drain)
-	}
+	s.expireLater()
 	return true
 }
 
@@ -123,7 +146,7 @@ func (s *store) drain() {
 		}
 		s.idle[class] = nil
 	}
-	s.idleBytes, s.expiring = 0, false
+	s.idleBytes, s.expiring, s.dropped, s.ballast = 0, false, 0, nil
 }
 
 func (s *store) close() {
