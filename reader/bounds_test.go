@@ -41,6 +41,15 @@ func TestEachStatedLimitIsNamedAndAdjustable(t *testing.T) {
 	}
 }
 
+func TestTheLimitOnHybridKeys(t *testing.T) {
+	data := smallHybridFile(t, 0)
+	scan := func(keys int) outcome {
+		return scanSource(t, bytes.NewReader(data), len(data), []reader.OpenOption{reader.WithLimits(reader.Limits{HybridKeys: keys})})
+	}
+	scan(5).fails(t, reader.ErrLimit, "Limits.HybridKeys")
+	require.NoError(t, scan(6).err)
+}
+
 func TestTheDefaultDepthIsDeepButNotEndless(t *testing.T) {
 	nest := func(depth int) tf.File {
 		node, value := tf.Int32("v").Optional(), any(1)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,19 @@ func openOrFail(t *testing.T, path string) *os.File {
 	return file
 }
 
+// streamAtPath reads an Arrow IPC stream.
+func streamAtPath(t *testing.T, path string) (schema *arrow.Schema, rows []any) {
+	t.Helper()
+	stream, err := ipc.NewReader(openOrFail(t, path))
+	require.NoError(t, err)
+	defer stream.Release()
+	for stream.Next() {
+		rows = append(rows, testfile.Rows(stream.RecordBatch())...)
+	}
+	require.NoError(t, stream.Err())
+	return stream.Schema(), rows
+}
+
 func TestTrapsWithoutAPredicate(t *testing.T) {
 	var cases []struct{ Name, File, Where, Expect string }
 	require.NoError(t, json.NewDecoder(openOrFail(t, filepath.Join(trapFolder, "cases.json"))).Decode(&cases))
@@ -44,15 +58,10 @@ func TestTrapsWithoutAPredicate(t *testing.T) {
 			continue
 		}
 		t.Run(c.Name, func(t *testing.T) {
-			expected, err := ipc.NewReader(openOrFail(t, filepath.Join(trapFolder, c.Expect)))
-			require.NoError(t, err)
-			var want []any
-			for expected.Next() {
-				want = append(want, testfile.Rows(expected.RecordBatch())...)
-			}
+			expected, want := streamAtPath(t, filepath.Join(trapFolder, c.Expect))
 			f := fileAtPath(t, filepath.Join(trapFolder, c.File))
 			for i, field := range scanRows(t, f).is(t, want).schema.Fields() {
-				assert.Equal(t, shapeOf(expected.Schema().Field(i).Type), shapeOf(field.Type))
+				assert.Equal(t, shapeOf(expected.Field(i).Type), shapeOf(field.Type))
 			}
 			scanRows(t, f, reader.FixedLists(), reader.BatchRows(9)).is(t, want)
 		})

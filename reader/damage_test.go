@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime/debug"
 	"runtime/metrics"
 	"slices"
 	"strings"
@@ -48,7 +49,10 @@ func heapAllocated() uint64 {
 // A file may honestly describe more rows than can be read in time, so it stops after 100,000.
 func survive(t *testing.T, name string, data []byte, r *rand.Rand, more ...reader.ScanOption) error {
 	t.Helper()
-	watchdog := time.AfterFunc(mostTime, func() { panic(name + " is still being read") })
+	watchdog := time.AfterFunc(mostTime, func() {
+		debug.SetTraceback("all")
+		panic(name + " is still being read")
+	})
 	defer watchdog.Stop()
 	defer func(before uint64) {
 		if total := heapAllocated() - before; total > mostMemory {
