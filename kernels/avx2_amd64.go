@@ -9,6 +9,26 @@ package kernels
 //go:noescape
 func snappyAVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int, ok bool)
 
+// lz4AVX2 expands sequences from src[s:] to dst[d:] until one is long, invalid or near an end.
+//
+//go:noescape
+func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
+
+// readSequencesAVX2 decodes sequences from the first bits of src, backwards, until one is too wide or near the start.
+//
+//go:noescape
+func readSequencesAVX2(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes int, nextBits int)
+
+// copySequencesAVX2 expands sequences to dst[d:] until one is invalid or near an end.
+//
+//go:noescape
+func copySequencesAVX2(dst []byte, literals []byte, d int, sequences [][3]uint32) (nextD int, used int, left int)
+
+// huffmanAVX2 decodes steps symbols, a multiple of four, from each of four streams to dst[k*quarter:].
+//
+//go:noescape
+func huffmanAVX2(dst []byte, src []byte, quarter int, steps int, codes *[2][2048]byte, tops *[4]int)
+
 // runsToBitsAVX2 appends runs of bit width 1 from bit at. dst has 33 bytes to spare after room.
 //
 //go:noescape

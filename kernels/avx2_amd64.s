@@ -341,22 +341,21 @@ resolve19:
 	LEAQ           (AX)(DX*1), SI
 	MOVQ           $+0, DI
 	VBROADCASTI128 -16(SI), Y0
-	LEAQ           table24<>+0(SB), R11
 
 nearby27:
 	MOVWQZX        (SP)(DI*2), R9
-	MOVWQZX        1088(SP)(DI*2), R12
-	CMPQ           R12, $0x10
+	MOVWQZX        1088(SP)(DI*2), R11
+	CMPQ           R11, $0x10
 	JHI            far24
-	SHLQ           $0x07, R12
+	SHLQ           $0x07, R11
 	JZ             corrupt2
-	LEAQ           table25<>+0(SB), R13
-	ADDQ           R13, R12
-	VPSHUFB        -112(R12), Y0, Y2
+	LEAQ           table24<>+0(SB), R12
+	ADDQ           R12, R11
+	VPSHUFB        -112(R11), Y0, Y2
 	VMOVDQU        Y2, (SI)
-	VPSHUFB        -80(R12), Y0, Y2
+	VPSHUFB        -80(R11), Y0, Y2
 	VMOVDQU        Y2, 32(SI)
-	VBROADCASTI128 -128(R12)(R9*1), Y2
+	VBROADCASTI128 -128(R11)(R9*1), Y2
 	VPSHUFB        Y2, Y0, Y0
 	ADDQ           R9, SI
 	INCQ           DI
@@ -365,17 +364,18 @@ nearby27:
 	JMP            copied22
 
 far24:
-	MOVLQSX        3264(SP)(DI*4), R12
-	TESTQ          R12, R12
+	MOVLQSX        3264(SP)(DI*4), R11
+	TESTQ          R11, R11
 	JS             unusual26
 	CMPQ           R9, $0x10
 	JHI            long25
-	VBROADCASTI128 (AX)(R12*1), Y2
+	VBROADCASTI128 (AX)(R11*1), Y2
 	VMOVDQU        X2, (SI)
-	VBROADCASTI128 16(R11)(R9*1), Y3
-	VPSHUFB        Y3, Y0, Y0
+	LEAQ           table25<>+0(SB), R11
 	VBROADCASTI128 (R11)(R9*1), Y3
 	VPSHUFB        Y3, Y2, Y2
+	VBROADCASTI128 16(R11)(R9*1), Y3
+	VPSHUFB        Y3, Y0, Y0
 	VPOR           Y2, Y0, Y0
 	ADDQ           R9, SI
 	INCQ           DI
@@ -384,46 +384,46 @@ far24:
 	JMP            copied22
 
 long25:
-	SUBQ $0x40000000, R12
+	SUBQ $0x40000000, R11
 
 unusual26:
-	ADDQ    $0x40000000, R12
-	MOVQ    dst_len+8(FP), R13
-	CMPQ    R12, R13
+	ADDQ    $0x40000000, R11
+	MOVQ    dst_len+8(FP), R12
+	CMPQ    R11, R12
 	JCC     corrupt2
-	ADDQ    AX, R12
-	MOVQ    SI, R13
-	SUBQ    R12, R13
-	CMPQ    R13, $0x10
+	ADDQ    AX, R11
+	MOVQ    SI, R12
+	SUBQ    R11, R12
+	CMPQ    R12, $0x10
 	JLS     near28
-	CMPQ    R13, $0x20
+	CMPQ    R12, $0x20
 	JCS     middle29
-	VMOVDQU (R12), Y0
+	VMOVDQU (R11), Y0
 	VMOVDQU Y0, (SI)
-	VMOVDQU 32(R12), Y0
+	VMOVDQU 32(R11), Y0
 	VMOVDQU Y0, 32(SI)
 	JMP     reload23
 
 middle29:
-	VMOVDQU (R12), X0
+	VMOVDQU (R11), X0
 	VMOVDQU X0, (SI)
-	VMOVDQU 16(R12), X0
+	VMOVDQU 16(R11), X0
 	VMOVDQU X0, 16(SI)
-	VMOVDQU 32(R12), X0
+	VMOVDQU 32(R11), X0
 	VMOVDQU X0, 32(SI)
-	VMOVDQU 48(R12), X0
+	VMOVDQU 48(R11), X0
 	VMOVDQU X0, 48(SI)
 	JMP     reload23
 
 near28:
-	VBROADCASTI128 (R12), Y0
-	SHLQ           $0x07, R13
+	VBROADCASTI128 (R11), Y0
+	SHLQ           $0x07, R12
 	JZ             corrupt2
-	LEAQ           table0<>+0(SB), R12
-	ADDQ           R12, R13
-	VPSHUFB        -128(R13), Y0, Y2
+	LEAQ           table0<>+0(SB), R11
+	ADDQ           R11, R12
+	VPSHUFB        -128(R12), Y0, Y2
 	VMOVDQU        Y2, (SI)
-	VPSHUFB        -96(R13), Y0, Y0
+	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(SI)
 
 reload23:
@@ -2490,271 +2490,1799 @@ DATA table23<>+16(SB)/8, $0xc000c000c000c000
 DATA table23<>+24(SB)/8, $0xc000c000c000c000
 GLOBL table23<>(SB), RODATA|NOPTR, $32
 
-DATA table24<>+0(SB)/8, $0xffffffffffffffff
-DATA table24<>+8(SB)/8, $0xffffffffffffffff
-DATA table24<>+16(SB)/8, $0x0706050403020100
-DATA table24<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+32(SB)/8, $0xffffffffffffffff
-DATA table24<>+40(SB)/8, $0xffffffffffffffff
-GLOBL table24<>(SB), RODATA|NOPTR, $48
+DATA table24<>+0(SB)/8, $0x0706050403020100
+DATA table24<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+32(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+40(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+64(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+72(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+80(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+88(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+96(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+104(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+112(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+120(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table24<>+128(SB)/8, $0x0706050403020100
+DATA table24<>+136(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+144(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+152(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+160(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+168(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+176(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+184(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+192(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+200(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+208(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+216(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+224(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+232(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+240(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+248(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table24<>+256(SB)/8, $0x0706050403020100
+DATA table24<>+264(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+272(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table24<>+280(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table24<>+288(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table24<>+296(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table24<>+304(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table24<>+312(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table24<>+320(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table24<>+328(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table24<>+336(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table24<>+344(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table24<>+352(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table24<>+360(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table24<>+368(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table24<>+376(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table24<>+384(SB)/8, $0x0706050403020100
+DATA table24<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+400(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+408(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+416(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+424(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+432(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+440(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+448(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+456(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+464(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+472(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+480(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+488(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+496(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+504(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table24<>+512(SB)/8, $0x0706050403020100
+DATA table24<>+520(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+528(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table24<>+536(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table24<>+544(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table24<>+552(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table24<>+560(SB)/8, $0x0f0e0d0c0b0f0e0d
+DATA table24<>+568(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table24<>+576(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table24<>+584(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table24<>+592(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table24<>+600(SB)/8, $0x0f0e0d0c0b0f0e0d
+DATA table24<>+608(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table24<>+616(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table24<>+624(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table24<>+632(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table24<>+640(SB)/8, $0x0706050403020100
+DATA table24<>+648(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+656(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table24<>+664(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table24<>+672(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table24<>+680(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table24<>+688(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table24<>+696(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table24<>+704(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table24<>+712(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table24<>+720(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table24<>+728(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table24<>+736(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table24<>+744(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table24<>+752(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table24<>+760(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table24<>+768(SB)/8, $0x0706050403020100
+DATA table24<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+784(SB)/8, $0x090f0e0d0c0b0a09
+DATA table24<>+792(SB)/8, $0x0a090f0e0d0c0b0a
+DATA table24<>+800(SB)/8, $0x0b0a090f0e0d0c0b
+DATA table24<>+808(SB)/8, $0x0c0b0a090f0e0d0c
+DATA table24<>+816(SB)/8, $0x0d0c0b0a090f0e0d
+DATA table24<>+824(SB)/8, $0x0e0d0c0b0a090f0e
+DATA table24<>+832(SB)/8, $0x0f0e0d0c0b0a090f
+DATA table24<>+840(SB)/8, $0x090f0e0d0c0b0a09
+DATA table24<>+848(SB)/8, $0x0a090f0e0d0c0b0a
+DATA table24<>+856(SB)/8, $0x0b0a090f0e0d0c0b
+DATA table24<>+864(SB)/8, $0x0c0b0a090f0e0d0c
+DATA table24<>+872(SB)/8, $0x0d0c0b0a090f0e0d
+DATA table24<>+880(SB)/8, $0x0e0d0c0b0a090f0e
+DATA table24<>+888(SB)/8, $0x0f0e0d0c0b0a090f
+DATA table24<>+896(SB)/8, $0x0706050403020100
+DATA table24<>+904(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+912(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+920(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+928(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+936(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+944(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+952(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+960(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+968(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+976(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+984(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+992(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1000(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1008(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1016(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1024(SB)/8, $0x0706050403020100
+DATA table24<>+1032(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1040(SB)/8, $0x0e0d0c0b0a090807
+DATA table24<>+1048(SB)/8, $0x0d0c0b0a0908070f
+DATA table24<>+1056(SB)/8, $0x0c0b0a0908070f0e
+DATA table24<>+1064(SB)/8, $0x0b0a0908070f0e0d
+DATA table24<>+1072(SB)/8, $0x0a0908070f0e0d0c
+DATA table24<>+1080(SB)/8, $0x0908070f0e0d0c0b
+DATA table24<>+1088(SB)/8, $0x08070f0e0d0c0b0a
+DATA table24<>+1096(SB)/8, $0x070f0e0d0c0b0a09
+DATA table24<>+1104(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1112(SB)/8, $0x0e0d0c0b0a090807
+DATA table24<>+1120(SB)/8, $0x0d0c0b0a0908070f
+DATA table24<>+1128(SB)/8, $0x0c0b0a0908070f0e
+DATA table24<>+1136(SB)/8, $0x0b0a0908070f0e0d
+DATA table24<>+1144(SB)/8, $0x0a0908070f0e0d0c
+DATA table24<>+1152(SB)/8, $0x0706050403020100
+DATA table24<>+1160(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1168(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1176(SB)/8, $0x0b0a090807060f0e
+DATA table24<>+1184(SB)/8, $0x090807060f0e0d0c
+DATA table24<>+1192(SB)/8, $0x07060f0e0d0c0b0a
+DATA table24<>+1200(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1208(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1216(SB)/8, $0x0b0a090807060f0e
+DATA table24<>+1224(SB)/8, $0x090807060f0e0d0c
+DATA table24<>+1232(SB)/8, $0x07060f0e0d0c0b0a
+DATA table24<>+1240(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1248(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1256(SB)/8, $0x0b0a090807060f0e
+DATA table24<>+1264(SB)/8, $0x090807060f0e0d0c
+DATA table24<>+1272(SB)/8, $0x07060f0e0d0c0b0a
+DATA table24<>+1280(SB)/8, $0x0706050403020100
+DATA table24<>+1288(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1296(SB)/8, $0x0c0b0a0908070605
+DATA table24<>+1304(SB)/8, $0x09080706050f0e0d
+DATA table24<>+1312(SB)/8, $0x06050f0e0d0c0b0a
+DATA table24<>+1320(SB)/8, $0x0e0d0c0b0a090807
+DATA table24<>+1328(SB)/8, $0x0b0a09080706050f
+DATA table24<>+1336(SB)/8, $0x080706050f0e0d0c
+DATA table24<>+1344(SB)/8, $0x050f0e0d0c0b0a09
+DATA table24<>+1352(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1360(SB)/8, $0x0a09080706050f0e
+DATA table24<>+1368(SB)/8, $0x0706050f0e0d0c0b
+DATA table24<>+1376(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1384(SB)/8, $0x0c0b0a0908070605
+DATA table24<>+1392(SB)/8, $0x09080706050f0e0d
+DATA table24<>+1400(SB)/8, $0x06050f0e0d0c0b0a
+DATA table24<>+1408(SB)/8, $0x0706050403020100
+DATA table24<>+1416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1424(SB)/8, $0x0b0a090807060504
+DATA table24<>+1432(SB)/8, $0x070605040f0e0d0c
+DATA table24<>+1440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1448(SB)/8, $0x0b0a090807060504
+DATA table24<>+1456(SB)/8, $0x070605040f0e0d0c
+DATA table24<>+1464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1472(SB)/8, $0x0b0a090807060504
+DATA table24<>+1480(SB)/8, $0x070605040f0e0d0c
+DATA table24<>+1488(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1496(SB)/8, $0x0b0a090807060504
+DATA table24<>+1504(SB)/8, $0x070605040f0e0d0c
+DATA table24<>+1512(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1520(SB)/8, $0x0b0a090807060504
+DATA table24<>+1528(SB)/8, $0x070605040f0e0d0c
+DATA table24<>+1536(SB)/8, $0x0706050403020100
+DATA table24<>+1544(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1552(SB)/8, $0x0a09080706050403
+DATA table24<>+1560(SB)/8, $0x0504030f0e0d0c0b
+DATA table24<>+1568(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1576(SB)/8, $0x0807060504030f0e
+DATA table24<>+1584(SB)/8, $0x030f0e0d0c0b0a09
+DATA table24<>+1592(SB)/8, $0x0b0a090807060504
+DATA table24<>+1600(SB)/8, $0x060504030f0e0d0c
+DATA table24<>+1608(SB)/8, $0x0e0d0c0b0a090807
+DATA table24<>+1616(SB)/8, $0x090807060504030f
+DATA table24<>+1624(SB)/8, $0x04030f0e0d0c0b0a
+DATA table24<>+1632(SB)/8, $0x0c0b0a0908070605
+DATA table24<>+1640(SB)/8, $0x07060504030f0e0d
+DATA table24<>+1648(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1656(SB)/8, $0x0a09080706050403
+DATA table24<>+1664(SB)/8, $0x0706050403020100
+DATA table24<>+1672(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1680(SB)/8, $0x0908070605040302
+DATA table24<>+1688(SB)/8, $0x03020f0e0d0c0b0a
+DATA table24<>+1696(SB)/8, $0x0b0a090807060504
+DATA table24<>+1704(SB)/8, $0x050403020f0e0d0c
+DATA table24<>+1712(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1720(SB)/8, $0x0706050403020f0e
+DATA table24<>+1728(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1736(SB)/8, $0x0908070605040302
+DATA table24<>+1744(SB)/8, $0x03020f0e0d0c0b0a
+DATA table24<>+1752(SB)/8, $0x0b0a090807060504
+DATA table24<>+1760(SB)/8, $0x050403020f0e0d0c
+DATA table24<>+1768(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1776(SB)/8, $0x0706050403020f0e
+DATA table24<>+1784(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1792(SB)/8, $0x0706050403020100
+DATA table24<>+1800(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1808(SB)/8, $0x0807060504030201
+DATA table24<>+1816(SB)/8, $0x010f0e0d0c0b0a09
+DATA table24<>+1824(SB)/8, $0x0908070605040302
+DATA table24<>+1832(SB)/8, $0x02010f0e0d0c0b0a
+DATA table24<>+1840(SB)/8, $0x0a09080706050403
+DATA table24<>+1848(SB)/8, $0x0302010f0e0d0c0b
+DATA table24<>+1856(SB)/8, $0x0b0a090807060504
+DATA table24<>+1864(SB)/8, $0x040302010f0e0d0c
+DATA table24<>+1872(SB)/8, $0x0c0b0a0908070605
+DATA table24<>+1880(SB)/8, $0x05040302010f0e0d
+DATA table24<>+1888(SB)/8, $0x0d0c0b0a09080706
+DATA table24<>+1896(SB)/8, $0x0605040302010f0e
+DATA table24<>+1904(SB)/8, $0x0e0d0c0b0a090807
+DATA table24<>+1912(SB)/8, $0x070605040302010f
+DATA table24<>+1920(SB)/8, $0x0706050403020100
+DATA table24<>+1928(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1936(SB)/8, $0x0706050403020100
+DATA table24<>+1944(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1952(SB)/8, $0x0706050403020100
+DATA table24<>+1960(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1968(SB)/8, $0x0706050403020100
+DATA table24<>+1976(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+1984(SB)/8, $0x0706050403020100
+DATA table24<>+1992(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+2000(SB)/8, $0x0706050403020100
+DATA table24<>+2008(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+2016(SB)/8, $0x0706050403020100
+DATA table24<>+2024(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table24<>+2032(SB)/8, $0x0706050403020100
+DATA table24<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table24<>(SB), RODATA|NOPTR, $2048
 
-DATA table25<>+0(SB)/8, $0x0706050403020100
-DATA table25<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+32(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+40(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+64(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+72(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+80(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+88(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+96(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+104(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+112(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+120(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table25<>+128(SB)/8, $0x0706050403020100
-DATA table25<>+136(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+144(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+152(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+160(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+168(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+176(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+184(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+192(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+200(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+208(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+216(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+224(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+232(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+240(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+248(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table25<>+256(SB)/8, $0x0706050403020100
-DATA table25<>+264(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+272(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table25<>+280(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table25<>+288(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table25<>+296(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table25<>+304(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table25<>+312(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table25<>+320(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table25<>+328(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table25<>+336(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table25<>+344(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table25<>+352(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table25<>+360(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table25<>+368(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table25<>+376(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table25<>+384(SB)/8, $0x0706050403020100
-DATA table25<>+392(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+400(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+408(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+416(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+424(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+432(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+440(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+448(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+456(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+464(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+472(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+480(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+488(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+496(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+504(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table25<>+512(SB)/8, $0x0706050403020100
-DATA table25<>+520(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+528(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table25<>+536(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table25<>+544(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table25<>+552(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table25<>+560(SB)/8, $0x0f0e0d0c0b0f0e0d
-DATA table25<>+568(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table25<>+576(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table25<>+584(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table25<>+592(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table25<>+600(SB)/8, $0x0f0e0d0c0b0f0e0d
-DATA table25<>+608(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table25<>+616(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table25<>+624(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table25<>+632(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table25<>+640(SB)/8, $0x0706050403020100
-DATA table25<>+648(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+656(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table25<>+664(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table25<>+672(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table25<>+680(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table25<>+688(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table25<>+696(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table25<>+704(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table25<>+712(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table25<>+720(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table25<>+728(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table25<>+736(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table25<>+744(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table25<>+752(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table25<>+760(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table25<>+768(SB)/8, $0x0706050403020100
-DATA table25<>+776(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+784(SB)/8, $0x090f0e0d0c0b0a09
-DATA table25<>+792(SB)/8, $0x0a090f0e0d0c0b0a
-DATA table25<>+800(SB)/8, $0x0b0a090f0e0d0c0b
-DATA table25<>+808(SB)/8, $0x0c0b0a090f0e0d0c
-DATA table25<>+816(SB)/8, $0x0d0c0b0a090f0e0d
-DATA table25<>+824(SB)/8, $0x0e0d0c0b0a090f0e
-DATA table25<>+832(SB)/8, $0x0f0e0d0c0b0a090f
-DATA table25<>+840(SB)/8, $0x090f0e0d0c0b0a09
-DATA table25<>+848(SB)/8, $0x0a090f0e0d0c0b0a
-DATA table25<>+856(SB)/8, $0x0b0a090f0e0d0c0b
-DATA table25<>+864(SB)/8, $0x0c0b0a090f0e0d0c
-DATA table25<>+872(SB)/8, $0x0d0c0b0a090f0e0d
-DATA table25<>+880(SB)/8, $0x0e0d0c0b0a090f0e
-DATA table25<>+888(SB)/8, $0x0f0e0d0c0b0a090f
-DATA table25<>+896(SB)/8, $0x0706050403020100
-DATA table25<>+904(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+912(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+920(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+928(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+936(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+944(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+952(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+960(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+968(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+976(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+984(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+992(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1000(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1008(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1016(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1024(SB)/8, $0x0706050403020100
-DATA table25<>+1032(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1040(SB)/8, $0x0e0d0c0b0a090807
-DATA table25<>+1048(SB)/8, $0x0d0c0b0a0908070f
-DATA table25<>+1056(SB)/8, $0x0c0b0a0908070f0e
-DATA table25<>+1064(SB)/8, $0x0b0a0908070f0e0d
-DATA table25<>+1072(SB)/8, $0x0a0908070f0e0d0c
-DATA table25<>+1080(SB)/8, $0x0908070f0e0d0c0b
-DATA table25<>+1088(SB)/8, $0x08070f0e0d0c0b0a
-DATA table25<>+1096(SB)/8, $0x070f0e0d0c0b0a09
-DATA table25<>+1104(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1112(SB)/8, $0x0e0d0c0b0a090807
-DATA table25<>+1120(SB)/8, $0x0d0c0b0a0908070f
-DATA table25<>+1128(SB)/8, $0x0c0b0a0908070f0e
-DATA table25<>+1136(SB)/8, $0x0b0a0908070f0e0d
-DATA table25<>+1144(SB)/8, $0x0a0908070f0e0d0c
-DATA table25<>+1152(SB)/8, $0x0706050403020100
-DATA table25<>+1160(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1168(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1176(SB)/8, $0x0b0a090807060f0e
-DATA table25<>+1184(SB)/8, $0x090807060f0e0d0c
-DATA table25<>+1192(SB)/8, $0x07060f0e0d0c0b0a
-DATA table25<>+1200(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1208(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1216(SB)/8, $0x0b0a090807060f0e
-DATA table25<>+1224(SB)/8, $0x090807060f0e0d0c
-DATA table25<>+1232(SB)/8, $0x07060f0e0d0c0b0a
-DATA table25<>+1240(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1248(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1256(SB)/8, $0x0b0a090807060f0e
-DATA table25<>+1264(SB)/8, $0x090807060f0e0d0c
-DATA table25<>+1272(SB)/8, $0x07060f0e0d0c0b0a
-DATA table25<>+1280(SB)/8, $0x0706050403020100
-DATA table25<>+1288(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1296(SB)/8, $0x0c0b0a0908070605
-DATA table25<>+1304(SB)/8, $0x09080706050f0e0d
-DATA table25<>+1312(SB)/8, $0x06050f0e0d0c0b0a
-DATA table25<>+1320(SB)/8, $0x0e0d0c0b0a090807
-DATA table25<>+1328(SB)/8, $0x0b0a09080706050f
-DATA table25<>+1336(SB)/8, $0x080706050f0e0d0c
-DATA table25<>+1344(SB)/8, $0x050f0e0d0c0b0a09
-DATA table25<>+1352(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1360(SB)/8, $0x0a09080706050f0e
-DATA table25<>+1368(SB)/8, $0x0706050f0e0d0c0b
-DATA table25<>+1376(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1384(SB)/8, $0x0c0b0a0908070605
-DATA table25<>+1392(SB)/8, $0x09080706050f0e0d
-DATA table25<>+1400(SB)/8, $0x06050f0e0d0c0b0a
-DATA table25<>+1408(SB)/8, $0x0706050403020100
-DATA table25<>+1416(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1424(SB)/8, $0x0b0a090807060504
-DATA table25<>+1432(SB)/8, $0x070605040f0e0d0c
-DATA table25<>+1440(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1448(SB)/8, $0x0b0a090807060504
-DATA table25<>+1456(SB)/8, $0x070605040f0e0d0c
-DATA table25<>+1464(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1472(SB)/8, $0x0b0a090807060504
-DATA table25<>+1480(SB)/8, $0x070605040f0e0d0c
-DATA table25<>+1488(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1496(SB)/8, $0x0b0a090807060504
-DATA table25<>+1504(SB)/8, $0x070605040f0e0d0c
-DATA table25<>+1512(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1520(SB)/8, $0x0b0a090807060504
-DATA table25<>+1528(SB)/8, $0x070605040f0e0d0c
-DATA table25<>+1536(SB)/8, $0x0706050403020100
-DATA table25<>+1544(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1552(SB)/8, $0x0a09080706050403
-DATA table25<>+1560(SB)/8, $0x0504030f0e0d0c0b
-DATA table25<>+1568(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1576(SB)/8, $0x0807060504030f0e
-DATA table25<>+1584(SB)/8, $0x030f0e0d0c0b0a09
-DATA table25<>+1592(SB)/8, $0x0b0a090807060504
-DATA table25<>+1600(SB)/8, $0x060504030f0e0d0c
-DATA table25<>+1608(SB)/8, $0x0e0d0c0b0a090807
-DATA table25<>+1616(SB)/8, $0x090807060504030f
-DATA table25<>+1624(SB)/8, $0x04030f0e0d0c0b0a
-DATA table25<>+1632(SB)/8, $0x0c0b0a0908070605
-DATA table25<>+1640(SB)/8, $0x07060504030f0e0d
-DATA table25<>+1648(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1656(SB)/8, $0x0a09080706050403
-DATA table25<>+1664(SB)/8, $0x0706050403020100
-DATA table25<>+1672(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1680(SB)/8, $0x0908070605040302
-DATA table25<>+1688(SB)/8, $0x03020f0e0d0c0b0a
-DATA table25<>+1696(SB)/8, $0x0b0a090807060504
-DATA table25<>+1704(SB)/8, $0x050403020f0e0d0c
-DATA table25<>+1712(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1720(SB)/8, $0x0706050403020f0e
-DATA table25<>+1728(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1736(SB)/8, $0x0908070605040302
-DATA table25<>+1744(SB)/8, $0x03020f0e0d0c0b0a
-DATA table25<>+1752(SB)/8, $0x0b0a090807060504
-DATA table25<>+1760(SB)/8, $0x050403020f0e0d0c
-DATA table25<>+1768(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1776(SB)/8, $0x0706050403020f0e
-DATA table25<>+1784(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1792(SB)/8, $0x0706050403020100
-DATA table25<>+1800(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1808(SB)/8, $0x0807060504030201
-DATA table25<>+1816(SB)/8, $0x010f0e0d0c0b0a09
-DATA table25<>+1824(SB)/8, $0x0908070605040302
-DATA table25<>+1832(SB)/8, $0x02010f0e0d0c0b0a
-DATA table25<>+1840(SB)/8, $0x0a09080706050403
-DATA table25<>+1848(SB)/8, $0x0302010f0e0d0c0b
-DATA table25<>+1856(SB)/8, $0x0b0a090807060504
-DATA table25<>+1864(SB)/8, $0x040302010f0e0d0c
-DATA table25<>+1872(SB)/8, $0x0c0b0a0908070605
-DATA table25<>+1880(SB)/8, $0x05040302010f0e0d
-DATA table25<>+1888(SB)/8, $0x0d0c0b0a09080706
-DATA table25<>+1896(SB)/8, $0x0605040302010f0e
-DATA table25<>+1904(SB)/8, $0x0e0d0c0b0a090807
-DATA table25<>+1912(SB)/8, $0x070605040302010f
-DATA table25<>+1920(SB)/8, $0x0706050403020100
-DATA table25<>+1928(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1936(SB)/8, $0x0706050403020100
-DATA table25<>+1944(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1952(SB)/8, $0x0706050403020100
-DATA table25<>+1960(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1968(SB)/8, $0x0706050403020100
-DATA table25<>+1976(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+1984(SB)/8, $0x0706050403020100
-DATA table25<>+1992(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+2000(SB)/8, $0x0706050403020100
-DATA table25<>+2008(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+2016(SB)/8, $0x0706050403020100
-DATA table25<>+2024(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+2032(SB)/8, $0x0706050403020100
-DATA table25<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table25<>(SB), RODATA|NOPTR, $2048
+DATA table25<>+0(SB)/8, $0xffffffffffffffff
+DATA table25<>+8(SB)/8, $0xffffffffffffffff
+DATA table25<>+16(SB)/8, $0x0706050403020100
+DATA table25<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table25<>+32(SB)/8, $0xffffffffffffffff
+DATA table25<>+40(SB)/8, $0xffffffffffffffff
+GLOBL table25<>(SB), RODATA|NOPTR, $48
+
+// func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·lz4AVX2(SB), $24-80
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  d+48(FP), CX
+	LEAQ  (AX)(CX*1), AX
+	MOVQ  src_base+24(FP), CX
+	MOVQ  s+56(FP), DX
+	LEAQ  (CX)(DX*1), CX
+	MOVQ  src_base+24(FP), DX
+	MOVQ  src_len+32(FP), BX
+	SUBQ  $0x00000053, BX
+	LEAQ  (DX)(BX*1), DX
+	MOVQ  DX, (SP)
+	VPXOR Y0, Y0, Y0
+	MOVQ  dst_base+0(FP), DX
+	MOVQ  DX, 8(SP)
+	MOVQ  dst_base+0(FP), DX
+	MOVQ  dst_len+8(FP), BX
+	SUBQ  $0x00000040, BX
+	LEAQ  (DX)(BX*1), DX
+	MOVQ  DX, 16(SP)
+
+apart161:
+	CMPQ           CX, (SP)
+	JGT            stop160
+	LEAQ           1(CX), DX
+	MOVBQZX        (CX), BX
+	MOVQ           BX, SI
+	SHRQ           $0x04, SI
+	ANDQ           $0x0f, BX
+	CMPQ           SI, $0x0f
+	JEQ            long163
+	CMPQ           BX, $0x0f
+	JEQ            long163
+	MOVWQZX        (DX)(SI*1), DI
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R8
+	CMPQ           R8, 16(SP)
+	JGT            stop160
+	VBROADCASTI128 (DX), Y0
+	VMOVDQU        X0, (AX)
+	MOVQ           R8, DX
+	SUBQ           DI, DX
+	CMPQ           DX, 8(SP)
+	JLT            stop160
+	CMPQ           DI, $0x20
+	JCS            within168
+	VMOVDQU        (DX), Y0
+	VMOVDQU        Y0, (R8)
+
+matched170:
+	LEAQ (R8)(BX*1), AX
+	ADDQ $0x03, CX
+	ADDQ SI, CX
+	JMP  apart161
+
+within168:
+	CMPQ DI, $0x10
+	JLS  within169
+	MOVQ $+0, AX
+
+more171:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R8)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more171
+	JMP     matched170
+
+within169:
+	LEAQ           -16(R8), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop160
+	VBROADCASTI128 -16(R8), Y0
+	SHLQ           $0x07, DI
+	JZ             stop160
+	LEAQ           table24<>+0(SB), AX
+	ADDQ           AX, DI
+	VPSHUFB        -112(DI), Y0, Y1
+	VMOVDQU        Y1, (R8)
+	VBROADCASTI128 -128(DI)(BX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R8)(BX*1), AX
+	ADDQ           $0x03, CX
+	ADDQ           SI, CX
+	JMP            nearby162
+
+long163:
+	MOVBQZX        (DX), DI
+	ADDQ           $0x0f, DI
+	CMPQ           SI, $0x0f
+	CMOVQEQ        DI, SI
+	SBBQ           $-1, DX
+	CMPQ           SI, $0x0000010e
+	JEQ            stop160
+	LEAQ           2(DX)(SI*1), DI
+	CMPQ           DI, (SP)
+	JGT            stop160
+	MOVWQZX        -2(DI), R8
+	MOVBQZX        (DI), R9
+	ADDQ           $0x0f, R9
+	CMPQ           BX, $0x0f
+	CMOVQEQ        R9, BX
+	SBBQ           $-1, DI
+	CMPQ           BX, $0x0000010e
+	JEQ            stop160
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R9
+	LEAQ           (R9)(BX*1), R10
+	CMPQ           R10, 16(SP)
+	JGT            stop160
+	VBROADCASTI128 (DX), Y0
+	VMOVDQU        X0, (AX)
+	CMPQ           SI, $0x10
+	JHI            manyLiterals172
+
+copied174:
+	MOVQ    R9, DX
+	SUBQ    R8, DX
+	CMPQ    DX, 8(SP)
+	JLT     stop160
+	CMPQ    R8, $0x20
+	JCS     within176
+	VMOVDQU (DX), Y0
+	VMOVDQU Y0, (R9)
+	CMPQ    BX, $0x20
+	JHI     longMatch173
+
+matched178:
+	LEAQ (R9)(BX*1), AX
+	MOVQ DI, CX
+	JMP  apart161
+
+manyLiterals172:
+	MOVQ $0x00000010, R10
+
+rest179:
+	VMOVDQU (DX)(R10*1), Y0
+	VMOVDQU Y0, (AX)(R10*1)
+	VMOVDQU 32(DX)(R10*1), Y0
+	VMOVDQU Y0, 32(AX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, SI
+	JLT     rest179
+	JMP     copied174
+
+longMatch173:
+	MOVQ $0x00000020, AX
+
+rest180:
+	VMOVDQU (DX)(AX*1), Y0
+	VMOVDQU Y0, (R9)(AX*1)
+	VMOVDQU 32(DX)(AX*1), Y0
+	VMOVDQU Y0, 32(R9)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, BX
+	JLT     rest180
+	JMP     matched178
+
+within176:
+	CMPQ R8, $0x10
+	JLS  within177
+	MOVQ $+0, AX
+
+more181:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R9)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more181
+	JMP     matched178
+
+within177:
+	LEAQ           -16(R9), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop160
+	VBROADCASTI128 -16(R9), Y0
+	SHLQ           $0x07, R8
+	JZ             stop160
+	LEAQ           table24<>+0(SB), AX
+	ADDQ           AX, R8
+	MOVQ           BX, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (R9)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(R9)
+	CMPQ           AX, $0x40
+	JLS            rest182
+	MOVQ           R9, CX
+
+more183:
+	VBROADCASTI128 -64(R8), Y1
+	VPSHUFB        Y1, Y0, Y0
+	ADDQ           $0x40, CX
+	SUBQ           $0x40, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (CX)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(CX)
+	CMPQ           AX, $0x40
+	JHI            more183
+
+rest182:
+	VBROADCASTI128 -128(R8)(AX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R9)(BX*1), AX
+	MOVQ           DI, CX
+
+nearby162:
+	CMPQ           CX, (SP)
+	JGT            stop160
+	LEAQ           1(CX), DX
+	MOVBQZX        (CX), BX
+	MOVQ           BX, SI
+	SHRQ           $0x04, SI
+	ANDQ           $0x0f, BX
+	CMPQ           SI, $0x0f
+	JEQ            long184
+	CMPQ           BX, $0x0f
+	JEQ            long184
+	MOVWQZX        (DX)(SI*1), DI
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R8
+	CMPQ           R8, 16(SP)
+	JGT            stop160
+	VBROADCASTI128 (DX), Y1
+	VMOVDQU        X1, (AX)
+	CMPQ           DI, $0x10
+	JHI            copied187
+	LEAQ           table25<>+0(SB), DX
+	VBROADCASTI128 (DX)(SI*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	VBROADCASTI128 16(DX)(SI*1), Y2
+	VPSHUFB        Y2, Y0, Y0
+	VPOR           Y1, Y0, Y0
+
+recalled188:
+	SHLQ           $0x07, DI
+	JZ             stop160
+	LEAQ           table24<>+0(SB), AX
+	ADDQ           AX, DI
+	VPSHUFB        -112(DI), Y0, Y1
+	VMOVDQU        Y1, (R8)
+	VBROADCASTI128 -128(DI)(BX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R8)(BX*1), AX
+	ADDQ           $0x03, CX
+	ADDQ           SI, CX
+	JMP            nearby162
+
+copied187:
+	MOVQ    R8, DX
+	SUBQ    DI, DX
+	CMPQ    DX, 8(SP)
+	JLT     stop160
+	CMPQ    DI, $0x20
+	JCS     within189
+	VMOVDQU (DX), Y0
+	VMOVDQU Y0, (R8)
+
+matched191:
+	LEAQ (R8)(BX*1), AX
+	ADDQ $0x03, CX
+	ADDQ SI, CX
+	JMP  apart161
+
+within189:
+	CMPQ DI, $0x10
+	JLS  within190
+	MOVQ $+0, AX
+
+more192:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R8)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more192
+	JMP     matched191
+
+within190:
+	LEAQ           -16(R8), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop160
+	VBROADCASTI128 -16(R8), Y0
+	JMP            recalled188
+
+long184:
+	MOVBQZX        (DX), DI
+	ADDQ           $0x0f, DI
+	CMPQ           SI, $0x0f
+	CMOVQEQ        DI, SI
+	SBBQ           $-1, DX
+	CMPQ           SI, $0x0000010e
+	JEQ            stop160
+	LEAQ           2(DX)(SI*1), DI
+	CMPQ           DI, (SP)
+	JGT            stop160
+	MOVWQZX        -2(DI), R8
+	MOVBQZX        (DI), R9
+	ADDQ           $0x0f, R9
+	CMPQ           BX, $0x0f
+	CMOVQEQ        R9, BX
+	SBBQ           $-1, DI
+	CMPQ           BX, $0x0000010e
+	JEQ            stop160
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R9
+	LEAQ           (R9)(BX*1), R10
+	CMPQ           R10, 16(SP)
+	JGT            stop160
+	VBROADCASTI128 (DX), Y1
+	VMOVDQU        X1, (AX)
+	CMPQ           SI, $0x10
+	JHI            manyLiterals193
+	CMPQ           R8, $0x10
+	JHI            copied195
+	LEAQ           table25<>+0(SB), DX
+	VBROADCASTI128 (DX)(SI*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	VBROADCASTI128 16(DX)(SI*1), Y2
+	VPSHUFB        Y2, Y0, Y0
+	VPOR           Y1, Y0, Y0
+
+recalled196:
+	SHLQ    $0x07, R8
+	JZ      stop160
+	LEAQ    table24<>+0(SB), AX
+	ADDQ    AX, R8
+	MOVQ    BX, AX
+	VPSHUFB -112(R8), Y0, Y1
+	VMOVDQU Y1, (R9)
+	VPSHUFB -80(R8), Y0, Y1
+	VMOVDQU Y1, 32(R9)
+	CMPQ    AX, $0x40
+	JLS     rest197
+	MOVQ    R9, CX
+
+more198:
+	VBROADCASTI128 -64(R8), Y1
+	VPSHUFB        Y1, Y0, Y0
+	ADDQ           $0x40, CX
+	SUBQ           $0x40, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (CX)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(CX)
+	CMPQ           AX, $0x40
+	JHI            more198
+
+rest197:
+	VBROADCASTI128 -128(R8)(AX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R9)(BX*1), AX
+	MOVQ           DI, CX
+	JMP            nearby162
+
+copied195:
+	MOVQ    R9, DX
+	SUBQ    R8, DX
+	CMPQ    DX, 8(SP)
+	JLT     stop160
+	CMPQ    R8, $0x20
+	JCS     within199
+	VMOVDQU (DX), Y0
+	VMOVDQU Y0, (R9)
+	CMPQ    BX, $0x20
+	JHI     longMatch194
+
+matched201:
+	LEAQ (R9)(BX*1), AX
+	MOVQ DI, CX
+	JMP  apart161
+
+manyLiterals193:
+	MOVQ $0x00000010, R10
+
+rest202:
+	VMOVDQU (DX)(R10*1), Y0
+	VMOVDQU Y0, (AX)(R10*1)
+	VMOVDQU 32(DX)(R10*1), Y0
+	VMOVDQU Y0, 32(AX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, SI
+	JLT     rest202
+	JMP     copied195
+
+longMatch194:
+	MOVQ $0x00000020, AX
+
+rest203:
+	VMOVDQU (DX)(AX*1), Y0
+	VMOVDQU Y0, (R9)(AX*1)
+	VMOVDQU 32(DX)(AX*1), Y0
+	VMOVDQU Y0, 32(R9)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, BX
+	JLT     rest203
+	JMP     matched201
+
+within199:
+	CMPQ R8, $0x10
+	JLS  within200
+	MOVQ $+0, AX
+
+more204:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R9)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more204
+	JMP     matched201
+
+within200:
+	LEAQ           -16(R9), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop160
+	VBROADCASTI128 -16(R9), Y0
+	JMP            recalled196
+
+stop160:
+	MOVQ dst_base+0(FP), DX
+	SUBQ DX, AX
+	MOVQ src_base+24(FP), DX
+	SUBQ DX, CX
+	MOVQ AX, nextD+64(FP)
+	MOVQ CX, nextS+72(FP)
+	VZEROUPPER
+	RET
+
+// func readSequencesAVX2(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes int, nextBits int)
+// Requires: AVX, BMI2
+TEXT ·readSequencesAVX2(SB), $8-96
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    entries+56(FP), DX
+	MOVQ    bits+48(FP), BX
+	MOVQ    dst_len+8(FP), SI
+	IMUL3Q  $0x0c, SI, SI
+	LEAQ    (AX)(SI*1), SI
+	MOVQ    SI, (SP)
+	DECQ    BX
+	MOVQ    states+64(FP), SI
+	MOVQ    (SI), SI
+	MOVQ    states+64(FP), DI
+	MOVQ    8(DI), DI
+	MOVQ    states+64(FP), R8
+	MOVQ    16(R8), R8
+	MOVQ    recent+72(FP), R9
+	VMOVDQU (R9), X0
+	CMPQ    AX, (SP)
+	JGE     stop205
+
+sequence206:
+	MOVQ    BX, R9
+	MOVQ    BX, R10
+	SARQ    $0x03, R9
+	CMPQ    R9, $0x07
+	JLT     stop205
+	MOVQ    -7(CX)(R9*1), R9
+	NOTL    R10
+	ANDL    $0x07, R10
+	SHLXQ   R10, R9, R9
+	MOVBQSX (DX)(SI*8), R10
+	MOVBQSX (DX)(DI*8), R11
+	ADDQ    R11, R10
+	MOVBQSX (DX)(R8*8), R11
+	ADDQ    R11, R10
+	SHRXQ   R10, R9, R9
+	CMPQ    R10, $-57
+	JLT     stop205
+	ADDQ    R10, BX
+	MOVL    4(DX)(R8*8), R10
+	MOVBQZX 1(DX)(R8*8), R11
+	BZHIQ   R11, R9, R12
+	SHRXQ   R11, R9, R9
+	MOVWQZX 2(DX)(R8*8), R8
+	ADDQ    R12, R8
+	MOVL    4(DX)(DI*8), R11
+	MOVBQZX 1(DX)(DI*8), R12
+	BZHIQ   R12, R9, R13
+	SHRXQ   R12, R9, R9
+	MOVWQZX 2(DX)(DI*8), DI
+	ADDQ    R13, DI
+	MOVL    4(DX)(SI*8), R12
+	MOVBQZX 1(DX)(SI*8), R13
+	BZHIQ   R13, R9, R14
+	SHRXQ   R13, R9, R9
+	MOVWQZX 2(DX)(SI*8), SI
+	ADDQ    R14, SI
+	BZHIQ   R12, R9, R13
+	SHRXQ   R12, R9, R9
+	SHRL    $0x08, R12
+	ADDL    R13, R12
+	MOVL    R12, (AX)
+	BZHIQ   R11, R9, R13
+	SHRXQ   R11, R9, R9
+	SHRL    $0x08, R11
+	ADDL    R13, R11
+	MOVL    R11, 4(AX)
+	BZHIQ   R10, R9, R9
+	VPINSRD $0x03, R9, X0, X0
+	SHRL    $0x01, R9
+	ADCL    R10, R10
+	CMPL    R12, $0x01
+	ADCL    R10, R10
+	SHLL    $0x05, R10
+	LEAQ    table26<>+0(SB), R9
+	VPSHUFB (R9)(R10*1), X0, X0
+	VPADDD  16(R9)(R10*1), X0, X0
+	VMOVD   X0, 8(AX)
+	ADDQ    $0x0c, AX
+	CMPQ    AX, (SP)
+	JLT     sequence206
+
+stop205:
+	MOVQ    states+64(FP), CX
+	MOVQ    SI, (CX)
+	MOVQ    states+64(FP), CX
+	MOVQ    DI, 8(CX)
+	MOVQ    states+64(FP), CX
+	MOVQ    R8, 16(CX)
+	MOVQ    recent+72(FP), CX
+	VMOVDQU X0, (CX)
+	MOVQ    dst_base+0(FP), CX
+	SUBQ    CX, AX
+	INCQ    BX
+	MOVQ    AX, dstBytes+80(FP)
+	MOVQ    BX, nextBits+88(FP)
+	VZEROUPPER
+	RET
+
+DATA table26<>+0(SB)/8, $0x0706050403020100
+DATA table26<>+8(SB)/8, $0x030201000b0a0908
+DATA table26<>+16(SB)/8, $0x0000000000000000
+DATA table26<>+24(SB)/8, $0x0000000000000000
+DATA table26<>+32(SB)/8, $0x0302010007060504
+DATA table26<>+40(SB)/8, $0x030201000b0a0908
+DATA table26<>+48(SB)/8, $0x0000000000000000
+DATA table26<>+56(SB)/8, $0x0000000000000000
+DATA table26<>+64(SB)/8, $0x0302010007060504
+DATA table26<>+72(SB)/8, $0x030201000b0a0908
+DATA table26<>+80(SB)/8, $0x0000000000000000
+DATA table26<>+88(SB)/8, $0x0000000000000000
+DATA table26<>+96(SB)/8, $0x030201000b0a0908
+DATA table26<>+104(SB)/8, $0x0302010007060504
+DATA table26<>+112(SB)/8, $0x0000000000000000
+DATA table26<>+120(SB)/8, $0x0000000000000000
+DATA table26<>+128(SB)/8, $0x0302010007060504
+DATA table26<>+136(SB)/8, $0x030201000b0a0908
+DATA table26<>+144(SB)/8, $0x0000000000000000
+DATA table26<>+152(SB)/8, $0x0000000000000000
+DATA table26<>+160(SB)/8, $0x030201000b0a0908
+DATA table26<>+168(SB)/8, $0x0302010007060504
+DATA table26<>+176(SB)/8, $0x0000000000000000
+DATA table26<>+184(SB)/8, $0x0000000000000000
+DATA table26<>+192(SB)/8, $0x030201000b0a0908
+DATA table26<>+200(SB)/8, $0x0302010007060504
+DATA table26<>+208(SB)/8, $0x0000000000000000
+DATA table26<>+216(SB)/8, $0x0000000000000000
+DATA table26<>+224(SB)/8, $0x0302010003020100
+DATA table26<>+232(SB)/8, $0x0302010007060504
+DATA table26<>+240(SB)/8, $0x00000000ffffffff
+DATA table26<>+248(SB)/8, $0x0000000000000000
+DATA table26<>+256(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+264(SB)/8, $0x0302010007060504
+DATA table26<>+272(SB)/8, $0x0000000000000001
+DATA table26<>+280(SB)/8, $0x0000000000000000
+DATA table26<>+288(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+296(SB)/8, $0x0302010007060504
+DATA table26<>+304(SB)/8, $0x0000000000000001
+DATA table26<>+312(SB)/8, $0x0000000000000000
+DATA table26<>+320(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+328(SB)/8, $0x0302010007060504
+DATA table26<>+336(SB)/8, $0x0000000000000001
+DATA table26<>+344(SB)/8, $0x0000000000000000
+DATA table26<>+352(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+360(SB)/8, $0x0302010007060504
+DATA table26<>+368(SB)/8, $0x0000000000000001
+DATA table26<>+376(SB)/8, $0x0000000000000000
+DATA table26<>+384(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+392(SB)/8, $0x0302010007060504
+DATA table26<>+400(SB)/8, $0x0000000000000005
+DATA table26<>+408(SB)/8, $0x0000000000000000
+DATA table26<>+416(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+424(SB)/8, $0x0302010007060504
+DATA table26<>+432(SB)/8, $0x0000000000000005
+DATA table26<>+440(SB)/8, $0x0000000000000000
+DATA table26<>+448(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+456(SB)/8, $0x0302010007060504
+DATA table26<>+464(SB)/8, $0x0000000000000005
+DATA table26<>+472(SB)/8, $0x0000000000000000
+DATA table26<>+480(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+488(SB)/8, $0x0302010007060504
+DATA table26<>+496(SB)/8, $0x0000000000000005
+DATA table26<>+504(SB)/8, $0x0000000000000000
+DATA table26<>+512(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+520(SB)/8, $0x0302010007060504
+DATA table26<>+528(SB)/8, $0x000000000000000d
+DATA table26<>+536(SB)/8, $0x0000000000000000
+DATA table26<>+544(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+552(SB)/8, $0x0302010007060504
+DATA table26<>+560(SB)/8, $0x000000000000000d
+DATA table26<>+568(SB)/8, $0x0000000000000000
+DATA table26<>+576(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+584(SB)/8, $0x0302010007060504
+DATA table26<>+592(SB)/8, $0x000000000000000d
+DATA table26<>+600(SB)/8, $0x0000000000000000
+DATA table26<>+608(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+616(SB)/8, $0x0302010007060504
+DATA table26<>+624(SB)/8, $0x000000000000000d
+DATA table26<>+632(SB)/8, $0x0000000000000000
+DATA table26<>+640(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+648(SB)/8, $0x0302010007060504
+DATA table26<>+656(SB)/8, $0x000000000000001d
+DATA table26<>+664(SB)/8, $0x0000000000000000
+DATA table26<>+672(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+680(SB)/8, $0x0302010007060504
+DATA table26<>+688(SB)/8, $0x000000000000001d
+DATA table26<>+696(SB)/8, $0x0000000000000000
+DATA table26<>+704(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+712(SB)/8, $0x0302010007060504
+DATA table26<>+720(SB)/8, $0x000000000000001d
+DATA table26<>+728(SB)/8, $0x0000000000000000
+DATA table26<>+736(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+744(SB)/8, $0x0302010007060504
+DATA table26<>+752(SB)/8, $0x000000000000001d
+DATA table26<>+760(SB)/8, $0x0000000000000000
+DATA table26<>+768(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+776(SB)/8, $0x0302010007060504
+DATA table26<>+784(SB)/8, $0x000000000000003d
+DATA table26<>+792(SB)/8, $0x0000000000000000
+DATA table26<>+800(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+808(SB)/8, $0x0302010007060504
+DATA table26<>+816(SB)/8, $0x000000000000003d
+DATA table26<>+824(SB)/8, $0x0000000000000000
+DATA table26<>+832(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+840(SB)/8, $0x0302010007060504
+DATA table26<>+848(SB)/8, $0x000000000000003d
+DATA table26<>+856(SB)/8, $0x0000000000000000
+DATA table26<>+864(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+872(SB)/8, $0x0302010007060504
+DATA table26<>+880(SB)/8, $0x000000000000003d
+DATA table26<>+888(SB)/8, $0x0000000000000000
+DATA table26<>+896(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+904(SB)/8, $0x0302010007060504
+DATA table26<>+912(SB)/8, $0x000000000000007d
+DATA table26<>+920(SB)/8, $0x0000000000000000
+DATA table26<>+928(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+936(SB)/8, $0x0302010007060504
+DATA table26<>+944(SB)/8, $0x000000000000007d
+DATA table26<>+952(SB)/8, $0x0000000000000000
+DATA table26<>+960(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+968(SB)/8, $0x0302010007060504
+DATA table26<>+976(SB)/8, $0x000000000000007d
+DATA table26<>+984(SB)/8, $0x0000000000000000
+DATA table26<>+992(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1000(SB)/8, $0x0302010007060504
+DATA table26<>+1008(SB)/8, $0x000000000000007d
+DATA table26<>+1016(SB)/8, $0x0000000000000000
+DATA table26<>+1024(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1032(SB)/8, $0x0302010007060504
+DATA table26<>+1040(SB)/8, $0x00000000000000fd
+DATA table26<>+1048(SB)/8, $0x0000000000000000
+DATA table26<>+1056(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1064(SB)/8, $0x0302010007060504
+DATA table26<>+1072(SB)/8, $0x00000000000000fd
+DATA table26<>+1080(SB)/8, $0x0000000000000000
+DATA table26<>+1088(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1096(SB)/8, $0x0302010007060504
+DATA table26<>+1104(SB)/8, $0x00000000000000fd
+DATA table26<>+1112(SB)/8, $0x0000000000000000
+DATA table26<>+1120(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1128(SB)/8, $0x0302010007060504
+DATA table26<>+1136(SB)/8, $0x00000000000000fd
+DATA table26<>+1144(SB)/8, $0x0000000000000000
+DATA table26<>+1152(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1160(SB)/8, $0x0302010007060504
+DATA table26<>+1168(SB)/8, $0x00000000000001fd
+DATA table26<>+1176(SB)/8, $0x0000000000000000
+DATA table26<>+1184(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1192(SB)/8, $0x0302010007060504
+DATA table26<>+1200(SB)/8, $0x00000000000001fd
+DATA table26<>+1208(SB)/8, $0x0000000000000000
+DATA table26<>+1216(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1224(SB)/8, $0x0302010007060504
+DATA table26<>+1232(SB)/8, $0x00000000000001fd
+DATA table26<>+1240(SB)/8, $0x0000000000000000
+DATA table26<>+1248(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1256(SB)/8, $0x0302010007060504
+DATA table26<>+1264(SB)/8, $0x00000000000001fd
+DATA table26<>+1272(SB)/8, $0x0000000000000000
+DATA table26<>+1280(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1288(SB)/8, $0x0302010007060504
+DATA table26<>+1296(SB)/8, $0x00000000000003fd
+DATA table26<>+1304(SB)/8, $0x0000000000000000
+DATA table26<>+1312(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1320(SB)/8, $0x0302010007060504
+DATA table26<>+1328(SB)/8, $0x00000000000003fd
+DATA table26<>+1336(SB)/8, $0x0000000000000000
+DATA table26<>+1344(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1352(SB)/8, $0x0302010007060504
+DATA table26<>+1360(SB)/8, $0x00000000000003fd
+DATA table26<>+1368(SB)/8, $0x0000000000000000
+DATA table26<>+1376(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1384(SB)/8, $0x0302010007060504
+DATA table26<>+1392(SB)/8, $0x00000000000003fd
+DATA table26<>+1400(SB)/8, $0x0000000000000000
+DATA table26<>+1408(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1416(SB)/8, $0x0302010007060504
+DATA table26<>+1424(SB)/8, $0x00000000000007fd
+DATA table26<>+1432(SB)/8, $0x0000000000000000
+DATA table26<>+1440(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1448(SB)/8, $0x0302010007060504
+DATA table26<>+1456(SB)/8, $0x00000000000007fd
+DATA table26<>+1464(SB)/8, $0x0000000000000000
+DATA table26<>+1472(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1480(SB)/8, $0x0302010007060504
+DATA table26<>+1488(SB)/8, $0x00000000000007fd
+DATA table26<>+1496(SB)/8, $0x0000000000000000
+DATA table26<>+1504(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1512(SB)/8, $0x0302010007060504
+DATA table26<>+1520(SB)/8, $0x00000000000007fd
+DATA table26<>+1528(SB)/8, $0x0000000000000000
+DATA table26<>+1536(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1544(SB)/8, $0x0302010007060504
+DATA table26<>+1552(SB)/8, $0x0000000000000ffd
+DATA table26<>+1560(SB)/8, $0x0000000000000000
+DATA table26<>+1568(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1576(SB)/8, $0x0302010007060504
+DATA table26<>+1584(SB)/8, $0x0000000000000ffd
+DATA table26<>+1592(SB)/8, $0x0000000000000000
+DATA table26<>+1600(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1608(SB)/8, $0x0302010007060504
+DATA table26<>+1616(SB)/8, $0x0000000000000ffd
+DATA table26<>+1624(SB)/8, $0x0000000000000000
+DATA table26<>+1632(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1640(SB)/8, $0x0302010007060504
+DATA table26<>+1648(SB)/8, $0x0000000000000ffd
+DATA table26<>+1656(SB)/8, $0x0000000000000000
+DATA table26<>+1664(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1672(SB)/8, $0x0302010007060504
+DATA table26<>+1680(SB)/8, $0x0000000000001ffd
+DATA table26<>+1688(SB)/8, $0x0000000000000000
+DATA table26<>+1696(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1704(SB)/8, $0x0302010007060504
+DATA table26<>+1712(SB)/8, $0x0000000000001ffd
+DATA table26<>+1720(SB)/8, $0x0000000000000000
+DATA table26<>+1728(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1736(SB)/8, $0x0302010007060504
+DATA table26<>+1744(SB)/8, $0x0000000000001ffd
+DATA table26<>+1752(SB)/8, $0x0000000000000000
+DATA table26<>+1760(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1768(SB)/8, $0x0302010007060504
+DATA table26<>+1776(SB)/8, $0x0000000000001ffd
+DATA table26<>+1784(SB)/8, $0x0000000000000000
+DATA table26<>+1792(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1800(SB)/8, $0x0302010007060504
+DATA table26<>+1808(SB)/8, $0x0000000000003ffd
+DATA table26<>+1816(SB)/8, $0x0000000000000000
+DATA table26<>+1824(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1832(SB)/8, $0x0302010007060504
+DATA table26<>+1840(SB)/8, $0x0000000000003ffd
+DATA table26<>+1848(SB)/8, $0x0000000000000000
+DATA table26<>+1856(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1864(SB)/8, $0x0302010007060504
+DATA table26<>+1872(SB)/8, $0x0000000000003ffd
+DATA table26<>+1880(SB)/8, $0x0000000000000000
+DATA table26<>+1888(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1896(SB)/8, $0x0302010007060504
+DATA table26<>+1904(SB)/8, $0x0000000000003ffd
+DATA table26<>+1912(SB)/8, $0x0000000000000000
+DATA table26<>+1920(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1928(SB)/8, $0x0302010007060504
+DATA table26<>+1936(SB)/8, $0x0000000000007ffd
+DATA table26<>+1944(SB)/8, $0x0000000000000000
+DATA table26<>+1952(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1960(SB)/8, $0x0302010007060504
+DATA table26<>+1968(SB)/8, $0x0000000000007ffd
+DATA table26<>+1976(SB)/8, $0x0000000000000000
+DATA table26<>+1984(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+1992(SB)/8, $0x0302010007060504
+DATA table26<>+2000(SB)/8, $0x0000000000007ffd
+DATA table26<>+2008(SB)/8, $0x0000000000000000
+DATA table26<>+2016(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2024(SB)/8, $0x0302010007060504
+DATA table26<>+2032(SB)/8, $0x0000000000007ffd
+DATA table26<>+2040(SB)/8, $0x0000000000000000
+DATA table26<>+2048(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2056(SB)/8, $0x0302010007060504
+DATA table26<>+2064(SB)/8, $0x000000000000fffd
+DATA table26<>+2072(SB)/8, $0x0000000000000000
+DATA table26<>+2080(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2088(SB)/8, $0x0302010007060504
+DATA table26<>+2096(SB)/8, $0x000000000000fffd
+DATA table26<>+2104(SB)/8, $0x0000000000000000
+DATA table26<>+2112(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2120(SB)/8, $0x0302010007060504
+DATA table26<>+2128(SB)/8, $0x000000000000fffd
+DATA table26<>+2136(SB)/8, $0x0000000000000000
+DATA table26<>+2144(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2152(SB)/8, $0x0302010007060504
+DATA table26<>+2160(SB)/8, $0x000000000000fffd
+DATA table26<>+2168(SB)/8, $0x0000000000000000
+DATA table26<>+2176(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2184(SB)/8, $0x0302010007060504
+DATA table26<>+2192(SB)/8, $0x000000000001fffd
+DATA table26<>+2200(SB)/8, $0x0000000000000000
+DATA table26<>+2208(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2216(SB)/8, $0x0302010007060504
+DATA table26<>+2224(SB)/8, $0x000000000001fffd
+DATA table26<>+2232(SB)/8, $0x0000000000000000
+DATA table26<>+2240(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2248(SB)/8, $0x0302010007060504
+DATA table26<>+2256(SB)/8, $0x000000000001fffd
+DATA table26<>+2264(SB)/8, $0x0000000000000000
+DATA table26<>+2272(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2280(SB)/8, $0x0302010007060504
+DATA table26<>+2288(SB)/8, $0x000000000001fffd
+DATA table26<>+2296(SB)/8, $0x0000000000000000
+DATA table26<>+2304(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2312(SB)/8, $0x0302010007060504
+DATA table26<>+2320(SB)/8, $0x000000000003fffd
+DATA table26<>+2328(SB)/8, $0x0000000000000000
+DATA table26<>+2336(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2344(SB)/8, $0x0302010007060504
+DATA table26<>+2352(SB)/8, $0x000000000003fffd
+DATA table26<>+2360(SB)/8, $0x0000000000000000
+DATA table26<>+2368(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2376(SB)/8, $0x0302010007060504
+DATA table26<>+2384(SB)/8, $0x000000000003fffd
+DATA table26<>+2392(SB)/8, $0x0000000000000000
+DATA table26<>+2400(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2408(SB)/8, $0x0302010007060504
+DATA table26<>+2416(SB)/8, $0x000000000003fffd
+DATA table26<>+2424(SB)/8, $0x0000000000000000
+DATA table26<>+2432(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2440(SB)/8, $0x0302010007060504
+DATA table26<>+2448(SB)/8, $0x000000000007fffd
+DATA table26<>+2456(SB)/8, $0x0000000000000000
+DATA table26<>+2464(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2472(SB)/8, $0x0302010007060504
+DATA table26<>+2480(SB)/8, $0x000000000007fffd
+DATA table26<>+2488(SB)/8, $0x0000000000000000
+DATA table26<>+2496(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2504(SB)/8, $0x0302010007060504
+DATA table26<>+2512(SB)/8, $0x000000000007fffd
+DATA table26<>+2520(SB)/8, $0x0000000000000000
+DATA table26<>+2528(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2536(SB)/8, $0x0302010007060504
+DATA table26<>+2544(SB)/8, $0x000000000007fffd
+DATA table26<>+2552(SB)/8, $0x0000000000000000
+DATA table26<>+2560(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2568(SB)/8, $0x0302010007060504
+DATA table26<>+2576(SB)/8, $0x00000000000ffffd
+DATA table26<>+2584(SB)/8, $0x0000000000000000
+DATA table26<>+2592(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2600(SB)/8, $0x0302010007060504
+DATA table26<>+2608(SB)/8, $0x00000000000ffffd
+DATA table26<>+2616(SB)/8, $0x0000000000000000
+DATA table26<>+2624(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2632(SB)/8, $0x0302010007060504
+DATA table26<>+2640(SB)/8, $0x00000000000ffffd
+DATA table26<>+2648(SB)/8, $0x0000000000000000
+DATA table26<>+2656(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2664(SB)/8, $0x0302010007060504
+DATA table26<>+2672(SB)/8, $0x00000000000ffffd
+DATA table26<>+2680(SB)/8, $0x0000000000000000
+DATA table26<>+2688(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2696(SB)/8, $0x0302010007060504
+DATA table26<>+2704(SB)/8, $0x00000000001ffffd
+DATA table26<>+2712(SB)/8, $0x0000000000000000
+DATA table26<>+2720(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2728(SB)/8, $0x0302010007060504
+DATA table26<>+2736(SB)/8, $0x00000000001ffffd
+DATA table26<>+2744(SB)/8, $0x0000000000000000
+DATA table26<>+2752(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2760(SB)/8, $0x0302010007060504
+DATA table26<>+2768(SB)/8, $0x00000000001ffffd
+DATA table26<>+2776(SB)/8, $0x0000000000000000
+DATA table26<>+2784(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2792(SB)/8, $0x0302010007060504
+DATA table26<>+2800(SB)/8, $0x00000000001ffffd
+DATA table26<>+2808(SB)/8, $0x0000000000000000
+DATA table26<>+2816(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2824(SB)/8, $0x0302010007060504
+DATA table26<>+2832(SB)/8, $0x00000000003ffffd
+DATA table26<>+2840(SB)/8, $0x0000000000000000
+DATA table26<>+2848(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2856(SB)/8, $0x0302010007060504
+DATA table26<>+2864(SB)/8, $0x00000000003ffffd
+DATA table26<>+2872(SB)/8, $0x0000000000000000
+DATA table26<>+2880(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2888(SB)/8, $0x0302010007060504
+DATA table26<>+2896(SB)/8, $0x00000000003ffffd
+DATA table26<>+2904(SB)/8, $0x0000000000000000
+DATA table26<>+2912(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2920(SB)/8, $0x0302010007060504
+DATA table26<>+2928(SB)/8, $0x00000000003ffffd
+DATA table26<>+2936(SB)/8, $0x0000000000000000
+DATA table26<>+2944(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2952(SB)/8, $0x0302010007060504
+DATA table26<>+2960(SB)/8, $0x00000000007ffffd
+DATA table26<>+2968(SB)/8, $0x0000000000000000
+DATA table26<>+2976(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+2984(SB)/8, $0x0302010007060504
+DATA table26<>+2992(SB)/8, $0x00000000007ffffd
+DATA table26<>+3000(SB)/8, $0x0000000000000000
+DATA table26<>+3008(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3016(SB)/8, $0x0302010007060504
+DATA table26<>+3024(SB)/8, $0x00000000007ffffd
+DATA table26<>+3032(SB)/8, $0x0000000000000000
+DATA table26<>+3040(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3048(SB)/8, $0x0302010007060504
+DATA table26<>+3056(SB)/8, $0x00000000007ffffd
+DATA table26<>+3064(SB)/8, $0x0000000000000000
+DATA table26<>+3072(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3080(SB)/8, $0x0302010007060504
+DATA table26<>+3088(SB)/8, $0x0000000000fffffd
+DATA table26<>+3096(SB)/8, $0x0000000000000000
+DATA table26<>+3104(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3112(SB)/8, $0x0302010007060504
+DATA table26<>+3120(SB)/8, $0x0000000000fffffd
+DATA table26<>+3128(SB)/8, $0x0000000000000000
+DATA table26<>+3136(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3144(SB)/8, $0x0302010007060504
+DATA table26<>+3152(SB)/8, $0x0000000000fffffd
+DATA table26<>+3160(SB)/8, $0x0000000000000000
+DATA table26<>+3168(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3176(SB)/8, $0x0302010007060504
+DATA table26<>+3184(SB)/8, $0x0000000000fffffd
+DATA table26<>+3192(SB)/8, $0x0000000000000000
+DATA table26<>+3200(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3208(SB)/8, $0x0302010007060504
+DATA table26<>+3216(SB)/8, $0x0000000001fffffd
+DATA table26<>+3224(SB)/8, $0x0000000000000000
+DATA table26<>+3232(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3240(SB)/8, $0x0302010007060504
+DATA table26<>+3248(SB)/8, $0x0000000001fffffd
+DATA table26<>+3256(SB)/8, $0x0000000000000000
+DATA table26<>+3264(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3272(SB)/8, $0x0302010007060504
+DATA table26<>+3280(SB)/8, $0x0000000001fffffd
+DATA table26<>+3288(SB)/8, $0x0000000000000000
+DATA table26<>+3296(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3304(SB)/8, $0x0302010007060504
+DATA table26<>+3312(SB)/8, $0x0000000001fffffd
+DATA table26<>+3320(SB)/8, $0x0000000000000000
+DATA table26<>+3328(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3336(SB)/8, $0x0302010007060504
+DATA table26<>+3344(SB)/8, $0x0000000003fffffd
+DATA table26<>+3352(SB)/8, $0x0000000000000000
+DATA table26<>+3360(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3368(SB)/8, $0x0302010007060504
+DATA table26<>+3376(SB)/8, $0x0000000003fffffd
+DATA table26<>+3384(SB)/8, $0x0000000000000000
+DATA table26<>+3392(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3400(SB)/8, $0x0302010007060504
+DATA table26<>+3408(SB)/8, $0x0000000003fffffd
+DATA table26<>+3416(SB)/8, $0x0000000000000000
+DATA table26<>+3424(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3432(SB)/8, $0x0302010007060504
+DATA table26<>+3440(SB)/8, $0x0000000003fffffd
+DATA table26<>+3448(SB)/8, $0x0000000000000000
+DATA table26<>+3456(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3464(SB)/8, $0x0302010007060504
+DATA table26<>+3472(SB)/8, $0x0000000007fffffd
+DATA table26<>+3480(SB)/8, $0x0000000000000000
+DATA table26<>+3488(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3496(SB)/8, $0x0302010007060504
+DATA table26<>+3504(SB)/8, $0x0000000007fffffd
+DATA table26<>+3512(SB)/8, $0x0000000000000000
+DATA table26<>+3520(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3528(SB)/8, $0x0302010007060504
+DATA table26<>+3536(SB)/8, $0x0000000007fffffd
+DATA table26<>+3544(SB)/8, $0x0000000000000000
+DATA table26<>+3552(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3560(SB)/8, $0x0302010007060504
+DATA table26<>+3568(SB)/8, $0x0000000007fffffd
+DATA table26<>+3576(SB)/8, $0x0000000000000000
+DATA table26<>+3584(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3592(SB)/8, $0x0302010007060504
+DATA table26<>+3600(SB)/8, $0x000000000ffffffd
+DATA table26<>+3608(SB)/8, $0x0000000000000000
+DATA table26<>+3616(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3624(SB)/8, $0x0302010007060504
+DATA table26<>+3632(SB)/8, $0x000000000ffffffd
+DATA table26<>+3640(SB)/8, $0x0000000000000000
+DATA table26<>+3648(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3656(SB)/8, $0x0302010007060504
+DATA table26<>+3664(SB)/8, $0x000000000ffffffd
+DATA table26<>+3672(SB)/8, $0x0000000000000000
+DATA table26<>+3680(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3688(SB)/8, $0x0302010007060504
+DATA table26<>+3696(SB)/8, $0x000000000ffffffd
+DATA table26<>+3704(SB)/8, $0x0000000000000000
+DATA table26<>+3712(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3720(SB)/8, $0x0302010007060504
+DATA table26<>+3728(SB)/8, $0x000000001ffffffd
+DATA table26<>+3736(SB)/8, $0x0000000000000000
+DATA table26<>+3744(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3752(SB)/8, $0x0302010007060504
+DATA table26<>+3760(SB)/8, $0x000000001ffffffd
+DATA table26<>+3768(SB)/8, $0x0000000000000000
+DATA table26<>+3776(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3784(SB)/8, $0x0302010007060504
+DATA table26<>+3792(SB)/8, $0x000000001ffffffd
+DATA table26<>+3800(SB)/8, $0x0000000000000000
+DATA table26<>+3808(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3816(SB)/8, $0x0302010007060504
+DATA table26<>+3824(SB)/8, $0x000000001ffffffd
+DATA table26<>+3832(SB)/8, $0x0000000000000000
+DATA table26<>+3840(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3848(SB)/8, $0x0302010007060504
+DATA table26<>+3856(SB)/8, $0x000000003ffffffd
+DATA table26<>+3864(SB)/8, $0x0000000000000000
+DATA table26<>+3872(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3880(SB)/8, $0x0302010007060504
+DATA table26<>+3888(SB)/8, $0x000000003ffffffd
+DATA table26<>+3896(SB)/8, $0x0000000000000000
+DATA table26<>+3904(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3912(SB)/8, $0x0302010007060504
+DATA table26<>+3920(SB)/8, $0x000000003ffffffd
+DATA table26<>+3928(SB)/8, $0x0000000000000000
+DATA table26<>+3936(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3944(SB)/8, $0x0302010007060504
+DATA table26<>+3952(SB)/8, $0x000000003ffffffd
+DATA table26<>+3960(SB)/8, $0x0000000000000000
+DATA table26<>+3968(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+3976(SB)/8, $0x0302010007060504
+DATA table26<>+3984(SB)/8, $0x000000007ffffffd
+DATA table26<>+3992(SB)/8, $0x0000000000000000
+DATA table26<>+4000(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+4008(SB)/8, $0x0302010007060504
+DATA table26<>+4016(SB)/8, $0x000000007ffffffd
+DATA table26<>+4024(SB)/8, $0x0000000000000000
+DATA table26<>+4032(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+4040(SB)/8, $0x0302010007060504
+DATA table26<>+4048(SB)/8, $0x000000007ffffffd
+DATA table26<>+4056(SB)/8, $0x0000000000000000
+DATA table26<>+4064(SB)/8, $0x030201000f0e0d0c
+DATA table26<>+4072(SB)/8, $0x0302010007060504
+DATA table26<>+4080(SB)/8, $0x000000007ffffffd
+DATA table26<>+4088(SB)/8, $0x0000000000000000
+GLOBL table26<>(SB), RODATA|NOPTR, $4096
+
+// func copySequencesAVX2(dst []byte, literals []byte, d int, sequences [][3]uint32) (nextD int, used int, left int)
+// Requires: AVX, AVX2
+TEXT ·copySequencesAVX2(SB), $24-104
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  d+48(FP), CX
+	LEAQ  (AX)(CX*1), AX
+	MOVQ  literals_base+24(FP), CX
+	MOVQ  sequences_base+56(FP), DX
+	MOVQ  sequences_len+64(FP), BX
+	MOVQ  literals_base+24(FP), SI
+	MOVQ  literals_len+32(FP), DI
+	SUBQ  $0x00000040, DI
+	LEAQ  (SI)(DI*1), SI
+	MOVQ  SI, (SP)
+	VPXOR Y0, Y0, Y0
+	MOVQ  dst_base+0(FP), SI
+	MOVQ  SI, 8(SP)
+	MOVQ  dst_base+0(FP), SI
+	MOVQ  dst_len+8(FP), DI
+	SUBQ  $0x00000040, DI
+	LEAQ  (SI)(DI*1), SI
+	MOVQ  SI, 16(SP)
+
+apart208:
+	TESTQ          BX, BX
+	JZ             stop207
+	MOVL           (DX), SI
+	MOVL           4(DX), DI
+	MOVL           8(DX), R8
+	LEAQ           (CX)(SI*1), R9
+	CMPQ           R9, (SP)
+	JGT            stop207
+	LEAQ           (AX)(SI*1), R9
+	LEAQ           (R9)(DI*1), R10
+	CMPQ           R10, 16(SP)
+	JGT            stop207
+	VBROADCASTI128 (CX), Y0
+	VMOVDQU        X0, (AX)
+	CMPQ           SI, $0x10
+	JHI            manyLiterals210
+
+copied212:
+	MOVQ    R9, R10
+	SUBQ    R8, R10
+	CMPQ    R10, 8(SP)
+	JLT     stop207
+	CMPQ    R8, $0x20
+	JCS     within214
+	VMOVDQU (R10), Y0
+	VMOVDQU Y0, (R9)
+	CMPQ    DI, $0x20
+	JHI     longMatch211
+
+matched216:
+	LEAQ (R9)(DI*1), AX
+	ADDQ SI, CX
+	ADDQ $0x0c, DX
+	DECQ BX
+	JMP  apart208
+
+manyLiterals210:
+	MOVQ $0x00000010, R10
+
+rest217:
+	VMOVDQU (CX)(R10*1), Y0
+	VMOVDQU Y0, (AX)(R10*1)
+	VMOVDQU 32(CX)(R10*1), Y0
+	VMOVDQU Y0, 32(AX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, SI
+	JLT     rest217
+	JMP     copied212
+
+longMatch211:
+	MOVQ $0x00000020, AX
+
+rest218:
+	VMOVDQU (R10)(AX*1), Y0
+	VMOVDQU Y0, (R9)(AX*1)
+	VMOVDQU 32(R10)(AX*1), Y0
+	VMOVDQU Y0, 32(R9)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, DI
+	JLT     rest218
+	JMP     matched216
+
+within214:
+	CMPQ R8, $0x10
+	JLS  within215
+	MOVQ $+0, AX
+
+more219:
+	VMOVDQU (R10)(AX*1), X0
+	VMOVDQU X0, (R9)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, DI
+	JLT     more219
+	JMP     matched216
+
+within215:
+	LEAQ           -16(R9), R10
+	CMPQ           R10, 8(SP)
+	JLT            stop207
+	VBROADCASTI128 -16(R9), Y0
+	SHLQ           $0x07, R8
+	JZ             stop207
+	LEAQ           table24<>+0(SB), AX
+	ADDQ           AX, R8
+	MOVQ           DI, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (R9)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(R9)
+	CMPQ           AX, $0x40
+	JLS            rest220
+	MOVQ           R9, R10
+
+more221:
+	VBROADCASTI128 -64(R8), Y1
+	VPSHUFB        Y1, Y0, Y0
+	ADDQ           $0x40, R10
+	SUBQ           $0x40, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (R10)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(R10)
+	CMPQ           AX, $0x40
+	JHI            more221
+
+rest220:
+	VBROADCASTI128 -128(R8)(AX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R9)(DI*1), AX
+	ADDQ           SI, CX
+	ADDQ           $0x0c, DX
+	DECQ           BX
+
+nearby209:
+	TESTQ          BX, BX
+	JZ             stop207
+	MOVL           (DX), SI
+	MOVL           4(DX), DI
+	MOVL           8(DX), R8
+	LEAQ           (CX)(SI*1), R9
+	CMPQ           R9, (SP)
+	JGT            stop207
+	LEAQ           (AX)(SI*1), R9
+	LEAQ           (R9)(DI*1), R10
+	CMPQ           R10, 16(SP)
+	JGT            stop207
+	VBROADCASTI128 (CX), Y1
+	VMOVDQU        X1, (AX)
+	CMPQ           SI, $0x10
+	JHI            manyLiterals222
+	CMPQ           R8, $0x10
+	JHI            copied224
+	LEAQ           table25<>+0(SB), R10
+	VBROADCASTI128 (R10)(SI*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	VBROADCASTI128 16(R10)(SI*1), Y2
+	VPSHUFB        Y2, Y0, Y0
+	VPOR           Y1, Y0, Y0
+
+recalled225:
+	SHLQ    $0x07, R8
+	JZ      stop207
+	LEAQ    table24<>+0(SB), AX
+	ADDQ    AX, R8
+	MOVQ    DI, AX
+	VPSHUFB -112(R8), Y0, Y1
+	VMOVDQU Y1, (R9)
+	VPSHUFB -80(R8), Y0, Y1
+	VMOVDQU Y1, 32(R9)
+	CMPQ    AX, $0x40
+	JLS     rest226
+	MOVQ    R9, R10
+
+more227:
+	VBROADCASTI128 -64(R8), Y1
+	VPSHUFB        Y1, Y0, Y0
+	ADDQ           $0x40, R10
+	SUBQ           $0x40, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (R10)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(R10)
+	CMPQ           AX, $0x40
+	JHI            more227
+
+rest226:
+	VBROADCASTI128 -128(R8)(AX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R9)(DI*1), AX
+	ADDQ           SI, CX
+	ADDQ           $0x0c, DX
+	DECQ           BX
+	JMP            nearby209
+
+copied224:
+	MOVQ    R9, R10
+	SUBQ    R8, R10
+	CMPQ    R10, 8(SP)
+	JLT     stop207
+	CMPQ    R8, $0x20
+	JCS     within228
+	VMOVDQU (R10), Y0
+	VMOVDQU Y0, (R9)
+	CMPQ    DI, $0x20
+	JHI     longMatch223
+
+matched230:
+	LEAQ (R9)(DI*1), AX
+	ADDQ SI, CX
+	ADDQ $0x0c, DX
+	DECQ BX
+	JMP  apart208
+
+manyLiterals222:
+	MOVQ $0x00000010, R10
+
+rest231:
+	VMOVDQU (CX)(R10*1), Y0
+	VMOVDQU Y0, (AX)(R10*1)
+	VMOVDQU 32(CX)(R10*1), Y0
+	VMOVDQU Y0, 32(AX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, SI
+	JLT     rest231
+	JMP     copied224
+
+longMatch223:
+	MOVQ $0x00000020, AX
+
+rest232:
+	VMOVDQU (R10)(AX*1), Y0
+	VMOVDQU Y0, (R9)(AX*1)
+	VMOVDQU 32(R10)(AX*1), Y0
+	VMOVDQU Y0, 32(R9)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, DI
+	JLT     rest232
+	JMP     matched230
+
+within228:
+	CMPQ R8, $0x10
+	JLS  within229
+	MOVQ $+0, AX
+
+more233:
+	VMOVDQU (R10)(AX*1), X0
+	VMOVDQU X0, (R9)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, DI
+	JLT     more233
+	JMP     matched230
+
+within229:
+	LEAQ           -16(R9), R10
+	CMPQ           R10, 8(SP)
+	JLT            stop207
+	VBROADCASTI128 -16(R9), Y0
+	JMP            recalled225
+
+stop207:
+	MOVQ dst_base+0(FP), DX
+	SUBQ DX, AX
+	MOVQ literals_base+24(FP), DX
+	SUBQ DX, CX
+	MOVQ AX, nextD+80(FP)
+	MOVQ CX, used+88(FP)
+	MOVQ BX, left+96(FP)
+	VZEROUPPER
+	RET
+
+// func huffmanAVX2(dst []byte, src []byte, quarter int, steps int, codes *[2][2048]byte, tops *[4]int)
+// Requires: BMI2
+TEXT ·huffmanAVX2(SB), $8-80
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  quarter+48(FP), CX
+	MOVQ  codes+64(FP), DX
+	MOVQ  steps+56(FP), BX
+	LEAQ  (AX)(BX*1), BX
+	MOVQ  BX, (SP)
+	LEAQ  (AX)(CX*2), BX
+	ADDQ  CX, BX
+	MOVQ  src_base+24(FP), SI
+	SHLQ  $0x03, SI
+	MOVQ  tops+72(FP), DI
+	ADDQ  (DI), SI
+	MOVQ  SI, DI
+	SHRQ  $0x03, DI
+	MOVQ  -7(DI), DI
+	MOVQ  SI, R8
+	NOTL  R8
+	ANDL  $0x07, R8
+	SHLXQ R8, DI, DI
+	MOVQ  src_base+24(FP), R8
+	SHLQ  $0x03, R8
+	MOVQ  tops+72(FP), R9
+	ADDQ  8(R9), R8
+	MOVQ  R8, R9
+	SHRQ  $0x03, R9
+	MOVQ  -7(R9), R9
+	MOVQ  R8, R10
+	NOTL  R10
+	ANDL  $0x07, R10
+	SHLXQ R10, R9, R9
+	MOVQ  src_base+24(FP), R10
+	SHLQ  $0x03, R10
+	MOVQ  tops+72(FP), R11
+	ADDQ  16(R11), R10
+	MOVQ  R10, R11
+	SHRQ  $0x03, R11
+	MOVQ  -7(R11), R11
+	MOVQ  R10, R12
+	NOTL  R12
+	ANDL  $0x07, R12
+	SHLXQ R12, R11, R11
+	MOVQ  src_base+24(FP), R12
+	SHLQ  $0x03, R12
+	MOVQ  tops+72(FP), R13
+	ADDQ  24(R13), R12
+	MOVQ  R12, R13
+	SHRQ  $0x03, R13
+	MOVQ  -7(R13), R13
+	MOVQ  R12, R14
+	NOTL  R14
+	ANDL  $0x07, R14
+	SHLXQ R14, R13, R13
+	MOVQ  $+53, R14
+
+group234:
+	SHRXQ   R14, DI, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, DI, DI
+	SUBQ    BP, SI
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, (AX)
+	SHRXQ   R14, R9, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R9, R9
+	SUBQ    BP, R8
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, (AX)(CX*1)
+	SHRXQ   R14, R11, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R11, R11
+	SUBQ    BP, R10
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, (AX)(CX*2)
+	SHRXQ   R14, R13, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R13, R13
+	SUBQ    BP, R12
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, (BX)
+	SHRXQ   R14, DI, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, DI, DI
+	SUBQ    BP, SI
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 1(AX)
+	SHRXQ   R14, R9, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R9, R9
+	SUBQ    BP, R8
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 1(AX)(CX*1)
+	SHRXQ   R14, R11, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R11, R11
+	SUBQ    BP, R10
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 1(AX)(CX*2)
+	SHRXQ   R14, R13, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R13, R13
+	SUBQ    BP, R12
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 1(BX)
+	SHRXQ   R14, DI, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, DI, DI
+	SUBQ    BP, SI
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 2(AX)
+	SHRXQ   R14, R9, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R9, R9
+	SUBQ    BP, R8
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 2(AX)(CX*1)
+	SHRXQ   R14, R11, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R11, R11
+	SUBQ    BP, R10
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 2(AX)(CX*2)
+	SHRXQ   R14, R13, R15
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R13, R13
+	SUBQ    BP, R12
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 2(BX)
+	SHRXQ   R14, DI, R15
+	MOVQ    SI, DI
+	SHRQ    $0x03, DI
+	MOVQ    -7(DI), DI
+	MOVQ    SI, BP
+	NOTL    BP
+	ANDL    $0x07, BP
+	SHLXQ   BP, DI, DI
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, DI, DI
+	SUBQ    BP, SI
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 3(AX)
+	SHRXQ   R14, R9, R15
+	MOVQ    R8, R9
+	SHRQ    $0x03, R9
+	MOVQ    -7(R9), R9
+	MOVQ    R8, BP
+	NOTL    BP
+	ANDL    $0x07, BP
+	SHLXQ   BP, R9, R9
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R9, R9
+	SUBQ    BP, R8
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 3(AX)(CX*1)
+	SHRXQ   R14, R11, R15
+	MOVQ    R10, R11
+	SHRQ    $0x03, R11
+	MOVQ    -7(R11), R11
+	MOVQ    R10, BP
+	NOTL    BP
+	ANDL    $0x07, BP
+	SHLXQ   BP, R11, R11
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R11, R11
+	SUBQ    BP, R10
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 3(AX)(CX*2)
+	SHRXQ   R14, R13, R15
+	MOVQ    R12, R13
+	SHRQ    $0x03, R13
+	MOVQ    -7(R13), R13
+	MOVQ    R12, BP
+	NOTL    BP
+	ANDL    $0x07, BP
+	SHLXQ   BP, R13, R13
+	MOVBQZX (DX)(R15*1), BP
+	SHLXQ   BP, R13, R13
+	SUBQ    BP, R12
+	MOVBQZX 2048(DX)(R15*1), R15
+	MOVB    R15, 3(BX)
+	ADDQ    $0x04, AX
+	ADDQ    $0x04, BX
+	CMPQ    AX, (SP)
+	JLT     group234
+	MOVQ    src_base+24(FP), AX
+	SHLQ    $0x03, AX
+	SUBQ    AX, SI
+	MOVQ    tops+72(FP), AX
+	MOVQ    SI, (AX)
+	MOVQ    src_base+24(FP), AX
+	SHLQ    $0x03, AX
+	SUBQ    AX, R8
+	MOVQ    tops+72(FP), AX
+	MOVQ    R8, 8(AX)
+	MOVQ    src_base+24(FP), AX
+	SHLQ    $0x03, AX
+	SUBQ    AX, R10
+	MOVQ    tops+72(FP), AX
+	MOVQ    R10, 16(AX)
+	MOVQ    src_base+24(FP), AX
+	SHLQ    $0x03, AX
+	SUBQ    AX, R12
+	MOVQ    tops+72(FP), AX
+	MOVQ    R12, 24(AX)
+	RET
 
 // func runsToBitsAVX2(dst []uint64, at int, room int, src []byte) (values int, used int)
 // Requires: AVX, AVX2, BMI2, CMOV
@@ -2773,25 +4301,25 @@ TEXT ·runsToBitsAVX2(SB), $0-80
 	SUBQ    $0x00000040, DI
 	LEAQ    (SI)(DI*1), DI
 	CMPQ    SI, DI
-	JGT     done163
+	JGT     done238
 
-run164:
+run239:
 	MOVBQZX (SI), R8
 	LEAQ    1(SI), R9
 	TESTB   R8, R8
-	JS      longHeader160
+	JS      longHeader235
 
-header161:
+header236:
 	SHRQ         $0x01, R8
-	JCC          repeated162
+	JCC          repeated237
 	MOVQ         R8, R10
 	ADDQ         R9, R10
 	SHLQ         $0x03, R8
 	CMPQ         R10, DI
-	JGT          done163
+	JGT          done238
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done163
+	JCC          done238
 	SUBQ         R8, BX
 	MOVBQZX      (R9), SI
 	SHLXQ        AX, SI, SI
@@ -2803,12 +4331,12 @@ header161:
 	SHRQ         $0x08, DX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	VMOVDQU      table26<>+0(SB), Y1
+	VMOVDQU      table27<>+0(SB), Y1
 	VPSUBQ       Y0, Y1, Y1
 	MOVQ         CX, SI
 	LEAQ         (CX)(R8*1), CX
 
-more165:
+more240:
 	VMOVDQU 1(R9), Y2
 	VPSLLVQ Y0, Y2, Y2
 	VMOVDQU (R9), Y3
@@ -2818,23 +4346,23 @@ more165:
 	ADDQ    $0x20, R9
 	ADDQ    $0x20, SI
 	SUBQ    $0x00000020, R8
-	JGT     more165
+	JGT     more240
 	MOVQ    R10, SI
-	JMP     run164
+	JMP     run239
 
-repeated162:
+repeated237:
 	MOVQ         R9, R10
 	ADDQ         $0x01, R10
 	CMPQ         R10, DI
-	JGT          done163
+	JGT          done238
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done163
+	JCC          done238
 	MOVQ         BX, R11
 	SUBQ         R8, R11
 	MOVBQZX      (R9), R12
 	CMPQ         R12, $0x01
-	JHI          done163
+	JHI          done238
 	NEGQ         R12
 	VPBROADCASTB (R9), Y0
 	VPXOR        Y1, Y1, Y1
@@ -2852,32 +4380,32 @@ repeated162:
 	MOVQ         CX, BX
 	LEAQ         (CX)(R8*1), CX
 
-more166:
+more241:
 	VMOVDQU Y0, 1(BX)
 	ADDQ    $0x20, BX
 	SUBQ    $0x00000020, R8
-	JGT     more166
+	JGT     more241
 	MOVQ    R11, BX
 	MOVQ    R10, SI
-	JMP     run164
+	JMP     run239
 
-longHeader160:
+longHeader235:
 	BTRQ    $0x07, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x07, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00004000
-	JLT     header161
+	JLT     header236
 	BTRQ    $0x0e, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x0e, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00200000
-	JLT     header161
+	JLT     header236
 
-done163:
+done238:
 	MOVQ src_base+40(FP), AX
 	SUBQ AX, SI
 	MOVB DL, (CX)
@@ -2888,11 +4416,11 @@ done163:
 	VZEROUPPER
 	RET
 
-DATA table26<>+0(SB)/8, $0x0000000000000008
-DATA table26<>+8(SB)/8, $0x0000000000000008
-DATA table26<>+16(SB)/8, $0x0000000000000008
-DATA table26<>+24(SB)/8, $0x0000000000000008
-GLOBL table26<>(SB), RODATA|NOPTR, $32
+DATA table27<>+0(SB)/8, $0x0000000000000008
+DATA table27<>+8(SB)/8, $0x0000000000000008
+DATA table27<>+16(SB)/8, $0x0000000000000008
+DATA table27<>+24(SB)/8, $0x0000000000000008
+GLOBL table27<>(SB), RODATA|NOPTR, $32
 
 // func runsToBytesAVX2(dst []byte, room int, src []byte, bitWidth int) (values int, used int)
 // Requires: AVX, AVX2, BMI2
@@ -2901,7 +4429,7 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	MOVQ           bitWidth+56(FP), CX
 	MOVQ           CX, DX
 	SHLQ           $0x06, DX
-	LEAQ           table27<>+0(SB), BX
+	LEAQ           table28<>+0(SB), BX
 	ADDQ           BX, DX
 	VBROADCASTI128 -64(DX), Y0
 	VBROADCASTI128 -32(DX), Y1
@@ -2918,31 +4446,31 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	SUBQ           $0x00000040, SI
 	LEAQ           (BX)(SI*1), SI
 	CMPQ           BX, SI
-	JGT            done170
+	JGT            done245
 
-run171:
+run246:
 	MOVBQZX (BX), DI
 	LEAQ    1(BX), R8
 	TESTB   DI, DI
-	JS      longHeader167
+	JS      longHeader242
 
-header168:
+header243:
 	SHRQ  $0x01, DI
-	JCC   repeated169
+	JCC   repeated244
 	MOVQ  DI, R9
 	IMULQ CX, R9
 	ADDQ  R8, R9
 	SHLQ  $0x03, DI
 	CMPQ  R9, SI
-	JGT   done170
+	JGT   done245
 	LEAQ  -1(DI), R10
 	CMPQ  R10, DX
-	JCC   done170
+	JCC   done245
 	SUBQ  DI, DX
 	MOVQ  AX, BX
 	LEAQ  (AX)(DI*1), AX
 
-more172:
+more247:
 	VMOVDQU     (R8), X6
 	VINSERTI128 $0x01, (R8)(CX*2), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -2969,49 +4497,49 @@ more172:
 	LEAQ        (R8)(CX*4), R8
 	ADDQ        $0x40, BX
 	SUBQ        $0x00000040, DI
-	JGT         more172
+	JGT         more247
 	MOVQ        R9, BX
-	JMP         run171
+	JMP         run246
 
-repeated169:
+repeated244:
 	MOVQ         R8, R9
 	ADDQ         $0x01, R9
 	CMPQ         R9, SI
-	JGT          done170
+	JGT          done245
 	LEAQ         -1(DI), R10
 	CMPQ         R10, DX
-	JCC          done170
+	JCC          done245
 	SUBQ         DI, DX
 	MOVQ         AX, BX
 	LEAQ         (AX)(DI*1), AX
 	VPBROADCASTB (R8), Y7
 
-more173:
+more248:
 	VMOVDQU Y7, (BX)
 	VMOVDQU Y7, 32(BX)
 	ADDQ    $0x40, BX
 	SUBQ    $0x00000040, DI
-	JGT     more173
+	JGT     more248
 	MOVQ    R9, BX
-	JMP     run171
+	JMP     run246
 
-longHeader167:
+longHeader242:
 	BTRQ    $0x07, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x07, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00004000
-	JLT     header168
+	JLT     header243
 	BTRQ    $0x0e, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x0e, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00200000
-	JLT     header168
+	JLT     header243
 
-done170:
+done245:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, BX
 	MOVQ room+24(FP), AX
@@ -3021,71 +4549,71 @@ done170:
 	VZEROUPPER
 	RET
 
-DATA table27<>+0(SB)/8, $0x0100010001000100
-DATA table27<>+8(SB)/8, $0x0201020102010201
-DATA table27<>+16(SB)/8, $0x0100010001000100
-DATA table27<>+24(SB)/8, $0x0201020102010201
-DATA table27<>+32(SB)/8, $0x0004001000400100
-DATA table27<>+40(SB)/8, $0x0004001000400100
-DATA table27<>+48(SB)/8, $0x0002000800200080
-DATA table27<>+56(SB)/8, $0x0002000800200080
-DATA table27<>+64(SB)/8, $0x0201020101000100
-DATA table27<>+72(SB)/8, $0x0403040303020302
-DATA table27<>+80(SB)/8, $0x0201020101000100
-DATA table27<>+88(SB)/8, $0x0403040303020302
-DATA table27<>+96(SB)/8, $0x0010010000100100
-DATA table27<>+104(SB)/8, $0x0010010000100100
-DATA table27<>+112(SB)/8, $0x0004004000040040
-DATA table27<>+120(SB)/8, $0x0004004000040040
-DATA table27<>+128(SB)/8, $0x0302020101000100
-DATA table27<>+136(SB)/8, $0x0605050404030403
-DATA table27<>+144(SB)/8, $0x0302020102010100
-DATA table27<>+152(SB)/8, $0x0605050405040403
-DATA table27<>+160(SB)/8, $0x0040001000040100
-DATA table27<>+168(SB)/8, $0x0040001000040100
-DATA table27<>+176(SB)/8, $0x0008000200800020
-DATA table27<>+184(SB)/8, $0x0008000200800020
-DATA table27<>+192(SB)/8, $0x0403030202010100
-DATA table27<>+200(SB)/8, $0x0807070606050504
-DATA table27<>+208(SB)/8, $0x0403030202010100
-DATA table27<>+216(SB)/8, $0x0807070606050504
-DATA table27<>+224(SB)/8, $0x0100010001000100
-DATA table27<>+232(SB)/8, $0x0100010001000100
-DATA table27<>+240(SB)/8, $0x0010001000100010
-DATA table27<>+248(SB)/8, $0x0010001000100010
-DATA table27<>+256(SB)/8, $0x0403030202010100
-DATA table27<>+264(SB)/8, $0x0908080707060605
-DATA table27<>+272(SB)/8, $0x0504040302010100
-DATA table27<>+280(SB)/8, $0x0a09090807060605
-DATA table27<>+288(SB)/8, $0x0004001000400100
-DATA table27<>+296(SB)/8, $0x0004001000400100
-DATA table27<>+304(SB)/8, $0x0020008000020008
-DATA table27<>+312(SB)/8, $0x0020008000020008
-DATA table27<>+320(SB)/8, $0x0504040302010100
-DATA table27<>+328(SB)/8, $0x0b0a0a0908070706
-DATA table27<>+336(SB)/8, $0x0605040303020100
-DATA table27<>+344(SB)/8, $0x0c0b0a0909080706
-DATA table27<>+352(SB)/8, $0x0010010000100100
-DATA table27<>+360(SB)/8, $0x0010010000100100
-DATA table27<>+368(SB)/8, $0x0040000400400004
-DATA table27<>+376(SB)/8, $0x0040000400400004
-DATA table27<>+384(SB)/8, $0x0605040302010100
-DATA table27<>+392(SB)/8, $0x0d0c0b0a09080807
-DATA table27<>+400(SB)/8, $0x0706050403020100
-DATA table27<>+408(SB)/8, $0x0e0d0c0b0a090807
-DATA table27<>+416(SB)/8, $0x0040001000040100
-DATA table27<>+424(SB)/8, $0x0040001000040100
-DATA table27<>+432(SB)/8, $0x0080002000080002
-DATA table27<>+440(SB)/8, $0x0080002000080002
-DATA table27<>+448(SB)/8, $0x0706050403020100
-DATA table27<>+456(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table27<>+464(SB)/8, $0x0807060504030201
-DATA table27<>+472(SB)/8, $0x000f0e0d0c0b0a09
-DATA table27<>+480(SB)/8, $0x0100010001000100
-DATA table27<>+488(SB)/8, $0x0100010001000100
-DATA table27<>+496(SB)/8, $0x0100010001000100
-DATA table27<>+504(SB)/8, $0x0100010001000100
-GLOBL table27<>(SB), RODATA|NOPTR, $512
+DATA table28<>+0(SB)/8, $0x0100010001000100
+DATA table28<>+8(SB)/8, $0x0201020102010201
+DATA table28<>+16(SB)/8, $0x0100010001000100
+DATA table28<>+24(SB)/8, $0x0201020102010201
+DATA table28<>+32(SB)/8, $0x0004001000400100
+DATA table28<>+40(SB)/8, $0x0004001000400100
+DATA table28<>+48(SB)/8, $0x0002000800200080
+DATA table28<>+56(SB)/8, $0x0002000800200080
+DATA table28<>+64(SB)/8, $0x0201020101000100
+DATA table28<>+72(SB)/8, $0x0403040303020302
+DATA table28<>+80(SB)/8, $0x0201020101000100
+DATA table28<>+88(SB)/8, $0x0403040303020302
+DATA table28<>+96(SB)/8, $0x0010010000100100
+DATA table28<>+104(SB)/8, $0x0010010000100100
+DATA table28<>+112(SB)/8, $0x0004004000040040
+DATA table28<>+120(SB)/8, $0x0004004000040040
+DATA table28<>+128(SB)/8, $0x0302020101000100
+DATA table28<>+136(SB)/8, $0x0605050404030403
+DATA table28<>+144(SB)/8, $0x0302020102010100
+DATA table28<>+152(SB)/8, $0x0605050405040403
+DATA table28<>+160(SB)/8, $0x0040001000040100
+DATA table28<>+168(SB)/8, $0x0040001000040100
+DATA table28<>+176(SB)/8, $0x0008000200800020
+DATA table28<>+184(SB)/8, $0x0008000200800020
+DATA table28<>+192(SB)/8, $0x0403030202010100
+DATA table28<>+200(SB)/8, $0x0807070606050504
+DATA table28<>+208(SB)/8, $0x0403030202010100
+DATA table28<>+216(SB)/8, $0x0807070606050504
+DATA table28<>+224(SB)/8, $0x0100010001000100
+DATA table28<>+232(SB)/8, $0x0100010001000100
+DATA table28<>+240(SB)/8, $0x0010001000100010
+DATA table28<>+248(SB)/8, $0x0010001000100010
+DATA table28<>+256(SB)/8, $0x0403030202010100
+DATA table28<>+264(SB)/8, $0x0908080707060605
+DATA table28<>+272(SB)/8, $0x0504040302010100
+DATA table28<>+280(SB)/8, $0x0a09090807060605
+DATA table28<>+288(SB)/8, $0x0004001000400100
+DATA table28<>+296(SB)/8, $0x0004001000400100
+DATA table28<>+304(SB)/8, $0x0020008000020008
+DATA table28<>+312(SB)/8, $0x0020008000020008
+DATA table28<>+320(SB)/8, $0x0504040302010100
+DATA table28<>+328(SB)/8, $0x0b0a0a0908070706
+DATA table28<>+336(SB)/8, $0x0605040303020100
+DATA table28<>+344(SB)/8, $0x0c0b0a0909080706
+DATA table28<>+352(SB)/8, $0x0010010000100100
+DATA table28<>+360(SB)/8, $0x0010010000100100
+DATA table28<>+368(SB)/8, $0x0040000400400004
+DATA table28<>+376(SB)/8, $0x0040000400400004
+DATA table28<>+384(SB)/8, $0x0605040302010100
+DATA table28<>+392(SB)/8, $0x0d0c0b0a09080807
+DATA table28<>+400(SB)/8, $0x0706050403020100
+DATA table28<>+408(SB)/8, $0x0e0d0c0b0a090807
+DATA table28<>+416(SB)/8, $0x0040001000040100
+DATA table28<>+424(SB)/8, $0x0040001000040100
+DATA table28<>+432(SB)/8, $0x0080002000080002
+DATA table28<>+440(SB)/8, $0x0080002000080002
+DATA table28<>+448(SB)/8, $0x0706050403020100
+DATA table28<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table28<>+464(SB)/8, $0x0807060504030201
+DATA table28<>+472(SB)/8, $0x000f0e0d0c0b0a09
+DATA table28<>+480(SB)/8, $0x0100010001000100
+DATA table28<>+488(SB)/8, $0x0100010001000100
+DATA table28<>+496(SB)/8, $0x0100010001000100
+DATA table28<>+504(SB)/8, $0x0100010001000100
+GLOBL table28<>(SB), RODATA|NOPTR, $512
 
 // func runsToCodesAVX2(dst []uint32, room int, src []byte, bitWidth int, layouts *[1][80]byte) (values int, used int)
 // Requires: AVX, AVX2, BMI2
@@ -3115,31 +4643,31 @@ TEXT ·runsToCodesAVX2(SB), $8-88
 	SUBQ         $0x00000040, R8
 	LEAQ         (DI)(R8*1), R8
 	CMPQ         DI, R8
-	JGT          done177
+	JGT          done252
 
-run178:
+run253:
 	MOVBQZX (DI), R9
 	LEAQ    1(DI), R10
 	TESTB   R9, R9
-	JS      longHeader174
+	JS      longHeader249
 
-header175:
+header250:
 	SHRQ  $0x01, R9
-	JCC   repeated176
+	JCC   repeated251
 	MOVQ  R9, R11
 	IMULQ CX, R11
 	ADDQ  R10, R11
 	SHLQ  $0x03, R9
 	CMPQ  R11, R8
-	JGT   done177
+	JGT   done252
 	LEAQ  -1(R9), R12
 	CMPQ  R12, SI
-	JCC   done177
+	JCC   done252
 	SUBQ  R9, SI
 	MOVQ  AX, DI
 	LEAQ  (AX)(R9*4), AX
 
-more179:
+more254:
 	VMOVDQU     (R10)(BX*1), X4
 	VINSERTI128 $0x01, (R10)(DX*1), Y4, Y4
 	VPSHUFB     Y0, Y4, Y5
@@ -3156,50 +4684,50 @@ more179:
 	ADDQ        CX, R10
 	ADDQ        $0x40, DI
 	SUBQ        $0x00000010, R9
-	JGT         more179
+	JGT         more254
 	MOVQ        R11, DI
-	JMP         run178
+	JMP         run253
 
-repeated176:
+repeated251:
 	MOVQ         R10, R11
 	ADDQ         (SP), R11
 	CMPQ         R11, R8
-	JGT          done177
+	JGT          done252
 	LEAQ         -1(R9), R12
 	CMPQ         R12, SI
-	JCC          done177
+	JCC          done252
 	SUBQ         R9, SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(R9*4), AX
 	VPBROADCASTD (R10), Y5
 	VPAND        Y3, Y5, Y5
 
-more180:
+more255:
 	VMOVDQU Y5, (DI)
 	VMOVDQU Y5, 32(DI)
 	ADDQ    $0x40, DI
 	SUBQ    $0x00000010, R9
-	JGT     more180
+	JGT     more255
 	MOVQ    R11, DI
-	JMP     run178
+	JMP     run253
 
-longHeader174:
+longHeader249:
 	BTRQ    $0x07, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x07, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00004000
-	JLT     header175
+	JLT     header250
 	BTRQ    $0x0e, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x0e, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00200000
-	JLT     header175
+	JLT     header250
 
-done177:
+done252:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, DI
 	MOVQ room+24(FP), AX
@@ -3232,13 +4760,13 @@ TEXT ·unpack32AVX2(SB), $0-72
 	SUBQ         DX, R8
 	MOVQ         $+0, R9
 	CMPQ         DX, $0x19
-	JGT          wide181
+	JGT          wide256
 	CMPQ         R9, DI
-	JGT          done182
+	JGT          done257
 
-group183:
+group258:
 	CMPQ        CX, R8
-	JGT         done182
+	JGT         done257
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -3248,21 +4776,21 @@ group183:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group183
-	JMP         done182
+	JLE         group258
+	JMP         done257
 
-wide181:
+wide256:
 	CMPQ R9, DI
-	JGT  done182
+	JGT  done257
 
-group184:
+group259:
 	CMPQ        CX, R8
-	JGT         done182
+	JGT         done257
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
 	VPSRLVD     Y1, Y4, Y4
-	VMOVDQU     table28<>+0(SB), Y6
+	VMOVDQU     table29<>+0(SB), Y6
 	VPSUBD      Y1, Y6, Y6
 	VMOVDQU     1(CX)(SI*1), X5
 	VINSERTI128 $0x01, 1(CX)(BX*1), Y5, Y5
@@ -3274,18 +4802,18 @@ group184:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group184
+	JLE         group259
 
-done182:
+done257:
 	MOVQ R9, ret+64(FP)
 	VZEROUPPER
 	RET
 
-DATA table28<>+0(SB)/8, $0x0000000800000008
-DATA table28<>+8(SB)/8, $0x0000000800000008
-DATA table28<>+16(SB)/8, $0x0000000800000008
-DATA table28<>+24(SB)/8, $0x0000000800000008
-GLOBL table28<>(SB), RODATA|NOPTR, $32
+DATA table29<>+0(SB)/8, $0x0000000800000008
+DATA table29<>+8(SB)/8, $0x0000000800000008
+DATA table29<>+16(SB)/8, $0x0000000800000008
+DATA table29<>+24(SB)/8, $0x0000000800000008
+GLOBL table29<>(SB), RODATA|NOPTR, $32
 
 // func prefixSum32AVX2(v []uint32, add uint64, last uint64) int
 // Requires: AVX, AVX2
@@ -3300,15 +4828,15 @@ TEXT ·prefixSum32AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -8(CX), CX
-	JMP          test185
+	JMP          test260
 
-loop186:
+loop261:
 	VPADDD     (AX)(DX*4), Y0, Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y2, Y3, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDD     Y2, Y3, Y2
-	VPSHUFB    table29<>+0(SB), Y2, Y3
+	VPSHUFB    table30<>+0(SB), Y2, Y3
 	VPERM2I128 $0x01, Y3, Y3, Y4
 	VPAND      table22<>+0(SB), Y4, Y5
 	VPADDD     Y5, Y2, Y2
@@ -3318,18 +4846,18 @@ loop186:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test185:
+test260:
 	CMPQ DX, CX
-	JLE  loop186
+	JLE  loop261
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA table29<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table29<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table29<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table29<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
-GLOBL table29<>(SB), RODATA|NOPTR, $32
+DATA table30<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table30<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table30<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table30<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
+GLOBL table30<>(SB), RODATA|NOPTR, $32
 
 // func between32AVX2(dst []uint64, v []float32, lo uint64, hi uint64) int
 // Requires: AVX, AVX2
@@ -3345,9 +4873,9 @@ TEXT ·between32AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test187
+	JMP          test262
 
-loop188:
+loop263:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -3367,7 +4895,7 @@ loop188:
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -3390,25 +4918,25 @@ loop188:
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test187:
+test262:
 	CMPQ BX, CX
-	JLE  loop188
+	JLE  loop263
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
 
-DATA table30<>+0(SB)/8, $0x0000000400000000
-DATA table30<>+8(SB)/8, $0x0000000500000001
-DATA table30<>+16(SB)/8, $0x0000000600000002
-DATA table30<>+24(SB)/8, $0x0000000700000003
-GLOBL table30<>(SB), RODATA|NOPTR, $32
+DATA table31<>+0(SB)/8, $0x0000000400000000
+DATA table31<>+8(SB)/8, $0x0000000500000001
+DATA table31<>+16(SB)/8, $0x0000000600000002
+DATA table31<>+24(SB)/8, $0x0000000700000003
+GLOBL table31<>(SB), RODATA|NOPTR, $32
 
 // func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int
 // Requires: AVX, AVX2, BMI2
@@ -3441,13 +4969,13 @@ TEXT ·unpack64AVX2(SB), $0-72
 	SUBQ         DX, R10
 	MOVQ         $+0, R11
 	CMPQ         DX, $0x39
-	JGT          wide189
+	JGT          wide264
 	CMPQ         R11, R9
-	JGT          done190
+	JGT          done265
 
-group191:
+group266:
 	CMPQ        CX, R10
-	JGT         done190
+	JGT         done265
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -3463,21 +4991,21 @@ group191:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group191
-	JMP         done190
+	JLE         group266
+	JMP         done265
 
-wide189:
+wide264:
 	CMPQ R11, R9
-	JGT  done190
+	JGT  done265
 
-group192:
+group267:
 	CMPQ        CX, R10
-	JGT         done190
+	JGT         done265
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
 	VPSRLVQ     Y1, Y7, Y7
-	VMOVDQU     table26<>+0(SB), Y11
+	VMOVDQU     table27<>+0(SB), Y11
 	VPSUBD      Y1, Y11, Y11
 	VMOVDQU     1(CX)(SI*1), X8
 	VINSERTI128 $0x01, 1(CX)(DI*1), Y8, Y8
@@ -3490,7 +5018,7 @@ group192:
 	VINSERTI128 $0x01, (CX)(BX*1), Y9, Y9
 	VPSHUFB     Y3, Y9, Y7
 	VPSRLVQ     Y4, Y7, Y7
-	VMOVDQU     table26<>+0(SB), Y11
+	VMOVDQU     table27<>+0(SB), Y11
 	VPSUBD      Y4, Y11, Y11
 	VMOVDQU     1(CX)(R8*1), X10
 	VINSERTI128 $0x01, 1(CX)(BX*1), Y10, Y10
@@ -3502,9 +5030,9 @@ group192:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group192
+	JLE         group267
 
-done190:
+done265:
 	MOVQ R11, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3522,13 +5050,13 @@ TEXT ·prefixSum64AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -4(CX), CX
-	JMP          test193
+	JMP          test268
 
-loop194:
+loop269:
 	VPADDQ     (AX)(DX*8), Y0, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDQ     Y2, Y3, Y2
-	VPSHUFB    table31<>+0(SB), Y2, Y3
+	VPSHUFB    table32<>+0(SB), Y2, Y3
 	VPERM2I128 $0x01, Y3, Y3, Y4
 	VPAND      table22<>+0(SB), Y4, Y5
 	VPADDQ     Y5, Y2, Y2
@@ -3538,18 +5066,18 @@ loop194:
 	VMOVDQU    Y2, (AX)(DX*8)
 	ADDQ       $0x00000004, DX
 
-test193:
+test268:
 	CMPQ DX, CX
-	JLE  loop194
+	JLE  loop269
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA table31<>+0(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table31<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table31<>+16(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table31<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table31<>(SB), RODATA|NOPTR, $32
+DATA table32<>+0(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table32<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table32<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table32<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table32<>(SB), RODATA|NOPTR, $32
 
 // func between64AVX2(dst []uint64, v []float64, lo uint64, hi uint64) int
 // Requires: AVX, AVX2
@@ -3565,9 +5093,9 @@ TEXT ·between64AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test195
+	JMP          test270
 
-loop196:
+loop271:
 	VMOVDQU   224(AX)(BX*8), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -3611,7 +5139,7 @@ loop196:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -3658,16 +5186,16 @@ loop196:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test195:
+test270:
 	CMPQ BX, CX
-	JLE  loop196
+	JLE  loop271
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3682,9 +5210,9 @@ TEXT ·transpose2AVX2(SB), $0-72
 	MOVQ n+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -32(BX), BX
-	JMP  test197
+	JMP  test272
 
-loop198:
+loop273:
 	VMOVDQU    (DX)(SI*1), Y0
 	VMOVDQU    (CX)(SI*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -3695,9 +5223,9 @@ loop198:
 	VMOVDQU    Y0, 32(AX)(SI*2)
 	ADDQ       $0x00000020, SI
 
-test197:
+test272:
 	CMPQ SI, BX
-	JLE  loop198
+	JLE  loop273
 	MOVQ SI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3714,9 +5242,9 @@ TEXT ·transpose4AVX2(SB), $0-72
 	MOVQ n+56(FP), DI
 	MOVQ $+0, R8
 	LEAQ -32(DI), DI
-	JMP  test199
+	JMP  test274
 
-loop200:
+loop275:
 	VMOVDQU    (DX)(R8*1), Y0
 	VMOVDQU    (BX)(R8*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -3739,9 +5267,9 @@ loop200:
 	VMOVDQU    Y0, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 
-test199:
+test274:
 	CMPQ R8, DI
-	JLE  loop200
+	JLE  loop275
 	MOVQ R8, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3762,9 +5290,9 @@ TEXT ·transpose8AVX2(SB), $0-72
 	MOVQ n+56(FP), R11
 	MOVQ $+0, R12
 	LEAQ -32(R11), R11
-	JMP  test201
+	JMP  test276
 
-loop202:
+loop277:
 	VMOVDQU    (DX)(R12*1), Y0
 	VMOVDQU    (BX)(R12*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -3815,9 +5343,9 @@ loop202:
 	VMOVDQU    Y0, 224(AX)(R12*8)
 	ADDQ       $0x00000020, R12
 
-test201:
+test276:
 	CMPQ R12, R11
-	JLE  loop202
+	JLE  loop277
 	MOVQ R12, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3829,19 +5357,19 @@ TEXT ·inRange1AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTB X0, Y0
-	VPXOR        table32<>+0(SB), Y0, Y0
+	VPXOR        table33<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTB X1, Y1
-	VPXOR        table32<>+0(SB), Y1, Y1
+	VPXOR        table33<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test203
+	JMP          test278
 
-loop204:
+loop279:
 	VPADDB    (AX)(BX*1), Y0, Y2
 	VPCMPGTB  Y1, Y2, Y2
 	VPMOVMSKB Y2, SI
@@ -3855,18 +5383,18 @@ loop204:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test203:
+test278:
 	CMPQ BX, CX
-	JLE  loop204
+	JLE  loop279
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table32<>+0(SB)/8, $0x8080808080808080
-DATA table32<>+8(SB)/8, $0x8080808080808080
-DATA table32<>+16(SB)/8, $0x8080808080808080
-DATA table32<>+24(SB)/8, $0x8080808080808080
-GLOBL table32<>(SB), RODATA|NOPTR, $32
+DATA table33<>+0(SB)/8, $0x8080808080808080
+DATA table33<>+8(SB)/8, $0x8080808080808080
+DATA table33<>+16(SB)/8, $0x8080808080808080
+DATA table33<>+24(SB)/8, $0x8080808080808080
+GLOBL table33<>(SB), RODATA|NOPTR, $32
 
 // func inRange2AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -3875,19 +5403,19 @@ TEXT ·inRange2AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTW X0, Y0
-	VPXOR        table33<>+0(SB), Y0, Y0
+	VPXOR        table34<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTW X1, Y1
-	VPXOR        table33<>+0(SB), Y1, Y1
+	VPXOR        table34<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test205
+	JMP          test280
 
-loop206:
+loop281:
 	VPADDW    32(AX)(BX*2), Y0, Y2
 	VPCMPGTW  Y1, Y2, Y2
 	VPADDW    (AX)(BX*2), Y0, Y3
@@ -3909,18 +5437,18 @@ loop206:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test205:
+test280:
 	CMPQ BX, CX
-	JLE  loop206
+	JLE  loop281
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table33<>+0(SB)/8, $0x8000800080008000
-DATA table33<>+8(SB)/8, $0x8000800080008000
-DATA table33<>+16(SB)/8, $0x8000800080008000
-DATA table33<>+24(SB)/8, $0x8000800080008000
-GLOBL table33<>(SB), RODATA|NOPTR, $32
+DATA table34<>+0(SB)/8, $0x8000800080008000
+DATA table34<>+8(SB)/8, $0x8000800080008000
+DATA table34<>+16(SB)/8, $0x8000800080008000
+DATA table34<>+24(SB)/8, $0x8000800080008000
+GLOBL table34<>(SB), RODATA|NOPTR, $32
 
 // func inRange4AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -3929,19 +5457,19 @@ TEXT ·inRange4AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VPXOR        table34<>+0(SB), Y0, Y0
+	VPXOR        table35<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
-	VPXOR        table34<>+0(SB), Y1, Y1
+	VPXOR        table35<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test207
+	JMP          test282
 
-loop208:
+loop283:
 	VPADDD    96(AX)(BX*4), Y0, Y2
 	VPCMPGTD  Y1, Y2, Y2
 	VPADDD    64(AX)(BX*4), Y0, Y3
@@ -3953,7 +5481,7 @@ loop208:
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -3969,7 +5497,7 @@ loop208:
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -3977,18 +5505,18 @@ loop208:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test207:
+test282:
 	CMPQ BX, CX
-	JLE  loop208
+	JLE  loop283
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table34<>+0(SB)/8, $0x8000000080000000
-DATA table34<>+8(SB)/8, $0x8000000080000000
-DATA table34<>+16(SB)/8, $0x8000000080000000
-DATA table34<>+24(SB)/8, $0x8000000080000000
-GLOBL table34<>(SB), RODATA|NOPTR, $32
+DATA table35<>+0(SB)/8, $0x8000000080000000
+DATA table35<>+8(SB)/8, $0x8000000080000000
+DATA table35<>+16(SB)/8, $0x8000000080000000
+DATA table35<>+24(SB)/8, $0x8000000080000000
+GLOBL table35<>(SB), RODATA|NOPTR, $32
 
 // func inRange8AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -3997,19 +5525,19 @@ TEXT ·inRange8AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	VPXOR        table35<>+0(SB), Y0, Y0
+	VPXOR        table36<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        table35<>+0(SB), Y1, Y1
+	VPXOR        table36<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test209
+	JMP          test284
 
-loop210:
+loop285:
 	VPADDQ    224(AX)(BX*8), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y2
 	VPADDQ    192(AX)(BX*8), Y0, Y3
@@ -4037,7 +5565,7 @@ loop210:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -4069,7 +5597,7 @@ loop210:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -4077,23 +5605,23 @@ loop210:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test209:
+test284:
 	CMPQ BX, CX
-	JLE  loop210
+	JLE  loop285
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table35<>+0(SB)/8, $0x8000000000000000
-DATA table35<>+8(SB)/8, $0x8000000000000000
-DATA table35<>+16(SB)/8, $0x8000000000000000
-DATA table35<>+24(SB)/8, $0x8000000000000000
-GLOBL table35<>(SB), RODATA|NOPTR, $32
+DATA table36<>+0(SB)/8, $0x8000000000000000
+DATA table36<>+8(SB)/8, $0x8000000000000000
+DATA table36<>+16(SB)/8, $0x8000000000000000
+DATA table36<>+24(SB)/8, $0x8000000000000000
+GLOBL table36<>(SB), RODATA|NOPTR, $32
 
 // func spread1AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, BMI2, POPCNT
 TEXT ·spread1AVX2(SB), $0-88
-	LEAQ table36<>+0(SB), AX
+	LEAQ table37<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -4103,14 +5631,14 @@ TEXT ·spread1AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word212:
+word287:
 	CMPQ    DX, $0x00
-	JEQ     done211
+	JEQ     done286
 	MOVQ    -8(CX)(DX*8), R8
 	POPCNTQ R8, R9
 	LEAQ    8(BX)(R9*1), R9
 	CMPQ    R9, DI
-	JHI     done211
+	JHI     done286
 	SUBQ    $0x00000040, SI
 	RORXQ   $0x38, R8, R9
 	ANDL    $0x000000ff, R9
@@ -4185,277 +5713,277 @@ word212:
 	NEGQ    R9
 	LEAQ    (DI)(R9*1), DI
 	DECQ    DX
-	JMP     word212
+	JMP     word287
 
-done211:
+done286:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table36<>+0(SB)/8, $0xffffffffffffffff
-DATA table36<>+8(SB)/8, $0xffffffffffffff07
-DATA table36<>+16(SB)/8, $0xffffffffffff07ff
-DATA table36<>+24(SB)/8, $0xffffffffffff0706
-DATA table36<>+32(SB)/8, $0xffffffffff07ffff
-DATA table36<>+40(SB)/8, $0xffffffffff07ff06
-DATA table36<>+48(SB)/8, $0xffffffffff0706ff
-DATA table36<>+56(SB)/8, $0xffffffffff070605
-DATA table36<>+64(SB)/8, $0xffffffff07ffffff
-DATA table36<>+72(SB)/8, $0xffffffff07ffff06
-DATA table36<>+80(SB)/8, $0xffffffff07ff06ff
-DATA table36<>+88(SB)/8, $0xffffffff07ff0605
-DATA table36<>+96(SB)/8, $0xffffffff0706ffff
-DATA table36<>+104(SB)/8, $0xffffffff0706ff05
-DATA table36<>+112(SB)/8, $0xffffffff070605ff
-DATA table36<>+120(SB)/8, $0xffffffff07060504
-DATA table36<>+128(SB)/8, $0xffffff07ffffffff
-DATA table36<>+136(SB)/8, $0xffffff07ffffff06
-DATA table36<>+144(SB)/8, $0xffffff07ffff06ff
-DATA table36<>+152(SB)/8, $0xffffff07ffff0605
-DATA table36<>+160(SB)/8, $0xffffff07ff06ffff
-DATA table36<>+168(SB)/8, $0xffffff07ff06ff05
-DATA table36<>+176(SB)/8, $0xffffff07ff0605ff
-DATA table36<>+184(SB)/8, $0xffffff07ff060504
-DATA table36<>+192(SB)/8, $0xffffff0706ffffff
-DATA table36<>+200(SB)/8, $0xffffff0706ffff05
-DATA table36<>+208(SB)/8, $0xffffff0706ff05ff
-DATA table36<>+216(SB)/8, $0xffffff0706ff0504
-DATA table36<>+224(SB)/8, $0xffffff070605ffff
-DATA table36<>+232(SB)/8, $0xffffff070605ff04
-DATA table36<>+240(SB)/8, $0xffffff07060504ff
-DATA table36<>+248(SB)/8, $0xffffff0706050403
-DATA table36<>+256(SB)/8, $0xffff07ffffffffff
-DATA table36<>+264(SB)/8, $0xffff07ffffffff06
-DATA table36<>+272(SB)/8, $0xffff07ffffff06ff
-DATA table36<>+280(SB)/8, $0xffff07ffffff0605
-DATA table36<>+288(SB)/8, $0xffff07ffff06ffff
-DATA table36<>+296(SB)/8, $0xffff07ffff06ff05
-DATA table36<>+304(SB)/8, $0xffff07ffff0605ff
-DATA table36<>+312(SB)/8, $0xffff07ffff060504
-DATA table36<>+320(SB)/8, $0xffff07ff06ffffff
-DATA table36<>+328(SB)/8, $0xffff07ff06ffff05
-DATA table36<>+336(SB)/8, $0xffff07ff06ff05ff
-DATA table36<>+344(SB)/8, $0xffff07ff06ff0504
-DATA table36<>+352(SB)/8, $0xffff07ff0605ffff
-DATA table36<>+360(SB)/8, $0xffff07ff0605ff04
-DATA table36<>+368(SB)/8, $0xffff07ff060504ff
-DATA table36<>+376(SB)/8, $0xffff07ff06050403
-DATA table36<>+384(SB)/8, $0xffff0706ffffffff
-DATA table36<>+392(SB)/8, $0xffff0706ffffff05
-DATA table36<>+400(SB)/8, $0xffff0706ffff05ff
-DATA table36<>+408(SB)/8, $0xffff0706ffff0504
-DATA table36<>+416(SB)/8, $0xffff0706ff05ffff
-DATA table36<>+424(SB)/8, $0xffff0706ff05ff04
-DATA table36<>+432(SB)/8, $0xffff0706ff0504ff
-DATA table36<>+440(SB)/8, $0xffff0706ff050403
-DATA table36<>+448(SB)/8, $0xffff070605ffffff
-DATA table36<>+456(SB)/8, $0xffff070605ffff04
-DATA table36<>+464(SB)/8, $0xffff070605ff04ff
-DATA table36<>+472(SB)/8, $0xffff070605ff0403
-DATA table36<>+480(SB)/8, $0xffff07060504ffff
-DATA table36<>+488(SB)/8, $0xffff07060504ff03
-DATA table36<>+496(SB)/8, $0xffff0706050403ff
-DATA table36<>+504(SB)/8, $0xffff070605040302
-DATA table36<>+512(SB)/8, $0xff07ffffffffffff
-DATA table36<>+520(SB)/8, $0xff07ffffffffff06
-DATA table36<>+528(SB)/8, $0xff07ffffffff06ff
-DATA table36<>+536(SB)/8, $0xff07ffffffff0605
-DATA table36<>+544(SB)/8, $0xff07ffffff06ffff
-DATA table36<>+552(SB)/8, $0xff07ffffff06ff05
-DATA table36<>+560(SB)/8, $0xff07ffffff0605ff
-DATA table36<>+568(SB)/8, $0xff07ffffff060504
-DATA table36<>+576(SB)/8, $0xff07ffff06ffffff
-DATA table36<>+584(SB)/8, $0xff07ffff06ffff05
-DATA table36<>+592(SB)/8, $0xff07ffff06ff05ff
-DATA table36<>+600(SB)/8, $0xff07ffff06ff0504
-DATA table36<>+608(SB)/8, $0xff07ffff0605ffff
-DATA table36<>+616(SB)/8, $0xff07ffff0605ff04
-DATA table36<>+624(SB)/8, $0xff07ffff060504ff
-DATA table36<>+632(SB)/8, $0xff07ffff06050403
-DATA table36<>+640(SB)/8, $0xff07ff06ffffffff
-DATA table36<>+648(SB)/8, $0xff07ff06ffffff05
-DATA table36<>+656(SB)/8, $0xff07ff06ffff05ff
-DATA table36<>+664(SB)/8, $0xff07ff06ffff0504
-DATA table36<>+672(SB)/8, $0xff07ff06ff05ffff
-DATA table36<>+680(SB)/8, $0xff07ff06ff05ff04
-DATA table36<>+688(SB)/8, $0xff07ff06ff0504ff
-DATA table36<>+696(SB)/8, $0xff07ff06ff050403
-DATA table36<>+704(SB)/8, $0xff07ff0605ffffff
-DATA table36<>+712(SB)/8, $0xff07ff0605ffff04
-DATA table36<>+720(SB)/8, $0xff07ff0605ff04ff
-DATA table36<>+728(SB)/8, $0xff07ff0605ff0403
-DATA table36<>+736(SB)/8, $0xff07ff060504ffff
-DATA table36<>+744(SB)/8, $0xff07ff060504ff03
-DATA table36<>+752(SB)/8, $0xff07ff06050403ff
-DATA table36<>+760(SB)/8, $0xff07ff0605040302
-DATA table36<>+768(SB)/8, $0xff0706ffffffffff
-DATA table36<>+776(SB)/8, $0xff0706ffffffff05
-DATA table36<>+784(SB)/8, $0xff0706ffffff05ff
-DATA table36<>+792(SB)/8, $0xff0706ffffff0504
-DATA table36<>+800(SB)/8, $0xff0706ffff05ffff
-DATA table36<>+808(SB)/8, $0xff0706ffff05ff04
-DATA table36<>+816(SB)/8, $0xff0706ffff0504ff
-DATA table36<>+824(SB)/8, $0xff0706ffff050403
-DATA table36<>+832(SB)/8, $0xff0706ff05ffffff
-DATA table36<>+840(SB)/8, $0xff0706ff05ffff04
-DATA table36<>+848(SB)/8, $0xff0706ff05ff04ff
-DATA table36<>+856(SB)/8, $0xff0706ff05ff0403
-DATA table36<>+864(SB)/8, $0xff0706ff0504ffff
-DATA table36<>+872(SB)/8, $0xff0706ff0504ff03
-DATA table36<>+880(SB)/8, $0xff0706ff050403ff
-DATA table36<>+888(SB)/8, $0xff0706ff05040302
-DATA table36<>+896(SB)/8, $0xff070605ffffffff
-DATA table36<>+904(SB)/8, $0xff070605ffffff04
-DATA table36<>+912(SB)/8, $0xff070605ffff04ff
-DATA table36<>+920(SB)/8, $0xff070605ffff0403
-DATA table36<>+928(SB)/8, $0xff070605ff04ffff
-DATA table36<>+936(SB)/8, $0xff070605ff04ff03
-DATA table36<>+944(SB)/8, $0xff070605ff0403ff
-DATA table36<>+952(SB)/8, $0xff070605ff040302
-DATA table36<>+960(SB)/8, $0xff07060504ffffff
-DATA table36<>+968(SB)/8, $0xff07060504ffff03
-DATA table36<>+976(SB)/8, $0xff07060504ff03ff
-DATA table36<>+984(SB)/8, $0xff07060504ff0302
-DATA table36<>+992(SB)/8, $0xff0706050403ffff
-DATA table36<>+1000(SB)/8, $0xff0706050403ff02
-DATA table36<>+1008(SB)/8, $0xff070605040302ff
-DATA table36<>+1016(SB)/8, $0xff07060504030201
-DATA table36<>+1024(SB)/8, $0x07ffffffffffffff
-DATA table36<>+1032(SB)/8, $0x07ffffffffffff06
-DATA table36<>+1040(SB)/8, $0x07ffffffffff06ff
-DATA table36<>+1048(SB)/8, $0x07ffffffffff0605
-DATA table36<>+1056(SB)/8, $0x07ffffffff06ffff
-DATA table36<>+1064(SB)/8, $0x07ffffffff06ff05
-DATA table36<>+1072(SB)/8, $0x07ffffffff0605ff
-DATA table36<>+1080(SB)/8, $0x07ffffffff060504
-DATA table36<>+1088(SB)/8, $0x07ffffff06ffffff
-DATA table36<>+1096(SB)/8, $0x07ffffff06ffff05
-DATA table36<>+1104(SB)/8, $0x07ffffff06ff05ff
-DATA table36<>+1112(SB)/8, $0x07ffffff06ff0504
-DATA table36<>+1120(SB)/8, $0x07ffffff0605ffff
-DATA table36<>+1128(SB)/8, $0x07ffffff0605ff04
-DATA table36<>+1136(SB)/8, $0x07ffffff060504ff
-DATA table36<>+1144(SB)/8, $0x07ffffff06050403
-DATA table36<>+1152(SB)/8, $0x07ffff06ffffffff
-DATA table36<>+1160(SB)/8, $0x07ffff06ffffff05
-DATA table36<>+1168(SB)/8, $0x07ffff06ffff05ff
-DATA table36<>+1176(SB)/8, $0x07ffff06ffff0504
-DATA table36<>+1184(SB)/8, $0x07ffff06ff05ffff
-DATA table36<>+1192(SB)/8, $0x07ffff06ff05ff04
-DATA table36<>+1200(SB)/8, $0x07ffff06ff0504ff
-DATA table36<>+1208(SB)/8, $0x07ffff06ff050403
-DATA table36<>+1216(SB)/8, $0x07ffff0605ffffff
-DATA table36<>+1224(SB)/8, $0x07ffff0605ffff04
-DATA table36<>+1232(SB)/8, $0x07ffff0605ff04ff
-DATA table36<>+1240(SB)/8, $0x07ffff0605ff0403
-DATA table36<>+1248(SB)/8, $0x07ffff060504ffff
-DATA table36<>+1256(SB)/8, $0x07ffff060504ff03
-DATA table36<>+1264(SB)/8, $0x07ffff06050403ff
-DATA table36<>+1272(SB)/8, $0x07ffff0605040302
-DATA table36<>+1280(SB)/8, $0x07ff06ffffffffff
-DATA table36<>+1288(SB)/8, $0x07ff06ffffffff05
-DATA table36<>+1296(SB)/8, $0x07ff06ffffff05ff
-DATA table36<>+1304(SB)/8, $0x07ff06ffffff0504
-DATA table36<>+1312(SB)/8, $0x07ff06ffff05ffff
-DATA table36<>+1320(SB)/8, $0x07ff06ffff05ff04
-DATA table36<>+1328(SB)/8, $0x07ff06ffff0504ff
-DATA table36<>+1336(SB)/8, $0x07ff06ffff050403
-DATA table36<>+1344(SB)/8, $0x07ff06ff05ffffff
-DATA table36<>+1352(SB)/8, $0x07ff06ff05ffff04
-DATA table36<>+1360(SB)/8, $0x07ff06ff05ff04ff
-DATA table36<>+1368(SB)/8, $0x07ff06ff05ff0403
-DATA table36<>+1376(SB)/8, $0x07ff06ff0504ffff
-DATA table36<>+1384(SB)/8, $0x07ff06ff0504ff03
-DATA table36<>+1392(SB)/8, $0x07ff06ff050403ff
-DATA table36<>+1400(SB)/8, $0x07ff06ff05040302
-DATA table36<>+1408(SB)/8, $0x07ff0605ffffffff
-DATA table36<>+1416(SB)/8, $0x07ff0605ffffff04
-DATA table36<>+1424(SB)/8, $0x07ff0605ffff04ff
-DATA table36<>+1432(SB)/8, $0x07ff0605ffff0403
-DATA table36<>+1440(SB)/8, $0x07ff0605ff04ffff
-DATA table36<>+1448(SB)/8, $0x07ff0605ff04ff03
-DATA table36<>+1456(SB)/8, $0x07ff0605ff0403ff
-DATA table36<>+1464(SB)/8, $0x07ff0605ff040302
-DATA table36<>+1472(SB)/8, $0x07ff060504ffffff
-DATA table36<>+1480(SB)/8, $0x07ff060504ffff03
-DATA table36<>+1488(SB)/8, $0x07ff060504ff03ff
-DATA table36<>+1496(SB)/8, $0x07ff060504ff0302
-DATA table36<>+1504(SB)/8, $0x07ff06050403ffff
-DATA table36<>+1512(SB)/8, $0x07ff06050403ff02
-DATA table36<>+1520(SB)/8, $0x07ff0605040302ff
-DATA table36<>+1528(SB)/8, $0x07ff060504030201
-DATA table36<>+1536(SB)/8, $0x0706ffffffffffff
-DATA table36<>+1544(SB)/8, $0x0706ffffffffff05
-DATA table36<>+1552(SB)/8, $0x0706ffffffff05ff
-DATA table36<>+1560(SB)/8, $0x0706ffffffff0504
-DATA table36<>+1568(SB)/8, $0x0706ffffff05ffff
-DATA table36<>+1576(SB)/8, $0x0706ffffff05ff04
-DATA table36<>+1584(SB)/8, $0x0706ffffff0504ff
-DATA table36<>+1592(SB)/8, $0x0706ffffff050403
-DATA table36<>+1600(SB)/8, $0x0706ffff05ffffff
-DATA table36<>+1608(SB)/8, $0x0706ffff05ffff04
-DATA table36<>+1616(SB)/8, $0x0706ffff05ff04ff
-DATA table36<>+1624(SB)/8, $0x0706ffff05ff0403
-DATA table36<>+1632(SB)/8, $0x0706ffff0504ffff
-DATA table36<>+1640(SB)/8, $0x0706ffff0504ff03
-DATA table36<>+1648(SB)/8, $0x0706ffff050403ff
-DATA table36<>+1656(SB)/8, $0x0706ffff05040302
-DATA table36<>+1664(SB)/8, $0x0706ff05ffffffff
-DATA table36<>+1672(SB)/8, $0x0706ff05ffffff04
-DATA table36<>+1680(SB)/8, $0x0706ff05ffff04ff
-DATA table36<>+1688(SB)/8, $0x0706ff05ffff0403
-DATA table36<>+1696(SB)/8, $0x0706ff05ff04ffff
-DATA table36<>+1704(SB)/8, $0x0706ff05ff04ff03
-DATA table36<>+1712(SB)/8, $0x0706ff05ff0403ff
-DATA table36<>+1720(SB)/8, $0x0706ff05ff040302
-DATA table36<>+1728(SB)/8, $0x0706ff0504ffffff
-DATA table36<>+1736(SB)/8, $0x0706ff0504ffff03
-DATA table36<>+1744(SB)/8, $0x0706ff0504ff03ff
-DATA table36<>+1752(SB)/8, $0x0706ff0504ff0302
-DATA table36<>+1760(SB)/8, $0x0706ff050403ffff
-DATA table36<>+1768(SB)/8, $0x0706ff050403ff02
-DATA table36<>+1776(SB)/8, $0x0706ff05040302ff
-DATA table36<>+1784(SB)/8, $0x0706ff0504030201
-DATA table36<>+1792(SB)/8, $0x070605ffffffffff
-DATA table36<>+1800(SB)/8, $0x070605ffffffff04
-DATA table36<>+1808(SB)/8, $0x070605ffffff04ff
-DATA table36<>+1816(SB)/8, $0x070605ffffff0403
-DATA table36<>+1824(SB)/8, $0x070605ffff04ffff
-DATA table36<>+1832(SB)/8, $0x070605ffff04ff03
-DATA table36<>+1840(SB)/8, $0x070605ffff0403ff
-DATA table36<>+1848(SB)/8, $0x070605ffff040302
-DATA table36<>+1856(SB)/8, $0x070605ff04ffffff
-DATA table36<>+1864(SB)/8, $0x070605ff04ffff03
-DATA table36<>+1872(SB)/8, $0x070605ff04ff03ff
-DATA table36<>+1880(SB)/8, $0x070605ff04ff0302
-DATA table36<>+1888(SB)/8, $0x070605ff0403ffff
-DATA table36<>+1896(SB)/8, $0x070605ff0403ff02
-DATA table36<>+1904(SB)/8, $0x070605ff040302ff
-DATA table36<>+1912(SB)/8, $0x070605ff04030201
-DATA table36<>+1920(SB)/8, $0x07060504ffffffff
-DATA table36<>+1928(SB)/8, $0x07060504ffffff03
-DATA table36<>+1936(SB)/8, $0x07060504ffff03ff
-DATA table36<>+1944(SB)/8, $0x07060504ffff0302
-DATA table36<>+1952(SB)/8, $0x07060504ff03ffff
-DATA table36<>+1960(SB)/8, $0x07060504ff03ff02
-DATA table36<>+1968(SB)/8, $0x07060504ff0302ff
-DATA table36<>+1976(SB)/8, $0x07060504ff030201
-DATA table36<>+1984(SB)/8, $0x0706050403ffffff
-DATA table36<>+1992(SB)/8, $0x0706050403ffff02
-DATA table36<>+2000(SB)/8, $0x0706050403ff02ff
-DATA table36<>+2008(SB)/8, $0x0706050403ff0201
-DATA table36<>+2016(SB)/8, $0x070605040302ffff
-DATA table36<>+2024(SB)/8, $0x070605040302ff01
-DATA table36<>+2032(SB)/8, $0x07060504030201ff
-DATA table36<>+2040(SB)/8, $0x0706050403020100
-GLOBL table36<>(SB), RODATA|NOPTR, $2048
+DATA table37<>+0(SB)/8, $0xffffffffffffffff
+DATA table37<>+8(SB)/8, $0xffffffffffffff07
+DATA table37<>+16(SB)/8, $0xffffffffffff07ff
+DATA table37<>+24(SB)/8, $0xffffffffffff0706
+DATA table37<>+32(SB)/8, $0xffffffffff07ffff
+DATA table37<>+40(SB)/8, $0xffffffffff07ff06
+DATA table37<>+48(SB)/8, $0xffffffffff0706ff
+DATA table37<>+56(SB)/8, $0xffffffffff070605
+DATA table37<>+64(SB)/8, $0xffffffff07ffffff
+DATA table37<>+72(SB)/8, $0xffffffff07ffff06
+DATA table37<>+80(SB)/8, $0xffffffff07ff06ff
+DATA table37<>+88(SB)/8, $0xffffffff07ff0605
+DATA table37<>+96(SB)/8, $0xffffffff0706ffff
+DATA table37<>+104(SB)/8, $0xffffffff0706ff05
+DATA table37<>+112(SB)/8, $0xffffffff070605ff
+DATA table37<>+120(SB)/8, $0xffffffff07060504
+DATA table37<>+128(SB)/8, $0xffffff07ffffffff
+DATA table37<>+136(SB)/8, $0xffffff07ffffff06
+DATA table37<>+144(SB)/8, $0xffffff07ffff06ff
+DATA table37<>+152(SB)/8, $0xffffff07ffff0605
+DATA table37<>+160(SB)/8, $0xffffff07ff06ffff
+DATA table37<>+168(SB)/8, $0xffffff07ff06ff05
+DATA table37<>+176(SB)/8, $0xffffff07ff0605ff
+DATA table37<>+184(SB)/8, $0xffffff07ff060504
+DATA table37<>+192(SB)/8, $0xffffff0706ffffff
+DATA table37<>+200(SB)/8, $0xffffff0706ffff05
+DATA table37<>+208(SB)/8, $0xffffff0706ff05ff
+DATA table37<>+216(SB)/8, $0xffffff0706ff0504
+DATA table37<>+224(SB)/8, $0xffffff070605ffff
+DATA table37<>+232(SB)/8, $0xffffff070605ff04
+DATA table37<>+240(SB)/8, $0xffffff07060504ff
+DATA table37<>+248(SB)/8, $0xffffff0706050403
+DATA table37<>+256(SB)/8, $0xffff07ffffffffff
+DATA table37<>+264(SB)/8, $0xffff07ffffffff06
+DATA table37<>+272(SB)/8, $0xffff07ffffff06ff
+DATA table37<>+280(SB)/8, $0xffff07ffffff0605
+DATA table37<>+288(SB)/8, $0xffff07ffff06ffff
+DATA table37<>+296(SB)/8, $0xffff07ffff06ff05
+DATA table37<>+304(SB)/8, $0xffff07ffff0605ff
+DATA table37<>+312(SB)/8, $0xffff07ffff060504
+DATA table37<>+320(SB)/8, $0xffff07ff06ffffff
+DATA table37<>+328(SB)/8, $0xffff07ff06ffff05
+DATA table37<>+336(SB)/8, $0xffff07ff06ff05ff
+DATA table37<>+344(SB)/8, $0xffff07ff06ff0504
+DATA table37<>+352(SB)/8, $0xffff07ff0605ffff
+DATA table37<>+360(SB)/8, $0xffff07ff0605ff04
+DATA table37<>+368(SB)/8, $0xffff07ff060504ff
+DATA table37<>+376(SB)/8, $0xffff07ff06050403
+DATA table37<>+384(SB)/8, $0xffff0706ffffffff
+DATA table37<>+392(SB)/8, $0xffff0706ffffff05
+DATA table37<>+400(SB)/8, $0xffff0706ffff05ff
+DATA table37<>+408(SB)/8, $0xffff0706ffff0504
+DATA table37<>+416(SB)/8, $0xffff0706ff05ffff
+DATA table37<>+424(SB)/8, $0xffff0706ff05ff04
+DATA table37<>+432(SB)/8, $0xffff0706ff0504ff
+DATA table37<>+440(SB)/8, $0xffff0706ff050403
+DATA table37<>+448(SB)/8, $0xffff070605ffffff
+DATA table37<>+456(SB)/8, $0xffff070605ffff04
+DATA table37<>+464(SB)/8, $0xffff070605ff04ff
+DATA table37<>+472(SB)/8, $0xffff070605ff0403
+DATA table37<>+480(SB)/8, $0xffff07060504ffff
+DATA table37<>+488(SB)/8, $0xffff07060504ff03
+DATA table37<>+496(SB)/8, $0xffff0706050403ff
+DATA table37<>+504(SB)/8, $0xffff070605040302
+DATA table37<>+512(SB)/8, $0xff07ffffffffffff
+DATA table37<>+520(SB)/8, $0xff07ffffffffff06
+DATA table37<>+528(SB)/8, $0xff07ffffffff06ff
+DATA table37<>+536(SB)/8, $0xff07ffffffff0605
+DATA table37<>+544(SB)/8, $0xff07ffffff06ffff
+DATA table37<>+552(SB)/8, $0xff07ffffff06ff05
+DATA table37<>+560(SB)/8, $0xff07ffffff0605ff
+DATA table37<>+568(SB)/8, $0xff07ffffff060504
+DATA table37<>+576(SB)/8, $0xff07ffff06ffffff
+DATA table37<>+584(SB)/8, $0xff07ffff06ffff05
+DATA table37<>+592(SB)/8, $0xff07ffff06ff05ff
+DATA table37<>+600(SB)/8, $0xff07ffff06ff0504
+DATA table37<>+608(SB)/8, $0xff07ffff0605ffff
+DATA table37<>+616(SB)/8, $0xff07ffff0605ff04
+DATA table37<>+624(SB)/8, $0xff07ffff060504ff
+DATA table37<>+632(SB)/8, $0xff07ffff06050403
+DATA table37<>+640(SB)/8, $0xff07ff06ffffffff
+DATA table37<>+648(SB)/8, $0xff07ff06ffffff05
+DATA table37<>+656(SB)/8, $0xff07ff06ffff05ff
+DATA table37<>+664(SB)/8, $0xff07ff06ffff0504
+DATA table37<>+672(SB)/8, $0xff07ff06ff05ffff
+DATA table37<>+680(SB)/8, $0xff07ff06ff05ff04
+DATA table37<>+688(SB)/8, $0xff07ff06ff0504ff
+DATA table37<>+696(SB)/8, $0xff07ff06ff050403
+DATA table37<>+704(SB)/8, $0xff07ff0605ffffff
+DATA table37<>+712(SB)/8, $0xff07ff0605ffff04
+DATA table37<>+720(SB)/8, $0xff07ff0605ff04ff
+DATA table37<>+728(SB)/8, $0xff07ff0605ff0403
+DATA table37<>+736(SB)/8, $0xff07ff060504ffff
+DATA table37<>+744(SB)/8, $0xff07ff060504ff03
+DATA table37<>+752(SB)/8, $0xff07ff06050403ff
+DATA table37<>+760(SB)/8, $0xff07ff0605040302
+DATA table37<>+768(SB)/8, $0xff0706ffffffffff
+DATA table37<>+776(SB)/8, $0xff0706ffffffff05
+DATA table37<>+784(SB)/8, $0xff0706ffffff05ff
+DATA table37<>+792(SB)/8, $0xff0706ffffff0504
+DATA table37<>+800(SB)/8, $0xff0706ffff05ffff
+DATA table37<>+808(SB)/8, $0xff0706ffff05ff04
+DATA table37<>+816(SB)/8, $0xff0706ffff0504ff
+DATA table37<>+824(SB)/8, $0xff0706ffff050403
+DATA table37<>+832(SB)/8, $0xff0706ff05ffffff
+DATA table37<>+840(SB)/8, $0xff0706ff05ffff04
+DATA table37<>+848(SB)/8, $0xff0706ff05ff04ff
+DATA table37<>+856(SB)/8, $0xff0706ff05ff0403
+DATA table37<>+864(SB)/8, $0xff0706ff0504ffff
+DATA table37<>+872(SB)/8, $0xff0706ff0504ff03
+DATA table37<>+880(SB)/8, $0xff0706ff050403ff
+DATA table37<>+888(SB)/8, $0xff0706ff05040302
+DATA table37<>+896(SB)/8, $0xff070605ffffffff
+DATA table37<>+904(SB)/8, $0xff070605ffffff04
+DATA table37<>+912(SB)/8, $0xff070605ffff04ff
+DATA table37<>+920(SB)/8, $0xff070605ffff0403
+DATA table37<>+928(SB)/8, $0xff070605ff04ffff
+DATA table37<>+936(SB)/8, $0xff070605ff04ff03
+DATA table37<>+944(SB)/8, $0xff070605ff0403ff
+DATA table37<>+952(SB)/8, $0xff070605ff040302
+DATA table37<>+960(SB)/8, $0xff07060504ffffff
+DATA table37<>+968(SB)/8, $0xff07060504ffff03
+DATA table37<>+976(SB)/8, $0xff07060504ff03ff
+DATA table37<>+984(SB)/8, $0xff07060504ff0302
+DATA table37<>+992(SB)/8, $0xff0706050403ffff
+DATA table37<>+1000(SB)/8, $0xff0706050403ff02
+DATA table37<>+1008(SB)/8, $0xff070605040302ff
+DATA table37<>+1016(SB)/8, $0xff07060504030201
+DATA table37<>+1024(SB)/8, $0x07ffffffffffffff
+DATA table37<>+1032(SB)/8, $0x07ffffffffffff06
+DATA table37<>+1040(SB)/8, $0x07ffffffffff06ff
+DATA table37<>+1048(SB)/8, $0x07ffffffffff0605
+DATA table37<>+1056(SB)/8, $0x07ffffffff06ffff
+DATA table37<>+1064(SB)/8, $0x07ffffffff06ff05
+DATA table37<>+1072(SB)/8, $0x07ffffffff0605ff
+DATA table37<>+1080(SB)/8, $0x07ffffffff060504
+DATA table37<>+1088(SB)/8, $0x07ffffff06ffffff
+DATA table37<>+1096(SB)/8, $0x07ffffff06ffff05
+DATA table37<>+1104(SB)/8, $0x07ffffff06ff05ff
+DATA table37<>+1112(SB)/8, $0x07ffffff06ff0504
+DATA table37<>+1120(SB)/8, $0x07ffffff0605ffff
+DATA table37<>+1128(SB)/8, $0x07ffffff0605ff04
+DATA table37<>+1136(SB)/8, $0x07ffffff060504ff
+DATA table37<>+1144(SB)/8, $0x07ffffff06050403
+DATA table37<>+1152(SB)/8, $0x07ffff06ffffffff
+DATA table37<>+1160(SB)/8, $0x07ffff06ffffff05
+DATA table37<>+1168(SB)/8, $0x07ffff06ffff05ff
+DATA table37<>+1176(SB)/8, $0x07ffff06ffff0504
+DATA table37<>+1184(SB)/8, $0x07ffff06ff05ffff
+DATA table37<>+1192(SB)/8, $0x07ffff06ff05ff04
+DATA table37<>+1200(SB)/8, $0x07ffff06ff0504ff
+DATA table37<>+1208(SB)/8, $0x07ffff06ff050403
+DATA table37<>+1216(SB)/8, $0x07ffff0605ffffff
+DATA table37<>+1224(SB)/8, $0x07ffff0605ffff04
+DATA table37<>+1232(SB)/8, $0x07ffff0605ff04ff
+DATA table37<>+1240(SB)/8, $0x07ffff0605ff0403
+DATA table37<>+1248(SB)/8, $0x07ffff060504ffff
+DATA table37<>+1256(SB)/8, $0x07ffff060504ff03
+DATA table37<>+1264(SB)/8, $0x07ffff06050403ff
+DATA table37<>+1272(SB)/8, $0x07ffff0605040302
+DATA table37<>+1280(SB)/8, $0x07ff06ffffffffff
+DATA table37<>+1288(SB)/8, $0x07ff06ffffffff05
+DATA table37<>+1296(SB)/8, $0x07ff06ffffff05ff
+DATA table37<>+1304(SB)/8, $0x07ff06ffffff0504
+DATA table37<>+1312(SB)/8, $0x07ff06ffff05ffff
+DATA table37<>+1320(SB)/8, $0x07ff06ffff05ff04
+DATA table37<>+1328(SB)/8, $0x07ff06ffff0504ff
+DATA table37<>+1336(SB)/8, $0x07ff06ffff050403
+DATA table37<>+1344(SB)/8, $0x07ff06ff05ffffff
+DATA table37<>+1352(SB)/8, $0x07ff06ff05ffff04
+DATA table37<>+1360(SB)/8, $0x07ff06ff05ff04ff
+DATA table37<>+1368(SB)/8, $0x07ff06ff05ff0403
+DATA table37<>+1376(SB)/8, $0x07ff06ff0504ffff
+DATA table37<>+1384(SB)/8, $0x07ff06ff0504ff03
+DATA table37<>+1392(SB)/8, $0x07ff06ff050403ff
+DATA table37<>+1400(SB)/8, $0x07ff06ff05040302
+DATA table37<>+1408(SB)/8, $0x07ff0605ffffffff
+DATA table37<>+1416(SB)/8, $0x07ff0605ffffff04
+DATA table37<>+1424(SB)/8, $0x07ff0605ffff04ff
+DATA table37<>+1432(SB)/8, $0x07ff0605ffff0403
+DATA table37<>+1440(SB)/8, $0x07ff0605ff04ffff
+DATA table37<>+1448(SB)/8, $0x07ff0605ff04ff03
+DATA table37<>+1456(SB)/8, $0x07ff0605ff0403ff
+DATA table37<>+1464(SB)/8, $0x07ff0605ff040302
+DATA table37<>+1472(SB)/8, $0x07ff060504ffffff
+DATA table37<>+1480(SB)/8, $0x07ff060504ffff03
+DATA table37<>+1488(SB)/8, $0x07ff060504ff03ff
+DATA table37<>+1496(SB)/8, $0x07ff060504ff0302
+DATA table37<>+1504(SB)/8, $0x07ff06050403ffff
+DATA table37<>+1512(SB)/8, $0x07ff06050403ff02
+DATA table37<>+1520(SB)/8, $0x07ff0605040302ff
+DATA table37<>+1528(SB)/8, $0x07ff060504030201
+DATA table37<>+1536(SB)/8, $0x0706ffffffffffff
+DATA table37<>+1544(SB)/8, $0x0706ffffffffff05
+DATA table37<>+1552(SB)/8, $0x0706ffffffff05ff
+DATA table37<>+1560(SB)/8, $0x0706ffffffff0504
+DATA table37<>+1568(SB)/8, $0x0706ffffff05ffff
+DATA table37<>+1576(SB)/8, $0x0706ffffff05ff04
+DATA table37<>+1584(SB)/8, $0x0706ffffff0504ff
+DATA table37<>+1592(SB)/8, $0x0706ffffff050403
+DATA table37<>+1600(SB)/8, $0x0706ffff05ffffff
+DATA table37<>+1608(SB)/8, $0x0706ffff05ffff04
+DATA table37<>+1616(SB)/8, $0x0706ffff05ff04ff
+DATA table37<>+1624(SB)/8, $0x0706ffff05ff0403
+DATA table37<>+1632(SB)/8, $0x0706ffff0504ffff
+DATA table37<>+1640(SB)/8, $0x0706ffff0504ff03
+DATA table37<>+1648(SB)/8, $0x0706ffff050403ff
+DATA table37<>+1656(SB)/8, $0x0706ffff05040302
+DATA table37<>+1664(SB)/8, $0x0706ff05ffffffff
+DATA table37<>+1672(SB)/8, $0x0706ff05ffffff04
+DATA table37<>+1680(SB)/8, $0x0706ff05ffff04ff
+DATA table37<>+1688(SB)/8, $0x0706ff05ffff0403
+DATA table37<>+1696(SB)/8, $0x0706ff05ff04ffff
+DATA table37<>+1704(SB)/8, $0x0706ff05ff04ff03
+DATA table37<>+1712(SB)/8, $0x0706ff05ff0403ff
+DATA table37<>+1720(SB)/8, $0x0706ff05ff040302
+DATA table37<>+1728(SB)/8, $0x0706ff0504ffffff
+DATA table37<>+1736(SB)/8, $0x0706ff0504ffff03
+DATA table37<>+1744(SB)/8, $0x0706ff0504ff03ff
+DATA table37<>+1752(SB)/8, $0x0706ff0504ff0302
+DATA table37<>+1760(SB)/8, $0x0706ff050403ffff
+DATA table37<>+1768(SB)/8, $0x0706ff050403ff02
+DATA table37<>+1776(SB)/8, $0x0706ff05040302ff
+DATA table37<>+1784(SB)/8, $0x0706ff0504030201
+DATA table37<>+1792(SB)/8, $0x070605ffffffffff
+DATA table37<>+1800(SB)/8, $0x070605ffffffff04
+DATA table37<>+1808(SB)/8, $0x070605ffffff04ff
+DATA table37<>+1816(SB)/8, $0x070605ffffff0403
+DATA table37<>+1824(SB)/8, $0x070605ffff04ffff
+DATA table37<>+1832(SB)/8, $0x070605ffff04ff03
+DATA table37<>+1840(SB)/8, $0x070605ffff0403ff
+DATA table37<>+1848(SB)/8, $0x070605ffff040302
+DATA table37<>+1856(SB)/8, $0x070605ff04ffffff
+DATA table37<>+1864(SB)/8, $0x070605ff04ffff03
+DATA table37<>+1872(SB)/8, $0x070605ff04ff03ff
+DATA table37<>+1880(SB)/8, $0x070605ff04ff0302
+DATA table37<>+1888(SB)/8, $0x070605ff0403ffff
+DATA table37<>+1896(SB)/8, $0x070605ff0403ff02
+DATA table37<>+1904(SB)/8, $0x070605ff040302ff
+DATA table37<>+1912(SB)/8, $0x070605ff04030201
+DATA table37<>+1920(SB)/8, $0x07060504ffffffff
+DATA table37<>+1928(SB)/8, $0x07060504ffffff03
+DATA table37<>+1936(SB)/8, $0x07060504ffff03ff
+DATA table37<>+1944(SB)/8, $0x07060504ffff0302
+DATA table37<>+1952(SB)/8, $0x07060504ff03ffff
+DATA table37<>+1960(SB)/8, $0x07060504ff03ff02
+DATA table37<>+1968(SB)/8, $0x07060504ff0302ff
+DATA table37<>+1976(SB)/8, $0x07060504ff030201
+DATA table37<>+1984(SB)/8, $0x0706050403ffffff
+DATA table37<>+1992(SB)/8, $0x0706050403ffff02
+DATA table37<>+2000(SB)/8, $0x0706050403ff02ff
+DATA table37<>+2008(SB)/8, $0x0706050403ff0201
+DATA table37<>+2016(SB)/8, $0x070605040302ffff
+DATA table37<>+2024(SB)/8, $0x070605040302ff01
+DATA table37<>+2032(SB)/8, $0x07060504030201ff
+DATA table37<>+2040(SB)/8, $0x0706050403020100
+GLOBL table37<>(SB), RODATA|NOPTR, $2048
 
 // func compact1AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, BMI2, POPCNT
 TEXT ·compact1AVX2(SB), $0-88
-	LEAQ table37<>+0(SB), AX
+	LEAQ table38<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -4464,17 +5992,17 @@ TEXT ·compact1AVX2(SB), $0-88
 	SUBQ $0x00000008, DI
 	LEAQ (SI)(DI*1), DI
 
-word215:
+word290:
 	MOVQ    mask_len+56(FP), R8
 	CMPQ    DX, R8
-	JGE     done214
+	JGE     done289
 	MOVQ    (CX)(DX*8), R8
 	CMPQ    R8, $0x00
-	JEQ     next213
+	JEQ     next288
 	POPCNTQ R8, R9
 	LEAQ    (SI)(R9*1), R9
 	CMPQ    R9, DI
-	JGT     done214
+	JGT     done289
 	RORXQ   $0x00, R8, R9
 	ANDL    $0x000000ff, R9
 	POPCNTL R9, R10
@@ -4540,12 +6068,12 @@ word215:
 	VMOVQ   X0, (SI)
 	LEAQ    (SI)(R9*1), SI
 
-next213:
+next288:
 	ADDQ $0x00000040, BX
 	INCQ DX
-	JMP  word215
+	JMP  word290
 
-done214:
+done289:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -4553,268 +6081,268 @@ done214:
 	VZEROUPPER
 	RET
 
-DATA table37<>+0(SB)/8, $0x0000000000000000
-DATA table37<>+8(SB)/8, $0x0000000000000000
-DATA table37<>+16(SB)/8, $0x0000000000000001
-DATA table37<>+24(SB)/8, $0x0000000000000100
-DATA table37<>+32(SB)/8, $0x0000000000000002
-DATA table37<>+40(SB)/8, $0x0000000000000200
-DATA table37<>+48(SB)/8, $0x0000000000000201
-DATA table37<>+56(SB)/8, $0x0000000000020100
-DATA table37<>+64(SB)/8, $0x0000000000000003
-DATA table37<>+72(SB)/8, $0x0000000000000300
-DATA table37<>+80(SB)/8, $0x0000000000000301
-DATA table37<>+88(SB)/8, $0x0000000000030100
-DATA table37<>+96(SB)/8, $0x0000000000000302
-DATA table37<>+104(SB)/8, $0x0000000000030200
-DATA table37<>+112(SB)/8, $0x0000000000030201
-DATA table37<>+120(SB)/8, $0x0000000003020100
-DATA table37<>+128(SB)/8, $0x0000000000000004
-DATA table37<>+136(SB)/8, $0x0000000000000400
-DATA table37<>+144(SB)/8, $0x0000000000000401
-DATA table37<>+152(SB)/8, $0x0000000000040100
-DATA table37<>+160(SB)/8, $0x0000000000000402
-DATA table37<>+168(SB)/8, $0x0000000000040200
-DATA table37<>+176(SB)/8, $0x0000000000040201
-DATA table37<>+184(SB)/8, $0x0000000004020100
-DATA table37<>+192(SB)/8, $0x0000000000000403
-DATA table37<>+200(SB)/8, $0x0000000000040300
-DATA table37<>+208(SB)/8, $0x0000000000040301
-DATA table37<>+216(SB)/8, $0x0000000004030100
-DATA table37<>+224(SB)/8, $0x0000000000040302
-DATA table37<>+232(SB)/8, $0x0000000004030200
-DATA table37<>+240(SB)/8, $0x0000000004030201
-DATA table37<>+248(SB)/8, $0x0000000403020100
-DATA table37<>+256(SB)/8, $0x0000000000000005
-DATA table37<>+264(SB)/8, $0x0000000000000500
-DATA table37<>+272(SB)/8, $0x0000000000000501
-DATA table37<>+280(SB)/8, $0x0000000000050100
-DATA table37<>+288(SB)/8, $0x0000000000000502
-DATA table37<>+296(SB)/8, $0x0000000000050200
-DATA table37<>+304(SB)/8, $0x0000000000050201
-DATA table37<>+312(SB)/8, $0x0000000005020100
-DATA table37<>+320(SB)/8, $0x0000000000000503
-DATA table37<>+328(SB)/8, $0x0000000000050300
-DATA table37<>+336(SB)/8, $0x0000000000050301
-DATA table37<>+344(SB)/8, $0x0000000005030100
-DATA table37<>+352(SB)/8, $0x0000000000050302
-DATA table37<>+360(SB)/8, $0x0000000005030200
-DATA table37<>+368(SB)/8, $0x0000000005030201
-DATA table37<>+376(SB)/8, $0x0000000503020100
-DATA table37<>+384(SB)/8, $0x0000000000000504
-DATA table37<>+392(SB)/8, $0x0000000000050400
-DATA table37<>+400(SB)/8, $0x0000000000050401
-DATA table37<>+408(SB)/8, $0x0000000005040100
-DATA table37<>+416(SB)/8, $0x0000000000050402
-DATA table37<>+424(SB)/8, $0x0000000005040200
-DATA table37<>+432(SB)/8, $0x0000000005040201
-DATA table37<>+440(SB)/8, $0x0000000504020100
-DATA table37<>+448(SB)/8, $0x0000000000050403
-DATA table37<>+456(SB)/8, $0x0000000005040300
-DATA table37<>+464(SB)/8, $0x0000000005040301
-DATA table37<>+472(SB)/8, $0x0000000504030100
-DATA table37<>+480(SB)/8, $0x0000000005040302
-DATA table37<>+488(SB)/8, $0x0000000504030200
-DATA table37<>+496(SB)/8, $0x0000000504030201
-DATA table37<>+504(SB)/8, $0x0000050403020100
-DATA table37<>+512(SB)/8, $0x0000000000000006
-DATA table37<>+520(SB)/8, $0x0000000000000600
-DATA table37<>+528(SB)/8, $0x0000000000000601
-DATA table37<>+536(SB)/8, $0x0000000000060100
-DATA table37<>+544(SB)/8, $0x0000000000000602
-DATA table37<>+552(SB)/8, $0x0000000000060200
-DATA table37<>+560(SB)/8, $0x0000000000060201
-DATA table37<>+568(SB)/8, $0x0000000006020100
-DATA table37<>+576(SB)/8, $0x0000000000000603
-DATA table37<>+584(SB)/8, $0x0000000000060300
-DATA table37<>+592(SB)/8, $0x0000000000060301
-DATA table37<>+600(SB)/8, $0x0000000006030100
-DATA table37<>+608(SB)/8, $0x0000000000060302
-DATA table37<>+616(SB)/8, $0x0000000006030200
-DATA table37<>+624(SB)/8, $0x0000000006030201
-DATA table37<>+632(SB)/8, $0x0000000603020100
-DATA table37<>+640(SB)/8, $0x0000000000000604
-DATA table37<>+648(SB)/8, $0x0000000000060400
-DATA table37<>+656(SB)/8, $0x0000000000060401
-DATA table37<>+664(SB)/8, $0x0000000006040100
-DATA table37<>+672(SB)/8, $0x0000000000060402
-DATA table37<>+680(SB)/8, $0x0000000006040200
-DATA table37<>+688(SB)/8, $0x0000000006040201
-DATA table37<>+696(SB)/8, $0x0000000604020100
-DATA table37<>+704(SB)/8, $0x0000000000060403
-DATA table37<>+712(SB)/8, $0x0000000006040300
-DATA table37<>+720(SB)/8, $0x0000000006040301
-DATA table37<>+728(SB)/8, $0x0000000604030100
-DATA table37<>+736(SB)/8, $0x0000000006040302
-DATA table37<>+744(SB)/8, $0x0000000604030200
-DATA table37<>+752(SB)/8, $0x0000000604030201
-DATA table37<>+760(SB)/8, $0x0000060403020100
-DATA table37<>+768(SB)/8, $0x0000000000000605
-DATA table37<>+776(SB)/8, $0x0000000000060500
-DATA table37<>+784(SB)/8, $0x0000000000060501
-DATA table37<>+792(SB)/8, $0x0000000006050100
-DATA table37<>+800(SB)/8, $0x0000000000060502
-DATA table37<>+808(SB)/8, $0x0000000006050200
-DATA table37<>+816(SB)/8, $0x0000000006050201
-DATA table37<>+824(SB)/8, $0x0000000605020100
-DATA table37<>+832(SB)/8, $0x0000000000060503
-DATA table37<>+840(SB)/8, $0x0000000006050300
-DATA table37<>+848(SB)/8, $0x0000000006050301
-DATA table37<>+856(SB)/8, $0x0000000605030100
-DATA table37<>+864(SB)/8, $0x0000000006050302
-DATA table37<>+872(SB)/8, $0x0000000605030200
-DATA table37<>+880(SB)/8, $0x0000000605030201
-DATA table37<>+888(SB)/8, $0x0000060503020100
-DATA table37<>+896(SB)/8, $0x0000000000060504
-DATA table37<>+904(SB)/8, $0x0000000006050400
-DATA table37<>+912(SB)/8, $0x0000000006050401
-DATA table37<>+920(SB)/8, $0x0000000605040100
-DATA table37<>+928(SB)/8, $0x0000000006050402
-DATA table37<>+936(SB)/8, $0x0000000605040200
-DATA table37<>+944(SB)/8, $0x0000000605040201
-DATA table37<>+952(SB)/8, $0x0000060504020100
-DATA table37<>+960(SB)/8, $0x0000000006050403
-DATA table37<>+968(SB)/8, $0x0000000605040300
-DATA table37<>+976(SB)/8, $0x0000000605040301
-DATA table37<>+984(SB)/8, $0x0000060504030100
-DATA table37<>+992(SB)/8, $0x0000000605040302
-DATA table37<>+1000(SB)/8, $0x0000060504030200
-DATA table37<>+1008(SB)/8, $0x0000060504030201
-DATA table37<>+1016(SB)/8, $0x0006050403020100
-DATA table37<>+1024(SB)/8, $0x0000000000000007
-DATA table37<>+1032(SB)/8, $0x0000000000000700
-DATA table37<>+1040(SB)/8, $0x0000000000000701
-DATA table37<>+1048(SB)/8, $0x0000000000070100
-DATA table37<>+1056(SB)/8, $0x0000000000000702
-DATA table37<>+1064(SB)/8, $0x0000000000070200
-DATA table37<>+1072(SB)/8, $0x0000000000070201
-DATA table37<>+1080(SB)/8, $0x0000000007020100
-DATA table37<>+1088(SB)/8, $0x0000000000000703
-DATA table37<>+1096(SB)/8, $0x0000000000070300
-DATA table37<>+1104(SB)/8, $0x0000000000070301
-DATA table37<>+1112(SB)/8, $0x0000000007030100
-DATA table37<>+1120(SB)/8, $0x0000000000070302
-DATA table37<>+1128(SB)/8, $0x0000000007030200
-DATA table37<>+1136(SB)/8, $0x0000000007030201
-DATA table37<>+1144(SB)/8, $0x0000000703020100
-DATA table37<>+1152(SB)/8, $0x0000000000000704
-DATA table37<>+1160(SB)/8, $0x0000000000070400
-DATA table37<>+1168(SB)/8, $0x0000000000070401
-DATA table37<>+1176(SB)/8, $0x0000000007040100
-DATA table37<>+1184(SB)/8, $0x0000000000070402
-DATA table37<>+1192(SB)/8, $0x0000000007040200
-DATA table37<>+1200(SB)/8, $0x0000000007040201
-DATA table37<>+1208(SB)/8, $0x0000000704020100
-DATA table37<>+1216(SB)/8, $0x0000000000070403
-DATA table37<>+1224(SB)/8, $0x0000000007040300
-DATA table37<>+1232(SB)/8, $0x0000000007040301
-DATA table37<>+1240(SB)/8, $0x0000000704030100
-DATA table37<>+1248(SB)/8, $0x0000000007040302
-DATA table37<>+1256(SB)/8, $0x0000000704030200
-DATA table37<>+1264(SB)/8, $0x0000000704030201
-DATA table37<>+1272(SB)/8, $0x0000070403020100
-DATA table37<>+1280(SB)/8, $0x0000000000000705
-DATA table37<>+1288(SB)/8, $0x0000000000070500
-DATA table37<>+1296(SB)/8, $0x0000000000070501
-DATA table37<>+1304(SB)/8, $0x0000000007050100
-DATA table37<>+1312(SB)/8, $0x0000000000070502
-DATA table37<>+1320(SB)/8, $0x0000000007050200
-DATA table37<>+1328(SB)/8, $0x0000000007050201
-DATA table37<>+1336(SB)/8, $0x0000000705020100
-DATA table37<>+1344(SB)/8, $0x0000000000070503
-DATA table37<>+1352(SB)/8, $0x0000000007050300
-DATA table37<>+1360(SB)/8, $0x0000000007050301
-DATA table37<>+1368(SB)/8, $0x0000000705030100
-DATA table37<>+1376(SB)/8, $0x0000000007050302
-DATA table37<>+1384(SB)/8, $0x0000000705030200
-DATA table37<>+1392(SB)/8, $0x0000000705030201
-DATA table37<>+1400(SB)/8, $0x0000070503020100
-DATA table37<>+1408(SB)/8, $0x0000000000070504
-DATA table37<>+1416(SB)/8, $0x0000000007050400
-DATA table37<>+1424(SB)/8, $0x0000000007050401
-DATA table37<>+1432(SB)/8, $0x0000000705040100
-DATA table37<>+1440(SB)/8, $0x0000000007050402
-DATA table37<>+1448(SB)/8, $0x0000000705040200
-DATA table37<>+1456(SB)/8, $0x0000000705040201
-DATA table37<>+1464(SB)/8, $0x0000070504020100
-DATA table37<>+1472(SB)/8, $0x0000000007050403
-DATA table37<>+1480(SB)/8, $0x0000000705040300
-DATA table37<>+1488(SB)/8, $0x0000000705040301
-DATA table37<>+1496(SB)/8, $0x0000070504030100
-DATA table37<>+1504(SB)/8, $0x0000000705040302
-DATA table37<>+1512(SB)/8, $0x0000070504030200
-DATA table37<>+1520(SB)/8, $0x0000070504030201
-DATA table37<>+1528(SB)/8, $0x0007050403020100
-DATA table37<>+1536(SB)/8, $0x0000000000000706
-DATA table37<>+1544(SB)/8, $0x0000000000070600
-DATA table37<>+1552(SB)/8, $0x0000000000070601
-DATA table37<>+1560(SB)/8, $0x0000000007060100
-DATA table37<>+1568(SB)/8, $0x0000000000070602
-DATA table37<>+1576(SB)/8, $0x0000000007060200
-DATA table37<>+1584(SB)/8, $0x0000000007060201
-DATA table37<>+1592(SB)/8, $0x0000000706020100
-DATA table37<>+1600(SB)/8, $0x0000000000070603
-DATA table37<>+1608(SB)/8, $0x0000000007060300
-DATA table37<>+1616(SB)/8, $0x0000000007060301
-DATA table37<>+1624(SB)/8, $0x0000000706030100
-DATA table37<>+1632(SB)/8, $0x0000000007060302
-DATA table37<>+1640(SB)/8, $0x0000000706030200
-DATA table37<>+1648(SB)/8, $0x0000000706030201
-DATA table37<>+1656(SB)/8, $0x0000070603020100
-DATA table37<>+1664(SB)/8, $0x0000000000070604
-DATA table37<>+1672(SB)/8, $0x0000000007060400
-DATA table37<>+1680(SB)/8, $0x0000000007060401
-DATA table37<>+1688(SB)/8, $0x0000000706040100
-DATA table37<>+1696(SB)/8, $0x0000000007060402
-DATA table37<>+1704(SB)/8, $0x0000000706040200
-DATA table37<>+1712(SB)/8, $0x0000000706040201
-DATA table37<>+1720(SB)/8, $0x0000070604020100
-DATA table37<>+1728(SB)/8, $0x0000000007060403
-DATA table37<>+1736(SB)/8, $0x0000000706040300
-DATA table37<>+1744(SB)/8, $0x0000000706040301
-DATA table37<>+1752(SB)/8, $0x0000070604030100
-DATA table37<>+1760(SB)/8, $0x0000000706040302
-DATA table37<>+1768(SB)/8, $0x0000070604030200
-DATA table37<>+1776(SB)/8, $0x0000070604030201
-DATA table37<>+1784(SB)/8, $0x0007060403020100
-DATA table37<>+1792(SB)/8, $0x0000000000070605
-DATA table37<>+1800(SB)/8, $0x0000000007060500
-DATA table37<>+1808(SB)/8, $0x0000000007060501
-DATA table37<>+1816(SB)/8, $0x0000000706050100
-DATA table37<>+1824(SB)/8, $0x0000000007060502
-DATA table37<>+1832(SB)/8, $0x0000000706050200
-DATA table37<>+1840(SB)/8, $0x0000000706050201
-DATA table37<>+1848(SB)/8, $0x0000070605020100
-DATA table37<>+1856(SB)/8, $0x0000000007060503
-DATA table37<>+1864(SB)/8, $0x0000000706050300
-DATA table37<>+1872(SB)/8, $0x0000000706050301
-DATA table37<>+1880(SB)/8, $0x0000070605030100
-DATA table37<>+1888(SB)/8, $0x0000000706050302
-DATA table37<>+1896(SB)/8, $0x0000070605030200
-DATA table37<>+1904(SB)/8, $0x0000070605030201
-DATA table37<>+1912(SB)/8, $0x0007060503020100
-DATA table37<>+1920(SB)/8, $0x0000000007060504
-DATA table37<>+1928(SB)/8, $0x0000000706050400
-DATA table37<>+1936(SB)/8, $0x0000000706050401
-DATA table37<>+1944(SB)/8, $0x0000070605040100
-DATA table37<>+1952(SB)/8, $0x0000000706050402
-DATA table37<>+1960(SB)/8, $0x0000070605040200
-DATA table37<>+1968(SB)/8, $0x0000070605040201
-DATA table37<>+1976(SB)/8, $0x0007060504020100
-DATA table37<>+1984(SB)/8, $0x0000000706050403
-DATA table37<>+1992(SB)/8, $0x0000070605040300
-DATA table37<>+2000(SB)/8, $0x0000070605040301
-DATA table37<>+2008(SB)/8, $0x0007060504030100
-DATA table37<>+2016(SB)/8, $0x0000070605040302
-DATA table37<>+2024(SB)/8, $0x0007060504030200
-DATA table37<>+2032(SB)/8, $0x0007060504030201
-DATA table37<>+2040(SB)/8, $0x0706050403020100
-GLOBL table37<>(SB), RODATA|NOPTR, $2048
+DATA table38<>+0(SB)/8, $0x0000000000000000
+DATA table38<>+8(SB)/8, $0x0000000000000000
+DATA table38<>+16(SB)/8, $0x0000000000000001
+DATA table38<>+24(SB)/8, $0x0000000000000100
+DATA table38<>+32(SB)/8, $0x0000000000000002
+DATA table38<>+40(SB)/8, $0x0000000000000200
+DATA table38<>+48(SB)/8, $0x0000000000000201
+DATA table38<>+56(SB)/8, $0x0000000000020100
+DATA table38<>+64(SB)/8, $0x0000000000000003
+DATA table38<>+72(SB)/8, $0x0000000000000300
+DATA table38<>+80(SB)/8, $0x0000000000000301
+DATA table38<>+88(SB)/8, $0x0000000000030100
+DATA table38<>+96(SB)/8, $0x0000000000000302
+DATA table38<>+104(SB)/8, $0x0000000000030200
+DATA table38<>+112(SB)/8, $0x0000000000030201
+DATA table38<>+120(SB)/8, $0x0000000003020100
+DATA table38<>+128(SB)/8, $0x0000000000000004
+DATA table38<>+136(SB)/8, $0x0000000000000400
+DATA table38<>+144(SB)/8, $0x0000000000000401
+DATA table38<>+152(SB)/8, $0x0000000000040100
+DATA table38<>+160(SB)/8, $0x0000000000000402
+DATA table38<>+168(SB)/8, $0x0000000000040200
+DATA table38<>+176(SB)/8, $0x0000000000040201
+DATA table38<>+184(SB)/8, $0x0000000004020100
+DATA table38<>+192(SB)/8, $0x0000000000000403
+DATA table38<>+200(SB)/8, $0x0000000000040300
+DATA table38<>+208(SB)/8, $0x0000000000040301
+DATA table38<>+216(SB)/8, $0x0000000004030100
+DATA table38<>+224(SB)/8, $0x0000000000040302
+DATA table38<>+232(SB)/8, $0x0000000004030200
+DATA table38<>+240(SB)/8, $0x0000000004030201
+DATA table38<>+248(SB)/8, $0x0000000403020100
+DATA table38<>+256(SB)/8, $0x0000000000000005
+DATA table38<>+264(SB)/8, $0x0000000000000500
+DATA table38<>+272(SB)/8, $0x0000000000000501
+DATA table38<>+280(SB)/8, $0x0000000000050100
+DATA table38<>+288(SB)/8, $0x0000000000000502
+DATA table38<>+296(SB)/8, $0x0000000000050200
+DATA table38<>+304(SB)/8, $0x0000000000050201
+DATA table38<>+312(SB)/8, $0x0000000005020100
+DATA table38<>+320(SB)/8, $0x0000000000000503
+DATA table38<>+328(SB)/8, $0x0000000000050300
+DATA table38<>+336(SB)/8, $0x0000000000050301
+DATA table38<>+344(SB)/8, $0x0000000005030100
+DATA table38<>+352(SB)/8, $0x0000000000050302
+DATA table38<>+360(SB)/8, $0x0000000005030200
+DATA table38<>+368(SB)/8, $0x0000000005030201
+DATA table38<>+376(SB)/8, $0x0000000503020100
+DATA table38<>+384(SB)/8, $0x0000000000000504
+DATA table38<>+392(SB)/8, $0x0000000000050400
+DATA table38<>+400(SB)/8, $0x0000000000050401
+DATA table38<>+408(SB)/8, $0x0000000005040100
+DATA table38<>+416(SB)/8, $0x0000000000050402
+DATA table38<>+424(SB)/8, $0x0000000005040200
+DATA table38<>+432(SB)/8, $0x0000000005040201
+DATA table38<>+440(SB)/8, $0x0000000504020100
+DATA table38<>+448(SB)/8, $0x0000000000050403
+DATA table38<>+456(SB)/8, $0x0000000005040300
+DATA table38<>+464(SB)/8, $0x0000000005040301
+DATA table38<>+472(SB)/8, $0x0000000504030100
+DATA table38<>+480(SB)/8, $0x0000000005040302
+DATA table38<>+488(SB)/8, $0x0000000504030200
+DATA table38<>+496(SB)/8, $0x0000000504030201
+DATA table38<>+504(SB)/8, $0x0000050403020100
+DATA table38<>+512(SB)/8, $0x0000000000000006
+DATA table38<>+520(SB)/8, $0x0000000000000600
+DATA table38<>+528(SB)/8, $0x0000000000000601
+DATA table38<>+536(SB)/8, $0x0000000000060100
+DATA table38<>+544(SB)/8, $0x0000000000000602
+DATA table38<>+552(SB)/8, $0x0000000000060200
+DATA table38<>+560(SB)/8, $0x0000000000060201
+DATA table38<>+568(SB)/8, $0x0000000006020100
+DATA table38<>+576(SB)/8, $0x0000000000000603
+DATA table38<>+584(SB)/8, $0x0000000000060300
+DATA table38<>+592(SB)/8, $0x0000000000060301
+DATA table38<>+600(SB)/8, $0x0000000006030100
+DATA table38<>+608(SB)/8, $0x0000000000060302
+DATA table38<>+616(SB)/8, $0x0000000006030200
+DATA table38<>+624(SB)/8, $0x0000000006030201
+DATA table38<>+632(SB)/8, $0x0000000603020100
+DATA table38<>+640(SB)/8, $0x0000000000000604
+DATA table38<>+648(SB)/8, $0x0000000000060400
+DATA table38<>+656(SB)/8, $0x0000000000060401
+DATA table38<>+664(SB)/8, $0x0000000006040100
+DATA table38<>+672(SB)/8, $0x0000000000060402
+DATA table38<>+680(SB)/8, $0x0000000006040200
+DATA table38<>+688(SB)/8, $0x0000000006040201
+DATA table38<>+696(SB)/8, $0x0000000604020100
+DATA table38<>+704(SB)/8, $0x0000000000060403
+DATA table38<>+712(SB)/8, $0x0000000006040300
+DATA table38<>+720(SB)/8, $0x0000000006040301
+DATA table38<>+728(SB)/8, $0x0000000604030100
+DATA table38<>+736(SB)/8, $0x0000000006040302
+DATA table38<>+744(SB)/8, $0x0000000604030200
+DATA table38<>+752(SB)/8, $0x0000000604030201
+DATA table38<>+760(SB)/8, $0x0000060403020100
+DATA table38<>+768(SB)/8, $0x0000000000000605
+DATA table38<>+776(SB)/8, $0x0000000000060500
+DATA table38<>+784(SB)/8, $0x0000000000060501
+DATA table38<>+792(SB)/8, $0x0000000006050100
+DATA table38<>+800(SB)/8, $0x0000000000060502
+DATA table38<>+808(SB)/8, $0x0000000006050200
+DATA table38<>+816(SB)/8, $0x0000000006050201
+DATA table38<>+824(SB)/8, $0x0000000605020100
+DATA table38<>+832(SB)/8, $0x0000000000060503
+DATA table38<>+840(SB)/8, $0x0000000006050300
+DATA table38<>+848(SB)/8, $0x0000000006050301
+DATA table38<>+856(SB)/8, $0x0000000605030100
+DATA table38<>+864(SB)/8, $0x0000000006050302
+DATA table38<>+872(SB)/8, $0x0000000605030200
+DATA table38<>+880(SB)/8, $0x0000000605030201
+DATA table38<>+888(SB)/8, $0x0000060503020100
+DATA table38<>+896(SB)/8, $0x0000000000060504
+DATA table38<>+904(SB)/8, $0x0000000006050400
+DATA table38<>+912(SB)/8, $0x0000000006050401
+DATA table38<>+920(SB)/8, $0x0000000605040100
+DATA table38<>+928(SB)/8, $0x0000000006050402
+DATA table38<>+936(SB)/8, $0x0000000605040200
+DATA table38<>+944(SB)/8, $0x0000000605040201
+DATA table38<>+952(SB)/8, $0x0000060504020100
+DATA table38<>+960(SB)/8, $0x0000000006050403
+DATA table38<>+968(SB)/8, $0x0000000605040300
+DATA table38<>+976(SB)/8, $0x0000000605040301
+DATA table38<>+984(SB)/8, $0x0000060504030100
+DATA table38<>+992(SB)/8, $0x0000000605040302
+DATA table38<>+1000(SB)/8, $0x0000060504030200
+DATA table38<>+1008(SB)/8, $0x0000060504030201
+DATA table38<>+1016(SB)/8, $0x0006050403020100
+DATA table38<>+1024(SB)/8, $0x0000000000000007
+DATA table38<>+1032(SB)/8, $0x0000000000000700
+DATA table38<>+1040(SB)/8, $0x0000000000000701
+DATA table38<>+1048(SB)/8, $0x0000000000070100
+DATA table38<>+1056(SB)/8, $0x0000000000000702
+DATA table38<>+1064(SB)/8, $0x0000000000070200
+DATA table38<>+1072(SB)/8, $0x0000000000070201
+DATA table38<>+1080(SB)/8, $0x0000000007020100
+DATA table38<>+1088(SB)/8, $0x0000000000000703
+DATA table38<>+1096(SB)/8, $0x0000000000070300
+DATA table38<>+1104(SB)/8, $0x0000000000070301
+DATA table38<>+1112(SB)/8, $0x0000000007030100
+DATA table38<>+1120(SB)/8, $0x0000000000070302
+DATA table38<>+1128(SB)/8, $0x0000000007030200
+DATA table38<>+1136(SB)/8, $0x0000000007030201
+DATA table38<>+1144(SB)/8, $0x0000000703020100
+DATA table38<>+1152(SB)/8, $0x0000000000000704
+DATA table38<>+1160(SB)/8, $0x0000000000070400
+DATA table38<>+1168(SB)/8, $0x0000000000070401
+DATA table38<>+1176(SB)/8, $0x0000000007040100
+DATA table38<>+1184(SB)/8, $0x0000000000070402
+DATA table38<>+1192(SB)/8, $0x0000000007040200
+DATA table38<>+1200(SB)/8, $0x0000000007040201
+DATA table38<>+1208(SB)/8, $0x0000000704020100
+DATA table38<>+1216(SB)/8, $0x0000000000070403
+DATA table38<>+1224(SB)/8, $0x0000000007040300
+DATA table38<>+1232(SB)/8, $0x0000000007040301
+DATA table38<>+1240(SB)/8, $0x0000000704030100
+DATA table38<>+1248(SB)/8, $0x0000000007040302
+DATA table38<>+1256(SB)/8, $0x0000000704030200
+DATA table38<>+1264(SB)/8, $0x0000000704030201
+DATA table38<>+1272(SB)/8, $0x0000070403020100
+DATA table38<>+1280(SB)/8, $0x0000000000000705
+DATA table38<>+1288(SB)/8, $0x0000000000070500
+DATA table38<>+1296(SB)/8, $0x0000000000070501
+DATA table38<>+1304(SB)/8, $0x0000000007050100
+DATA table38<>+1312(SB)/8, $0x0000000000070502
+DATA table38<>+1320(SB)/8, $0x0000000007050200
+DATA table38<>+1328(SB)/8, $0x0000000007050201
+DATA table38<>+1336(SB)/8, $0x0000000705020100
+DATA table38<>+1344(SB)/8, $0x0000000000070503
+DATA table38<>+1352(SB)/8, $0x0000000007050300
+DATA table38<>+1360(SB)/8, $0x0000000007050301
+DATA table38<>+1368(SB)/8, $0x0000000705030100
+DATA table38<>+1376(SB)/8, $0x0000000007050302
+DATA table38<>+1384(SB)/8, $0x0000000705030200
+DATA table38<>+1392(SB)/8, $0x0000000705030201
+DATA table38<>+1400(SB)/8, $0x0000070503020100
+DATA table38<>+1408(SB)/8, $0x0000000000070504
+DATA table38<>+1416(SB)/8, $0x0000000007050400
+DATA table38<>+1424(SB)/8, $0x0000000007050401
+DATA table38<>+1432(SB)/8, $0x0000000705040100
+DATA table38<>+1440(SB)/8, $0x0000000007050402
+DATA table38<>+1448(SB)/8, $0x0000000705040200
+DATA table38<>+1456(SB)/8, $0x0000000705040201
+DATA table38<>+1464(SB)/8, $0x0000070504020100
+DATA table38<>+1472(SB)/8, $0x0000000007050403
+DATA table38<>+1480(SB)/8, $0x0000000705040300
+DATA table38<>+1488(SB)/8, $0x0000000705040301
+DATA table38<>+1496(SB)/8, $0x0000070504030100
+DATA table38<>+1504(SB)/8, $0x0000000705040302
+DATA table38<>+1512(SB)/8, $0x0000070504030200
+DATA table38<>+1520(SB)/8, $0x0000070504030201
+DATA table38<>+1528(SB)/8, $0x0007050403020100
+DATA table38<>+1536(SB)/8, $0x0000000000000706
+DATA table38<>+1544(SB)/8, $0x0000000000070600
+DATA table38<>+1552(SB)/8, $0x0000000000070601
+DATA table38<>+1560(SB)/8, $0x0000000007060100
+DATA table38<>+1568(SB)/8, $0x0000000000070602
+DATA table38<>+1576(SB)/8, $0x0000000007060200
+DATA table38<>+1584(SB)/8, $0x0000000007060201
+DATA table38<>+1592(SB)/8, $0x0000000706020100
+DATA table38<>+1600(SB)/8, $0x0000000000070603
+DATA table38<>+1608(SB)/8, $0x0000000007060300
+DATA table38<>+1616(SB)/8, $0x0000000007060301
+DATA table38<>+1624(SB)/8, $0x0000000706030100
+DATA table38<>+1632(SB)/8, $0x0000000007060302
+DATA table38<>+1640(SB)/8, $0x0000000706030200
+DATA table38<>+1648(SB)/8, $0x0000000706030201
+DATA table38<>+1656(SB)/8, $0x0000070603020100
+DATA table38<>+1664(SB)/8, $0x0000000000070604
+DATA table38<>+1672(SB)/8, $0x0000000007060400
+DATA table38<>+1680(SB)/8, $0x0000000007060401
+DATA table38<>+1688(SB)/8, $0x0000000706040100
+DATA table38<>+1696(SB)/8, $0x0000000007060402
+DATA table38<>+1704(SB)/8, $0x0000000706040200
+DATA table38<>+1712(SB)/8, $0x0000000706040201
+DATA table38<>+1720(SB)/8, $0x0000070604020100
+DATA table38<>+1728(SB)/8, $0x0000000007060403
+DATA table38<>+1736(SB)/8, $0x0000000706040300
+DATA table38<>+1744(SB)/8, $0x0000000706040301
+DATA table38<>+1752(SB)/8, $0x0000070604030100
+DATA table38<>+1760(SB)/8, $0x0000000706040302
+DATA table38<>+1768(SB)/8, $0x0000070604030200
+DATA table38<>+1776(SB)/8, $0x0000070604030201
+DATA table38<>+1784(SB)/8, $0x0007060403020100
+DATA table38<>+1792(SB)/8, $0x0000000000070605
+DATA table38<>+1800(SB)/8, $0x0000000007060500
+DATA table38<>+1808(SB)/8, $0x0000000007060501
+DATA table38<>+1816(SB)/8, $0x0000000706050100
+DATA table38<>+1824(SB)/8, $0x0000000007060502
+DATA table38<>+1832(SB)/8, $0x0000000706050200
+DATA table38<>+1840(SB)/8, $0x0000000706050201
+DATA table38<>+1848(SB)/8, $0x0000070605020100
+DATA table38<>+1856(SB)/8, $0x0000000007060503
+DATA table38<>+1864(SB)/8, $0x0000000706050300
+DATA table38<>+1872(SB)/8, $0x0000000706050301
+DATA table38<>+1880(SB)/8, $0x0000070605030100
+DATA table38<>+1888(SB)/8, $0x0000000706050302
+DATA table38<>+1896(SB)/8, $0x0000070605030200
+DATA table38<>+1904(SB)/8, $0x0000070605030201
+DATA table38<>+1912(SB)/8, $0x0007060503020100
+DATA table38<>+1920(SB)/8, $0x0000000007060504
+DATA table38<>+1928(SB)/8, $0x0000000706050400
+DATA table38<>+1936(SB)/8, $0x0000000706050401
+DATA table38<>+1944(SB)/8, $0x0000070605040100
+DATA table38<>+1952(SB)/8, $0x0000000706050402
+DATA table38<>+1960(SB)/8, $0x0000070605040200
+DATA table38<>+1968(SB)/8, $0x0000070605040201
+DATA table38<>+1976(SB)/8, $0x0007060504020100
+DATA table38<>+1984(SB)/8, $0x0000000706050403
+DATA table38<>+1992(SB)/8, $0x0000070605040300
+DATA table38<>+2000(SB)/8, $0x0000070605040301
+DATA table38<>+2008(SB)/8, $0x0007060504030100
+DATA table38<>+2016(SB)/8, $0x0000070605040302
+DATA table38<>+2024(SB)/8, $0x0007060504030200
+DATA table38<>+2032(SB)/8, $0x0007060504030201
+DATA table38<>+2040(SB)/8, $0x0706050403020100
+GLOBL table38<>(SB), RODATA|NOPTR, $2048
 
 // func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread4AVX2(SB), $0-88
-	LEAQ table36<>+0(SB), AX
+	LEAQ table37<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -4824,14 +6352,14 @@ TEXT ·spread4AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word217:
+word292:
 	CMPQ      DX, $0x00
-	JEQ       done216
+	JEQ       done291
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*4), R9
 	CMPQ      R9, DI
-	JHI       done216
+	JHI       done291
 	SUBQ      $0x00000100, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -4914,9 +6442,9 @@ word217:
 	NEGQ      R9
 	LEAQ      (DI)(R9*4), DI
 	DECQ      DX
-	JMP       word217
+	JMP       word292
 
-done216:
+done291:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -4926,7 +6454,7 @@ done216:
 // func compact4AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact4AVX2(SB), $0-88
-	LEAQ table37<>+0(SB), AX
+	LEAQ table38<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -4935,17 +6463,17 @@ TEXT ·compact4AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word220:
+word295:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done219
+	JGE       done294
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next218
+	JEQ       next293
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*4), R9
 	CMPQ      R9, DI
-	JGT       done219
+	JGT       done294
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -5003,12 +6531,12 @@ word220:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*4), SI
 
-next218:
+next293:
 	ADDQ $0x00000100, BX
 	INCQ DX
-	JMP  word220
+	JMP  word295
 
-done219:
+done294:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -5019,7 +6547,7 @@ done219:
 // func spread8AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread8AVX2(SB), $0-88
-	LEAQ table38<>+0(SB), AX
+	LEAQ table39<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -5029,14 +6557,14 @@ TEXT ·spread8AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word222:
+word297:
 	CMPQ      DX, $0x00
-	JEQ       done221
+	JEQ       done296
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done221
+	JHI       done296
 	SUBQ      $0x00000200, SI
 	RORXQ     $0x3c, R8, R9
 	ANDL      $0x0000000f, R9
@@ -5199,37 +6727,37 @@ word222:
 	NEGQ      R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word222
+	JMP       word297
 
-done221:
+done296:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table38<>+0(SB)/8, $0xfffefffefffefffe
-DATA table38<>+8(SB)/8, $0xfffefffefffe0706
-DATA table38<>+16(SB)/8, $0xfffefffe0706fffe
-DATA table38<>+24(SB)/8, $0xfffefffe07060504
-DATA table38<>+32(SB)/8, $0xfffe0706fffefffe
-DATA table38<>+40(SB)/8, $0xfffe0706fffe0504
-DATA table38<>+48(SB)/8, $0xfffe07060504fffe
-DATA table38<>+56(SB)/8, $0xfffe070605040302
-DATA table38<>+64(SB)/8, $0x0706fffefffefffe
-DATA table38<>+72(SB)/8, $0x0706fffefffe0504
-DATA table38<>+80(SB)/8, $0x0706fffe0504fffe
-DATA table38<>+88(SB)/8, $0x0706fffe05040302
-DATA table38<>+96(SB)/8, $0x07060504fffefffe
-DATA table38<>+104(SB)/8, $0x07060504fffe0302
-DATA table38<>+112(SB)/8, $0x070605040302fffe
-DATA table38<>+120(SB)/8, $0x0706050403020100
-GLOBL table38<>(SB), RODATA|NOPTR, $128
+DATA table39<>+0(SB)/8, $0xfffefffefffefffe
+DATA table39<>+8(SB)/8, $0xfffefffefffe0706
+DATA table39<>+16(SB)/8, $0xfffefffe0706fffe
+DATA table39<>+24(SB)/8, $0xfffefffe07060504
+DATA table39<>+32(SB)/8, $0xfffe0706fffefffe
+DATA table39<>+40(SB)/8, $0xfffe0706fffe0504
+DATA table39<>+48(SB)/8, $0xfffe07060504fffe
+DATA table39<>+56(SB)/8, $0xfffe070605040302
+DATA table39<>+64(SB)/8, $0x0706fffefffefffe
+DATA table39<>+72(SB)/8, $0x0706fffefffe0504
+DATA table39<>+80(SB)/8, $0x0706fffe0504fffe
+DATA table39<>+88(SB)/8, $0x0706fffe05040302
+DATA table39<>+96(SB)/8, $0x07060504fffefffe
+DATA table39<>+104(SB)/8, $0x07060504fffe0302
+DATA table39<>+112(SB)/8, $0x070605040302fffe
+DATA table39<>+120(SB)/8, $0x0706050403020100
+GLOBL table39<>(SB), RODATA|NOPTR, $128
 
 // func compact8AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact8AVX2(SB), $0-88
-	LEAQ table39<>+0(SB), AX
+	LEAQ table40<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -5238,17 +6766,17 @@ TEXT ·compact8AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word225:
+word300:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done224
+	JGE       done299
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next223
+	JEQ       next298
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done224
+	JGT       done299
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x0000000f, R9
 	POPCNTL   R9, R10
@@ -5362,12 +6890,12 @@ word225:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*8), SI
 
-next223:
+next298:
 	ADDQ $0x00000200, BX
 	INCQ DX
-	JMP  word225
+	JMP  word300
 
-done224:
+done299:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -5375,28 +6903,28 @@ done224:
 	VZEROUPPER
 	RET
 
-DATA table39<>+0(SB)/8, $0x0100010001000100
-DATA table39<>+8(SB)/8, $0x0100010001000100
-DATA table39<>+16(SB)/8, $0x0100010001000302
-DATA table39<>+24(SB)/8, $0x0100010003020100
-DATA table39<>+32(SB)/8, $0x0100010001000504
-DATA table39<>+40(SB)/8, $0x0100010005040100
-DATA table39<>+48(SB)/8, $0x0100010005040302
-DATA table39<>+56(SB)/8, $0x0100050403020100
-DATA table39<>+64(SB)/8, $0x0100010001000706
-DATA table39<>+72(SB)/8, $0x0100010007060100
-DATA table39<>+80(SB)/8, $0x0100010007060302
-DATA table39<>+88(SB)/8, $0x0100070603020100
-DATA table39<>+96(SB)/8, $0x0100010007060504
-DATA table39<>+104(SB)/8, $0x0100070605040100
-DATA table39<>+112(SB)/8, $0x0100070605040302
-DATA table39<>+120(SB)/8, $0x0706050403020100
-GLOBL table39<>(SB), RODATA|NOPTR, $128
+DATA table40<>+0(SB)/8, $0x0100010001000100
+DATA table40<>+8(SB)/8, $0x0100010001000100
+DATA table40<>+16(SB)/8, $0x0100010001000302
+DATA table40<>+24(SB)/8, $0x0100010003020100
+DATA table40<>+32(SB)/8, $0x0100010001000504
+DATA table40<>+40(SB)/8, $0x0100010005040100
+DATA table40<>+48(SB)/8, $0x0100010005040302
+DATA table40<>+56(SB)/8, $0x0100050403020100
+DATA table40<>+64(SB)/8, $0x0100010001000706
+DATA table40<>+72(SB)/8, $0x0100010007060100
+DATA table40<>+80(SB)/8, $0x0100010007060302
+DATA table40<>+88(SB)/8, $0x0100070603020100
+DATA table40<>+96(SB)/8, $0x0100010007060504
+DATA table40<>+104(SB)/8, $0x0100070605040100
+DATA table40<>+112(SB)/8, $0x0100070605040302
+DATA table40<>+120(SB)/8, $0x0706050403020100
+GLOBL table40<>(SB), RODATA|NOPTR, $128
 
 // func spread16AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread16AVX2(SB), $0-88
-	LEAQ table40<>+0(SB), AX
+	LEAQ table41<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -5406,15 +6934,15 @@ TEXT ·spread16AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word227:
+word302:
 	CMPQ      DX, $0x00
-	JEQ       done226
+	JEQ       done301
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done226
+	JHI       done301
 	SUBQ      $0x00000400, SI
 	RORXQ     $0x3e, R8, R9
 	ANDL      $0x00000003, R9
@@ -5769,25 +7297,25 @@ word227:
 	ADDQ      R9, R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word227
+	JMP       word302
 
-done226:
+done301:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table40<>+0(SB)/8, $0xfffefdfcfffefdfc
-DATA table40<>+8(SB)/8, $0xfffefdfc07060504
-DATA table40<>+16(SB)/8, $0x07060504fffefdfc
-DATA table40<>+24(SB)/8, $0x0706050403020100
-GLOBL table40<>(SB), RODATA|NOPTR, $32
+DATA table41<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table41<>+8(SB)/8, $0xfffefdfc07060504
+DATA table41<>+16(SB)/8, $0x07060504fffefdfc
+DATA table41<>+24(SB)/8, $0x0706050403020100
+GLOBL table41<>(SB), RODATA|NOPTR, $32
 
 // func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact16AVX2(SB), $0-88
-	LEAQ table41<>+0(SB), AX
+	LEAQ table42<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -5796,18 +7324,18 @@ TEXT ·compact16AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word230:
+word305:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done229
+	JGE       done304
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next228
+	JEQ       next303
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done229
+	JGT       done304
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x00000003, R9
 	POPCNTL   R9, R10
@@ -6065,12 +7593,12 @@ word230:
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), SI
 
-next228:
+next303:
 	ADDQ $0x00000400, BX
 	INCQ DX
-	JMP  word230
+	JMP  word305
 
-done229:
+done304:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6078,11 +7606,11 @@ done229:
 	VZEROUPPER
 	RET
 
-DATA table41<>+0(SB)/8, $0x0302010003020100
-DATA table41<>+8(SB)/8, $0x0302010003020100
-DATA table41<>+16(SB)/8, $0x0302010007060504
-DATA table41<>+24(SB)/8, $0x0706050403020100
-GLOBL table41<>(SB), RODATA|NOPTR, $32
+DATA table42<>+0(SB)/8, $0x0302010003020100
+DATA table42<>+8(SB)/8, $0x0302010003020100
+DATA table42<>+16(SB)/8, $0x0302010007060504
+DATA table42<>+24(SB)/8, $0x0706050403020100
+GLOBL table42<>(SB), RODATA|NOPTR, $32
 
 // func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2
@@ -6093,9 +7621,9 @@ TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test231
+	JMP  test306
 
-loop232:
+loop307:
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -6127,9 +7655,9 @@ loop232:
 	ADDQ         $0x20, AX
 	ADDQ         $0x00000008, SI
 
-test231:
+test306:
 	CMPQ SI, BX
-	JLE  loop232
+	JLE  loop307
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6143,9 +7671,9 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test233
+	JMP  test308
 
-loop234:
+loop309:
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -6177,9 +7705,9 @@ loop234:
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test233:
+test308:
 	CMPQ SI, BX
-	JLE  loop234
+	JLE  loop309
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6193,9 +7721,9 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test235
+	JMP  test310
 
-loop236:
+loop311:
 	MOVQ        (DX)(SI*4), DI
 	MOVL        DI, R8
 	SHRQ        $0x20, DI
@@ -6231,9 +7759,9 @@ loop236:
 	ADDQ        $0x80, AX
 	ADDQ        $0x00000008, SI
 
-test235:
+test310:
 	CMPQ SI, BX
-	JLE  loop236
+	JLE  loop311
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6248,9 +7776,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test237
+	JMP            test312
 
-loop238:
+loop313:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -6258,15 +7786,15 @@ loop238:
 	VMOVDQU   (CX)(BX*4), Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
-	VMOVDQU   table30<>+0(SB), Y2
+	VMOVDQU   table31<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
 	VPSHUFB   Y1, Y0, Y1
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test237:
+test312:
 	CMPQ BX, DX
-	JLE  loop238
+	JLE  loop313
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -6281,17 +7809,17 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test239
+	JMP     test314
 
-loop240:
+loop315:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test239:
+test314:
 	CMPQ BX, DX
-	JLE  loop240
+	JLE  loop315
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -6307,9 +7835,9 @@ TEXT ·expand16AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test241
+	JMP  test316
 
-loop242:
+loop317:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x04, R9
 	VMOVDQU (DX)(R9*1), X0
@@ -6368,9 +7896,9 @@ loop242:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test241:
+test316:
 	CMPQ R8, DI
-	JLE  loop242
+	JLE  loop317
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -6387,9 +7915,9 @@ TEXT ·expand32AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test243
+	JMP  test318
 
-loop244:
+loop319:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x05, R9
 	VMOVDQU (DX)(R9*1), Y0
@@ -6448,9 +7976,9 @@ loop244:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test243:
+test318:
 	CMPQ R8, DI
-	JLE  loop244
+	JLE  loop319
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -6467,9 +7995,9 @@ TEXT ·expand64AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test245
+	JMP  test320
 
-loop246:
+loop321:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x06, R9
 	VMOVDQU (DX)(R9*1), Y0
@@ -6544,9 +8072,9 @@ loop246:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test245:
+test320:
 	CMPQ R8, DI
-	JLE  loop246
+	JLE  loop321
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -6560,15 +8088,15 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test247
+	JMP   test322
 
-loop248:
+loop323:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
 	VPSLLDQ    $0x08, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
-	VPSHUFB    table29<>+0(SB), Y1, Y2
+	VPSHUFB    table30<>+0(SB), Y1, Y2
 	VPERM2I128 $0x01, Y2, Y2, Y3
 	VPAND      table22<>+0(SB), Y3, Y4
 	VPMAXUD    Y4, Y1, Y1
@@ -6578,9 +8106,9 @@ loop248:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test247:
+test322:
 	CMPQ DX, CX
-	JLE  loop248
+	JLE  loop323
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6595,9 +8123,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test249
+	JMP  test324
 
-loop250:
+loop325:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -6661,9 +8189,9 @@ loop250:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test249:
+test324:
 	CMPQ SI, BX
-	JLE  loop250
+	JLE  loop325
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6721,15 +8249,15 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      table42<>+0(SB), Y1
+	VMOVDQU      table43<>+0(SB), Y1
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test251
+	JMP          test326
 
-loop252:
+loop327:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -6753,7 +8281,7 @@ loop252:
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -6780,25 +8308,25 @@ loop252:
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table30<>+0(SB), Y3
+	VMOVDQU   table31<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test251:
+test326:
 	CMPQ BX, CX
-	JLE  loop252
+	JLE  loop327
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table42<>+0(SB)/8, $0x0000001f0000001f
-DATA table42<>+8(SB)/8, $0x0000001f0000001f
-DATA table42<>+16(SB)/8, $0x0000001f0000001f
-DATA table42<>+24(SB)/8, $0x0000001f0000001f
-GLOBL table42<>(SB), RODATA|NOPTR, $32
+DATA table43<>+0(SB)/8, $0x0000001f0000001f
+DATA table43<>+8(SB)/8, $0x0000001f0000001f
+DATA table43<>+16(SB)/8, $0x0000001f0000001f
+DATA table43<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table43<>(SB), RODATA|NOPTR, $32
 
 // func largestByteAVX2(v []byte) (top uint64, done int)
 // Requires: AVX, AVX2, BMI2
@@ -6809,16 +8337,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test253
+	JMP   test328
 
-loop254:
+loop329:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test253:
+test328:
 	CMPQ    DX, CX
-	JLE     loop254
+	JLE     loop329
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -6847,16 +8375,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test255
+	JMP   test330
 
-loop256:
+loop331:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test255:
+test330:
 	CMPQ    DX, CX
-	JLE     loop256
+	JLE     loop331
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -6881,9 +8409,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop258:
+loop333:
 	CMPQ    DX, BX
-	JGT     stop257
+	JGT     stop332
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -6896,25 +8424,25 @@ loop258:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop257
+	JNZ     stop332
 	ADDQ    $0x00000080, DX
-	JMP     loop258
+	JMP     loop333
 
-stop257:
+stop332:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop260:
+loop335:
 	CMPQ    DX, BX
-	JGT     stop259
+	JGT     stop334
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop259
+	JNZ     stop334
 	ADDQ    $0x00000020, DX
-	JMP     loop260
+	JMP     loop335
 
-stop259:
+stop334:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6925,14 +8453,14 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
-	VMOVDQU table43<>+0(SB), Y2
-	VMOVDQU table44<>+0(SB), Y3
+	VMOVDQU table44<>+0(SB), Y2
+	VMOVDQU table45<>+0(SB), Y3
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test261
+	JMP     test336
 
-loop262:
+loop337:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -6944,9 +8472,9 @@ loop262:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test261:
+test336:
 	CMPQ    DX, CX
-	JLE     loop262
+	JLE     loop337
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -6957,17 +8485,17 @@ test261:
 	VZEROUPPER
 	RET
 
-DATA table43<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table43<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table43<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table43<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table43<>(SB), RODATA|NOPTR, $32
-
-DATA table44<>+0(SB)/8, $0x0302020102010100
-DATA table44<>+8(SB)/8, $0x0403030203020201
-DATA table44<>+16(SB)/8, $0x0302020102010100
-DATA table44<>+24(SB)/8, $0x0403030203020201
+DATA table44<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table44<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table44<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table44<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL table44<>(SB), RODATA|NOPTR, $32
+
+DATA table45<>+0(SB)/8, $0x0302020102010100
+DATA table45<>+8(SB)/8, $0x0403030203020201
+DATA table45<>+16(SB)/8, $0x0302020102010100
+DATA table45<>+24(SB)/8, $0x0403030203020201
+GLOBL table45<>(SB), RODATA|NOPTR, $32
 
 // func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -6978,13 +8506,13 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test263
+	JMP  test338
 
-loop264:
+loop339:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
-	VPXOR   table45<>+0(SB), Y1, Y2
+	VPXOR   table46<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -7111,18 +8639,18 @@ loop264:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test263:
+test338:
 	CMPQ SI, BX
-	JLE  loop264
+	JLE  loop339
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table45<>+0(SB)/8, $0xffffffffffffffff
-DATA table45<>+8(SB)/8, $0xffffffffffffffff
-DATA table45<>+16(SB)/8, $0xffffffffffffffff
-DATA table45<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table45<>(SB), RODATA|NOPTR, $32
+DATA table46<>+0(SB)/8, $0xffffffffffffffff
+DATA table46<>+8(SB)/8, $0xffffffffffffffff
+DATA table46<>+16(SB)/8, $0xffffffffffffffff
+DATA table46<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table46<>(SB), RODATA|NOPTR, $32
 
 // func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -7133,12 +8661,12 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test265
+	JMP  test340
 
-loop266:
+loop341:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
-	VPXOR   table45<>+0(SB), Y1, Y2
+	VPXOR   table46<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -7266,9 +8794,9 @@ loop266:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test265:
+test340:
 	CMPQ SI, BX
-	JLE  loop266
+	JLE  loop341
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -7285,21 +8813,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word269:
+word344:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done268
+	JGE     done343
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next267
+	JZ      next342
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done268
+	JGT     done343
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more270:
+more345:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -7350,15 +8878,15 @@ more270:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more270
+	JGT     more345
 
-next267:
+next342:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word269
+	JMP     word344
 
-done268:
+done343:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -7377,19 +8905,19 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	LEAQ    4(BX), DI
 	MOVQ    $+13, R8
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table46<>+0(SB), R9
+	LEAQ    table47<>+0(SB), R9
 	MOVQ    buffer+56(FP), R10
 	VPINSRD $0x02, R10, X0, X0
 	VPINSRD $0x03, DI, X0, X0
 	MOVQ    $+0, DI
 	MOVQ    $+0, R10
-	VMOVDQU table47<>+0(SB), Y1
+	VMOVDQU table48<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done271
+	JGE     done346
 
-string272:
+string347:
 	CMPQ    BX, SI
-	JGT     done271
+	JGT     done346
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -7407,78 +8935,78 @@ string272:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string272
+	JLT     string347
 
-done271:
+done346:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table46<>+0(SB)/8, $0x00000000ffffffff
-DATA table46<>+8(SB)/8, $0x0000000000000000
-DATA table46<>+16(SB)/8, $0x0000000000000000
-DATA table46<>+24(SB)/8, $0x0000000000000000
-DATA table46<>+32(SB)/8, $0x000000ffffffffff
-DATA table46<>+40(SB)/8, $0x0000000000000000
-DATA table46<>+48(SB)/8, $0x0000000000000000
-DATA table46<>+56(SB)/8, $0x0000000000000000
-DATA table46<>+64(SB)/8, $0x0000ffffffffffff
-DATA table46<>+72(SB)/8, $0x0000000000000000
-DATA table46<>+80(SB)/8, $0x0000000000000000
-DATA table46<>+88(SB)/8, $0x0000000000000000
-DATA table46<>+96(SB)/8, $0x00ffffffffffffff
-DATA table46<>+104(SB)/8, $0x0000000000000000
-DATA table46<>+112(SB)/8, $0x0000000000000000
-DATA table46<>+120(SB)/8, $0x0000000000000000
-DATA table46<>+128(SB)/8, $0xffffffffffffffff
-DATA table46<>+136(SB)/8, $0x0000000000000000
-DATA table46<>+144(SB)/8, $0x0000000000000000
-DATA table46<>+152(SB)/8, $0x0000000000000000
-DATA table46<>+160(SB)/8, $0xffffffffffffffff
-DATA table46<>+168(SB)/8, $0x00000000000000ff
-DATA table46<>+176(SB)/8, $0x0000000000000000
-DATA table46<>+184(SB)/8, $0x0000000000000000
-DATA table46<>+192(SB)/8, $0xffffffffffffffff
-DATA table46<>+200(SB)/8, $0x000000000000ffff
-DATA table46<>+208(SB)/8, $0x0000000000000000
-DATA table46<>+216(SB)/8, $0x0000000000000000
-DATA table46<>+224(SB)/8, $0xffffffffffffffff
-DATA table46<>+232(SB)/8, $0x0000000000ffffff
-DATA table46<>+240(SB)/8, $0x0000000000000000
-DATA table46<>+248(SB)/8, $0x0000000000000000
-DATA table46<>+256(SB)/8, $0xffffffffffffffff
-DATA table46<>+264(SB)/8, $0x00000000ffffffff
-DATA table46<>+272(SB)/8, $0x0000000000000000
-DATA table46<>+280(SB)/8, $0x0000000000000000
-DATA table46<>+288(SB)/8, $0xffffffffffffffff
-DATA table46<>+296(SB)/8, $0x000000ffffffffff
-DATA table46<>+304(SB)/8, $0x0000000000000000
-DATA table46<>+312(SB)/8, $0x0000000000000000
-DATA table46<>+320(SB)/8, $0xffffffffffffffff
-DATA table46<>+328(SB)/8, $0x0000ffffffffffff
-DATA table46<>+336(SB)/8, $0x0000000000000000
-DATA table46<>+344(SB)/8, $0x0000000000000000
-DATA table46<>+352(SB)/8, $0xffffffffffffffff
-DATA table46<>+360(SB)/8, $0x00ffffffffffffff
-DATA table46<>+368(SB)/8, $0x0000000000000000
-DATA table46<>+376(SB)/8, $0x0000000000000000
-DATA table46<>+384(SB)/8, $0xffffffffffffffff
-DATA table46<>+392(SB)/8, $0xffffffffffffffff
-DATA table46<>+400(SB)/8, $0x0000000000000000
-DATA table46<>+408(SB)/8, $0x0000000000000000
-DATA table46<>+416(SB)/8, $0xffffffffffffffff
-DATA table46<>+424(SB)/8, $0x0000000000000000
-DATA table46<>+432(SB)/8, $0x0000000000000000
-DATA table46<>+440(SB)/8, $0xffffffffffffffff
-GLOBL table46<>(SB), RODATA|NOPTR, $448
-
-DATA table47<>+0(SB)/8, $0x0000000000000000
-DATA table47<>+8(SB)/8, $0x0000000400000000
+DATA table47<>+0(SB)/8, $0x00000000ffffffff
+DATA table47<>+8(SB)/8, $0x0000000000000000
 DATA table47<>+16(SB)/8, $0x0000000000000000
-DATA table47<>+24(SB)/8, $0x0000000400000000
-GLOBL table47<>(SB), RODATA|NOPTR, $32
+DATA table47<>+24(SB)/8, $0x0000000000000000
+DATA table47<>+32(SB)/8, $0x000000ffffffffff
+DATA table47<>+40(SB)/8, $0x0000000000000000
+DATA table47<>+48(SB)/8, $0x0000000000000000
+DATA table47<>+56(SB)/8, $0x0000000000000000
+DATA table47<>+64(SB)/8, $0x0000ffffffffffff
+DATA table47<>+72(SB)/8, $0x0000000000000000
+DATA table47<>+80(SB)/8, $0x0000000000000000
+DATA table47<>+88(SB)/8, $0x0000000000000000
+DATA table47<>+96(SB)/8, $0x00ffffffffffffff
+DATA table47<>+104(SB)/8, $0x0000000000000000
+DATA table47<>+112(SB)/8, $0x0000000000000000
+DATA table47<>+120(SB)/8, $0x0000000000000000
+DATA table47<>+128(SB)/8, $0xffffffffffffffff
+DATA table47<>+136(SB)/8, $0x0000000000000000
+DATA table47<>+144(SB)/8, $0x0000000000000000
+DATA table47<>+152(SB)/8, $0x0000000000000000
+DATA table47<>+160(SB)/8, $0xffffffffffffffff
+DATA table47<>+168(SB)/8, $0x00000000000000ff
+DATA table47<>+176(SB)/8, $0x0000000000000000
+DATA table47<>+184(SB)/8, $0x0000000000000000
+DATA table47<>+192(SB)/8, $0xffffffffffffffff
+DATA table47<>+200(SB)/8, $0x000000000000ffff
+DATA table47<>+208(SB)/8, $0x0000000000000000
+DATA table47<>+216(SB)/8, $0x0000000000000000
+DATA table47<>+224(SB)/8, $0xffffffffffffffff
+DATA table47<>+232(SB)/8, $0x0000000000ffffff
+DATA table47<>+240(SB)/8, $0x0000000000000000
+DATA table47<>+248(SB)/8, $0x0000000000000000
+DATA table47<>+256(SB)/8, $0xffffffffffffffff
+DATA table47<>+264(SB)/8, $0x00000000ffffffff
+DATA table47<>+272(SB)/8, $0x0000000000000000
+DATA table47<>+280(SB)/8, $0x0000000000000000
+DATA table47<>+288(SB)/8, $0xffffffffffffffff
+DATA table47<>+296(SB)/8, $0x000000ffffffffff
+DATA table47<>+304(SB)/8, $0x0000000000000000
+DATA table47<>+312(SB)/8, $0x0000000000000000
+DATA table47<>+320(SB)/8, $0xffffffffffffffff
+DATA table47<>+328(SB)/8, $0x0000ffffffffffff
+DATA table47<>+336(SB)/8, $0x0000000000000000
+DATA table47<>+344(SB)/8, $0x0000000000000000
+DATA table47<>+352(SB)/8, $0xffffffffffffffff
+DATA table47<>+360(SB)/8, $0x00ffffffffffffff
+DATA table47<>+368(SB)/8, $0x0000000000000000
+DATA table47<>+376(SB)/8, $0x0000000000000000
+DATA table47<>+384(SB)/8, $0xffffffffffffffff
+DATA table47<>+392(SB)/8, $0xffffffffffffffff
+DATA table47<>+400(SB)/8, $0x0000000000000000
+DATA table47<>+408(SB)/8, $0x0000000000000000
+DATA table47<>+416(SB)/8, $0xffffffffffffffff
+DATA table47<>+424(SB)/8, $0x0000000000000000
+DATA table47<>+432(SB)/8, $0x0000000000000000
+DATA table47<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table47<>(SB), RODATA|NOPTR, $448
+
+DATA table48<>+0(SB)/8, $0x0000000000000000
+DATA table48<>+8(SB)/8, $0x0000000400000000
+DATA table48<>+16(SB)/8, $0x0000000000000000
+DATA table48<>+24(SB)/8, $0x0000000400000000
+GLOBL table48<>(SB), RODATA|NOPTR, $32
 
 // func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
 // Requires: AVX, AVX2, CMOV
@@ -7493,16 +9021,16 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	MOVQ    $+0, R8
 	MOVQ    $+13, R9
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table46<>+0(SB), R10
+	LEAQ    table47<>+0(SB), R10
 	MOVQ    buffer+80(FP), R11
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done273
+	JGE     done348
 
-string274:
+string349:
 	CMPQ    DX, BX
-	JGT     done273
+	JGT     done348
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -7522,9 +9050,9 @@ string274:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string274
+	JLT     string349
 
-done273:
+done348:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -7560,29 +9088,29 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    suffixLens_base+96(FP), SI
 	MOVQ    $+0, DI
 	MOVQ    $+96, R8
-	LEAQ    table48<>+96(SB), R9
+	LEAQ    table49<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done276
+	JGT     done351
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string277:
+string352:
 	CMPQ      DI, 24(SP)
-	JGE       done276
+	JGE       done351
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done276
+	JLT       done351
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done276
+	JGT       done351
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done276
+	JGT       done351
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -7598,45 +9126,45 @@ string277:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long275
+	JHI       long350
 
-next278:
+next353:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string277
+	JMP  string352
 
-long275:
+long350:
 	CMPQ R10, R8
-	JLS  suffix279
+	JLS  suffix354
 	MOVQ R8, CX
 
-rest280:
+rest355:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest280
+	JLT     rest355
 
-suffix279:
+suffix354:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest281:
+rest356:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest281
-	JMP     next278
+	JLT     rest356
+	JMP     next353
 
-done276:
+done351:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -7647,53 +9175,53 @@ done276:
 	VZEROUPPER
 	RET
 
-DATA table48<>+0(SB)/8, $0x0000000000000000
-DATA table48<>+8(SB)/8, $0x0000000000000000
-DATA table48<>+16(SB)/8, $0x0000000000000000
-DATA table48<>+24(SB)/8, $0x0000000000000000
-DATA table48<>+32(SB)/8, $0x0000000000000000
-DATA table48<>+40(SB)/8, $0x0000000000000000
-DATA table48<>+48(SB)/8, $0x0000000000000000
-DATA table48<>+56(SB)/8, $0x0000000000000000
-DATA table48<>+64(SB)/8, $0x0000000000000000
-DATA table48<>+72(SB)/8, $0x0000000000000000
-DATA table48<>+80(SB)/8, $0x0000000000000000
-DATA table48<>+88(SB)/8, $0x0000000000000000
-DATA table48<>+96(SB)/8, $0xffffffffffffffff
-DATA table48<>+104(SB)/8, $0xffffffffffffffff
-DATA table48<>+112(SB)/8, $0xffffffffffffffff
-DATA table48<>+120(SB)/8, $0xffffffffffffffff
-DATA table48<>+128(SB)/8, $0xffffffffffffffff
-DATA table48<>+136(SB)/8, $0xffffffffffffffff
-DATA table48<>+144(SB)/8, $0xffffffffffffffff
-DATA table48<>+152(SB)/8, $0xffffffffffffffff
-DATA table48<>+160(SB)/8, $0xffffffffffffffff
-DATA table48<>+168(SB)/8, $0xffffffffffffffff
-DATA table48<>+176(SB)/8, $0xffffffffffffffff
-DATA table48<>+184(SB)/8, $0xffffffffffffffff
-GLOBL table48<>(SB), RODATA|NOPTR, $192
+DATA table49<>+0(SB)/8, $0x0000000000000000
+DATA table49<>+8(SB)/8, $0x0000000000000000
+DATA table49<>+16(SB)/8, $0x0000000000000000
+DATA table49<>+24(SB)/8, $0x0000000000000000
+DATA table49<>+32(SB)/8, $0x0000000000000000
+DATA table49<>+40(SB)/8, $0x0000000000000000
+DATA table49<>+48(SB)/8, $0x0000000000000000
+DATA table49<>+56(SB)/8, $0x0000000000000000
+DATA table49<>+64(SB)/8, $0x0000000000000000
+DATA table49<>+72(SB)/8, $0x0000000000000000
+DATA table49<>+80(SB)/8, $0x0000000000000000
+DATA table49<>+88(SB)/8, $0x0000000000000000
+DATA table49<>+96(SB)/8, $0xffffffffffffffff
+DATA table49<>+104(SB)/8, $0xffffffffffffffff
+DATA table49<>+112(SB)/8, $0xffffffffffffffff
+DATA table49<>+120(SB)/8, $0xffffffffffffffff
+DATA table49<>+128(SB)/8, $0xffffffffffffffff
+DATA table49<>+136(SB)/8, $0xffffffffffffffff
+DATA table49<>+144(SB)/8, $0xffffffffffffffff
+DATA table49<>+152(SB)/8, $0xffffffffffffffff
+DATA table49<>+160(SB)/8, $0xffffffffffffffff
+DATA table49<>+168(SB)/8, $0xffffffffffffffff
+DATA table49<>+176(SB)/8, $0xffffffffffffffff
+DATA table49<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table49<>(SB), RODATA|NOPTR, $192
 
 // func viewBytesAVX2(views []byte) (total int, done int)
 // Requires: AVX, AVX2
 TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU table49<>+0(SB), Y1
+	VMOVDQU table50<>+0(SB), Y1
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test282
+	JMP     test357
 
-loop283:
+loop358:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test282:
+test357:
 	CMPQ    DX, CX
-	JLE     loop283
+	JLE     loop358
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -7704,11 +9232,11 @@ test282:
 	VZEROUPPER
 	RET
 
-DATA table49<>+0(SB)/8, $0x00000000ffffffff
-DATA table49<>+8(SB)/8, $0x0000000000000000
-DATA table49<>+16(SB)/8, $0x00000000ffffffff
-DATA table49<>+24(SB)/8, $0x0000000000000000
-GLOBL table49<>(SB), RODATA|NOPTR, $32
+DATA table50<>+0(SB)/8, $0x00000000ffffffff
+DATA table50<>+8(SB)/8, $0x0000000000000000
+DATA table50<>+16(SB)/8, $0x00000000ffffffff
+DATA table50<>+24(SB)/8, $0x0000000000000000
+GLOBL table50<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7725,16 +9253,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done285
+	JGE  done360
 
-string286:
+string361:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done285
+	JGT     done360
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7745,32 +9273,32 @@ string286:
 	VMOVDQU (R13), X0
 	VMOVDQU X0, (R14)
 	CMPQ    R11, $0x00000010
-	JHI     long284
+	JHI     long359
 
-next287:
+next362:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string286
+	JLT  string361
 
-done285:
+done360:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long284:
+long359:
 	MOVQ $0x00000010, R12
 
-rest288:
+rest363:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest288
-	JMP     next287
+	JLT     rest363
+	JMP     next362
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7787,16 +9315,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done290
+	JGE  done365
 
-string291:
+string366:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done290
+	JGT     done365
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7807,32 +9335,32 @@ string291:
 	VMOVDQU (R13), Y0
 	VMOVDQU Y0, (R14)
 	CMPQ    R11, $0x00000020
-	JHI     long289
+	JHI     long364
 
-next292:
+next367:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string291
+	JLT  string366
 
-done290:
+done365:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long289:
+long364:
 	MOVQ $0x00000020, R12
 
-rest293:
+rest368:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest293
-	JMP     next292
+	JLT     rest368
+	JMP     next367
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7849,16 +9377,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done295
+	JGE  done370
 
-string296:
+string371:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done295
+	JGT     done370
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7871,32 +9399,32 @@ string296:
 	VMOVDQU 32(R13), Y0
 	VMOVDQU Y0, 32(R14)
 	CMPQ    R11, $0x00000040
-	JHI     long294
+	JHI     long369
 
-next297:
+next372:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string296
+	JLT  string371
 
-done295:
+done370:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long294:
+long369:
 	MOVQ $0x00000040, R12
 
-rest298:
+rest373:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest298
-	JMP     next297
+	JLT     rest373
+	JMP     next372
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -7913,16 +9441,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done300
+	JGE  done375
 
-string301:
+string376:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done300
+	JGT     done375
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -7942,58 +9470,58 @@ string301:
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	CMPQ    R11, $0x00000080
-	JHI     long299
+	JHI     long374
 
-next302:
+next377:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string301
+	JLT  string376
 
-done300:
+done375:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long299:
+long374:
 	MOVQ $0x00000040, R12
 
-rest303:
+rest378:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest303
-	JMP     next302
+	JLT     rest378
+	JMP     next377
 
 // func validUTF8AVX2(b []byte) (done int, ok bool)
 // Requires: AVX, AVX2
 TEXT ·validUTF8AVX2(SB), $0-33
-	VMOVDQU table50<>+0(SB), Y0
-	VMOVDQU table51<>+0(SB), Y1
-	VMOVDQU table52<>+0(SB), Y2
+	VMOVDQU table51<>+0(SB), Y0
+	VMOVDQU table52<>+0(SB), Y1
+	VMOVDQU table53<>+0(SB), Y2
 	MOVQ    b_base+0(FP), AX
-	VMOVDQU table43<>+0(SB), Y3
-	VMOVDQU table32<>+0(SB), Y4
+	VMOVDQU table44<>+0(SB), Y3
+	VMOVDQU table33<>+0(SB), Y4
 	VPXOR   Y5, Y5, Y5
-	VMOVDQU table53<>+0(SB), Y6
+	VMOVDQU table54<>+0(SB), Y6
 	VMOVDQU table7<>+0(SB), Y7
 	MOVQ    b_len+8(FP), CX
 	SUBQ    $0x00000003, CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test304
+	JMP     test379
 
-loop305:
+loop380:
 	VMOVDQU   35(AX)(DX*1), Y8
 	VPOR      3(AX)(DX*1), Y8, Y8
 	VPOR      (AX)(DX*1), Y8, Y8
 	VPMOVMSKB Y8, BX
 	TESTL     BX, BX
-	JZ        ascii306
+	JZ        ascii381
 	VMOVDQU   2(AX)(DX*1), Y8
 	VPSRLW    $0x04, Y8, Y9
 	VPAND     Y3, Y9, Y9
@@ -8035,12 +9563,12 @@ loop305:
 	VPXOR     Y8, Y9, Y8
 	VPOR      Y8, Y5, Y5
 
-ascii306:
+ascii381:
 	ADDQ $0x00000040, DX
 
-test304:
+test379:
 	CMPQ   DX, CX
-	JLE    loop305
+	JLE    loop380
 	VPTEST Y5, Y5
 	SETEQ  AL
 	MOVQ   DX, done+24(FP)
@@ -8048,26 +9576,26 @@ test304:
 	VZEROUPPER
 	RET
 
-DATA table50<>+0(SB)/8, $0x0202020202020202
-DATA table50<>+8(SB)/8, $0x6119010580808080
-DATA table50<>+16(SB)/8, $0x0202020202020202
-DATA table50<>+24(SB)/8, $0x6119010580808080
-GLOBL table50<>(SB), RODATA|NOPTR, $32
-
-DATA table51<>+0(SB)/8, $0xe3e3e3c3838387af
-DATA table51<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
-DATA table51<>+16(SB)/8, $0xe3e3e3c3838387af
-DATA table51<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table51<>+0(SB)/8, $0x0202020202020202
+DATA table51<>+8(SB)/8, $0x6119010580808080
+DATA table51<>+16(SB)/8, $0x0202020202020202
+DATA table51<>+24(SB)/8, $0x6119010580808080
 GLOBL table51<>(SB), RODATA|NOPTR, $32
 
-DATA table52<>+0(SB)/8, $0x0101010101010101
-DATA table52<>+8(SB)/8, $0x01010101d6d6ceae
-DATA table52<>+16(SB)/8, $0x0101010101010101
-DATA table52<>+24(SB)/8, $0x01010101d6d6ceae
+DATA table52<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table52<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table52<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table52<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
 GLOBL table52<>(SB), RODATA|NOPTR, $32
 
-DATA table53<>+0(SB)/8, $0x6060606060606060
-DATA table53<>+8(SB)/8, $0x6060606060606060
-DATA table53<>+16(SB)/8, $0x6060606060606060
-DATA table53<>+24(SB)/8, $0x6060606060606060
+DATA table53<>+0(SB)/8, $0x0101010101010101
+DATA table53<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table53<>+16(SB)/8, $0x0101010101010101
+DATA table53<>+24(SB)/8, $0x01010101d6d6ceae
 GLOBL table53<>(SB), RODATA|NOPTR, $32
+
+DATA table54<>+0(SB)/8, $0x6060606060606060
+DATA table54<>+8(SB)/8, $0x6060606060606060
+DATA table54<>+16(SB)/8, $0x6060606060606060
+DATA table54<>+24(SB)/8, $0x6060606060606060
+GLOBL table54<>(SB), RODATA|NOPTR, $32

@@ -10,6 +10,22 @@ func snappyAVX2(dst, src []byte, d, s int) (nextD, nextS int, ok bool) {
 	panic("kernels: no assembly")
 }
 
+func lz4AVX2(dst, src []byte, d, s int) (nextD, nextS int) {
+	panic("kernels: no assembly")
+}
+
+func readSequencesAVX2(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes, nextBits int) {
+	panic("kernels: no assembly")
+}
+
+func copySequencesAVX2(dst, literals []byte, d int, sequences [][3]uint32) (nextD, used, left int) {
+	panic("kernels: no assembly")
+}
+
+func huffmanAVX2(dst, src []byte, quarter, steps int, codes *[2][2048]byte, tops *[4]int) {
+	panic("kernels: no assembly")
+}
+
 func runsToBitsAVX2(dst []uint64, at, room int, src []byte) (values, used int) {
 	panic("kernels: no assembly")
 }

@@ -67,18 +67,15 @@ func snappyElements(dst, src []byte, d, s, end int) (int, int, bool) {
 		default:
 			offset, s = int(uint32(word>>8)), s+5
 		}
-		from := d - offset
-		switch {
-		case offset == 0 || from < 0 || s > len(src) || d+length > len(dst):
+		switch from := d - offset; {
+		case s > len(src):
 			return 0, 0, false
-		case length <= min(offset, 16) && d+16 <= len(dst):
+		case length <= min(offset, 16) && from >= 0 && d+16 <= len(dst):
 			*(*[16]byte)(dst[d : d+16]) = [16]byte(dst[from : from+16])
-			d += length
-		default:
-			for stop := d + length; d < stop; { // A copy that overlaps itself doubles with each pass.
-				d += copy(dst[d:stop], dst[from:d])
-			}
+		case !copyMatch(dst, d, offset, length):
+			return 0, 0, false
 		}
+		d += length
 	}
 	return d, s, true
 }

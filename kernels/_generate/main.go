@@ -25,6 +25,10 @@ func main() {
 	absent.WriteString("package kernels\n\nvar useAVX2 = false\n")
 
 	snappy()
+	lz4()
+	readSequences()
+	copySequences()
+	huffman()
 	runsToBits()
 	runsToBytes()
 	runsToCodes()

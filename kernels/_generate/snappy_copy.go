@@ -70,13 +70,6 @@ func (z *snappyDecoder) copyUnusual(source, to GPVirtual, next LabelRef) {
 func (z *snappyDecoder) copyNearby(count GPVirtual, next LabelRef) {
 	out, i, n := sum(z.dst, z.d, 0), number(0), GP64()
 	recent := bothLanes(at(out, -16))
-	// Read at 16+n, this shifts a lane down by n bytes; at n, it moves the first n bytes to the top.
-	shifts := gp(LEAQ, table(48, 1, func(i int) int {
-		if i/16 == 1 {
-			return i - 16
-		}
-		return -1
-	}))
 	reload, far, long, odd := label("reload"), label("far"), label("long"), label("unusual")
 	loop := here("nearby")
 	advance := func() {
@@ -88,13 +81,7 @@ func (z *snappyDecoder) copyNearby(count GPVirtual, next LabelRef) {
 	MOVWQZX(z.tags.Idx(i, 2), n)
 	offset := gp(MOVWQZX, z.operands.Idx(i, 2))
 	when(offset, JHI, U8(16), far)
-	// A row lists the recent bytes and then what the copy appends to them.
-	row := z.periodRow(offset, func(offset, i int) int {
-		if i < 16 {
-			return i
-		}
-		return 16 - offset + (i-16)%offset
-	})
+	row := recentRow(offset, z.corrupt)
 	repeat(recent, row.Offset(16), out)
 	VPSHUFB(bothLanes(row.Idx(n, 1)), recent, recent)
 	advance()
@@ -106,8 +93,7 @@ func (z *snappyDecoder) copyNearby(count GPVirtual, next LabelRef) {
 	when(n, JHI, U8(16), long)
 	bytes := bothLanes(index(z.dst, source, 1))
 	VMOVDQU(bytes.AsX(), at(out, 0))
-	kept := vec(VPSHUFB, bothLanes(index(shifts, n, 1).Offset(16)), recent)
-	VPOR(vec(VPSHUFB, bothLanes(index(shifts, n, 1)), bytes), kept, recent)
+	shiftIn(recent, bytes, n)
 	advance()
 
 	place(long)
@@ -136,21 +122,6 @@ func (z *snappyDecoder) copyAny(from, to, offset GPVirtual, next LabelRef) {
 	JMP(next)
 
 	place(near)
-	repeat(bothLanes(at(from, 0)), z.periodRow(offset, func(offset, i int) int { return i % offset }), to)
+	repeat(bothLanes(at(from, 0)), periodRow(offset, z.corrupt, func(offset, i int) int { return i % offset }), to)
 	JMP(next)
-}
-
-// periodRow returns the address of the row for an offset of up to 16, in a table of shuffles.
-func (z *snappyDecoder) periodRow(offset GPVirtual, entry func(offset, i int) int) Mem {
-	const rowBits, row = 7, 128
-	SHLQ(U8(rowBits), offset)
-	JZ(z.corrupt)
-	ADDQ(gp(LEAQ, table(16*row, 1, func(i int) int { return entry(i/row+1, i%row) })), offset)
-	return at(offset, -row)
-}
-
-// repeat writes maxElement bytes, shuffled out of the 16 that both lanes of period hold.
-func repeat(period VecVirtual, shuffle Mem, to GPVirtual) {
-	VMOVDQU(vec(VPSHUFB, shuffle, period), at(to, 0))
-	VMOVDQU(vec(VPSHUFB, shuffle.Offset(32), period), at(to, 32))
 }

@@ -1,0 +1,290 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// A sequence, in LZ4 and Zstandard, is some literal bytes and then a match: a copy of earlier output.
+type sequence struct {
+	from                    GPVirtual // where the literals are, with maxElement readable bytes after them
+	literals, match, offset GPVirtual
+	short                   bool   // known to have at most 16 literals and a match of at most 32
+	accept                  func() // moves the input past the sequence
+}
+
+// An expander writes sequences at out. It leaves by stop before any that is invalid or ends near the end of dst.
+//
+// Its loop has two copies. While matches reach back 16 bytes or less, as in sorted numbers, it stays in
+// the second, which keeps the last 16 bytes in a register: see copyNearby.
+type expander struct {
+	out                 GPVirtual
+	first, last         Mem
+	recent              VecVirtual
+	apart, nearby, stop LabelRef
+}
+
+// expandSequences emits both loops. Each calls read, which hands its sequences to write.
+func expandSequences(out GPVirtual, stop LabelRef, read func(write func(sequence))) {
+	e := expander{out, AllocLocal(8), AllocLocal(8), zeros(), label("apart"), label("nearby"), stop}
+	MOVQ(base("dst"), e.first)
+	MOVQ(sum(base("dst"), limit("dst", maxElement), 0), e.last)
+	for _, loop := range []LabelRef{e.apart, e.nearby} {
+		place(loop)
+		read(func(s sequence) { e.write(s, loop == e.nearby) })
+	}
+}
+
+func (e expander) write(s sequence, isNearby bool) {
+	manyLiterals, longMatch, copied, recalled := label("manyLiterals"), label("longMatch"), label("copied"), label("recalled")
+	to := sum(e.out, s.literals, 0)
+	next := func(loop LabelRef) {
+		LEAQ(index(to, s.match, 1), e.out)
+		s.accept()
+		JMP(loop)
+	}
+	fromRecent := func() {
+		place(recalled)
+		repeatRecent(e.recent, s, to, e.stop)
+		next(e.nearby)
+	}
+	if s.short {
+		when(to, JGT, e.last, e.stop)
+	} else {
+		when(sum(to, s.match, 0), JGT, e.last, e.stop)
+	}
+	bytes := bothLanes(at(s.from, 0))
+	VMOVDQU(bytes.AsX(), at(e.out, 0))
+	if !s.short {
+		when(s.literals, JHI, U8(16), manyLiterals)
+	}
+	if isNearby {
+		when(s.offset, JHI, U8(16), copied)
+		shiftIn(e.recent, bytes, s.literals)
+		fromRecent()
+	}
+
+	place(copied)
+	from, within32, within16 := gp(MOVQ, to), label("within"), label("within")
+	SUBQ(s.offset, from)
+	when(from, JLT, e.first, e.stop)
+	when(s.offset, JCS, U8(32), within32)
+	move(32, at(from, 0), at(to, 0))
+	if !s.short {
+		when(s.match, JHI, U8(32), longMatch)
+	}
+	matched := here("matched")
+	next(e.apart)
+
+	if !s.short {
+		place(manyLiterals)
+		copyRest(s.from, e.out, U32(16), s.literals)
+		JMP(copied)
+		place(longMatch)
+		copyRest(from, to, U32(32), s.match)
+		JMP(matched)
+	}
+
+	place(within32)
+	when(s.offset, JLS, U8(16), within16)
+	k := number(0)
+	more := here("more")
+	move(16, index(from, k, 1), index(to, k, 1))
+	ADDQ(U8(16), k)
+	when(k, JLT, s.match, more)
+	JMP(matched)
+
+	place(within16)
+	when(gp(LEAQ, at(to, -16)), JLT, e.first, e.stop)
+	VBROADCASTI128(at(to, -16), e.recent)
+	if isNearby {
+		JMP(recalled)
+	} else {
+		fromRecent()
+	}
+}
+
+// repeatRecent writes a match of any length that reaches back into recent, and brings recent up to date.
+func repeatRecent(recent VecVirtual, s sequence, to GPVirtual, invalid LabelRef) {
+	row := recentRow(s.offset, invalid)
+	if s.short {
+		VMOVDQU(vec(VPSHUFB, row.Offset(16), recent), at(to, 0))
+		VPSHUFB(bothLanes(row.Idx(s.match, 1)), recent, recent)
+		return
+	}
+	left, rest := gp(MOVQ, s.match), label("rest")
+	repeat(recent, row.Offset(16), to)
+	when(left, JLS, U8(maxElement), rest)
+	next := gp(MOVQ, to)
+	more := here("more")
+	VPSHUFB(bothLanes(row.Offset(maxElement)), recent, recent)
+	ADDQ(U8(maxElement), next)
+	SUBQ(U8(maxElement), left)
+	repeat(recent, row.Offset(16), next)
+	when(left, JHI, U8(maxElement), more)
+	place(rest)
+	VPSHUFB(bothLanes(row.Idx(left, 1)), recent, recent)
+}
+
+func lz4() {
+	routine("lz4", "(dst, src []byte, d, s int) (nextD, nextS int)",
+		"expands sequences from src[s:] to dst[d:] until one is long, invalid or near an end.")
+	out, in, last, stop := sum(base("dst"), argument("d"), 0), sum(base("src"), argument("s"), 0), AllocLocal(8), label("stop")
+	MOVQ(sum(base("src"), limit("src", 1+15+3+maxElement), 0), last)
+	expandSequences(out, stop, func(write func(sequence)) {
+		when(in, JGT, last, stop)
+		s, long := sequence{short: true, from: gp(LEAQ, at(in, 1)), match: gp(MOVBQZX, at(in, 0))}, label("long")
+		s.literals = gp(MOVQ, s.match)
+		SHRQ(U8(4), s.literals)
+		ANDQ(U8(15), s.match)
+		when(s.literals, JEQ, U8(15), long)
+		when(s.match, JEQ, U8(15), long)
+		s.offset = gp(MOVWQZX, index(s.from, s.literals, 1))
+		ADDQ(U8(4), s.match)
+		s.accept = func() {
+			ADDQ(U8(3), in)
+			ADDQ(s.literals, in)
+		}
+		write(s)
+
+		// extend adds the byte at p to a length of 15 and steps over it, with no branch on whether it is one.
+		extend := func(length, p GPVirtual) {
+			extended := gp(MOVBQZX, at(p, 0))
+			ADDQ(U8(15), extended)
+			CMPQ(length, U8(15))
+			CMOVQEQ(extended, length)
+			SBBQ(I8(-1), p)
+			when(length, JEQ, U32(15+255), stop)
+		}
+		place(long)
+		extend(s.literals, s.from)
+		next := sum(s.from, s.literals, 2)
+		when(next, JGT, last, stop)
+		s.offset = gp(MOVWQZX, at(next, -2))
+		extend(s.match, next)
+		ADDQ(U8(4), s.match)
+		s.short, s.accept = false, func() { MOVQ(next, in) }
+		write(s)
+	})
+	place(stop)
+	SUBQ(base("dst"), out)
+	SUBQ(base("src"), in)
+	finish(out, in)
+}
+
+// sequenceSize is that of the type sequence in kernels: three uint32, for the literals, match and offset.
+const sequenceSize = 12
+
+func copySequences() {
+	routine("copySequences", "(dst, literals []byte, d int, sequences [][3]uint32) (nextD, used, left int)",
+		"expands sequences to dst[d:] until one is invalid or near an end.")
+	out, in, next := sum(base("dst"), argument("d"), 0), base("literals"), base("sequences")
+	left, last, stop := length("sequences"), AllocLocal(8), label("stop")
+	MOVQ(sum(base("literals"), limit("literals", maxElement), 0), last)
+	expandSequences(out, stop, func(write func(sequence)) {
+		TESTQ(left, left)
+		JZ(stop)
+		s := sequence{from: in, literals: load32(at(next, 0)), match: load32(at(next, 4)), offset: load32(at(next, 8))}
+		when(sum(in, s.literals, 0), JGT, last, stop)
+		s.accept = func() {
+			ADDQ(s.literals, in)
+			ADDQ(U8(sequenceSize), next)
+			DECQ(left)
+		}
+		write(s)
+	})
+	place(stop)
+	SUBQ(base("dst"), out)
+	SUBQ(base("literals"), in)
+	finish(out, in, left)
+}
+
+// readSequences takes all of a sequence's bits with one shift, as the three table entries say how many
+// there are. The entries' layout is that of the type entry in kernels.
+func readSequences() {
+	routine("readSequences", "(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes, nextBits int)",
+		"decodes sequences from the first bits of src, backwards, until one is too wide or near the start.")
+	out, end, src, entries, top := base("dst"), AllocLocal(8), base("src"), argument("entries"), argument("bits")
+	size := length("dst")
+	IMUL3Q(U8(sequenceSize), size, size)
+	MOVQ(sum(out, size, 0), end)
+	DECQ(top)
+	var states [3]GPVirtual // for literals, match and offset
+	for k := range states {
+		states[k] = gp(MOVQ, arrayBase("states").Offset(8*k))
+	}
+	recent, stop := XMM(), label("stop")
+	VMOVDQU(arrayBase("recent"), recent)
+	entry := func(k, offset int) Mem { return index(entries, states[k], 8).Offset(offset) }
+	when(out, JGE, end, stop)
+	loop := here("sequence")
+	word, used := gp(MOVQ, top), gp(MOVQ, top)
+	SARQ(U8(3), word)
+	when(word, JLT, U8(7), stop)
+	MOVQ(index(src, word, 1).Offset(-7), word)
+	NOTL(used.As32())
+	ANDL(U8(7), used.As32())
+	SHLXQ(used, word, word)
+	negated := gp(MOVBQSX, entry(0, 0))
+	ADDQ(gp(MOVBQSX, entry(1, 0)), negated)
+	ADDQ(gp(MOVBQSX, entry(2, 0)), negated)
+	SHRXQ(negated, word, word)
+	when(negated, JLT, I8(-57), stop)
+	ADDQ(negated, top)
+	field := func(width GPVirtual) GPVirtual {
+		value := GP64()
+		BZHIQ(width, word, value)
+		SHRXQ(width, word, word)
+		return value
+	}
+	var values [3]GPVirtual
+	for k := 2; k >= 0; k-- {
+		values[k] = load32(entry(k, 4))
+		step := field(gp(MOVBQZX, entry(k, 1)))
+		MOVWQZX(entry(k, 2), states[k])
+		ADDQ(step, states[k])
+	}
+	for k, value := range values[:2] {
+		extra := field(value)
+		SHRL(U8(8), value.As32())
+		ADDL(extra.As32(), value.As32())
+		MOVL(value.As32(), at(out, 4*k))
+	}
+	BZHIQ(values[2], word, word)
+
+	// The offset's extra bits go in the fourth element. A shuffle and an addition then give the three recent
+	// offsets. Their row goes by the code, by the lowest extra bit, and by whether there are literals.
+	VPINSRD(U8(3), word.As32(), recent, recent)
+	row := values[2]
+	SHRL(U8(1), word.As32())
+	ADCL(row.As32(), row.As32())
+	CMPL(values[0].As32(), U8(1))
+	ADCL(row.As32(), row.As32())
+	SHLL(U8(5), row.As32())
+	rows := gp(LEAQ, table(32*4*8, 4, func(i int) int {
+		code, odd, noLiterals, element := i/32, i/16%2, i/8%2, i%8
+		choices, choice := [][8]int{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {0, 0, 1, 0, -1}, {3, 0, 1, 0, 1<<code - 3}}, 4
+		if code < 2 {
+			choice = code + odd + noLiterals
+		}
+		if element < 4 {
+			return 0x03020100 + 0x04040404*choices[choice][element]
+		}
+		return choices[choice][element]
+	}))
+	VPSHUFB(index(rows, row, 1), recent, recent)
+	VPADDD(index(rows, row, 1).Offset(16), recent, recent)
+	VMOVD(recent, at(out, 8))
+	ADDQ(U8(sequenceSize), out)
+	when(out, JLT, end, loop)
+
+	place(stop)
+	for k, state := range states {
+		MOVQ(state, arrayBase("states").Offset(8*k))
+	}
+	VMOVDQU(recent, arrayBase("recent"))
+	SUBQ(base("dst"), out)
+	INCQ(top)
+	finish(out, top)
+}

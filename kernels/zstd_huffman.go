@@ -1,0 +1,144 @@
+package kernels
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// codeBits is the length of the longest Huffman code that Zstandard allows.
+const codeBits = 11
+
+// A huffmanTable gives, for the next codeBits bits, the length of the code that they start with, and its symbol.
+type huffmanTable struct {
+	known bool
+	codes [2][1 << codeBits]byte
+}
+
+// weightValues lists the weights that a symbol may have, each with no extra bits.
+var weightValues = lengthEntries(0, codeBits+1)
+
+// read builds the table from the symbols' weights. A symbol of weight w takes 2^(w-1) shares of the
+// codes, and the last symbol takes what brings the total to a power of two.
+func (h *huffmanTable) read(src []byte) (rest []byte, ok bool) {
+	var buffer [258]byte
+	weights, rest, ok := readWeights(buffer[:0], src)
+	if !ok {
+		return nil, false
+	}
+	var counts [16]int
+	total := 0
+	for _, weight := range weights {
+		counts[weight&15]++
+		total += 1 << (weight & 15) >> 1
+	}
+	longest := bits.Len(uint(total))
+	missing := 1<<longest - total
+	if total == 0 || longest > codeBits || missing&(missing-1) != 0 {
+		return nil, false
+	}
+	weights = append(weights, byte(bits.Len(uint(missing))))
+	if counts[weights[len(weights)-1]]++; counts[1] == 0 {
+		return nil, false
+	}
+
+	var starts [16]int // Codes are given out from the lightest symbols up.
+	scale := codeBits - longest
+	for weight := 1; weight <= longest; weight++ {
+		starts[weight+1] = starts[weight] + counts[weight]<<(weight-1+scale)
+		fill(h.codes[0][starts[weight]:starts[weight+1]], byte(longest+1-weight))
+	}
+	for symbol, weight := range weights {
+		if weight > 0 {
+			start := starts[weight]
+			starts[weight] += 1 << (int(weight) - 1 + scale)
+			fill(h.codes[1][start:starts[weight]], byte(symbol))
+		}
+	}
+	return rest, true
+}
+
+// readWeights appends at most 255 weights, which are nibbles or are coded by two FSE states in turn.
+func readWeights(weights, src []byte) (_, rest []byte, ok bool) {
+	if len(src) == 0 {
+		return nil, nil, false
+	}
+	size, nibbles := int(src[0]), int(src[0])-127
+	if nibbles > 0 {
+		size = (nibbles + 1) / 2
+	}
+	if 1+size > len(src) {
+		return nil, nil, false
+	}
+	src, rest = src[1:1+size], src[1+size:]
+	if nibbles > 0 {
+		for i := range nibbles {
+			weights = append(weights, src[i/2]>>(4-i%2*4)&15)
+		}
+		return weights, rest, true
+	}
+
+	var d distribution
+	var stream backwardBits
+	var entries [64]entry
+	if src, ok = d.read(src, 6, len(weightValues)); !ok || !stream.open(src) {
+		return nil, nil, false
+	}
+	d.build(entries[:], 0, weightValues)
+	this, other := entries[stream.take(d.log)], entries[stream.take(d.log)]
+	for stream.left >= 0 && len(weights) < 254 {
+		weights = append(weights, byte(leastValue(this)))
+		if this, other = other, entries[leastState(this)+stream.take(stateBits(this))]; stream.left < 0 {
+			return append(weights, byte(leastValue(this))), rest, true
+		}
+	}
+	return nil, nil, false
+}
+
+// expand fills dst from one stream, or from four that each fill a quarter.
+func (h *huffmanTable) expand(dst, src []byte, oneStream bool) bool {
+	var streams [4]backwardBits
+	if oneStream {
+		return streams[0].open(src) && h.expandStream(dst, &streams[0])
+	}
+	const jumpTable = 6
+	if len(src) < jumpTable || len(dst) < 6 {
+		return false
+	}
+	var starts [5]int
+	var tops [4]int // each stream's next bit, counted from the start of src
+	starts[0], starts[4] = jumpTable, len(src)
+	for k := range streams {
+		if k < 3 {
+			starts[k+1] = starts[k] + int(binary.LittleEndian.Uint16(src[2*k:]))
+		}
+		if starts[k+1] > len(src) || !streams[k].open(src[starts[k]:starts[k+1]]) {
+			return false
+		}
+		tops[k] = 8*starts[k] + streams[k].left - 1
+	}
+	quarter, done := (len(dst)+3)/4, 0
+	for useAVX2 {
+		// No code is longer than codeBits, so this many leave every load inside src.
+		steps := min(len(dst)-3*quarter-done, (min(tops[0], tops[1], tops[2], tops[3])-64)/codeBits) &^ 3
+		if steps <= 0 {
+			break
+		}
+		huffmanAVX2(dst[done:], src, quarter, steps, &h.codes, &tops)
+		done += steps
+	}
+	for k := range streams {
+		streams[k].left = tops[k] + 1 - 8*starts[k]
+		if !h.expandStream(dst[k*quarter+done:min(len(dst), (k+1)*quarter)], &streams[k]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (h *huffmanTable) expandStream(dst []byte, stream *backwardBits) bool {
+	for i := range dst {
+		code := stream.peek(codeBits)
+		dst[i], stream.left = h.codes[1][code], stream.left-int(h.codes[0][code])
+	}
+	return stream.left == 0
+}
