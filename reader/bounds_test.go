@@ -165,6 +165,17 @@ func TestOneRowThatExpandsPastTheMemoryLimit(t *testing.T) {
 	}
 }
 
+// An aggregate reads codes, which are narrow whatever the values are.
+func TestAWideNullIsRefusedAsAKey(t *testing.T) {
+	f := fileOfBytes(t, oneColumn(tf.Fixed("v", 1<<30).Optional().With(nil), tf.Layout{}).Bytes())
+	groups, err := f.Aggregate(t.Context(), []string{"v"}, []reader.Aggregate{reader.CountRows()}, reader.MemoryLimit(smallLimit))
+	require.NoError(t, err)
+	defer groups.Release()
+	before := heapAllocated()
+	require.ErrorIs(t, validateAll(groups), reader.ErrLimit)
+	assert.Less(t, heapAllocated()-before, uint64(smallLimit))
+}
+
 // A decimal's Arrow value is small however long the stored one claims to be.
 func TestAFalseLengthOfValuesAllocatesNothing(t *testing.T) {
 	for _, encoding := range tf.Encodings(thriftgen.Type_FIXED_LEN_BYTE_ARRAY) {

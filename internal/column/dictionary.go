@@ -163,7 +163,7 @@ func encode(values *dense, f *format, heap *decode.Heap, mem *pool.Pool) *dictio
 		if !ok {
 			code = uint32(len(seen))
 			seen[string(key)] = code
-			copy(d.table.extend(1, 64, mem), value)
+			copy(d.table.extend(1, min(n, 64), mem), value)
 		}
 		codes[i] = code
 	}

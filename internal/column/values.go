@@ -29,7 +29,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	if l.values.len() != v.Slots-v.Nulls {
 		return nil, r.errShape()
 	}
-	if err := r.w.charge(int64(v.Nulls) * int64(l.values.width)); err != nil {
+	if err := r.w.charge(int64(v.Nulls) * int64(l.chunk.format.width)); err != nil {
 		return nil, err
 	}
 	dictionaryType, asked := field.Type.(*arrow.DictionaryType)
