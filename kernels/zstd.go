@@ -9,12 +9,14 @@ import (
 )
 
 const (
-	zstdMagic    = "\x28\xb5\x2f\xfd"
-	maxZstdBlock = 128 << 10
+	zstdMagic     = "\x28\xb5\x2f\xfd"
+	maxZstdBlock  = 128 << 10
+	maxZstdWindow = 1 << 31
 )
 
 // zstdState is what the blocks of one frame share.
 type zstdState struct {
+	window    int // the farthest that a match may reach back
 	sequences sequenceReader
 	huffman   huffmanTable
 	literals  [maxZstdBlock + 64]byte
@@ -23,19 +25,24 @@ type zstdState struct {
 
 var zstdStates = sync.Pool{New: func() any { return new(zstdState) }}
 
+func (z *zstdState) release() {
+	z.sequences.stream.src = nil
+	zstdStates.Put(z)
+}
+
 // Zstd expands one Zstandard frame (RFC 8878) into dst, which must not overlap src. It returns false
 // unless src is exactly one valid frame that needs no dictionary and fills dst exactly. A caller that
 // must read everything else, or name the fault, then turns to a complete decoder.
 func Zstd(dst, src []byte) bool {
-	src, blockLimit, checksum, ok := zstdHeader(src, len(dst))
-	if !ok {
+	src, window, checksum, ok := zstdHeader(src, len(dst))
+	if !ok || window > maxZstdWindow {
 		return false
 	}
 	z := zstdStates.Get().(*zstdState)
-	defer zstdStates.Put(z)
+	defer z.release()
 	z.sequences.reset()
-	z.huffman.known = false
-	d := 0
+	z.huffman.known, z.window = false, window
+	d, blockLimit := 0, min(window, maxZstdBlock)
 	for last := false; !last; {
 		if len(src) < 3 {
 			return false
@@ -70,8 +77,8 @@ func Zstd(dst, src []byte) bool {
 	return d == len(dst) && len(src) == 0
 }
 
-// zstdHeader reads a frame's header. The output is all in one piece, so the window bounds only the blocks.
-func zstdHeader(src []byte, size int) (rest []byte, blockLimit int, checksum, ok bool) {
+// zstdHeader reads a frame's header.
+func zstdHeader(src []byte, size int) (rest []byte, window int, checksum, ok bool) {
 	const oneSegment, hasChecksum, reservedOrDictionary = 0x20, 0x04, 0x0b
 	if src, ok = bytes.CutPrefix(src, []byte(zstdMagic)); !ok || len(src) < 2 || src[0]&reservedOrDictionary != 0 {
 		return nil, 0, false, false
@@ -87,7 +94,7 @@ func zstdHeader(src []byte, size int) (rest []byte, blockLimit int, checksum, ok
 	if sizeBytes > len(src) || sizeBytes > 0 && declared != uint64(size) {
 		return nil, 0, false, false
 	}
-	return src[sizeBytes:], min(window, maxZstdBlock), flags&hasChecksum != 0, true
+	return src[sizeBytes:], window, flags&hasChecksum != 0, true
 }
 
 // expandBlock expands a compressed block to dst[d:], and returns the position after it.
@@ -105,15 +112,21 @@ func (z *zstdState) expandBlock(dst []byte, d int, block []byte) (int, bool) {
 	}
 	for z.sequences.left > 0 {
 		batch := z.batch[:min(len(z.batch), z.sequences.left)]
-		if !z.sequences.read(batch) {
+		if !z.sequences.read(batch) || len(dst) > z.window && farthest(batch) > z.window {
 			return 0, false
 		}
 		if d, literals, ok = copySequences(dst, d, literals, batch); !ok {
 			return 0, false
 		}
 	}
-	z.sequences.stream.src = nil
 	return d + copy(dst[d:], literals), len(literals) <= len(dst)-d
+}
+
+func farthest(sequences []sequence) (offset int) {
+	for i := range sequences {
+		offset = max(offset, int(sequences[i][offsetOf]))
+	}
+	return offset
 }
 
 // copySequences expands sequences to dst[d:], and returns the position and the literals that are left.

@@ -17,6 +17,10 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
+// hasKernels says whether LZ4 and Zstandard go to kernels first, which is quicker only with its assembly.
+// Whatever it declines goes to a library, which reads the rarer forms and names any fault.
+var hasKernels = kernels.Implementation() != "go"
+
 type codec struct {
 	decompress func(dst, src []byte) error
 	expansion  int64 // no stored byte yields more bytes than this
@@ -92,6 +96,9 @@ var zstdDecoders = sync.Pool{New: func() any {
 }}
 
 func zstdFrames(dst, src []byte) error {
+	if hasKernels && kernels.Zstd(dst, src) {
+		return nil
+	}
 	decoder := zstdDecoders.Get().(*zstd.Decoder)
 	defer zstdDecoders.Put(decoder)
 	out, err := decoder.DecodeAll(src, dst[:0])

@@ -5,11 +5,16 @@ import (
 	"encoding/binary"
 
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/chevron/chevron/kernels"
 )
 
 const lz4FrameMagic = "\x04\x22\x4d\x18"
 
 func lz4Block(dst, src []byte) error {
+	if hasKernels && kernels.LZ4(dst, src) {
+		return nil
+	}
 	n, err := lz4.UncompressBlock(src, dst)
 	if err != nil {
 		return err

@@ -1,0 +1,65 @@
+//go:build !purego
+
+package kernels
+
+import (
+	"bytes"
+	"encoding/binary"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/cpuid/v2"
+	"github.com/pierrec/lz4/v4"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAssemblyIsInUse(t *testing.T) {
+	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2) {
+		t.Skip("this CPU has no AVX2")
+	}
+	require.NotEqual(t, "go", Implementation())
+}
+
+// These routines may hand anything back to Go, so a right answer does not show that they did the work.
+func TestAssemblyTakesOrdinaryInput(t *testing.T) {
+	if !useAVX2 {
+		t.Skip("this CPU has no AVX2")
+	}
+	const n = 40_000
+	c, dst := newTrial(t), make([]byte, 4*n)
+	most := func(name string, done int) { require.Greater(t, done, n*9/10, name) }
+	for _, name := range []string{"sorted", "repeats", "urls"} {
+		text := sampleTexts(c, n)[name]
+		block := s2.EncodeSnappy(nil, text)
+		_, header := binary.Uvarint(block)
+		d, _, _ := snappyAVX2(dst[:n], block, 0, header)
+		most("Snappy "+name, d)
+
+		block = make([]byte, 2*n)
+		size, err := lz4.CompressBlock(text, block, nil)
+		require.NoError(t, err)
+		opening := append(append([]byte{0xf0, 17}, make([]byte, 32)...), 32, 0) // Go takes close matches in the first 16 bytes.
+		d, _ = lz4AVX2(dst, append(opening, block[:size]...), 0, 0)
+		most("LZ4 "+name, d)
+	}
+
+	runs := bytes.Repeat([]byte{2<<1 | 1, 0xfe, 0x7f, 24 << 1, 1}, n/40)
+	values, _ := runsToBitsAVX2(as[uint64](dst), 0, n, runs)
+	most("RunsToBits", values)
+	values, _ = runsToBytesAVX2(dst, n, runs, 1)
+	most("RunsToBytes", values)
+	values, _ = runsToCodesAVX2(as[uint32](dst), n-16, runs, 1, &layouts32[1])
+	most("RunsToCodes", values)
+
+	ones := generate(n, func(int) uint32 { return 1 })
+	values, _, _ = joinPrefixesAVX2(dst, 1, 1, c.bytes(n+1), 1, ones, ones)
+	most("JoinPrefixes", values)
+
+	var r sequenceReader
+	r.reset()
+	require.True(t, r.open(append([]byte{100, 0}, bytes.Repeat([]byte{1}, n)...))) // the predefined tables
+	size, _ := readSequencesAVX2(make([]sequence, 99), r.stream.src, r.stream.left, &r.entries, &r.states, &r.recent)
+	require.Positive(t, size)
+	d, _, _ := copySequencesAVX2(dst, c.bytes(n), 0, generate(n/40, func(int) sequence { return sequence{30, 10, 20} }))
+	most("Zstd", d)
+}
