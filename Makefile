@@ -38,6 +38,8 @@ fuzz:
 # Needs a C compiler.
 plugin:
 	go build -buildmode=c-shared -o build/libchevron.$(LIBRARY) ./arrowbridge/plugin
+	rm build/libchevron.h
+	cp arrowbridge/plugin/chevron.h build/
 
 # The benchmarks need a Python with pyarrow, Polars, DuckDB, NumPy and Matplotlib, and 3 GB in BENCH_DIR.
 #   make bench SECTIONS=lists

@@ -1,0 +1,180 @@
+//go:build cgo
+
+package main
+
+// #include "private.h"
+import "C"
+
+import (
+	"context"
+	"encoding/json"
+	"runtime/cgo"
+	"strings"
+	"time"
+
+	"github.com/chevron/chevron/internal/scan"
+)
+
+// pollInterval is how often a waiting Python program gets to run its signal handlers.
+const pollInterval = 50 * time.Millisecond
+
+// call runs work for C, which can take neither a panic nor a Go error.
+func call(message **C.char, work func() error) C.int {
+	err := scan.Guard(work)
+	if err != nil && message != nil {
+		*message = C.CString(strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", `\0`), "\uFFFD"))
+	}
+	return C.int(errnoOf(err))
+}
+
+// waiter runs the slow calls of one request, and cancels them when Python is interrupted.
+type waiter struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	poll   *time.Ticker // runs on between calls, so that a stream of quick ones is interrupted too
+}
+
+func newWaiter() waiter {
+	ctx, cancel := context.WithCancel(context.Background())
+	return waiter{ctx, cancel, time.NewTicker(pollInterval)}
+}
+
+func (w waiter) wait(work func() error) error {
+	if !C.chevron_interruptible() {
+		return work()
+	}
+	done := make(chan error, 1)
+	go func() { done <- scan.Guard(work) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-w.poll.C:
+			if C.chevron_interrupted() {
+				w.cancel()
+				return <-done
+			}
+		}
+	}
+}
+
+func putJSON(out **C.char, value any) error {
+	text, err := json.Marshal(value)
+	if err == nil {
+		*out = C.CString(string(text))
+	}
+	return err
+}
+
+// withRequest parses a request, and runs work on it under w.
+func withRequest(w waiter, text *C.char, message **C.char, work func(*request) error) C.int {
+	return call(message, func() error {
+		r, err := parseRequest(C.GoString(text))
+		if err != nil {
+			return err
+		}
+		return w.wait(func() error { return work(r) })
+	})
+}
+
+// answer replies to a request with JSON.
+func answer[T any](text *C.char, out, message **C.char, work func(*request, context.Context) (T, error)) C.int {
+	w := newWaiter()
+	defer w.cancel()
+	return withRequest(w, text, message, func(r *request) error {
+		value, err := work(r, w.ctx)
+		if err != nil {
+			return err
+		}
+		return putJSON(out, value)
+	})
+}
+
+// stream is the Go side of an ArrowArrayStream.
+type stream struct {
+	waiter
+	*source
+	types exportTypes
+	err   error // stays, so that a failed stream never seems to have ended
+}
+
+func streamOf(handle C.uintptr_t) *stream { return cgo.Handle(handle).Value().(*stream) }
+
+//export goScan
+func goScan(text *C.char, handle *C.uintptr_t, message **C.char) C.int {
+	s := &stream{waiter: newWaiter()}
+	code := withRequest(s.waiter, text, message, func(r *request) (err error) {
+		s.types = r.exportTypes
+		s.source, err = r.open(s.ctx)
+		return err
+	})
+	if code != 0 {
+		s.cancel()
+	} else {
+		*handle = C.uintptr_t(cgo.NewHandle(s))
+	}
+	return code
+}
+
+//export goSchema
+func goSchema(handle C.uintptr_t, out *C.struct_ArrowSchema, message **C.char) C.int {
+	s := streamOf(handle)
+	return call(message, func() error {
+		exportSchema(s.types.schema(s.Schema()), out)
+		return nil
+	})
+}
+
+//export goNext
+func goNext(handle C.uintptr_t, out *C.struct_ArrowArray, message **C.char) C.int {
+	return call(message, func() error { return streamOf(handle).next(out) })
+}
+
+func (s *stream) next(out *C.struct_ArrowArray) error {
+	if s.err == nil {
+		s.err = scan.Guard(func() error {
+			return s.wait(func() error {
+				if !s.Next() {
+					return s.Err()
+				}
+				return exportBatch(s.RecordBatch(), s.types, out)
+			})
+		})
+	}
+	return s.err
+}
+
+//export goStats
+func goStats(handle C.uintptr_t, out, message **C.char) C.int {
+	return call(message, func() error { return putJSON(out, streamOf(handle).stats()) })
+}
+
+//export goCancel
+func goCancel(handle C.uintptr_t) { streamOf(handle).cancel() }
+
+//export goReleaseStream
+func goReleaseStream(handle C.uintptr_t) {
+	s := streamOf(handle)
+	cgo.Handle(handle).Delete()
+	s.cancel()
+	call(nil, func() error {
+		s.Release()
+		return s.close()
+	})
+}
+
+//export goReleaseBatch
+func goReleaseBatch(handle C.uintptr_t) {
+	cgo.Handle(handle).Value().(*loan).end()
+	cgo.Handle(handle).Delete()
+}
+
+//export goSplits
+func goSplits(text *C.char, targetBytes C.int64_t, out, message **C.char) C.int {
+	return answer(text, out, message, func(r *request, ctx context.Context) (any, error) { return r.splits(ctx, int64(targetBytes)) })
+}
+
+//export goDescribe
+func goDescribe(text *C.char, out, message **C.char) C.int {
+	return answer(text, out, message, (*request).describe)
+}

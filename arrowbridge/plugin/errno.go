@@ -1,0 +1,64 @@
+//go:build cgo
+
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"syscall"
+
+	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// requestError is an error from a step that checks the request. It is the caller's fault, unless it
+// turns out to be a file's or the storage's.
+type requestError struct{ error }
+
+func (e requestError) Unwrap() error { return e.error }
+
+// errnos is in order of precedence.
+var errnos = []struct {
+	kind error
+	code syscall.Errno
+}{
+	{context.Canceled, syscall.ECANCELED},
+	{reader.ErrKey, syscall.EACCES},
+	{reader.ErrCorrupt, syscall.EBADMSG},
+	{reader.ErrUnsupported, syscall.ENOSYS},
+	{reader.ErrLimit, syscall.EOVERFLOW},
+	{fs.ErrNotExist, syscall.ENOENT},
+	{fs.ErrPermission, syscall.EACCES},
+	{reader.ErrConflict, syscall.EINVAL},
+	{schema.ErrSelector, syscall.EINVAL},
+	{storage.ErrChanged, syscall.EIO},
+	{io.ErrUnexpectedEOF, syscall.EIO},
+	{scan.ErrPanic, syscall.EIO},
+}
+
+// errnoOf returns the code that chevron.h gives for an error.
+func errnoOf(err error) syscall.Errno {
+	if err == nil {
+		return 0
+	}
+	for _, e := range errnos {
+		if errors.Is(err, e.kind) {
+			return e.code
+		}
+	}
+	if has[requestError](err) && !has[*fs.PathError](err) && !has[net.Error](err) && !has[*remote.StatusError](err) {
+		return syscall.EINVAL
+	}
+	return syscall.EIO
+}
+
+func has[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

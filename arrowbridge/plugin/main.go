@@ -1,0 +1,22 @@
+//go:build cgo
+
+// Command plugin is the C library: build it with -buildmode=c-shared. chevron.h is its interface.
+//
+// Every call from C first passes through chevron.c, which keeps a forked child out of the Go runtime.
+package main
+
+import (
+	"runtime"
+
+	_ "github.com/chevron/chevron/reader/storage/azure"
+	_ "github.com/chevron/chevron/reader/storage/gcs"
+	_ "github.com/chevron/chevron/reader/storage/s3"
+)
+
+// cores is how many goroutines decode, unless a request says otherwise.
+var cores = runtime.GOMAXPROCS(0)
+
+// A call from C waits for a free processor, so one is kept beyond those that decode.
+func init() { runtime.GOMAXPROCS(cores + 1) }
+
+func main() {}

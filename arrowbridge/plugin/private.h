@@ -1,0 +1,20 @@
+/* What the library's C and Go files share. */
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "chevron.h"
+
+/* A Batch heads one allocation that holds every ArrowArray of a batch, and their lists of pointers. */
+struct Batch {
+	atomic_long arrays; /* not yet released */
+	uintptr_t handle;   /* of the Go side, which owns the buffers */
+};
+
+struct Batch *chevron_batch_new(size_t size, long arrays, uintptr_t handle);
+void chevron_array_release(struct ArrowArray *array);
+bool chevron_forked(void);
+
+/* In python.c. Only Python's main thread is interruptible. */
+bool chevron_interruptible(void);
+bool chevron_interrupted(void);

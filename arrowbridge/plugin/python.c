@@ -1,0 +1,90 @@
+//go:build cgo
+
+// What the Python package cannot do with ctypes: run signal handlers while a consumer waits for a batch,
+// and destroy capsules while an exception is in flight. The package passes in the functions of Python's
+// stable ABI that this takes, so the library links no Python and serves every version.
+
+#include <pthread.h>
+
+#include "private.h"
+
+// The order is that of PYTHON_API in _library.py.
+struct Python {
+	void *(*capsule_pointer)(void *capsule, const char *name);
+	int (*lock)(void);
+	void (*unlock)(int state);
+	int (*check_signals)(void);
+	void *(*occurred)(void);
+	void (*fetch)(void **type, void **value, void **traceback);
+	void (*restore)(void *type, void *value, void *traceback);
+	int (*add_pending_call)(int (*call)(void *), void *argument);
+};
+
+static struct Python python;
+static pthread_t main_thread;
+static atomic_bool attached;
+static bool may_replace_exception; // a debug build of Python forbids a destructor to do so
+
+// The exception that a signal handler raised, until Python code can receive it. Only the main thread has one.
+static void *held[3];
+
+void chevron_python_attach(const struct Python *api, uintptr_t thread, bool release_build) {
+	python = *api;
+	main_thread = (pthread_t)thread;
+	may_replace_exception = release_build;
+	attached = true;
+}
+
+bool chevron_interruptible(void) { return attached && pthread_equal(pthread_self(), main_thread); }
+
+static int raise_held(void *unused) {
+	(void)unused;
+	if (!held[0]) return 0;
+	void *type = held[0];
+	held[0] = NULL;
+	python.restore(type, held[1], held[2]);
+	return -1;
+}
+
+// chevron_interrupted runs pending signal handlers, and reports whether one raised. The consumer's C code
+// lies between here and the caller's Python code, so the exception is raised when Python next runs.
+bool chevron_interrupted(void) {
+	int state = python.lock();
+	if (!held[0] && !python.occurred() && python.check_signals() < 0) {
+		python.fetch(&held[0], &held[1], &held[2]);
+		python.add_pending_call(raise_held, NULL);
+	}
+	bool interrupted = held[0];
+	python.unlock(state);
+	return interrupted;
+}
+
+void chevron_python_drop_stream(void *capsule) {
+	struct ArrowArrayStream *stream = python.capsule_pointer(capsule, "arrow_array_stream");
+	if (stream->release) stream->release(stream);
+	free(stream);
+	// A consumer that was interrupted drops the capsule as it raises an I/O error of its own. The handler's
+	// exception takes that one's place, so that "except KeyboardInterrupt" around the call catches it.
+	if (may_replace_exception && chevron_interruptible() && python.occurred()) raise_held(NULL);
+}
+
+void chevron_python_drop_schema(void *capsule) {
+	struct ArrowSchema *schema = python.capsule_pointer(capsule, "arrow_schema");
+	if (schema->release && !chevron_forked()) schema->release(schema);
+	free(schema);
+}
+
+void chevron_python_drop_array(void *capsule) {
+	struct ArrowArray *array = python.capsule_pointer(capsule, "arrow_array");
+	if (array->release) array->release(array);
+	free(array);
+}
+
+// chevron_python_allocate returns room for any struct that a capsule holds, marked as released.
+void *chevron_python_allocate(void) {
+	return calloc(1, sizeof(union {
+		struct ArrowSchema schema;
+		struct ArrowArray array;
+		struct ArrowArrayStream stream;
+	}));
+}

@@ -1,0 +1,105 @@
+//go:build cgo
+
+package main
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/convert"
+	"github.com/chevron/chevron/internal/pool"
+)
+
+// exportTypes replaces the types that some consumers of a C stream get wrong. Polars reads wrong values
+// from 32-bit and 64-bit decimals; it and DuckDB fail on 256-bit ones; DuckDB fails on 16-bit floats.
+type exportTypes struct {
+	StoredDecimals   bool `json:"stored_decimals"`
+	Float16AsFloat32 bool `json:"float16_as_float32"`
+}
+
+func (x exportTypes) schema(s *arrow.Schema) *arrow.Schema {
+	metadata := s.Metadata()
+	return arrow.NewSchema(x.fields(s.Fields()), &metadata)
+}
+
+func (x exportTypes) fields(fields []arrow.Field) []arrow.Field {
+	for i := range fields {
+		fields[i] = x.field(fields[i])
+	}
+	return fields
+}
+
+func (x exportTypes) field(f arrow.Field) arrow.Field {
+	switch t := f.Type.(type) {
+	case *arrow.StructType:
+		f.Type = arrow.StructOf(x.fields(t.Fields())...)
+	case *arrow.MapType:
+		m := arrow.MapOfFields(x.field(t.KeyField()), x.field(t.ItemField()))
+		m.KeysSorted = t.KeysSorted
+		f.Type = m
+	case *arrow.ListType:
+		f.Type = arrow.ListOfField(x.field(t.ElemField()))
+	case *arrow.LargeListType:
+		f.Type = arrow.LargeListOfField(x.field(t.ElemField()))
+	case *arrow.ListViewType:
+		f.Type = arrow.ListViewOfField(x.field(t.ElemField()))
+	case *arrow.LargeListViewType:
+		f.Type = arrow.LargeListViewOfField(x.field(t.ElemField()))
+	case *arrow.FixedSizeListType:
+		f.Type = arrow.FixedSizeListOfField(t.Len(), x.field(t.ElemField()))
+	default:
+		f.Type = x.leaf(t)
+	}
+	return f
+}
+
+func (x exportTypes) leaf(t arrow.DataType) arrow.DataType {
+	if d, ok := t.(arrow.DecimalType); ok && !x.StoredDecimals && t.ID() != arrow.DECIMAL128 && d.GetPrecision() <= decimal128.MaxPrecision {
+		return &arrow.Decimal128Type{Precision: d.GetPrecision(), Scale: d.GetScale()}
+	}
+	if t.ID() == arrow.FLOAT16 && x.Float16AsFloat32 {
+		return arrow.PrimitiveTypes.Float32
+	}
+	return t
+}
+
+// data returns a new reference to d, which has offset 0, with its leaves converted. A nested array keeps
+// its old type, since the C data interface takes types from the schema alone.
+func (x exportTypes) data(d arrow.ArrayData) arrow.ArrayData {
+	if len(d.Children()) > 0 {
+		children := make([]arrow.ArrayData, len(d.Children()))
+		for i, child := range d.Children() {
+			children[i] = x.data(child)
+			defer children[i].Release()
+		}
+		return array.NewData(d.DataType(), d.Len(), append([]*memory.Buffer(nil), d.Buffers()...), children, d.NullN(), 0)
+	}
+	to := x.leaf(d.DataType())
+	switch {
+	case to.ID() == d.DataType().ID():
+		d.Retain()
+		return d
+	case d.DataType().ID() == arrow.DECIMAL32:
+		return converted(d, to, func(v int32) decimal128.Num { return decimal128.FromI64(int64(v)) })
+	case d.DataType().ID() == arrow.DECIMAL64:
+		return converted(d, to, decimal128.FromI64)
+	case d.DataType().ID() == arrow.DECIMAL256: // the reader has checked that each value has at most 38 digits
+		return converted(d, to, func(v decimal256.Num) decimal128.Num { return decimal128.New(int64(v.Array()[1]), v.Array()[0]) })
+	}
+	return converted(d, to, convert.Half)
+}
+
+func converted[From, To any](d arrow.ArrayData, to arrow.DataType, value func(From) To) arrow.ArrayData {
+	block := scratch.Get(d.Len() * to.(arrow.FixedWidthDataType).Bytes())
+	if values := pool.As[To](block.Bytes); d.Len() > 0 {
+		for i, v := range pool.As[From](d.Buffers()[1].Bytes())[:d.Len()] {
+			values[i] = value(v)
+		}
+	}
+	buffer := scratch.Finish(block)
+	defer buffer.Release()
+	return array.NewData(to, d.Len(), []*memory.Buffer{d.Buffers()[0], buffer}, nil, d.NullN(), 0)
+}
