@@ -1,0 +1,116 @@
+"""The ways in which a consumer of a C stream can get wrong rows, or crash."""
+
+import decimal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from polars.testing import assert_frame_equal
+
+import chevron
+
+D = decimal.Decimal
+Write = Callable[..., Path]
+
+
+def by_duckdb(scan: Any) -> pa.Table:
+    return duckdb.sql("SELECT * FROM scan").to_arrow_table()
+
+
+@pytest.mark.parametrize("options", [{}, {"string_views": True}, {"offset": 33, "limit": 777, "batch_rows": 7}])
+def test_polars_and_duckdb_get_the_rows(trips: Path, options: dict[str, Any]) -> None:
+    scan = chevron.scan(trips, **options)
+    want = pq.read_table(trips).slice(options.get("offset", 0), options.get("limit")).combine_chunks()
+    assert_frame_equal(pl.DataFrame(scan), pl.DataFrame(want))
+    assert repr(by_duckdb(scan).to_pydict()) == repr(by_duckdb(want).to_pydict())
+
+
+def test_cut_batches_have_no_offsets(write: Write) -> None:
+    structs = [{"n": i} if i % 3 else None for i in range(100)]
+    pairs = [[i, i] if i % 4 else None for i in range(100)]
+    scan = chevron.scan(write(s=structs, p=pairs), fixed_list={"p": 2}, offset=5, limit=60, batch_rows=11)
+    table = pa.table(scan)
+    table.validate(full=True)
+    for batch in table.to_batches():
+        assert {batch["s"].offset, batch["s"].field(0).offset, batch["p"].offset, batch["p"].values.offset} == {0}
+    assert by_duckdb(scan).to_pydict() == pl.DataFrame(scan).to_dict(as_series=False) == {"s": structs[5:65], "p": pairs[5:65]}
+
+
+def test_duckdb_can_query_twice(trips: Path) -> None:
+    scan = chevron.scan(trips)  # noqa: F841 (DuckDB finds it by name)
+    for _ in range(2):
+        assert duckdb.sql("SELECT count(*) FROM scan").fetchall() == [(5000,)]
+    assert duckdb.sql("SELECT count(*) FROM scan a JOIN scan b USING (id) WHERE a.id < 10").fetchall() == [(10,)]
+
+
+def test_an_unread_stream_reads_no_page(trips: Path) -> None:
+    batches = chevron.scan(trips).batches()
+    assert pa.schema(batches).names[0] == "id"
+    assert batches.stats()["pages"] == 0
+    next(batches)
+    assert batches.stats()["pages"] > 0
+
+
+def test_any_thread_may_ask_for_a_batch(trips: Path) -> None:
+    reader = pa.RecordBatchReader.from_stream(chevron.scan(trips, ["id"], batch_rows=100))
+    ids = reader.read_next_batch()["id"].to_pylist()
+    while len(ids) < 5000:
+        with ThreadPoolExecutor(1) as thread:
+            ids += thread.submit(reader.read_next_batch).result()["id"].to_pylist()
+    assert ids == list(range(5000))
+
+
+@pytest.mark.parametrize("kind", [pa.decimal32(9, 2), pa.decimal64(18, 2), pa.decimal256(38, 2)], ids=str)
+def test_decimals_are_128_bits_at_any_depth(write: Write, kind: pa.DataType) -> None:
+    largest = D("9" * (kind.precision - 2) + ".99")
+    values = [D("1.25"), None, largest, largest.copy_negate(), D("-0.01")]
+    columns = {"flat": values, "list": [[v, v] for v in values], "struct": [{"d": v} for v in values]}
+    kinds = {"flat": kind, "list": pa.list_(kind), "struct": pa.struct([("d", kind)])}
+    path = write(
+        **{name: pa.array(columns[name], kinds[name]) for name in columns},
+        map=pa.array([[(1, v)] for v in values], pa.map_(pa.int8(), kind)),
+    )
+    scan = chevron.scan(path, list(columns))
+    assert pa.schema(scan).field("flat").type == pa.decimal128(kind.precision, 2)
+    assert pl.DataFrame(scan).to_dict(as_series=False) == by_duckdb(scan).to_pydict() == pa.table(scan).to_pydict() == columns
+    assert pa.table(scan.replace(columns="map"))["map"].to_pylist() == [[(1, v)] for v in values]
+
+    stored = scan.replace(stored_decimals=True)
+    assert pa.table(stored) == pq.read_table(path, columns=list(columns))
+    assert pa.schema(stored).field("flat").type == kind
+    assert stored.to_polars().collect().to_dict(as_series=False) == columns
+
+
+def test_wide_decimals_stay_256_bits(write: Write) -> None:
+    values = pa.array([D(10**45), None], pa.decimal256(50, 0))
+    assert pa.table(chevron.scan(write(d=values)))["d"].chunk(0) == values
+
+
+def test_every_float16_widens_for_duckdb(write: Write) -> None:
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    halves = halves[~np.isnan(halves)]
+    path = write(h=halves)
+    assert pa.schema(chevron.scan(path)).field("h").type == pa.float16()
+    got = by_duckdb(chevron.scan(path, float16_as_float32=True))["h"].to_numpy()
+    np.testing.assert_array_equal(got, halves.astype(np.float32))
+
+
+def test_rare_layouts(write: Write) -> None:
+    path = write(
+        null=pa.nulls(3),
+        empty=pa.array([[], None, []], pa.list_(pa.string())),
+        short=pa.array(["a", None, ""], pa.string_view()),
+        large=pa.array([["a"], None, []], pa.large_list(pa.large_string())),
+        view=pa.array([[1], None, [2, 3]], pa.list_view(pa.int8())),
+        uuid=pa.array([b"0123456789abcdef", None, None], pa.uuid()),
+    )
+    table = pa.table(chevron.scan(path))
+    table.validate(full=True)
+    assert table == pq.read_table(path)

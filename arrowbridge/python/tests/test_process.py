@@ -1,0 +1,192 @@
+"""Signals, fork, memory and URLs."""
+
+import http.server
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import chevron
+
+Python = Callable[..., str]
+
+
+class Server(http.server.ThreadingHTTPServer):
+    """Serves one file by ranges. It holds back those that start before stall_before."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(("127.0.0.1", 0), Ranges)
+        self.data, self.stall_before = data, 0
+        self.stalled, self.resume = threading.Event(), threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/noise.parquet"
+
+
+class Ranges(http.server.BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        size = len(self.server.data)
+        first, last = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"]).groups()
+        start, end = (int(first), min(int(last or size) + 1, size)) if first else (max(size - int(last), 0), size)
+        if start < self.server.stall_before:
+            self.server.stalled.set()
+            self.server.resume.wait()
+            return
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {start}-{end - 1}/{size}")
+        self.send_header("Content-Length", str(end - start))
+        self.end_headers()
+        self.wfile.write(self.server.data[start:end])
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+@pytest.fixture(scope="module")
+def noise(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """16 MB that do not compress."""
+    path = tmp_path_factory.mktemp("noise") / "noise.parquet"
+    pq.write_table(pa.table({"x": np.random.default_rng(1).random(2_000_000)}), path, use_dictionary=False)
+    return path
+
+
+@pytest.fixture
+def server(noise: Path) -> Iterator[Server]:
+    with Server(noise.read_bytes()) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.resume.set()
+        server.shutdown()
+
+
+def test_a_url(server: Server, noise: Path) -> None:
+    scan = chevron.scan(server.url + "?signature=secret")
+    assert pa.table(scan) == pq.read_table(noise)
+    assert "noise.parquet" in repr(scan)
+    assert "secret" not in repr(scan) + scan._repr_html_()
+
+
+INTERRUPTED = """
+import chevron, signal, sys, {module}
+signal.signal(signal.SIGINT, signal.default_int_handler)
+scan = chevron.scan({source})
+try:
+    print("reading", flush=True)
+    {read}
+except KeyboardInterrupt:
+    print("interrupted, then", sum(map(len, chevron.scan(sys.argv[2]).batches())))
+"""
+
+
+def interrupt(program: str, url: str, noise: Path, ready: Callable[[], object]) -> None:
+    with subprocess.Popen([sys.executable, "-c", program, url, noise], stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "reading\n"
+            ready()
+            child.send_signal(signal.SIGINT)
+            assert child.wait(20) == 0
+            assert child.stdout.read() == "interrupted, then 2000000\n"
+        finally:
+            child.kill()
+
+
+@pytest.mark.parametrize(
+    ("module", "read", "stall_before"),
+    [
+        ("pyarrow", "pyarrow.table(scan)", 1 << 20),
+        ("pyarrow", "pyarrow.table(scan)", 1 << 30),  # in the footer
+        ("pyarrow", "scan.to_arrow()", 1 << 20),
+        ("polars", "polars.DataFrame(scan)", 1 << 20),
+    ],
+)
+def test_ctrl_c_ends_a_stalled_read(server: Server, noise: Path, module: str, read: str, stall_before: int) -> None:
+    server.stall_before = stall_before
+    interrupt(INTERRUPTED.format(module=module, source="sys.argv[1]", read=read), server.url, noise, lambda: server.stalled.wait(20))
+
+
+@pytest.mark.parametrize(
+    ("module", "read"),
+    [
+        ("pyarrow", "pyarrow.table(scan.replace(where='x = 0.5'))"),
+        ("polars", "scan.to_polars().select(polars.col('x').sum()).collect(engine='streaming')"),
+        ("duckdb", "duckdb.sql('SELECT sum(x) FROM scan').fetchall()"),
+    ],
+)
+def test_ctrl_c_ends_a_busy_read(noise: Path, module: str, read: str) -> None:
+    program = INTERRUPTED.format(module=module, source="[sys.argv[2]] * 10_000", read=read)
+    if module == "duckdb":  # it has its own exception
+        program = program.replace("KeyboardInterrupt", "(KeyboardInterrupt, RuntimeError)")
+    interrupt(program, "", noise, lambda: threading.Event().wait(1.5))
+
+
+def test_a_handler_that_returns_stops_nothing(noise: Path, python: Python) -> None:
+    program = """
+        import chevron, pyarrow, signal, sys
+        ticks = []
+        signal.signal(signal.SIGALRM, lambda *_: ticks.append(1))
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        rows = pyarrow.table(chevron.scan([sys.argv[1]] * 100, [], "x >= 0", no_pruning=True)).num_rows
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(rows, bool(ticks))
+    """
+    assert python(program, noise) == "200000000 True"
+
+
+def test_fork(trips: Path, python: Python) -> None:
+    program = """
+        import chevron, os, pyarrow, sys
+
+        def in_child(work):
+            sys.stdout.flush()
+            if os.fork() == 0:
+                work()
+                sys.stdout.flush()
+                os._exit(0)
+            assert os.wait()[1] == 0
+
+        def use_what_was_inherited():
+            print(held[0]["id"][4999])
+            for use in (scan.to_arrow, held[1].read_next_batch):
+                try:
+                    use()
+                except (chevron.ForkError, OSError) as error:
+                    print(type(error).__name__, "spawn" in str(error))
+            held.clear()
+
+        scan = chevron.scan(sys.argv[1])
+        in_child(lambda: print(scan.to_arrow().num_rows))  # the library is not loaded yet
+        held = [pyarrow.table(scan), pyarrow.RecordBatchReader.from_stream(scan), scan.__arrow_c_schema__()]
+        held[1].read_next_batch()
+        in_child(use_what_was_inherited)
+        print(scan.to_arrow().num_rows)
+    """
+    assert python(program, trips).split() == ["5000", "4999", "ForkError", "True", "OSError", "True", "5000"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_and_files_are_given_back(noise: Path, python: Python) -> None:
+    program = """
+        import chevron, os, pyarrow, sys, time
+
+        def resident_mb():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+
+        scan = chevron.scan(sys.argv[1])
+        pyarrow.table(scan)
+        files, before = len(os.listdir("/proc/self/fd")), resident_mb()
+        tables = [pyarrow.table(scan) for _ in range(25)]
+        assert resident_mb() > before + 300
+        for _ in range(20):
+            scan.__arrow_c_stream__(), next(scan.batches())
+        del tables
+        while resident_mb() > before + 150:  # the fixture has a timeout
+            time.sleep(0.1)
+        print(len(os.listdir("/proc/self/fd")) - files)
+    """
+    assert python(program, noise) == "0"
