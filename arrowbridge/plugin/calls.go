@@ -8,6 +8,7 @@ import "C"
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"runtime/cgo"
 	"strings"
 	"time"
@@ -52,7 +53,10 @@ func (w waiter) wait(work func() error) error {
 		case <-w.poll.C:
 			if C.chevron_interrupted() {
 				w.cancel()
-				return <-done
+				if err := <-done; err != nil {
+					return fmt.Errorf("the scan was interrupted: %w", err)
+				}
+				return nil // this call got through; the next one fails
 			}
 		}
 	}

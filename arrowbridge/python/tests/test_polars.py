@@ -48,7 +48,7 @@ KEPT = [
     col("seats").is_in([1, None], nulls_equal=True),
     col("fare").cast(pl.Int64, strict=False) == 3,
     col("driver").struct.field("rating") == 1,
-    col("id").map_elements(lambda v: v > 9, return_dtype=pl.Boolean),
+    col("id").map_elements(lambda v: v.bit_count() > 4, return_dtype=pl.Boolean),
 ]
 
 
@@ -90,7 +90,7 @@ def test_columns_and_limits_go_down(trips: Path, started: list[chevron.Batches])
     source.collect()
     source.select("seats").collect()
     assert source.head(12).collect().height == 12
-    whole, narrow, short = (batches.stats() for batches in started)
+    whole, narrow, short = (batches.stats() for batches in started[-3:])
     assert narrow["bytes_read"] < whole["bytes_read"] / 10
     assert short["rows_returned"] == 12
 

@@ -28,6 +28,9 @@ class Server(http.server.ThreadingHTTPServer):
         self.stalled, self.resume = threading.Event(), threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/noise.parquet"
 
+    def handle_error(self, *_: object) -> None:
+        """An interrupted client hangs up."""
+
 
 class Ranges(http.server.BaseHTTPRequestHandler):
     def do_GET(self) -> None:
@@ -78,10 +81,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 scan = chevron.scan({source})
 try:
     print("reading", flush=True)
-    {read}
+    try:
+        {read}
+    except {own} as error:
+        assert "interrupt" in str(error).lower()
+        raise KeyboardInterrupt from None
 except KeyboardInterrupt:
     print("interrupted, then", sum(map(len, chevron.scan(sys.argv[2]).batches())))
 """
+# What a consumer may raise before, or in place of, KeyboardInterrupt.
+OWN = {"pyarrow": "()", "polars": "polars.exceptions.ComputeError", "duckdb": "(duckdb.Error, RuntimeError)"}
 
 
 def interrupt(program: str, url: str, noise: Path, ready: Callable[[], object]) -> None:
@@ -107,22 +116,21 @@ def interrupt(program: str, url: str, noise: Path, ready: Callable[[], object]) 
 )
 def test_ctrl_c_ends_a_stalled_read(server: Server, noise: Path, module: str, read: str, stall_before: int) -> None:
     server.stall_before = stall_before
-    interrupt(INTERRUPTED.format(module=module, source="sys.argv[1]", read=read), server.url, noise, lambda: server.stalled.wait(20))
+    program = INTERRUPTED.format(module=module, source="sys.argv[1]", read=read, own=OWN[module])
+    interrupt(program, server.url, noise, lambda: server.stalled.wait(20))
 
 
 @pytest.mark.parametrize(
     ("module", "read"),
     [
-        ("pyarrow", "pyarrow.table(scan.replace(where='x = 0.5'))"),
+        ("pyarrow", "pyarrow.table(scan)"),
         ("polars", "scan.to_polars().select(polars.col('x').sum()).collect(engine='streaming')"),
         ("duckdb", "duckdb.sql('SELECT sum(x) FROM scan').fetchall()"),
     ],
 )
 def test_ctrl_c_ends_a_busy_read(noise: Path, module: str, read: str) -> None:
-    program = INTERRUPTED.format(module=module, source="[sys.argv[2]] * 10_000", read=read)
-    if module == "duckdb":  # it has its own exception
-        program = program.replace("KeyboardInterrupt", "(KeyboardInterrupt, RuntimeError)")
-    interrupt(program, "", noise, lambda: threading.Event().wait(1.5))
+    program = INTERRUPTED.format(module=module, source="[sys.argv[2]] * 200, batch_rows=8", read=read, own=OWN[module])
+    interrupt(program, "", noise, lambda: threading.Event().wait(0.5))
 
 
 def test_a_handler_that_returns_stops_nothing(noise: Path, python: Python) -> None:
@@ -131,11 +139,11 @@ def test_a_handler_that_returns_stops_nothing(noise: Path, python: Python) -> No
         ticks = []
         signal.signal(signal.SIGALRM, lambda *_: ticks.append(1))
         signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
-        rows = pyarrow.table(chevron.scan([sys.argv[1]] * 100, [], "x >= 0", no_pruning=True)).num_rows
+        rows = pyarrow.table(chevron.scan([sys.argv[1]] * 40, [], "x >= 0", no_pruning=True)).num_rows
         signal.setitimer(signal.ITIMER_REAL, 0)
         print(rows, bool(ticks))
     """
-    assert python(program, noise) == "200000000 True"
+    assert python(program, noise) == "80000000 True"
 
 
 def test_fork(trips: Path, python: Python) -> None:

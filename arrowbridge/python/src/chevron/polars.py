@@ -30,7 +30,7 @@ def lazy(source: Scan) -> pl.LazyFrame:
     """Returns a query that pushes its columns, filter and row limit down to the scan."""
     request = source._request
     source = source.replace(stored_decimals=None)  # Polars reads wrong values from narrow decimals
-    schema = pl.DataFrame(source.replace(limit=0)).schema
+    schema = pl.Schema(source)
     selectors = source._selectors()
     source = source.replace(string_views=request.get("string_views", True))  # Polars' own layout
 

@@ -1,0 +1,103 @@
+// Command plugin compares a read from Python, through the C library, with the Go API and with pyarrow.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/chevron/chevron/internal/bench"
+	"github.com/chevron/chevron/reader"
+)
+
+const maxOverhead = 1.15
+
+var built = flag.Bool("built", false, "use the library that is in the Python package already")
+
+func main() { bench.Main(section) }
+
+func section(r *bench.Run) error {
+	workloads, err := r.Workloads()
+	if err != nil {
+		return err
+	}
+	if !*built {
+		if err := buildLibrary(); err != nil {
+			return err
+		}
+	}
+	cmd := r.Script("sections/plugin/reads.py")
+	requests, inErr := cmd.StdinPipe()
+	replies, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	bench.Heading("From Python",
+		fmt.Sprintf("Milliseconds to read a whole table, with plain strings, on %s; the median of %d runs.", bench.Machine(), r.Runs),
+		"workload", "Go API", "`pyarrow.table(scan)`", "against Go", "target", "`read_table`", "speed-up", "target")
+	p := python{requests, bufio.NewReader(replies)}
+	for _, w := range workloads {
+		if err = measure(r, w, p); err != nil {
+			break
+		}
+	}
+	return errors.Join(err, requests.Close(), cmd.Wait())
+}
+
+func buildLibrary() error {
+	library := filepath.Join("arrowbridge", "python", "src", "chevron", "libchevron")
+	if out, err := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-ldflags=-s", "-o", library+".so", "./arrowbridge/plugin").CombinedOutput(); err != nil {
+		return fmt.Errorf("building the library: %w\n%s", err, out)
+	}
+	return os.Remove(library + ".h")
+}
+
+// python is reads.py, which reads once for each request. Its times include the trip through the pipes.
+type python struct {
+	requests io.Writer
+	replies  *bufio.Reader
+}
+
+// job returns a read by Chevron or pyarrow, which must give as many rows as api did.
+func (p python) job(by string, w bench.Workload, api *bench.Read) func() error {
+	request := map[string]any{"reader": by, "path": api.Path, "columns": w.Columns, "where": w.Where, "filter": w.Filter()}
+	return func() error {
+		if err := json.NewEncoder(p.requests).Encode(request); err != nil {
+			return err
+		}
+		var rows int64
+		if _, err := fmt.Fscanln(p.replies, &rows); err != nil {
+			return fmt.Errorf("%s: %s did not answer: %w", w.Name, by, err)
+		}
+		if rows != api.Rows {
+			return fmt.Errorf("%s: the Go API read %d rows and %s read %d", w.Name, api.Rows, by, rows)
+		}
+		return nil
+	}
+}
+
+func measure(r *bench.Run, w bench.Workload, p python) error {
+	options, err := w.Options(reader.ReuseBuffers())
+	if err != nil {
+		return err
+	}
+	api := &bench.Read{Path: r.File(w.File), Options: options, Keep: true}
+	ours, err := bench.Time(r.Runs, api.Run, p.job("chevron", w, api))
+	if err != nil {
+		return err
+	}
+	peer, err := bench.Time(r.Runs, p.job(bench.PyArrow, w, api))
+	if err != nil {
+		return err
+	}
+	overhead, speedUp := ours[1]/ours[0], peer[0]/ours[1]
+	bench.Row(w.Name, bench.Ms(ours[0]), bench.Ms(ours[1]), bench.Ratio(overhead), bench.Bound(bench.Ratio(maxOverhead), overhead <= maxOverhead),
+		bench.Ms(peer[0]), bench.Ratio(speedUp), bench.AtLeast(speedUp, 1))
+	return nil
+}
