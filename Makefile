@@ -7,7 +7,7 @@ BENCH_DIR ?= build/bench
 SECTIONS  ?= read $(if $(WORKLOADS),,$(filter-out read,$(notdir $(wildcard internal/bench/sections/*))))
 LIBRARY   := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 
-.PHONY: test build lint generate fuzz plugin bench bench-corpus bench-charts bench-hybrid
+.PHONY: test build lint generate fuzz plugin python-library bench bench-corpus bench-charts bench-hybrid
 
 test:
 	go test $(TESTFLAGS) $(PACKAGES)
@@ -40,6 +40,10 @@ plugin:
 	go build -buildmode=c-shared -o build/libchevron.$(LIBRARY) ./arrowbridge/plugin
 	rm build/libchevron.h
 	cp arrowbridge/plugin/chevron.h build/
+
+# Puts the library into the Python package's source, for its tests and its benchmark.
+python-library: plugin
+	cp -f build/libchevron.$(LIBRARY) arrowbridge/python/src/chevron/libchevron.so
 
 # The benchmarks need a Python with pyarrow, Polars, DuckDB, NumPy and Matplotlib, and 3 GB in BENCH_DIR.
 #   make bench SECTIONS=lists

@@ -8,9 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"github.com/chevron/chevron/internal/bench"
 	"github.com/chevron/chevron/reader"
@@ -28,8 +26,8 @@ func section(r *bench.Run) error {
 		return err
 	}
 	if !*built {
-		if err := buildLibrary(); err != nil {
-			return err
+		if out, err := exec.Command("make", "python-library").CombinedOutput(); err != nil {
+			return fmt.Errorf("building the library: %w\n%s", err, out)
 		}
 	}
 	cmd := r.Script("sections/plugin/reads.py")
@@ -48,14 +46,6 @@ func section(r *bench.Run) error {
 		}
 	}
 	return errors.Join(err, requests.Close(), cmd.Wait())
-}
-
-func buildLibrary() error {
-	library := filepath.Join("arrowbridge", "python", "src", "chevron", "libchevron")
-	if out, err := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-ldflags=-s", "-o", library+".so", "./arrowbridge/plugin").CombinedOutput(); err != nil {
-		return fmt.Errorf("building the library: %w\n%s", err, out)
-	}
-	return os.Remove(library + ".h")
 }
 
 // python is reads.py, which reads once for each request. Its times include the trip through the pipes.
