@@ -18,6 +18,7 @@ import (
 	"github.com/chevron/chevron/internal/testserver"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
+	"github.com/chevron/chevron/thriftgen"
 )
 
 // bulky describes 12 MB in four row groups. tag is scattered, so that no statistic rules out a page.
@@ -206,4 +207,16 @@ func TestRemoteRowGroupsArePlannedSideBySide(t *testing.T) {
 	defer scan.Release()
 	assert.False(t, scan.Next())
 	assert.ErrorIs(t, scan.Err(), context.DeadlineExceeded)
+}
+
+func TestDictionaryIsFetchedOnlyForPagesThatUseIt(t *testing.T) {
+	file := bulky()
+	file.GroupRows, file.Layout.Encoding, file.Layout.DictionaryPages = 0, thriftgen.Encoding_RLE_DICTIONARY, 40
+	web := testserver.NewWeb(t)
+	f := remoteFile(t, web.Put("f", file.Bytes()))
+	for row, coded := range map[int64]bool{39_500: true, 40_500: false} {
+		web.Bytes.Store(0)
+		scanRows(t, f, reader.Offset(row), reader.Limit(1)).is(t, file.Rows()[row:row+1])
+		assert.Equal(t, coded, web.Bytes.Load() > 1<<20)
+	}
 }

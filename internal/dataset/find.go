@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,8 +16,16 @@ import (
 	"github.com/chevron/chevron/reader/storage"
 )
 
-// keptOpen is how many of the files that are named one by one stay open, with what came of them so far.
-const keptOpen = 64
+// keptBytes bounds the files that are named one by one and stay open, with what has arrived of them.
+const keptBytes = 32 << 20
+
+// keeping is what a file costs to keep open. One on the disk holds a descriptor, of which there are few.
+func keeping(name string, o storage.Object) int64 {
+	if scheme := names.Scheme(name); scheme == "" || scheme == "file" {
+		return keptBytes / 64
+	}
+	return max(fetch.Held(o.Size(), o.Local()), 8<<10)
+}
 
 // File is a member of a dataset.
 type File struct {
@@ -33,10 +42,11 @@ func Find(ctx context.Context, store storage.Store, given []string) (files []Fil
 	}
 	found, bases := make([][]File, len(given)), make([]string, len(given))
 	group, finding := errgroup.WithContext(ctx)
+	var kept atomic.Int64
 	group.SetLimit(fetch.Parallel)
 	for i, name := range given {
 		group.Go(func() (err error) {
-			found[i], bases[i], err = find(finding, store, name, i < keptOpen)
+			found[i], bases[i], err = find(finding, store, name, &kept)
 			return errs.InFile(err, names.Redact(name))
 		})
 	}
@@ -57,7 +67,7 @@ func Close(files []File) (err error) {
 	return err
 }
 
-func find(ctx context.Context, store storage.Store, name string, keep bool) ([]File, string, error) {
+func find(ctx context.Context, store storage.Store, name string, kept *atomic.Int64) ([]File, string, error) {
 	if name == "" {
 		return nil, "", errors.New("a file's name is empty")
 	}
@@ -69,7 +79,7 @@ func find(ctx context.Context, store storage.Store, name string, keep bool) ([]F
 			_ = o.Close() // it stands for a folder
 		case err == nil:
 			f := File{Entry: storage.Entry{Name: name, Size: o.Size(), Version: o.Version()}}
-			if keep || o.Version() == "" && o.Local() {
+			if kept.Add(keeping(name, o)) <= keptBytes || o.Version() == "" && o.Local() {
 				f.Object = o
 			} else {
 				err = o.Close()

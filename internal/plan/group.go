@@ -139,24 +139,6 @@ func (f *File) judge(index int, r io.ReaderAt) prune.Group {
 	}}
 }
 
-// wantIndexes asks for the page indexes of a filter's columns together, since pruning reads them in turn.
-func (g *Group) wantIndexes(filter *predicate.Node) {
-	if !g.reader.Remote() {
-		return
-	}
-	var ranges []footer.Range
-	for _, term := range filter.Terms() {
-		leaf := column.TestedLeaf(g.File.Filter.Columns[term], term)
-		if leaf == nil || leaf.Leaf == nil || leaf.Leaf.MaxRep > 0 {
-			continue
-		}
-		if chunk, err := g.File.Footer.Chunk(g.Index, leaf.Leaf.Index); err == nil && chunk.ColumnIndex.Length > 0 {
-			ranges = append(ranges, chunk.ColumnIndex, chunk.OffsetIndex)
-		}
-	}
-	g.reader.Want(ranges)
-}
-
 func undecided(n *predicate.Node) bool { return n.Op != predicate.True && n.Op != predicate.False }
 
 // drop rules the whole group out, and credits the step that did.
@@ -245,23 +227,4 @@ func (p *Planner) openChunks(g *Group) error {
 	}
 	g.lead = slices.Index(slots, p.size(g, metas))
 	return nil
-}
-
-// appendRanges adds the bytes of a chunk that hold the rows of spans: all of it, without an index.
-func appendRanges(to []footer.Range, chunk *footer.Chunk, pages []footer.PageLocation, spans []Span, repeated bool) []footer.Range {
-	if len(pages) == 0 {
-		return append(to, footer.Range{Offset: chunk.Start, Length: chunk.Limit - chunk.Start})
-	}
-	if dictionary := pages[0].Offset - chunk.Start; dictionary > 0 {
-		to = append(to, footer.Range{Offset: chunk.Start, Length: dictionary})
-	}
-	for i, at := range pages {
-		for len(spans) > 0 && (spans[0].To < at.FirstRow || spans[0].To == at.FirstRow && !repeated) {
-			spans = spans[1:]
-		}
-		if len(spans) > 0 && (i == len(pages)-1 || spans[0].From < pages[i+1].FirstRow) {
-			to = append(to, footer.Range{Offset: at.Offset, Length: at.Size})
-		}
-	}
-	return to
 }

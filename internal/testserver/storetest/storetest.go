@@ -3,8 +3,10 @@ package storetest
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,7 +15,10 @@ import (
 
 	"github.com/chevron/chevron/internal/dataset"
 	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -38,6 +43,7 @@ func (b Bucket) Check(t *testing.T) {
 	t.Run("reads", b.reads)
 	t.Run("listings", b.listings)
 	t.Run("replacement", b.replacement)
+	t.Run("dataset", b.dataset)
 }
 
 func noise(n int, seed byte) []byte {
@@ -112,6 +118,28 @@ func (b Bucket) replacement(t *testing.T) {
 	for _, o := range objects {
 		assert.ErrorIs(t, o.ReadAt(t.Context(), make([]byte, 100), 1<<20), storage.ErrChanged)
 	}
+}
+
+func (b Bucket) dataset(t *testing.T) {
+	var want []any
+	for part, width := range []int{1, 10_000, 100} { // the second is too large to be read whole
+		texts := testfile.Series(1000, func(i int) any { return strings.Repeat("x", width) + strconv.Itoa(i) })
+		file := testfile.File{Columns: []testfile.Column{testfile.String("text").With(texts...)}, GroupRows: 400}
+		b.Put(fmt.Sprintf("table/part=%d/data.parquet", part), file.Bytes())
+		for _, text := range texts {
+			want = append(want, []any{text, part})
+		}
+	}
+	b.Put("table/part=3/data.parquet", []byte("pruned, and so never opened"))
+	d, err := reader.OpenDataset(t.Context(), []string{b.URL + "table"}, reader.Storage(b.Store))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, d.Close()) }()
+	scan, err := d.Scan(t.Context(), reader.Where(filter.Less("part", 3)))
+	require.NoError(t, err)
+	defer scan.Release()
+	got, err := testfile.ReadAll(scan)
+	require.NoError(t, err)
+	assert.NoError(t, testfile.Diff(want, got))
 }
 
 // CheckFaults shows that faults are retried through a cloud's client, and that a refusal keeps its

@@ -7,6 +7,7 @@ peers_s3.py time WORKLOAD_JSON RUNS REQUESTS   (REQUESTS at once; 0 keeps each r
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +23,24 @@ KEY, SECRET = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY
 
 
 def connect() -> Any:
-    return fs.S3FileSystem(access_key=KEY, secret_key=SECRET, region=REGION, endpoint_override=ENDPOINT, allow_bucket_creation=True)
+    return fs.S3FileSystem(
+        access_key=KEY, secret_key=SECRET, region=REGION, endpoint_override=ENDPOINT, allow_bucket_creation=True, allow_delayed_open=True
+    )
 
 
 def upload(root: Path, names: list[str]) -> None:
     s3 = connect()
     s3.create_dir("bench")
-    for name in names:
-        for path in [root / name, *(root / name).rglob("*")]:
-            if path.is_file():
-                with s3.open_output_stream(f"bench/{path.relative_to(root)}") as out:
-                    out.write(path.read_bytes())
+    present = {info.path for info in s3.get_file_info(fs.FileSelector("bench", recursive=True))}
+
+    def put(path: Path) -> None:
+        key = f"bench/{path.relative_to(root)}"
+        if path.is_file() and key not in present:
+            with s3.open_output_stream(key) as out:
+                out.write(path.read_bytes())
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(put, [path for name in names for path in [root / name, *(root / name).rglob("*")]]))
 
 
 def by_pyarrow(workload: Workload, requests: int) -> Modes:

@@ -16,12 +16,17 @@ import (
 	_ "github.com/chevron/chevron/reader/storage/s3"
 )
 
-var seaweed = flag.String("seaweedfs", cmp.Or(os.Getenv("CHEVRON_SEAWEEDFS"), "weed"), "SeaweedFS's `program`")
+var (
+	seaweed  = flag.String("seaweedfs", cmp.Or(os.Getenv("CHEVRON_SEAWEEDFS"), "weed"), "SeaweedFS's `program`")
+	endpoint = flag.String("endpoint", "", "the http `URL` of a running S3 server to use instead, with the keys of package testserver")
+	only     = flag.String("only", "", "time only the S3 reads whose names contain this `text`")
+	peerRuns = flag.String("peers", "0,128", "the `counts` of requests at once to time the peers with; 0 is their default")
+)
 
 // connect points every reader, here and in Python, at an endpoint, and keeps it from looking elsewhere.
-func connect(endpoint string) (err error) {
+func connect(url string) (err error) {
 	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": endpoint, "AWS_ENDPOINT_URL_S3": endpoint, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_ENDPOINT_URL": url, "AWS_ENDPOINT_URL_S3": url, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_ACCESS_KEY_ID": testserver.Account, "AWS_SECRET_ACCESS_KEY": testserver.Secret,
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	} {
@@ -31,6 +36,9 @@ func connect(endpoint string) (err error) {
 }
 
 func timeS3(r *bench.Run) error {
+	if *endpoint != "" {
+		return timeAt(r, *endpoint)
+	}
 	if _, err := exec.LookPath(*seaweed); err != nil {
 		fmt.Print("\nS3 is not measured: install SeaweedFS, and put weed on the PATH or in CHEVRON_SEAWEEDFS.\n")
 		return nil //nolint:nilerr // the other sections do not need it
@@ -48,13 +56,17 @@ func timeS3(r *bench.Run) error {
 		return err
 	}
 	defer server.Stop()
-	if err := connect(server.URL); err != nil {
+	return timeAt(r, server.URL)
+}
+
+func timeAt(r *bench.Run, url string) error {
+	if err := connect(url); err != nil {
 		return err
 	}
 	if err := r.Script("sections/remote/peers_s3.py", "upload", r.Dir, "lineitem.parquet", "wide.parquet", parts(r)).Run(); err != nil {
 		return err
 	}
-	address, stop, err := startDelay(strings.TrimPrefix(server.URL, "http://"))
+	address, stop, err := startDelay(strings.TrimPrefix(url, "http://"))
 	if err != nil {
 		return err
 	}
@@ -85,6 +97,9 @@ func compare(r *bench.Run) error {
 		keys,
 		{Name: fmt.Sprint(partCount(r), " partitioned files"), File: parts(r) + "/"},
 	} {
+		if !strings.Contains(w.Name, *only) {
+			continue
+		}
 		if err := compareOn(r, w); err != nil {
 			return fmt.Errorf("%s: %w", w.Name, err)
 		}
@@ -113,7 +128,7 @@ func compareOn(r *bench.Run, w bench.Workload) error {
 		return err
 	}
 	var peers bench.Results
-	for _, requests := range []int{0, 128} {
+	for requests := range strings.FieldsFuncSeq(*peerRuns, func(r rune) bool { return r == ',' }) {
 		results, err := bench.Lines[bench.Result](r.Script("sections/remote/peers_s3.py", "time", string(workload), r.Runs, requests))
 		if err != nil {
 			return err
