@@ -11,6 +11,7 @@ import (
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/kernels"
 )
 
 // keyArray returns the key of each entry's lane.
@@ -31,12 +32,50 @@ func (u *Unfolder) keyArray(t arrow.DataType, lanes []lane, laneOf []int32, mem 
 		d.SetDictionary(table)
 		return d, nil
 	}
-	if t.ID() == arrow.STRING || t.ID() == arrow.BINARY {
+	switch t.ID() {
+	case arrow.STRING, arrow.BINARY:
+		if d := expandKeys(table, laneOf, mem); d != nil {
+			return d, nil
+		}
 		if err := checkKeyBytes(pool.As[int32](table.Buffers()[1].Bytes()), laneOf); err != nil {
 			return nil, err
 		}
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		views := mem.Get(arrow.ViewHeaderSizeBytes * len(laneOf))
+		kernels.Lookup(views.Bytes, table.Buffers()[1].Bytes(), pool.As[uint32](pool.BytesOf(laneOf)), arrow.ViewHeaderSizeBytes)
+		buffer := mem.Finish(views)
+		defer buffer.Release()
+		return array.NewData(t, len(laneOf), []*memory.Buffer{nil, buffer, table.Buffers()[2]}, nil, 0, 0), nil
+	case arrow.INT8, arrow.INT16, arrow.INT32, arrow.INT64:
+		return lookUp(t, table.Buffers()[1].Bytes(), laneOf, mem), nil
+	default:
 	}
 	return take.Indices(table, laneOf, mem), nil
+}
+
+// expandKeys repeats short keys by padded copies. It returns nil if they are long, or too many.
+func expandKeys(table arrow.ArrayData, laneOf []int32, mem *pool.Pool) arrow.ArrayData {
+	ends, text := pool.As[int32](table.Buffers()[1].Bytes()), table.Buffers()[2].Bytes()
+	views, longest := make([]arrow.ViewHeader, table.Len()), 0
+	for i := range views {
+		setView(&views[i], text, int(ends[i]), int(ends[i+1]))
+		longest = max(longest, views[i].Len())
+	}
+	padded := kernels.PadStrings(pool.BytesOf(views), [][]byte{text})
+	if padded == nil || longest*len(laneOf) > math.MaxInt32/2 {
+		return nil
+	}
+	offsets, data := mem.Get(4*(len(laneOf)+1)), mem.Get(longest*len(laneOf))
+	size, _ := padded.Expand(pool.As[int32](offsets.Bytes), data.Bytes[:len(data.Bytes)+pool.Slack], pool.As[uint32](pool.BytesOf(laneOf)))
+	data.Bytes = data.Bytes[:size]
+	return newData(table.DataType(), len(laneOf), mem, offsets, data)
+}
+
+// setView points a zeroed view at a part of the first data buffer.
+func setView(view *arrow.ViewHeader, data []byte, from, to int) {
+	if view.SetBytes(data[from:to]); !view.IsInline() {
+		view.SetIndexOffset(0, int32(from))
+	}
 }
 
 // checkKeyBytes makes sure that the repeated keys fit 32-bit offsets.
@@ -87,10 +126,7 @@ func (u *Unfolder) keyTable(t arrow.DataType, lanes []lane, mem *pool.Pool) (arr
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		views := mem.Zeroed(arrow.ViewHeaderSizeBytes * len(lanes))
 		for i := range lanes {
-			view := &pool.As[arrow.ViewHeader](views.Bytes)[i]
-			if view.SetBytes(text.Bytes[ends[i]:ends[i+1]]); !view.IsInline() {
-				view.SetIndexOffset(0, int32(ends[i]))
-			}
+			setView(&pool.As[arrow.ViewHeader](views.Bytes)[i], text.Bytes, ends[i], ends[i+1])
 		}
 		return newData(t, len(lanes), mem, views, text), nil
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:

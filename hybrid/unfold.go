@@ -13,7 +13,6 @@ import (
 
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
 	"github.com/chevron/chevron/kernels"
 )
 
@@ -268,33 +267,4 @@ func (b *batch) sortLanes(keys int, mem *pool.Pool) {
 		sorted[int(below[l.rank/64])+bits.OnesCount64(inUse[l.rank/64]&(1<<(l.rank%64)-1))] = l
 	}
 	b.lanes = sorted
-}
-
-// gather picks values by their index among parts laid end to end.
-func gather(t arrow.DataType, parts []arrow.ArrayData, at []int32, mem *pool.Pool) (arrow.ArrayData, error) {
-	switch len(parts) {
-	case 0:
-		return take.Nulls(t, 0, mem), nil
-	case 1:
-		return take.Indices(parts[0], at, mem), nil
-	}
-	// The result may share the data of views and dictionaries, so only then does the caller see these bytes.
-	joinIn := mem
-	if !isShared(t) {
-		joinIn = mem.Recycling()
-	}
-	joined, err := take.Concat(parts, joinIn)
-	if err != nil {
-		return nil, err
-	}
-	defer joined.Release()
-	return take.Indices(joined, at, mem), nil
-}
-
-// isShared reports whether a selection from an array of type t keeps some of its buffers.
-func isShared(t arrow.DataType) bool {
-	if nested, ok := t.(arrow.NestedType); ok {
-		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return isShared(f.Type) })
-	}
-	return slices.Contains([]arrow.Type{arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.DICTIONARY, arrow.EXTENSION}, t.ID())
 }

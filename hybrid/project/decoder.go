@@ -77,23 +77,20 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	}
 	mem := pool.New(d.options.Allocator, d.options.ReuseBuffers)
 	defer mem.Close()
-	w := newWorker(mem, d.options.Limits, d.options.MemoryLimit)
-	stored := func(leaf *schema.Leaf) column.Stored { return pages[d.response.PageOf(leaf)] }
-	count, err := w.Decode(packed.NumRows(), stored, column.AllRows(0, 1))
-	if err != nil {
+	b := packed.Batch{
+		Worker: newWorker(mem, d.options.Limits, d.options.MemoryLimit),
+		Page:   func(leaf *schema.Leaf) page.Source { return pages[d.response.PageOf(leaf)] },
+	}
+	if err := b.ReadRows(mem.Recycling()); err != nil {
 		return nil, err
 	}
-	defer count.Release()
-	rows := int(pool.As[int32](count.Buffers()[1].Bytes())[0])
-	if rows <= 0 || rows > packed.MaxBatchRows {
-		return nil, errs.Corrupt("a batch has 1 to %d rows, not %d", packed.MaxBatchRows, rows)
-	}
+	rows := b.Rows
 	from, to = min(from, rows), min(to, rows)
 
 	arrays := make([]arrow.Array, 0, len(d.columns))
 	defer func() { packed.Release(arrays) }()
 	for _, c := range d.columns {
-		data, err := decodeColumn(w, c, stored, rows, mem)
+		data, err := b.Column(c, column.Mode{}, mem)
 		if err != nil {
 			return nil, err
 		}
@@ -107,26 +104,13 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	return array.NewRecordBatch(d.schema, arrays, int64(to-from)), nil
 }
 
-func decodeColumn(w *column.Worker, c *packed.Column, stored func(*schema.Leaf) column.Stored, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
-	streams := make([]arrow.ArrayData, 0, len(c.Stored))
-	defer func() { packed.Release(streams) }()
-	for _, node := range c.Stored {
-		data, err := w.Decode(node, stored, column.AllRows(0, 1))
-		if err != nil {
-			return nil, err
-		}
-		streams = append(streams, data)
-	}
-	return c.Unfold(streams, rows, w.Room(), mem)
-}
-
 // split finds the pages of a message, by their headers.
-func (d *Decoder) split(message []byte) ([]column.Stored, error) {
+func (d *Decoder) split(message []byte) ([]page.Source, error) {
 	if len(message) < len(d.response.Codecs) {
 		return nil, errs.Corrupt("a message of %d bytes cannot hold %d pages", len(message), len(d.response.Codecs))
 	}
 	all := page.Source{R: &page.Memory{Bytes: message}, End: int64(len(message))}
-	walker, pages, end := all.Walk(), make([]column.Stored, len(d.response.Codecs)), int64(0)
+	walker, pages, end := all.Walk(), make([]page.Source, len(d.response.Codecs)), int64(0)
 	for i, codec := range d.response.Codecs {
 		p, err := walker.Next()
 		if errors.Is(err, io.EOF) {
@@ -138,7 +122,7 @@ func (d *Decoder) split(message []byte) ([]column.Stored, error) {
 			return nil, err
 		}
 		end = p.Offset + p.Size
-		pages[i] = column.Stored{Source: page.Source{R: all.R, Start: p.Offset, End: end, Codec: codec}, Rows: 1}
+		pages[i] = page.Source{R: all.R, Start: p.Offset, End: end, Codec: codec}
 	}
 	if end != all.End {
 		return nil, errs.Corrupt("the message has %d bytes after its %d pages", all.End-end, len(pages))

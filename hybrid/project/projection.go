@@ -35,7 +35,7 @@ func (s *Source) Project(selectors ...string) (*Projection, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Projection{source: s, leaves: packed.SentLeaves(columns)}
+	p := &Projection{source: s, leaves: append([]*schema.Leaf{packed.NumRows().Leaf}, packed.Leaves(columns)...)}
 	p.codecs = make([]thriftgen.CompressionCodec, len(p.leaves))
 	if group := slices.IndexFunc(s.file.Stored.RowGroups, func(g footer.RowGroup) bool { return g.NumRows > 0 }); group >= 0 {
 		for i, leaf := range p.leaves {
@@ -76,11 +76,11 @@ func (p *Projection) Batches(ctx context.Context, fromRow, toRow int64) iter.Seq
 			group := sort.Search(len(groups), func(i int) bool { return groups[i].FirstRow+groups[i].NumRows > from })
 			first := groups[group].FirstRow
 			end := min(to, first+groups[group].NumRows)
-			locations, err := p.locate(group)
+			pages, err := p.locate(group)
 			for err == nil && from < end {
 				var batches []Batch
 				if err = ctx.Err(); err == nil {
-					batches, err = p.read(locations, first, int(from-first), int(end-first))
+					batches, err = p.read(pages, first, int(from-first), int(end-first))
 				}
 				for _, batch := range batches {
 					if !yield(batch, nil) {
@@ -97,62 +97,38 @@ func (p *Projection) Batches(ctx context.Context, fromRow, toRow int64) iter.Seq
 	}
 }
 
-// locate returns, for each leaf, where each batch of a row group has its page.
-func (p *Projection) locate(group int) ([][]footer.PageLocation, error) {
-	stored := p.source.file.Stored
-	chunks, ranges := make([]*footer.Chunk, len(p.leaves)), make([]footer.Range, len(p.leaves))
-	for i, leaf := range p.leaves {
-		var err error
-		if chunks[i], err = stored.Chunk(group, leaf.Index); err != nil {
-			return nil, errs.InColumn(err, leaf.Path)
-		}
-		ranges[i] = chunks[i].OffsetIndex
-	}
-	indexes, err := p.source.read(ranges)
+// locate finds the pages of a row group, and checks that they are what the layout says.
+func (p *Projection) locate(group int) (*packed.Pages, error) {
+	pages, err := p.source.file.Locate(p.source.r, group, p.leaves, func([]footer.Range) {})
 	if err != nil {
 		return nil, err
 	}
-	locations := make([][]footer.PageLocation, len(chunks))
-	for i, chunk := range chunks {
-		locations[i], err = chunk.ReadOffsetIndex(&indexes[i])
-		// First rows ascend inside the row group, so as many pages as rows is one page for each.
-		alone := int64(len(locations[i])) == stored.RowGroups[group].NumRows && locations[i][0].Offset == chunk.Start
-		if err == nil && (!alone || chunk.Codec != p.codecs[i] || chunk.Cipher != nil) {
-			err = errs.Unsupported("forwarding pages needs an offset index, one page for each batch, one codec, " +
-				"and no dictionary or encryption; pack the file again")
-		}
-		if err != nil {
-			return nil, errs.InColumn(err, p.leaves[i].Path)
+	for i, chunk := range pages.Chunks {
+		if chunk.Codec != p.codecs[i] {
+			return nil, errs.InColumn(errs.Unsupported("forwarding a column whose codec changes between row groups"), p.leaves[i].Path)
 		}
 	}
-	return locations, p.source.check(group)
+	return pages, p.source.check(group)
 }
 
 // read returns at least one batch, from those of a row group between from and end.
-func (p *Projection) read(locations [][]footer.PageLocation, firstBatch int64, from, end int) ([]Batch, error) {
+func (p *Projection) read(pages *packed.Pages, firstBatch int64, from, end int) ([]Batch, error) {
 	to := from
 	for size := int64(0); to < end && size < readAhead; to++ {
-		for _, pages := range locations {
-			size += pages[to].Size
-		}
+		size += pages.Size(to)
 	}
-	ranges := make([]footer.Range, len(locations))
-	for i, pages := range locations {
-		ranges[i] = footer.Range{Offset: pages[from].Offset, Length: pages[to-1].Offset + pages[to-1].Size - pages[from].Offset}
-	}
-	parts, err := p.source.read(ranges)
+	window, err := pages.Read(p.source.r, from, to, nil)
 	if err != nil {
 		return nil, err
 	}
 	batches := make([]Batch, to-from)
 	for b := range batches {
-		number, pages := firstBatch+int64(from+b), make([][]byte, len(locations))
-		for i := range pages {
-			at := locations[i][from+b]
-			pages[i] = parts[i].Slice(at.Offset, at.Size)
-		}
+		number := firstBatch + int64(from+b)
 		first := p.source.file.FirstRow(number)
-		batches[b] = Batch{FirstRow: first, Rows: int(p.source.file.FirstRow(number+1) - first), Pages: pages}
+		batches[b] = Batch{FirstRow: first, Rows: int(p.source.file.FirstRow(number+1) - first), Pages: make([][]byte, len(p.leaves))}
+		for leaf := range p.leaves {
+			batches[b].Pages[leaf] = window.Bytes(leaf, from+b)
+		}
 	}
 	return batches, nil
 }

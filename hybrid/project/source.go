@@ -84,25 +84,3 @@ func (s *Source) check(group int) error {
 	s.checked[group].Store(true)
 	return nil
 }
-
-// mergeGap is the largest gap that costs less to read than to step over.
-const mergeGap = 4 << 10
-
-// read returns the bytes of each range, which the footer has checked against the file's size.
-func (s *Source) read(ranges []footer.Range) ([]page.Memory, error) {
-	parts := make([]page.Memory, len(ranges))
-	for from, to := 0, 0; from < len(ranges); from = to {
-		start, end := ranges[from].Offset, ranges[from].Offset
-		for ; to < len(ranges) && ranges[to].Offset >= end && ranges[to].Offset-end <= mergeGap; to++ {
-			end = ranges[to].Offset + ranges[to].Length
-		}
-		part, err := page.ReadMemory(s.r, start, end-start)
-		if err != nil {
-			return nil, err
-		}
-		for i := from; i < to; i++ {
-			parts[i] = part
-		}
-	}
-	return parts, nil
-}

@@ -3,11 +3,17 @@ package column
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/schema"
 )
 
 // Decode reads rows of a node from the pages of its leaves, with no scan, on the caller's goroutine.
 func (w *Worker) Decode(node *schema.Node, stored func(*schema.Leaf) Stored, rows Rows) (arrow.ArrayData, error) {
+	return w.DecodeAs(node, Mode{}, w.env.Mem, stored, rows)
+}
+
+// DecodeAs is Decode with a mode, and a pool for the array.
+func (w *Worker) DecodeAs(node *schema.Node, mode Mode, mem *pool.Pool, stored func(*schema.Leaf) Stored, rows Rows) (arrow.ArrayData, error) {
 	end := rows.First + int64(rows.N)
 	var chunks []*Chunk
 	for _, leaf := range node.Leaves() {
@@ -32,7 +38,7 @@ func (w *Worker) Decode(node *schema.Node, stored func(*schema.Leaf) Stored, row
 	for i, c := range chunks {
 		pages[i] = c.Take(end)
 	}
-	r := w.NewReader(node, Mode{}, w.env.Mem)
+	r := w.NewReader(node, mode, mem)
 	defer r.Close()
 	r.Start(pages)
 	return r.Read(rows)

@@ -9,9 +9,7 @@ import (
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/strarray"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -148,61 +146,4 @@ func entryBytes(keys []hybrid.Key, t arrow.DataType) int64 {
 		}
 	}
 	return 8 + int64(arrow.ViewHeaderSizeBytes+longest)
-}
-
-// Unfold returns the logical column of a batch of rows. stored has one Parquet row of each of c.Stored.
-// A map that would need more than room bytes, beside its values, is an error.
-func (c *Column) Unfold(stored []arrow.ArrayData, rows int, room int64, mem *pool.Pool) (arrow.ArrayData, error) {
-	d, err := c.unfold(stored, rows, room, mem)
-	return d, errs.InColumn(err, c.source.name)
-}
-
-func (c *Column) unfold(stored []arrow.ArrayData, rows int, room int64, mem *pool.Pool) (arrow.ArrayData, error) {
-	if c.unfolder == nil {
-		d := stored[0].Children()[0]
-		if d.Len() != rows {
-			return nil, errs.Corrupt("a batch of %d rows has %d values", rows, d.Len())
-		}
-		d.Retain()
-		return d, nil
-	}
-	s := hybrid.Streams{Rows: rows, RowPresence: bitsOf(stored[0]), Groups: make([]hybrid.GroupStreams, len(stored)/3)}
-	if s.RowPresence != nil && !c.Logical.Field.Nullable {
-		return nil, errs.Corrupt("a map that cannot be null has row_presence")
-	}
-	need := 4 * int64(rows)
-	for i := range s.Groups {
-		group := stored[1+3*i:]
-		s.Groups[i] = hybrid.GroupStreams{KeyPresence: bitsOf(group[0]), InMap: bitsOf(group[1]), Values: group[2].Children()[0]}
-		need += c.entryBytes[i] * int64(s.Groups[i].Values.Len())
-	}
-	if need > room {
-		return nil, errs.Limit("a hybrid batch may need %d bytes to unfold, and MemoryLimit (--memory-limit) leaves %d", need, room)
-	}
-	m, err := c.unfolder.Unfold(s, c.Logical.Field.Type.(*arrow.MapType), mem.Lend())
-	if err != nil {
-		return nil, err
-	}
-	defer m.Release()
-	m.Data().Retain()
-	return m.Data(), nil
-}
-
-// bitsOf returns the one value of a binary array, or nil if that is null.
-func bitsOf(d arrow.ArrayData) []byte {
-	if d.NullN() > 0 {
-		return nil
-	}
-	values := strarray.Of(d)
-	if bits := values.At(0); bits != nil {
-		return bits
-	}
-	return []byte{}
-}
-
-// Release releases each of some arrays.
-func Release[T interface{ Release() }](all []T) {
-	for _, one := range all {
-		one.Release()
-	}
 }

@@ -36,9 +36,8 @@ func (t *Table) ArrowSchema(columns []*Column) *arrow.Schema {
 	return arrow.NewSchema(fields, new(t.Schema.Metadata()))
 }
 
-// SentLeaves returns the stored leaves whose pages make a response, in the order of those pages.
-func SentLeaves(columns []*Column) []*schema.Leaf {
-	leaves := []*schema.Leaf{NumRows().Leaf}
+// Leaves returns the stored leaves of the columns, in order.
+func Leaves(columns []*Column) (leaves []*schema.Leaf) {
 	for _, c := range columns {
 		for _, stored := range c.Stored {
 			for _, leaf := range stored.Leaves() {

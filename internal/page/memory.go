@@ -8,14 +8,8 @@ type Memory struct {
 	Offset int64 // where Bytes start in the file
 }
 
-// ReadMemory returns memory that holds a range of r: r's own, if it is a *Memory.
-func ReadMemory(r io.ReaderAt, offset, size int64) (Memory, error) {
-	if m, ok := r.(*Memory); ok && m.holds(offset, size) {
-		return *m, nil
-	}
-	m := Memory{make([]byte, size), offset}
-	return m, (&Source{R: r}).read(m.Bytes, offset)
-}
+// Fill reads m's bytes from the file.
+func (m *Memory) Fill(r io.ReaderAt) error { return (&Source{R: r}).read(m.Bytes, m.Offset) }
 
 func (m *Memory) holds(offset, size int64) bool {
 	return offset >= m.Offset && size >= 0 && size <= int64(len(m.Bytes))-(offset-m.Offset)

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"sort"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -49,8 +50,7 @@ type File struct {
 	// Done, unless nil, is called once when the scan has no more use for Object.
 	Done func()
 
-	stored      *File // of a hybrid file, once the planner has met it
-	pageEachRow bool  // this is such a stored file
+	resolved atomic.Pointer[unfolding] // of a hybrid file, once the planner has met it
 }
 
 // Whole returns the span of all of a file's rows.

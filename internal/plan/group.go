@@ -73,13 +73,13 @@ func (p *Planner) Plan(f *File, index int) (*Group, error) {
 	}
 	p.Env.Stats.RowsConsidered.Add(rowsIn(spans))
 	g := &Group{File: f, Index: index, FirstRow: meta.FirstRow, rows: meta.NumRows, spans: spans, reader: p.Fetcher.Reader(f.Object)}
-	narrow := p.prune
+	narrow, open := p.prune, p.openChunks
 	if f.Footer.Packed != nil {
-		narrow = p.lower
+		narrow, open = p.pruneHybrid, p.lower
 	}
 	err := narrow(g)
 	if err == nil && len(g.spans) > 0 {
-		if err = p.openChunks(g); err == nil {
+		if err = open(g); err == nil {
 			p.Env.Stats.RowGroups.Add(1)
 			return g, nil
 		}
@@ -174,7 +174,7 @@ func (p *Planner) openChunks(g *Group) error {
 	)
 	partial := rowsIn(g.spans) < g.rows
 	skipping := (partial || g.Selective()) && !p.NoPruning
-	trusted := (skipping || g.File.pageEachRow) && prune.PagesStartRows(g.File.Footer.Writer)
+	trusted := skipping && prune.PagesStartRows(g.File.Footer.Writer)
 	// The offset index is read where it saves more than walking the headers costs.
 	indexed := func(leaf *schema.Leaf) bool {
 		if leaf.MaxRep > 0 {

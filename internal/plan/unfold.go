@@ -1,13 +1,17 @@
 package plan
 
 import (
+	"io"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/levels"
 	"github.com/chevron/chevron/internal/packed"
+	"github.com/chevron/chevron/internal/page"
 	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/predicate"
+	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/internal/take"
 	"github.com/chevron/chevron/kernels"
 )
@@ -18,45 +22,63 @@ type unfolding struct {
 	file    *packed.File
 	env     *column.Env
 
-	columns []placedColumn
+	columns []*packed.Column
 	filter  *predicate.Node // nil if every row passes
-	terms   map[*predicate.Node]placedColumn
+	terms   map[*predicate.Node]*packed.Column
+	leaves  []*schema.Leaf // all that those need, in file order
+	placeOf []int32        // for a leaf's index, its place in leaves
 
 	maxRows  int
 	maxBytes int64
 }
 
-// placedColumn is a logical column, and where its stored ones start among the arrays of a Parquet row.
-type placedColumn struct {
-	*packed.Column
-	first int
+// hybridGroup is an unfolding at work on one row group.
+type hybridGroup struct {
+	*unfolding
+	pages      *packed.Pages
+	reader     io.ReaderAt
+	firstBatch int64
 }
 
-func (u *unfolding) unfold(c placedColumn, stored Batch, rows int, mem *pool.Pool) (arrow.ArrayData, error) {
-	return c.Unfold(stored.Columns[c.first:c.first+len(c.Stored)], rows, u.env.MemoryLimit, mem)
-}
-
-// finish is the stored file's Finish. Its batch is one Parquet row.
-func (u *unfolding) finish(stored Batch, mem *pool.Pool, emit func(Batch) error) error {
-	b, keep, err := u.logicalBatch(stored, mem)
-	defer keep.Release()
-	if stored.Release(); err != nil || b.Len == 0 {
-		b.Release()
+// finish is shown num_rows and layout_id of some batches. It reads the rest of them, and emits them.
+func (g *hybridGroup) finish(stored Batch, mem *pool.Pool, emit func(Batch) error) error {
+	defer stored.Release()
+	counts, ids := pool.As[int32](stored.Columns[0].Buffers()[1].Bytes()), pool.As[int64](stored.Columns[1].Buffers()[1].Bytes())
+	first := int(stored.Rows.First - g.firstBatch)
+	window, err := g.pages.Read(g.reader, first, first+stored.Len, mem)
+	defer window.Release()
+	if err != nil {
 		return err
 	}
-	if finish := u.logical.Finish; finish != nil {
-		return u.cut(b, mem, func(b Batch) error { return finish(b, mem, emit) })
+	if finish, last := g.logical.Finish, emit; finish != nil {
+		emit = func(b Batch) error { return finish(b, mem, last) }
 	}
-	return u.cut(b, mem, emit)
+	worker := column.NewWorker(g.env)
+	for i := range stored.Len {
+		number := stored.Rows.First + int64(i)
+		if err := g.file.CheckBatch(number, counts[i], ids[i]); err != nil {
+			return err
+		}
+		worker.BeginLast()
+		b, mask, err := g.logicalBatch(g.file.FirstRow(number), mem, &packed.Batch{
+			Worker: worker, Rows: int(counts[i]),
+			Page: func(leaf *schema.Leaf) page.Source { return window.Source(int(g.placeOf[leaf.Index]), first+i) },
+		})
+		if err != nil || b.Len == 0 {
+			b.Release()
+		} else {
+			err = g.cut(b, mem, emit)
+		}
+		if mask.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// logicalBatch returns the wanted rows of a Parquet row, and the block of their mask.
-func (u *unfolding) logicalBatch(stored Batch, mem *pool.Pool) (b Batch, block *pool.Block, err error) {
-	rows, layoutID := pool.As[int32](stored.Columns[0].Buffers()[1].Bytes())[0], pool.As[int64](stored.Columns[1].Buffers()[1].Bytes())[0]
-	if err := u.file.CheckBatch(stored.Rows.First, rows, layoutID); err != nil {
-		return b, nil, err
-	}
-	b.Rows = column.AllRows(u.file.FirstRow(stored.Rows.First), int(rows))
+// logicalBatch returns the wanted rows of a stored batch, and the block of their mask.
+func (u *unfolding) logicalBatch(firstRow int64, mem *pool.Pool, stored *packed.Batch) (b Batch, block *pool.Block, err error) {
+	b.Rows = column.AllRows(firstRow, stored.Rows)
 	block = mem.Zeroed(8 * kernels.Words(b.Rows.N))
 	keep := pool.As[uint64](block.Bytes)
 	if err := u.choose(keep, stored, b.Rows, mem.Recycling()); err != nil {
@@ -66,7 +88,11 @@ func (u *unfolding) logicalBatch(stored Batch, mem *pool.Pool) (b Batch, block *
 		b.Rows.Keep, b.Rows.Count = keep, b.Len
 	}
 	for i := 0; i < len(u.columns) && b.Len > 0; i++ {
-		data, err := u.unfold(u.columns[i], stored, b.Rows.N, mem)
+		var mode column.Mode
+		if u.logical.Modes != nil {
+			mode = u.logical.Modes[i]
+		}
+		data, err := stored.Column(u.columns[i], mode, mem)
 		if err != nil {
 			return b, block, err
 		}
@@ -81,7 +107,7 @@ func (u *unfolding) logicalBatch(stored Batch, mem *pool.Pool) (b Batch, block *
 }
 
 // choose sets the bits of the rows that lie in the file's spans, and pass its mask and its filter.
-func (u *unfolding) choose(keep []uint64, stored Batch, rows column.Rows, mem *pool.Pool) error {
+func (u *unfolding) choose(keep []uint64, stored *packed.Batch, rows column.Rows, mem *pool.Pool) error {
 	if u.logical.WholePages {
 		kernels.FillBits(keep, 0, rows.N)
 		return nil
@@ -102,7 +128,7 @@ func (u *unfolding) choose(keep []uint64, stored Batch, rows column.Rows, mem *p
 	passed := pool.As[uint64](block.Bytes)
 	var failure error
 	u.filter.Each(passed, rows.N, func(term *predicate.Node, dst []uint64) {
-		top, err := u.unfold(u.terms[term], stored, rows.N, mem)
+		top, err := stored.Column(u.terms[term], column.Mode{Transient: true}, mem)
 		if err != nil {
 			failure = err
 			return
