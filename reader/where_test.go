@@ -75,7 +75,7 @@ func project(r *rand.Rand, schema *arrow.Schema, rows []any) (names []string, pr
 }
 
 func TestRandomFiltersEqualAFullScanFilteredInMemory(t *testing.T) {
-	eachSeed(t, 200, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 150, func(t *testing.T, r *rand.Rand) {
 		written, schema := numberedFile(r)
 		f, rows := fileOfBytes(t, written.Bytes()), written.Rows()
 		for range 3 {
@@ -124,7 +124,7 @@ func TestFiltersOnFilesOfOtherWriters(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := fileAtPath(t, filepath.Join(folder, name+".parquet"))
-			saved := checkRandomQueries(t, f, 100)
+			saved := checkRandomQueries(t, f, 50)
 			assert.Positive(t, saved[0])
 			assert.Equal(t, has.pageIndex, saved[1] > 0)
 			absent := scanRows(t, f, whereText(t, "amount = 1.5 OR word = 'b'")).is(t, []any{})

@@ -33,11 +33,11 @@ func (e *extreme) merge(other accumulator, into []uint32, size int) {
 
 func (e *extreme) memory() int64 { return 8 * int64(cap(e.best)) }
 
-func (e *extreme) result(slot uint32) []byte {
+func (e *extreme) result(slot uint32, spare *[8]byte) []byte {
 	if e.kind == float && e.best[slot] == 0 {
 		return nil
 	}
-	return e.value(e.best[slot] ^ e.invert)
+	return e.value(e.best[slot]^e.invert, spare)
 }
 
 // byteExtreme is extreme for strings and wide decimals.
@@ -81,4 +81,6 @@ func (e *byteExtreme) merge(other accumulator, into []uint32, size int) {
 
 func (e *byteExtreme) memory() int64 { return 24*int64(cap(e.best)) + e.bytes }
 
-func (e *byteExtreme) result(slot uint32) []byte { return e.unsortable(string(e.best[slot])) }
+func (e *byteExtreme) result(slot uint32, _ *[8]byte) []byte {
+	return e.unsortable(string(e.best[slot]))
+}

@@ -2,8 +2,6 @@ package aggregate
 
 import (
 	"cmp"
-	"math/bits"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -29,6 +27,7 @@ type key struct {
 
 	dictionary arrow.ArrayData // the last one seen. Only its address matters after its batch
 	entries    []uint32        // the id of each of its entries; 0 until a row uses it
+	translated int             // rows, with this dictionary
 	complete   bool            // no entry is 0
 }
 
@@ -59,12 +58,13 @@ func (k *key) identify(ids []uint32, d arrow.ArrayData, from int, scratch []uint
 
 func (k *key) hash(ids []uint32, d arrow.ArrayData, from int, scratch []uint64) {
 	if k.kind < wide {
-		for i, ordinal := range k.ordinals(scratch[:len(ids)], d, from, k.quietNaN()) {
-			if k.kind == float && ordinal == top-1 { // -0 groups with +0
-				ordinal = top
+		ordinals := k.ordinals(scratch[:len(ids)], d, from, k.quietNaN())
+		for i := 0; k.kind == float && i < len(ordinals); i++ {
+			if ordinals[i] == top-1 { // -0 groups with +0
+				ordinals[i] = top
 			}
-			ids[i] = k.numbers.id(ordinal)
 		}
+		k.numbers.identify(ids, ordinals)
 		return
 	}
 	var buffer [32]byte
@@ -83,17 +83,24 @@ func (k *key) add(value string) uint32 {
 	return uint32(len(k.strings) - 1)
 }
 
-// smallDictionary is the size up to which all entries are hashed at once, used or not.
+// smallDictionary is the size up to which all entries are hashed at once, used or not. Those of a
+// larger one are hashed as rows use them; but numbers are so much cheaper in bulk that they too are
+// all hashed, once it is clear that many rows will come.
 const smallDictionary = 32
 
-// translate looks up codes, and hashes no row: each entry of a dictionary is hashed once at most.
+// translate looks up codes, and hashes no row: only the entries of a dictionary are hashed.
 // Ids outlive the dictionary, so chunks may list their values in any order, or not use one at all.
 func (k *key) translate(ids []uint32, d arrow.ArrayData, from int, scratch []uint64) {
 	if dictionary := d.Dictionary(); dictionary != k.dictionary {
 		k.dictionary, k.entries = dictionary, grown(k.entries[:0], dictionary.Len())
-		if k.complete = dictionary.Len() <= smallDictionary; k.complete {
-			k.hash(k.entries, dictionary, 0, scratch)
+		k.complete, k.translated = false, 0
+	}
+	k.translated += len(ids)
+	if !k.complete && (len(k.entries) <= smallDictionary || k.kind < wide && k.translated > len(k.entries)/8) {
+		for at := 0; at < len(k.entries); at += len(scratch) {
+			k.hash(k.entries[at:min(at+len(scratch), len(k.entries))], k.dictionary, at, scratch)
 		}
+		k.complete = true
 	}
 	codes := codesOf(d, from, scratch[:len(ids)])
 	if k.complete && kernels.Lookup(pool.BytesOf(ids), pool.BytesOf(k.entries), codes, 4) {
@@ -127,10 +134,9 @@ func codesOf(d arrow.ArrayData, from int, scratch []uint64) []uint32 {
 func (k *key) adopt(other *key) []uint32 {
 	ids := make([]uint32, other.size())
 	ids[nullID] = nullID
-	for i := firstID; i < len(ids); i++ {
-		if k.kind < wide {
-			ids[i] = k.numbers.id(other.numbers.words[i])
-		} else if ids[i] = k.ids[other.strings[i]]; ids[i] == 0 {
+	k.numbers.identify(ids[firstID:], other.numbers.words[firstID:])
+	for i := firstID; i < len(other.strings); i++ {
+		if ids[i] = k.ids[other.strings[i]]; ids[i] == 0 {
 			ids[i] = k.add(other.strings[i])
 		}
 	}
@@ -163,103 +169,13 @@ func (k *key) ranks() []uint32 {
 	return ranks
 }
 
-// valueOf returns an id's Arrow bytes, or nil for null.
-func (k *key) valueOf(id uint32) []byte {
+// valueOf returns an id's Arrow bytes, or nil for null. It may use spare.
+func (k *key) valueOf(id uint32, spare *[8]byte) []byte {
 	switch {
 	case id == nullID:
 		return nil
 	case k.kind < wide:
-		return k.value(k.numbers.words[id])
+		return k.value(k.numbers.words[id], spare)
 	}
 	return k.unsortable(k.strings[id])
 }
-
-// wordSet numbers distinct words in the order that they come, by open addressing.
-type wordSet struct {
-	words []uint64 // by id
-	first int      // the first id, which is above 0
-	table []uint32
-}
-
-// seed keeps a file from choosing keys that all collide.
-var seed = rand.Uint64() //nolint:gosec // the runtime seeds it unpredictably
-
-func hashWord(word uint64) uint64 {
-	high, low := bits.Mul64(word^seed, 0x9e3779b97f4a7c15)
-	return (high ^ low) * 0xbf58476d1ce4e5b9 >> 32
-}
-
-func (s *wordSet) id(word uint64) uint32 {
-	if 2*len(s.words) > len(s.table) {
-		s.table = make([]uint32, max(64, 1<<bits.Len(uint(2*len(s.words)))))
-		for id := s.first; id < len(s.words); id++ {
-			*s.find(s.words[id]) = uint32(id)
-		}
-	}
-	cell := s.find(word)
-	if *cell == 0 {
-		*cell, s.words = uint32(len(s.words)), append(s.words, word)
-	}
-	return *cell
-}
-
-func (s *wordSet) find(word uint64) *uint32 {
-	for at := hashWord(word); ; at++ {
-		if cell := &s.table[at&uint64(len(s.table)-1)]; *cell == 0 || s.words[*cell] == word {
-			return cell
-		}
-	}
-}
-
-func (s *wordSet) memory() int64 { return int64(8*cap(s.words) + 4*len(s.table)) }
-
-// pairs numbers the combinations of the keys so far with one more. While both have few ids, a grid
-// remembers each combination, and only the first row of a combination is hashed.
-type pairs struct {
-	wordSet
-	grid  []uint32
-	shift int // the bits of the right id in the grid
-}
-
-const maxGridBits = 20
-
-// combine replaces each left id by that of its pair.
-func (p *pairs) combine(left, right []uint32, lefts, rights int) {
-	shift := bits.Len(uint(rights - 1))
-	size := bits.Len(uint(lefts-1)) + shift
-	right = right[:len(left)]
-	if size > maxGridBits {
-		for i, id := range left {
-			left[i] = p.id(uint64(id)<<32 | uint64(right[i]))
-		}
-		return
-	}
-	if shift != p.shift || 1<<size != len(p.grid) {
-		p.grid, p.shift = grown(p.grid[:0], 1<<size), shift
-	}
-	for done := 0; ; done++ {
-		if done += lookUpPairs(left[done:], right[done:], p.grid, 1<<shift); done == len(left) {
-			return
-		}
-		cell := &p.grid[left[done]<<shift|right[done]]
-		*cell = p.id(uint64(left[done])<<32 | uint64(right[done]))
-		left[done] = *cell
-	}
-}
-
-// lookUpPairs stops at the first pair that the grid lacks, and returns its place.
-//
-//go:noinline
-func lookUpPairs(left, right, grid []uint32, stride uint32) int {
-	right = right[:len(left)]
-	for i, id := range left {
-		if id = grid[id*stride+right[i]]; id == 0 {
-			return i
-		}
-		left[i] = id
-	}
-	return len(left)
-}
-
-// grown returns s with zeros added up to length n.
-func grown[T any](s []T, n int) []T { return append(s, make([]T, max(n-len(s), 0))...) }

@@ -152,15 +152,15 @@ func (o order) quietNaN() uint64 {
 	return top | infinity | infinity>>1
 }
 
-// value returns the Arrow bytes of an ordinal. A boolean takes one byte.
-func (o order) value(ordinal uint64) []byte {
+// value returns the Arrow bytes of an ordinal, in spare. A boolean takes one byte.
+func (o order) value(ordinal uint64, spare *[8]byte) []byte {
 	if o.kind == signed || o.kind == float {
 		ordinal ^= top
 	}
 	if o.kind == float {
 		ordinal ^= uint64(int64(ordinal)>>63) & o.magnitude()
 	}
-	return binary.LittleEndian.AppendUint64(nil, ordinal)[:o.width]
+	return binary.LittleEndian.AppendUint64(spare[:0], ordinal)[:o.width]
 }
 
 // sortable returns bytes that sort as the value does. It may use scratch.

@@ -71,7 +71,7 @@ func (r *Result) checkSums() error {
 		sum, exact := t.columns[out.input].accumulators[out.accumulator].(*exactSum)
 		result := t.plan.Schema.Field(len(t.keys) + i).Type
 		for _, slot := range r.slots {
-			if exact && t.count(out, slot) > 0 && !sum.fits(slot, result) {
+			if exact && t.count(&out, slot) > 0 && !sum.fits(slot, result) {
 				return fmt.Errorf("the sum of column %q overflows %s", out.Column, result)
 			}
 		}
@@ -84,27 +84,44 @@ func (r *Result) Len() int { return len(r.slots) }
 
 // Batch returns the groups from one on: all up to another, or as many as make about maxBytes.
 func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) (columns []arrow.ArrayData, rows int) {
-	t, fields := r.table, r.table.plan.Schema.Fields()
-	values := make([][][]byte, len(fields))
-	for bytes := int64(0); from+rows < to && bytes < min(maxBytes, 1<<28); rows++ {
-		for i := range values {
-			var value []byte
-			if i < len(t.keys) {
-				value = t.keys[i].valueOf(r.ids[i][from+rows])
-			} else {
-				value = t.value(t.plan.outputs[i-len(t.keys)], r.slots[from+rows])
-			}
-			values[i], bytes = append(values[i], value), bytes+int64(len(value))
-		}
-	}
+	fields := r.table.plan.Schema.Fields()
+	rows = r.fitting(from, to, min(maxBytes, 1<<28))
 	for i, field := range fields {
-		columns = append(columns, build(field.Type, values[i], mem))
+		columns = append(columns, build(field.Type, rows, r.column(i, from), mem))
 	}
 	return columns, rows
 }
 
+// column returns the Arrow bytes of a column in each row from a group on. They last until the next call.
+func (r *Result) column(i, from int) func(row int) []byte {
+	t, spare := r.table, new([8]byte)
+	if i < len(t.keys) {
+		return func(row int) []byte { return t.keys[i].valueOf(r.ids[i][from+row], spare) }
+	}
+	out := &t.plan.outputs[i-len(t.keys)]
+	return func(row int) []byte { return t.value(out, r.slots[from+row], spare) }
+}
+
+// fitting returns how many groups make about maxBytes.
+func (r *Result) fitting(from, to int, maxBytes int64) (rows int) {
+	var width int64
+	var strings []func(int) []byte
+	for i, field := range r.table.plan.Schema.Fields() {
+		if width += int64(orderOf(field.Type).width); orderOf(field.Type).width == 0 {
+			strings = append(strings, r.column(i, from))
+		}
+	}
+	for bytes := int64(0); from+rows < to && bytes < maxBytes; rows++ {
+		bytes += width
+		for _, value := range strings {
+			bytes += int64(len(value(rows)))
+		}
+	}
+	return rows
+}
+
 // count returns a slot's values that are not null.
-func (t *Table) count(out output, slot uint32) int64 {
+func (t *Table) count(out *output, slot uint32) int64 {
 	if out.input < 0 || int(slot) >= len(t.columns[out.input].nulls) {
 		return t.rows[slot]
 	}
@@ -112,9 +129,9 @@ func (t *Table) count(out output, slot uint32) int64 {
 }
 
 // value returns the Arrow bytes of a result, or nil for null. A number may come with more bytes than it needs.
-func (t *Table) value(out output, slot uint32) []byte {
+func (t *Table) value(out *output, slot uint32, spare *[8]byte) []byte {
 	count := t.count(out, slot)
-	word := func(w uint64) []byte { return binary.LittleEndian.AppendUint64(nil, w) }
+	word := func(w uint64) []byte { return binary.LittleEndian.AppendUint64(spare[:0], w) }
 	switch {
 	case out.Func == Count:
 		return word(uint64(count))
@@ -133,26 +150,32 @@ func (t *Table) value(out output, slot uint32) []byte {
 		}
 		return word(math.Float64bits(a.mean(slot, count)))
 	default:
-		return a.(interface{ result(slot uint32) []byte }).result(slot)
+		return a.(interface{ result(uint32, *[8]byte) []byte }).result(slot, spare)
 	}
 }
 
-// build makes an array of the values' Arrow bytes.
-func build(t arrow.DataType, values [][]byte, mem *pool.Pool) arrow.ArrayData {
-	n, nulls := len(values), 0
+// build makes an array of n values, given as Arrow bytes or as nil for null.
+func build(t arrow.DataType, n int, value func(row int) []byte, mem *pool.Pool) arrow.ArrayData {
 	if t.ID() == arrow.NULL {
 		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0)
 	}
-	blocks := []*pool.Block{mem.Zeroed((n + 63) / 64 * 8)}
-	for i, value := range values {
-		if value == nil {
+	blocks, nulls := []*pool.Block{mem.Zeroed((n + 63) / 64 * 8)}, 0
+	marking := func(row int) []byte {
+		v := value(row)
+		if v == nil {
 			nulls++
+		} else {
+			bitutil.SetBit(blocks[0].Bytes, row)
 		}
-		bitutil.SetBitTo(blocks[0].Bytes, i, value != nil)
+		return v
 	}
 	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
-		blocks = append(blocks, buildFixed(fixed.BitWidth(), values, mem))
+		blocks = append(blocks, buildFixed(fixed.BitWidth(), n, marking, mem))
 	} else {
+		values := make([][]byte, n)
+		for row := range values {
+			values[row] = marking(row)
+		}
 		blocks = append(blocks, buildStrings(t, values, mem)...)
 	}
 	buffers := make([]*memory.Buffer, len(blocks))
@@ -163,13 +186,13 @@ func build(t arrow.DataType, values [][]byte, mem *pool.Pool) arrow.ArrayData {
 	return array.NewData(t, n, buffers, nil, nulls, 0)
 }
 
-func buildFixed(bitWidth int, values [][]byte, mem *pool.Pool) *pool.Block {
-	block := mem.Zeroed((len(values)*bitWidth + 7) / 8)
-	for i, value := range values {
+func buildFixed(bitWidth, n int, value func(row int) []byte, mem *pool.Pool) *pool.Block {
+	block := mem.Zeroed((n*bitWidth + 7) / 8)
+	for i := range n {
 		if bitWidth == 1 {
-			bitutil.SetBitTo(block.Bytes, i, slices.Contains(value, 1))
+			bitutil.SetBitTo(block.Bytes, i, slices.Contains(value(i), 1))
 		} else {
-			copy(block.Bytes[i*bitWidth/8:][:bitWidth/8], value)
+			copy(block.Bytes[i*bitWidth/8:][:bitWidth/8], value(i))
 		}
 	}
 	return block

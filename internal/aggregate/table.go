@@ -177,7 +177,7 @@ func (t *Table) group(columns []arrow.ArrayData, from, n int) block {
 			k.identify(b.slots, d, from, t.scratch[:])
 		} else {
 			k.identify(t.ids[:n], d, from, t.scratch[:])
-			t.pairs[i-1].combine(b.slots, t.ids[:n], t.size(i), k.size())
+			t.pairs[i-1].combine(b.slots, t.ids[:n], t.size(i), k.size(), b.scratch)
 		}
 	}
 	b.size = t.size(len(t.keys))

@@ -90,7 +90,7 @@ func plain(value any) any {
 	case bool:
 		return big.NewRat(map[bool]int64{true: 1}[v], 1)
 	case int64:
-		return big.NewRat(v, 1)
+		return new(big.Rat).SetInt64(v)
 	case uint64:
 		return new(big.Rat).SetUint64(v)
 	case *big.Int:
@@ -112,8 +112,11 @@ func plain(value any) any {
 }
 
 func isNaN(value any) bool {
-	f, ok := plain(value).(float64)
-	return ok && math.IsNaN(f)
+	switch value.(type) {
+	case float16.Num, float32, float64:
+		return math.IsNaN(plain(value).(float64))
+	}
+	return false
 }
 
 // compare orders two values that are neither null nor NaN.
