@@ -4,10 +4,10 @@
 
 package kernels
 
-// snappyAVX2 expands elements from src[s:] to dst[d:] until one is long or near an end.
+// snappyAVX2 expands elements from src[s:] to dst[d:] until one is long or near an end. wide allows AVX-512.
 //
 //go:noescape
-func snappyAVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int, ok bool)
+func snappyAVX2(dst []byte, src []byte, d int, s int, wide bool) (nextD int, nextS int, ok bool)
 
 // lz4AVX2 expands sequences from src[s:] to dst[d:] until one is long, invalid or near an end.
 //

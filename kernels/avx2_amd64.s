@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func snappyAVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int, ok bool)
-// Requires: AVX, AVX2, BMI2, CMOV, POPCNT
-TEXT ·snappyAVX2(SB), $5464-81
+// func snappyAVX2(dst []byte, src []byte, d int, s int, wide bool) (nextD int, nextS int, ok bool)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VBMI, BMI2, CMOV, POPCNT
+TEXT ·snappyAVX2(SB), $5464-89
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ d+48(FP), DX
@@ -142,40 +142,134 @@ next8:
 	JNZ  single1
 
 batch13:
-	MOVQ    src_len+32(FP), SI
-	SUBQ    $0x00000040, SI
-	SUBQ    BX, SI
-	CMPQ    SI, 5440(SP)
-	CMOVQGT 5440(SP), SI
-	ANDQ    $-32, SI
-	JLE     noBatch14
-	MOVQ    dst_len+8(FP), DI
-	SUBQ    $0x00000040, DI
-	SUBQ    SI, DI
-	CMPQ    DI, DX
-	JLE     tooBig15
-	LEAQ    (CX)(BX*1), R8
-	LEAQ    (AX)(DI*1), R9
-	MOVQ    $+0, R10
-	MOVQ    $+0, R11
-	VMOVDQU table1<>+0(SB), X0
-	VMOVDQU table2<>+0(SB), Y2
+	MOVQ      src_len+32(FP), SI
+	SUBQ      $0x00000040, SI
+	SUBQ      BX, SI
+	CMPQ      SI, 5440(SP)
+	CMOVQGT   5440(SP), SI
+	ANDQ      $-32, SI
+	JLE       noBatch14
+	MOVQ      dst_len+8(FP), DI
+	SUBQ      $0x00000040, DI
+	SUBQ      SI, DI
+	CMPQ      DI, DX
+	JLE       tooBig15
+	LEAQ      (CX)(BX*1), R8
+	LEAQ      (AX)(DI*1), R9
+	MOVQ      $+0, R10
+	MOVQ      $+0, R11
+	MOVB      wide+64(FP), R12
+	TESTB     R12, R12
+	JZ        narrow17
+	TESTB     $0x20, SI
+	JNZ       narrow17
+	VMOVDQU64 table1<>+0(SB), Z0
+	VMOVDQU64 table2<>+0(SB), Z2
+	MOVQ      $-3689348814741910324, R12
+	KMOVQ     R12, K1
+	MOVQ      $-1085102592571150096, R12
+	KMOVQ     R12, K2
+	MOVQ      $-71777214294589696, R12
+	KMOVQ     R12, K3
+	MOVQ      $-281470681808896, R12
+	KMOVQ     R12, K4
+	MOVQ      $-4294967296, R12
+	KMOVQ     R12, K5
+	VMOVDQU64 table3<>+0(SB), Z3
+	VMOVDQU64 table4<>+0(SB), Z4
+	VMOVDQU64 table5<>+0(SB), Z5
+	VMOVDQU64 table6<>+0(SB), Z6
+	VMOVDQU64 table7<>+0(SB), Z7
+	VMOVDQU64 table8<>+0(SB), Z8
+	VMOVDQU64 table9<>+0(SB), Z9
+	VMOVDQU64 table10<>+0(SB), Z10
+	VMOVDQU64 table11<>+0(SB), Z11
+	VMOVDQU64 table12<>+0(SB), Z12
 
-find18:
+findWide18:
+	VMOVDQU64 (R8)(R11*1), Z13
+	VMOVDQU64 Z13, (R9)(R11*1)
+	VPERMB    Z3, Z13, Z14
+	VPSRLW    $0x02, Z13, Z15
+	VPTESTNMB Z5, Z13, K6
+	VPERMB    Z4, Z15, K6, Z14
+	VPADDB    Z0, Z14, Z14
+	VMOVDQA64 Z11, Z15
+	VPERMI2B  Z2, Z14, K1, Z15
+	VMOVDQA64 Z14, Z16
+	VPERMI2B  Z2, Z14, Z16
+	VMOVDQA64 Z15, Z14
+	VPERMI2B  Z2, Z16, K2, Z14
+	VMOVDQA64 Z16, Z15
+	VPERMI2B  Z2, Z16, Z15
+	VMOVDQA64 Z14, Z14
+	VPERMI2B  Z2, Z15, K3, Z14
+	VMOVDQA64 Z15, Z16
+	VPERMI2B  Z2, Z15, Z16
+	VMOVDQA64 Z14, Z14
+	VPERMI2B  Z2, Z16, K4, Z14
+	VMOVDQA64 Z16, Z15
+	VPERMI2B  Z2, Z16, Z15
+	VMOVDQA64 Z14, Z14
+	VPERMI2B  Z2, Z15, K5, Z14
+	VMOVDQA64 Z15, Z16
+	VPERMI2B  Z2, Z15, Z16
+	VMOVDQA64 Z11, Z11
+	VPERMI2B  Z2, Z16, Z11
+	VPSUBB    Z8, Z11, Z11
+	VPERMB    Z13, Z14, Z13
+	VPANDD    Z7, Z13, Z13
+	VPADDB    Z9, Z14, Z15
+	VMOVDQU64 1(R8)(R11*1), Z16
+	VPERMI2B  2(R8)(R11*1), Z16, Z15
+	VPANDD    Z7, Z14, Z14
+	VPTESTNMW Z6, Z13, K6
+	VPSUBW    Z14, Z12, K6, Z15
+	VPSUBW    Z10, Z12, Z12
+	VMOVDQU64 Z13, (SP)(R10*2)
+	VMOVDQU64 Z15, 1088(SP)(R10*2)
+	VPCMPGTW  Z14, Z10, K6
+	KMOVD     K6, R12
+	POPCNTQ   R12, R12
+	ADDQ      R12, R10
+	VMOVD     X11, R12
+	MOVBQZX   R12, R12
+	CMPQ      R12, $0x00000040
+	JGE       stopped19
+	ADDQ      $0x40, R11
+	CMPQ      R11, SI
+	JLT       findWide18
+	VMOVDQU   (R8)(R11*1), Y0
+	VMOVDQU   Y0, (R9)(R11*1)
+	VMOVDQU   32(R8)(R11*1), Y0
+	VMOVDQU   Y0, 32(R9)(R11*1)
+	LEAQ      (R11)(R12*1), R11
+	JMP       listed16
+
+stopped19:
+	LEAQ -64(R11)(R12*1), R11
+	DECQ R10
+	JMP  listed16
+
+narrow17:
+	VMOVDQU table13<>+0(SB), X0
+	VMOVDQU table14<>+0(SB), Y2
+
+find20:
 	VMOVDQU      (R8)(R11*1), Y3
 	VMOVDQU      Y3, (R9)(R11*1)
-	VPAND        table3<>+0(SB), Y3, Y4
-	VMOVDQU      table4<>+0(SB), Y5
+	VPAND        table15<>+0(SB), Y3, Y4
+	VMOVDQU      table16<>+0(SB), Y5
 	VPSHUFB      Y4, Y5, Y5
 	VPSRLW       $0x02, Y3, Y6
 	VPAND        Y5, Y6, Y5
-	VMOVDQU      table5<>+0(SB), Y6
+	VMOVDQU      table17<>+0(SB), Y6
 	VPSHUFB      Y4, Y6, Y4
 	VPADDB       Y5, Y4, Y4
-	VPCMPGTB     table6<>+0(SB), Y5, Y5
-	VPAND        table7<>+0(SB), Y5, Y5
+	VPCMPGTB     table18<>+0(SB), Y5, Y5
+	VPAND        table19<>+0(SB), Y5, Y5
 	VPMAXUB      Y4, Y5, Y4
-	VPADDB       table8<>+0(SB), Y4, Y4
+	VPADDB       table20<>+0(SB), Y4, Y4
 	VPSHUFB      Y4, Y4, Y5
 	VPMAXUB      Y4, Y5, Y5
 	VPSHUFB      Y5, Y5, Y6
@@ -184,21 +278,21 @@ find18:
 	VPMAXUB      Y6, Y7, Y7
 	VPSHUFB      X0, X7, X1
 	VPMAXUB      X0, X1, X1
-	VPSUBB       table9<>+0(SB), X1, X8
+	VPSUBB       table21<>+0(SB), X1, X8
 	VMOVDQA      X0, X1
 	VINSERTI128  $0x01, X8, Y1, Y1
 	VEXTRACTI128 $0x01, Y7, X0
 	VPSHUFB      X8, X0, X0
 	VPMAXUB      X8, X0, X0
-	VPSUBB       table9<>+0(SB), X0, X0
+	VPSUBB       table21<>+0(SB), X0, X0
 	VPSHUFB      Y1, Y4, Y4
-	VPAND        table10<>+0(SB), Y4, Y4
+	VPAND        table22<>+0(SB), Y4, Y4
 	VPMAXUB      Y1, Y4, Y4
 	VPSHUFB      Y4, Y5, Y5
-	VPAND        table11<>+0(SB), Y5, Y5
+	VPAND        table23<>+0(SB), Y5, Y5
 	VPMAXUB      Y4, Y5, Y4
 	VPSHUFB      Y4, Y6, Y5
-	VPAND        table12<>+0(SB), Y5, Y5
+	VPAND        table24<>+0(SB), Y5, Y5
 	VPMAXUB      Y4, Y5, Y4
 	VPSHUFB      Y4, Y3, Y3
 	VMOVDQU      1(R8)(R11*1), Y5
@@ -208,10 +302,10 @@ find18:
 	VPSLLW       $0x08, Y6, Y6
 	VPOR         Y5, Y6, Y5
 	VPSLLW       $0x0e, Y3, Y6
-	VPCMPEQW     table13<>+0(SB), Y6, Y6
+	VPCMPEQW     table25<>+0(SB), Y6, Y6
 	VPSUBW       Y4, Y2, Y7
 	VPBLENDVB    Y6, Y7, Y5, Y5
-	VPSUBW       table14<>+0(SB), Y2, Y2
+	VPSUBW       table26<>+0(SB), Y2, Y2
 	VPMOVMSKB    Y4, R12
 	NOTL         R12
 	MOVWLZX      R12, R13
@@ -226,25 +320,25 @@ find18:
 	VMOVD        X0, R12
 	MOVBQZX      R12, R12
 	CMPQ         R12, $0x000000c0
-	JGE          stopped16
+	JGE          stopped21
 	ADDQ         $0x20, R11
 	CMPQ         R11, SI
-	JLT          find18
+	JLT          find20
 	VMOVDQU      (R8)(R11*1), Y0
 	VMOVDQU      Y0, (R9)(R11*1)
 	VMOVDQU      32(R8)(R11*1), Y0
 	VMOVDQU      Y0, 32(R9)(R11*1)
 	LEAQ         -112(R11)(R12*1), R11
-	JMP          listed17
+	JMP          listed16
 
-stopped16:
+stopped21:
 	LEAQ -192(R11)(R12*1), R11
 	DECQ R10
 
-listed17:
+listed16:
 	VPXOR        Y0, Y0, Y0
 	VMOVDQU      Y0, (SP)(R10*2)
-	VMOVDQU      table15<>+0(SB), Y0
+	VMOVDQU      table27<>+0(SB), Y0
 	VMOVDQU      Y0, 1088(SP)(R10*2)
 	LEAQ         2048(DI), R8
 	SUBQ         DX, R8
@@ -263,19 +357,19 @@ listed17:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         $+0, R8
 
-resolve19:
+resolve22:
 	VMOVDQU        (SP)(R8*2), Y8
 	VMOVDQU        1088(SP)(R8*2), Y9
-	VPAND          table16<>+0(SB), Y8, Y10
+	VPAND          table28<>+0(SB), Y8, Y10
 	VPCMPEQW       Y5, Y10, Y11
-	VPCMPEQW       table17<>+0(SB), Y10, Y10
+	VPCMPEQW       table29<>+0(SB), Y10, Y10
 	VPSRLW         $0x02, Y8, Y12
-	VPAND          table19<>+0(SB), Y12, Y13
-	VPADDW         table18<>+0(SB), Y13, Y13
-	VPADDW         table17<>+0(SB), Y12, Y12
+	VPAND          table31<>+0(SB), Y12, Y13
+	VPADDW         table30<>+0(SB), Y13, Y13
+	VPADDW         table29<>+0(SB), Y12, Y12
 	VPBLENDVB      Y10, Y13, Y12, Y12
 	VPSLLW         $0x08, Y10, Y10
-	VPAND          table20<>+0(SB), Y8, Y8
+	VPAND          table32<>+0(SB), Y8, Y8
 	VPSLLW         $0x03, Y8, Y8
 	VPBLENDVB      Y10, Y8, Y9, Y8
 	VPSLLDQ        $0x02, Y12, Y9
@@ -284,9 +378,9 @@ resolve19:
 	VPADDW         Y9, Y10, Y9
 	VPSLLDQ        $0x08, Y9, Y10
 	VPADDW         Y9, Y10, Y9
-	VPSHUFB        table21<>+0(SB), Y9, Y10
+	VPSHUFB        table33<>+0(SB), Y9, Y10
 	VPERM2I128     $0x01, Y10, Y10, Y13
-	VPAND          table22<>+0(SB), Y13, Y14
+	VPAND          table34<>+0(SB), Y13, Y14
 	VPADDW         Y14, Y9, Y9
 	VPADDW         Y4, Y9, Y9
 	VPADDW         Y10, Y13, Y10
@@ -295,14 +389,14 @@ resolve19:
 	VMOVDQU        Y9, 2176(SP)(R8*2)
 	VMOVDQU        Y12, (SP)(R8*2)
 	VMOVDQU        Y8, 1088(SP)(R8*2)
-	VPSUBUSW       table9<>+0(SB), Y8, Y10
+	VPSUBUSW       table21<>+0(SB), Y8, Y10
 	VPCMPEQW       Y5, Y10, Y10
 	VPSUBW         Y10, Y7, Y7
 	VPMINUW        Y6, Y8, Y10
 	VPSUBUSW       Y10, Y12, Y10
 	VPCMPEQW       Y5, Y10, Y10
 	VPAND          Y2, Y11, Y12
-	VPANDN         table23<>+0(SB), Y10, Y10
+	VPANDN         table35<>+0(SB), Y10, Y10
 	VPADDW         Y12, Y10, Y10
 	VPBLENDVB      Y11, Y0, Y9, Y9
 	VPUNPCKLWD     Y5, Y8, Y11
@@ -319,7 +413,7 @@ resolve19:
 	VEXTRACTI128   $0x01, Y8, 3312(SP)(R8*4)
 	ADDQ           $0x10, R8
 	CMPQ           R8, R10
-	JLE            resolve19
+	JLE            resolve22
 	MOVWQZX        2176(SP)(R10*2), R8
 	VPSADBW        Y5, Y7, Y0
 	VPERMQ         $0x4e, Y0, Y2
@@ -335,21 +429,21 @@ resolve19:
 	MOVQ           R11, 5456(SP)
 	SHLQ           $0x02, R9
 	CMPQ           R9, R10
-	JLE            apart20
+	JLE            apart23
 	CMPQ           DX, $0x10
-	JLT            apart20
+	JLT            apart23
 	LEAQ           (AX)(DX*1), SI
 	MOVQ           $+0, DI
 	VBROADCASTI128 -16(SI), Y0
 
-nearby27:
+nearby30:
 	MOVWQZX        (SP)(DI*2), R9
 	MOVWQZX        1088(SP)(DI*2), R11
 	CMPQ           R11, $0x10
-	JHI            far24
+	JHI            far27
 	SHLQ           $0x07, R11
 	JZ             corrupt2
-	LEAQ           table24<>+0(SB), R12
+	LEAQ           table36<>+0(SB), R12
 	ADDQ           R12, R11
 	VPSHUFB        -112(R11), Y0, Y2
 	VMOVDQU        Y2, (SI)
@@ -360,18 +454,18 @@ nearby27:
 	ADDQ           R9, SI
 	INCQ           DI
 	CMPQ           DI, R10
-	JLT            nearby27
-	JMP            copied22
+	JLT            nearby30
+	JMP            copied25
 
-far24:
+far27:
 	MOVLQSX        3264(SP)(DI*4), R11
 	TESTQ          R11, R11
-	JS             unusual26
+	JS             unusual29
 	CMPQ           R9, $0x10
-	JHI            long25
+	JHI            long28
 	VBROADCASTI128 (AX)(R11*1), Y2
 	VMOVDQU        X2, (SI)
-	LEAQ           table25<>+0(SB), R11
+	LEAQ           table37<>+0(SB), R11
 	VBROADCASTI128 (R11)(R9*1), Y3
 	VPSHUFB        Y3, Y2, Y2
 	VBROADCASTI128 16(R11)(R9*1), Y3
@@ -380,13 +474,13 @@ far24:
 	ADDQ           R9, SI
 	INCQ           DI
 	CMPQ           DI, R10
-	JLT            nearby27
-	JMP            copied22
+	JLT            nearby30
+	JMP            copied25
 
-long25:
+long28:
 	SUBQ $0x40000000, R11
 
-unusual26:
+unusual29:
 	ADDQ    $0x40000000, R11
 	MOVQ    dst_len+8(FP), R12
 	CMPQ    R11, R12
@@ -395,16 +489,16 @@ unusual26:
 	MOVQ    SI, R12
 	SUBQ    R11, R12
 	CMPQ    R12, $0x10
-	JLS     near28
+	JLS     near31
 	CMPQ    R12, $0x20
-	JCS     middle29
+	JCS     middle32
 	VMOVDQU (R11), Y0
 	VMOVDQU Y0, (SI)
 	VMOVDQU 32(R11), Y0
 	VMOVDQU Y0, 32(SI)
-	JMP     reload23
+	JMP     reload26
 
-middle29:
+middle32:
 	VMOVDQU (R11), X0
 	VMOVDQU X0, (SI)
 	VMOVDQU 16(R11), X0
@@ -413,9 +507,9 @@ middle29:
 	VMOVDQU X0, 32(SI)
 	VMOVDQU 48(R11), X0
 	VMOVDQU X0, 48(SI)
-	JMP     reload23
+	JMP     reload26
 
-near28:
+near31:
 	VBROADCASTI128 (R11), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -426,155 +520,155 @@ near28:
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(SI)
 
-reload23:
+reload26:
 	VBROADCASTI128 -16(SI)(R9*1), Y0
 	ADDQ           R9, SI
 	INCQ           DI
 	CMPQ           DI, R10
-	JLT            nearby27
-	JMP            copied22
+	JLT            nearby30
+	JMP            copied25
 
-apart20:
+apart23:
 	CMPQ 5448(SP), $0x10
-	JNE  wide21
+	JNE  wide24
 	LEAQ (AX)(DX*1), SI
 	MOVQ $+0, DI
 
-copy30:
+copy33:
 	MOVLQSX 3264(SP)(DI*4), R9
 	MOVWQZX 2176(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual31
+	JS      unusual34
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next32:
+next35:
 	MOVLQSX 3268(SP)(DI*4), R9
 	MOVWQZX 2178(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual33
+	JS      unusual36
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next34:
+next37:
 	MOVLQSX 3272(SP)(DI*4), R9
 	MOVWQZX 2180(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual35
+	JS      unusual38
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next36:
+next39:
 	MOVLQSX 3276(SP)(DI*4), R9
 	MOVWQZX 2182(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual37
+	JS      unusual40
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next38:
+next41:
 	MOVLQSX 3280(SP)(DI*4), R9
 	MOVWQZX 2184(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual39
+	JS      unusual42
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next40:
+next43:
 	MOVLQSX 3284(SP)(DI*4), R9
 	MOVWQZX 2186(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual41
+	JS      unusual44
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next42:
+next45:
 	MOVLQSX 3288(SP)(DI*4), R9
 	MOVWQZX 2188(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual43
+	JS      unusual46
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next44:
+next47:
 	MOVLQSX 3292(SP)(DI*4), R9
 	MOVWQZX 2190(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual45
+	JS      unusual48
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next46:
+next49:
 	MOVLQSX 3296(SP)(DI*4), R9
 	MOVWQZX 2192(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual47
+	JS      unusual50
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next48:
+next51:
 	MOVLQSX 3300(SP)(DI*4), R9
 	MOVWQZX 2194(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual49
+	JS      unusual52
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next50:
+next53:
 	MOVLQSX 3304(SP)(DI*4), R9
 	MOVWQZX 2196(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual51
+	JS      unusual54
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next52:
+next55:
 	MOVLQSX 3308(SP)(DI*4), R9
 	MOVWQZX 2198(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual53
+	JS      unusual56
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next54:
+next57:
 	MOVLQSX 3312(SP)(DI*4), R9
 	MOVWQZX 2200(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual55
+	JS      unusual58
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next56:
+next59:
 	MOVLQSX 3316(SP)(DI*4), R9
 	MOVWQZX 2202(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual57
+	JS      unusual60
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next58:
+next61:
 	MOVLQSX 3320(SP)(DI*4), R9
 	MOVWQZX 2204(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual59
+	JS      unusual62
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next60:
+next63:
 	MOVLQSX 3324(SP)(DI*4), R9
 	MOVWQZX 2206(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual61
+	JS      unusual64
 	VMOVDQU (AX)(R9*1), X0
 	VMOVDQU X0, (SI)(R11*1)
 
-next62:
+next65:
 	ADDQ $0x10, DI
 	CMPQ DI, R10
-	JLT  copy30
-	JMP  copied22
+	JLT  copy33
+	JMP  copied25
 
-unusual31:
+unusual34:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -584,16 +678,16 @@ unusual31:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near63
+	JLS     near66
 	CMPQ    R12, $0x20
-	JCS     middle64
+	JCS     middle67
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next32
+	JMP     next35
 
-middle64:
+middle67:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -602,9 +696,9 @@ middle64:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next32
+	JMP     next35
 
-near63:
+near66:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -614,9 +708,9 @@ near63:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next32
+	JMP            next35
 
-unusual33:
+unusual36:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -626,16 +720,16 @@ unusual33:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near65
+	JLS     near68
 	CMPQ    R12, $0x20
-	JCS     middle66
+	JCS     middle69
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next34
+	JMP     next37
 
-middle66:
+middle69:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -644,9 +738,9 @@ middle66:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next34
+	JMP     next37
 
-near65:
+near68:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -656,9 +750,9 @@ near65:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next34
+	JMP            next37
 
-unusual35:
+unusual38:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -668,16 +762,16 @@ unusual35:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near67
+	JLS     near70
 	CMPQ    R12, $0x20
-	JCS     middle68
+	JCS     middle71
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next36
+	JMP     next39
 
-middle68:
+middle71:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -686,9 +780,9 @@ middle68:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next36
+	JMP     next39
 
-near67:
+near70:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -698,9 +792,9 @@ near67:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next36
+	JMP            next39
 
-unusual37:
+unusual40:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -710,16 +804,16 @@ unusual37:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near69
+	JLS     near72
 	CMPQ    R12, $0x20
-	JCS     middle70
+	JCS     middle73
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next38
+	JMP     next41
 
-middle70:
+middle73:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -728,9 +822,9 @@ middle70:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next38
+	JMP     next41
 
-near69:
+near72:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -740,9 +834,9 @@ near69:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next38
+	JMP            next41
 
-unusual39:
+unusual42:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -752,16 +846,16 @@ unusual39:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near71
+	JLS     near74
 	CMPQ    R12, $0x20
-	JCS     middle72
+	JCS     middle75
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next40
+	JMP     next43
 
-middle72:
+middle75:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -770,9 +864,9 @@ middle72:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next40
+	JMP     next43
 
-near71:
+near74:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -782,9 +876,9 @@ near71:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next40
+	JMP            next43
 
-unusual41:
+unusual44:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -794,16 +888,16 @@ unusual41:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near73
+	JLS     near76
 	CMPQ    R12, $0x20
-	JCS     middle74
+	JCS     middle77
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next42
+	JMP     next45
 
-middle74:
+middle77:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -812,9 +906,9 @@ middle74:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next42
+	JMP     next45
 
-near73:
+near76:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -824,9 +918,9 @@ near73:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next42
+	JMP            next45
 
-unusual43:
+unusual46:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -836,16 +930,16 @@ unusual43:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near75
+	JLS     near78
 	CMPQ    R12, $0x20
-	JCS     middle76
+	JCS     middle79
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next44
+	JMP     next47
 
-middle76:
+middle79:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -854,9 +948,9 @@ middle76:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next44
+	JMP     next47
 
-near75:
+near78:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -866,9 +960,9 @@ near75:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next44
+	JMP            next47
 
-unusual45:
+unusual48:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -878,16 +972,16 @@ unusual45:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near77
+	JLS     near80
 	CMPQ    R12, $0x20
-	JCS     middle78
+	JCS     middle81
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next46
+	JMP     next49
 
-middle78:
+middle81:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -896,9 +990,9 @@ middle78:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next46
+	JMP     next49
 
-near77:
+near80:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -908,9 +1002,9 @@ near77:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next46
+	JMP            next49
 
-unusual47:
+unusual50:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -920,16 +1014,16 @@ unusual47:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near79
+	JLS     near82
 	CMPQ    R12, $0x20
-	JCS     middle80
+	JCS     middle83
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next48
+	JMP     next51
 
-middle80:
+middle83:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -938,9 +1032,9 @@ middle80:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next48
+	JMP     next51
 
-near79:
+near82:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -950,9 +1044,9 @@ near79:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next48
+	JMP            next51
 
-unusual49:
+unusual52:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -962,16 +1056,16 @@ unusual49:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near81
+	JLS     near84
 	CMPQ    R12, $0x20
-	JCS     middle82
+	JCS     middle85
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next50
+	JMP     next53
 
-middle82:
+middle85:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -980,9 +1074,9 @@ middle82:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next50
+	JMP     next53
 
-near81:
+near84:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -992,9 +1086,9 @@ near81:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next50
+	JMP            next53
 
-unusual51:
+unusual54:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1004,16 +1098,16 @@ unusual51:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near83
+	JLS     near86
 	CMPQ    R12, $0x20
-	JCS     middle84
+	JCS     middle87
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next52
+	JMP     next55
 
-middle84:
+middle87:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1022,9 +1116,9 @@ middle84:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next52
+	JMP     next55
 
-near83:
+near86:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1034,9 +1128,9 @@ near83:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next52
+	JMP            next55
 
-unusual53:
+unusual56:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1046,16 +1140,16 @@ unusual53:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near85
+	JLS     near88
 	CMPQ    R12, $0x20
-	JCS     middle86
+	JCS     middle89
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next54
+	JMP     next57
 
-middle86:
+middle89:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1064,9 +1158,9 @@ middle86:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next54
+	JMP     next57
 
-near85:
+near88:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1076,9 +1170,9 @@ near85:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next54
+	JMP            next57
 
-unusual55:
+unusual58:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1088,16 +1182,16 @@ unusual55:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near87
+	JLS     near90
 	CMPQ    R12, $0x20
-	JCS     middle88
+	JCS     middle91
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next56
+	JMP     next59
 
-middle88:
+middle91:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1106,9 +1200,9 @@ middle88:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next56
+	JMP     next59
 
-near87:
+near90:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1118,9 +1212,9 @@ near87:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next56
+	JMP            next59
 
-unusual57:
+unusual60:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1130,16 +1224,16 @@ unusual57:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near89
+	JLS     near92
 	CMPQ    R12, $0x20
-	JCS     middle90
+	JCS     middle93
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next58
+	JMP     next61
 
-middle90:
+middle93:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1148,9 +1242,9 @@ middle90:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next58
+	JMP     next61
 
-near89:
+near92:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1160,9 +1254,9 @@ near89:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next58
+	JMP            next61
 
-unusual59:
+unusual62:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1172,16 +1266,16 @@ unusual59:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near91
+	JLS     near94
 	CMPQ    R12, $0x20
-	JCS     middle92
+	JCS     middle95
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next60
+	JMP     next63
 
-middle92:
+middle95:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1190,9 +1284,9 @@ middle92:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next60
+	JMP     next63
 
-near91:
+near94:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1202,9 +1296,9 @@ near91:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next60
+	JMP            next63
 
-unusual61:
+unusual64:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1214,16 +1308,16 @@ unusual61:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near93
+	JLS     near96
 	CMPQ    R12, $0x20
-	JCS     middle94
+	JCS     middle97
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next62
+	JMP     next65
 
-middle94:
+middle97:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1232,9 +1326,9 @@ middle94:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next62
+	JMP     next65
 
-near93:
+near96:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1244,147 +1338,147 @@ near93:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next62
+	JMP            next65
 
-wide21:
+wide24:
 	LEAQ (AX)(DX*1), SI
 	MOVQ $+0, DI
 
-copy95:
+copy98:
 	MOVLQSX 3264(SP)(DI*4), R9
 	MOVWQZX 2176(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual96
+	JS      unusual99
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next97:
+next100:
 	MOVLQSX 3268(SP)(DI*4), R9
 	MOVWQZX 2178(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual98
+	JS      unusual101
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next99:
+next102:
 	MOVLQSX 3272(SP)(DI*4), R9
 	MOVWQZX 2180(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual100
+	JS      unusual103
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next101:
+next104:
 	MOVLQSX 3276(SP)(DI*4), R9
 	MOVWQZX 2182(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual102
+	JS      unusual105
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next103:
+next106:
 	MOVLQSX 3280(SP)(DI*4), R9
 	MOVWQZX 2184(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual104
+	JS      unusual107
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next105:
+next108:
 	MOVLQSX 3284(SP)(DI*4), R9
 	MOVWQZX 2186(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual106
+	JS      unusual109
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next107:
+next110:
 	MOVLQSX 3288(SP)(DI*4), R9
 	MOVWQZX 2188(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual108
+	JS      unusual111
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next109:
+next112:
 	MOVLQSX 3292(SP)(DI*4), R9
 	MOVWQZX 2190(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual110
+	JS      unusual113
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next111:
+next114:
 	MOVLQSX 3296(SP)(DI*4), R9
 	MOVWQZX 2192(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual112
+	JS      unusual115
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next113:
+next116:
 	MOVLQSX 3300(SP)(DI*4), R9
 	MOVWQZX 2194(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual114
+	JS      unusual117
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next115:
+next118:
 	MOVLQSX 3304(SP)(DI*4), R9
 	MOVWQZX 2196(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual116
+	JS      unusual119
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next117:
+next120:
 	MOVLQSX 3308(SP)(DI*4), R9
 	MOVWQZX 2198(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual118
+	JS      unusual121
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next119:
+next122:
 	MOVLQSX 3312(SP)(DI*4), R9
 	MOVWQZX 2200(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual120
+	JS      unusual123
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next121:
+next124:
 	MOVLQSX 3316(SP)(DI*4), R9
 	MOVWQZX 2202(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual122
+	JS      unusual125
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next123:
+next126:
 	MOVLQSX 3320(SP)(DI*4), R9
 	MOVWQZX 2204(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual124
+	JS      unusual127
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next125:
+next128:
 	MOVLQSX 3324(SP)(DI*4), R9
 	MOVWQZX 2206(SP)(DI*2), R11
 	TESTQ   R9, R9
-	JS      unusual126
+	JS      unusual129
 	VMOVDQU (AX)(R9*1), Y0
 	VMOVDQU Y0, (SI)(R11*1)
 
-next127:
+next130:
 	ADDQ $0x10, DI
 	CMPQ DI, R10
-	JLT  copy95
-	JMP  copied22
+	JLT  copy98
+	JMP  copied25
 
-unusual96:
+unusual99:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1394,16 +1488,16 @@ unusual96:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near128
+	JLS     near131
 	CMPQ    R12, $0x20
-	JCS     middle129
+	JCS     middle132
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next97
+	JMP     next100
 
-middle129:
+middle132:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1412,9 +1506,9 @@ middle129:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next97
+	JMP     next100
 
-near128:
+near131:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1424,9 +1518,9 @@ near128:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next97
+	JMP            next100
 
-unusual98:
+unusual101:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1436,16 +1530,16 @@ unusual98:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near130
+	JLS     near133
 	CMPQ    R12, $0x20
-	JCS     middle131
+	JCS     middle134
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next99
+	JMP     next102
 
-middle131:
+middle134:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1454,9 +1548,9 @@ middle131:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next99
+	JMP     next102
 
-near130:
+near133:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1466,9 +1560,9 @@ near130:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next99
+	JMP            next102
 
-unusual100:
+unusual103:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1478,16 +1572,16 @@ unusual100:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near132
+	JLS     near135
 	CMPQ    R12, $0x20
-	JCS     middle133
+	JCS     middle136
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next101
+	JMP     next104
 
-middle133:
+middle136:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1496,9 +1590,9 @@ middle133:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next101
+	JMP     next104
 
-near132:
+near135:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1508,9 +1602,9 @@ near132:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next101
+	JMP            next104
 
-unusual102:
+unusual105:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1520,16 +1614,16 @@ unusual102:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near134
+	JLS     near137
 	CMPQ    R12, $0x20
-	JCS     middle135
+	JCS     middle138
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next103
+	JMP     next106
 
-middle135:
+middle138:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1538,9 +1632,9 @@ middle135:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next103
+	JMP     next106
 
-near134:
+near137:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1550,9 +1644,9 @@ near134:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next103
+	JMP            next106
 
-unusual104:
+unusual107:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1562,16 +1656,16 @@ unusual104:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near136
+	JLS     near139
 	CMPQ    R12, $0x20
-	JCS     middle137
+	JCS     middle140
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next105
+	JMP     next108
 
-middle137:
+middle140:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1580,9 +1674,9 @@ middle137:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next105
+	JMP     next108
 
-near136:
+near139:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1592,9 +1686,9 @@ near136:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next105
+	JMP            next108
 
-unusual106:
+unusual109:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1604,16 +1698,16 @@ unusual106:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near138
+	JLS     near141
 	CMPQ    R12, $0x20
-	JCS     middle139
+	JCS     middle142
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next107
+	JMP     next110
 
-middle139:
+middle142:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1622,9 +1716,9 @@ middle139:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next107
+	JMP     next110
 
-near138:
+near141:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1634,9 +1728,9 @@ near138:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next107
+	JMP            next110
 
-unusual108:
+unusual111:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1646,16 +1740,16 @@ unusual108:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near140
+	JLS     near143
 	CMPQ    R12, $0x20
-	JCS     middle141
+	JCS     middle144
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next109
+	JMP     next112
 
-middle141:
+middle144:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1664,9 +1758,9 @@ middle141:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next109
+	JMP     next112
 
-near140:
+near143:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1676,9 +1770,9 @@ near140:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next109
+	JMP            next112
 
-unusual110:
+unusual113:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1688,16 +1782,16 @@ unusual110:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near142
+	JLS     near145
 	CMPQ    R12, $0x20
-	JCS     middle143
+	JCS     middle146
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next111
+	JMP     next114
 
-middle143:
+middle146:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1706,9 +1800,9 @@ middle143:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next111
+	JMP     next114
 
-near142:
+near145:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1718,9 +1812,9 @@ near142:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next111
+	JMP            next114
 
-unusual112:
+unusual115:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1730,16 +1824,16 @@ unusual112:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near144
+	JLS     near147
 	CMPQ    R12, $0x20
-	JCS     middle145
+	JCS     middle148
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next113
+	JMP     next116
 
-middle145:
+middle148:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1748,9 +1842,9 @@ middle145:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next113
+	JMP     next116
 
-near144:
+near147:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1760,9 +1854,9 @@ near144:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next113
+	JMP            next116
 
-unusual114:
+unusual117:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1772,16 +1866,16 @@ unusual114:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near146
+	JLS     near149
 	CMPQ    R12, $0x20
-	JCS     middle147
+	JCS     middle150
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next115
+	JMP     next118
 
-middle147:
+middle150:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1790,9 +1884,9 @@ middle147:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next115
+	JMP     next118
 
-near146:
+near149:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1802,9 +1896,9 @@ near146:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next115
+	JMP            next118
 
-unusual116:
+unusual119:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1814,16 +1908,16 @@ unusual116:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near148
+	JLS     near151
 	CMPQ    R12, $0x20
-	JCS     middle149
+	JCS     middle152
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next117
+	JMP     next120
 
-middle149:
+middle152:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1832,9 +1926,9 @@ middle149:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next117
+	JMP     next120
 
-near148:
+near151:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1844,9 +1938,9 @@ near148:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next117
+	JMP            next120
 
-unusual118:
+unusual121:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1856,16 +1950,16 @@ unusual118:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near150
+	JLS     near153
 	CMPQ    R12, $0x20
-	JCS     middle151
+	JCS     middle154
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next119
+	JMP     next122
 
-middle151:
+middle154:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1874,9 +1968,9 @@ middle151:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next119
+	JMP     next122
 
-near150:
+near153:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1886,9 +1980,9 @@ near150:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next119
+	JMP            next122
 
-unusual120:
+unusual123:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1898,16 +1992,16 @@ unusual120:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near152
+	JLS     near155
 	CMPQ    R12, $0x20
-	JCS     middle153
+	JCS     middle156
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next121
+	JMP     next124
 
-middle153:
+middle156:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1916,9 +2010,9 @@ middle153:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next121
+	JMP     next124
 
-near152:
+near155:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1928,9 +2022,9 @@ near152:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next121
+	JMP            next124
 
-unusual122:
+unusual125:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1940,16 +2034,16 @@ unusual122:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near154
+	JLS     near157
 	CMPQ    R12, $0x20
-	JCS     middle155
+	JCS     middle158
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next123
+	JMP     next126
 
-middle155:
+middle158:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -1958,9 +2052,9 @@ middle155:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next123
+	JMP     next126
 
-near154:
+near157:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -1970,9 +2064,9 @@ near154:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next123
+	JMP            next126
 
-unusual124:
+unusual127:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -1982,16 +2076,16 @@ unusual124:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near156
+	JLS     near159
 	CMPQ    R12, $0x20
-	JCS     middle157
+	JCS     middle160
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next125
+	JMP     next128
 
-middle157:
+middle160:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -2000,9 +2094,9 @@ middle157:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next125
+	JMP     next128
 
-near156:
+near159:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -2012,9 +2106,9 @@ near156:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next125
+	JMP            next128
 
-unusual126:
+unusual129:
 	ADDQ    SI, R11
 	ADDQ    $0x40000000, R9
 	MOVQ    dst_len+8(FP), R12
@@ -2024,16 +2118,16 @@ unusual126:
 	MOVQ    R11, R12
 	SUBQ    R9, R12
 	CMPQ    R12, $0x10
-	JLS     near158
+	JLS     near161
 	CMPQ    R12, $0x20
-	JCS     middle159
+	JCS     middle162
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R11)
 	VMOVDQU 32(R9), Y0
 	VMOVDQU Y0, 32(R11)
-	JMP     next127
+	JMP     next130
 
-middle159:
+middle162:
 	VMOVDQU (R9), X0
 	VMOVDQU X0, (R11)
 	VMOVDQU 16(R9), X0
@@ -2042,9 +2136,9 @@ middle159:
 	VMOVDQU X0, 32(R11)
 	VMOVDQU 48(R9), X0
 	VMOVDQU X0, 48(R11)
-	JMP     next127
+	JMP     next130
 
-near158:
+near161:
 	VBROADCASTI128 (R9), Y0
 	SHLQ           $0x07, R12
 	JZ             corrupt2
@@ -2054,9 +2148,9 @@ near158:
 	VMOVDQU        Y2, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
-	JMP            next127
+	JMP            next130
 
-copied22:
+copied25:
 	MOVQ    $+16, SI
 	MOVQ    $+32, DI
 	IMUL3Q  $0x07, R10, R9
@@ -2080,17 +2174,17 @@ noBatch14:
 
 done3:
 	MOVQ $+1, AX
-	MOVQ DX, nextD+64(FP)
-	MOVQ BX, nextS+72(FP)
-	MOVB AL, ok+80(FP)
+	MOVQ DX, nextD+72(FP)
+	MOVQ BX, nextS+80(FP)
+	MOVB AL, ok+88(FP)
 	VZEROUPPER
 	RET
 
 corrupt2:
 	MOVQ $+0, AX
-	MOVQ DX, nextD+64(FP)
-	MOVQ BX, nextS+72(FP)
-	MOVB AL, ok+80(FP)
+	MOVQ DX, nextD+72(FP)
+	MOVQ BX, nextS+80(FP)
+	MOVB AL, ok+88(FP)
 	VZEROUPPER
 	RET
 
@@ -2352,409 +2446,529 @@ DATA table0<>+2032(SB)/8, $0x0706050403020100
 DATA table0<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
 GLOBL table0<>(SB), RODATA|NOPTR, $2048
 
-DATA table1<>+0(SB)/8, $0xff70ff70ff70ff70
-DATA table1<>+8(SB)/8, $0xff70ff70ff70ff70
-DATA table1<>+16(SB)/8, $0xff70ff70ff70ff70
-DATA table1<>+24(SB)/8, $0xff70ff70ff70ff70
-GLOBL table1<>(SB), RODATA|NOPTR, $32
+DATA table1<>+0(SB)/8, $0x0706050403020100
+DATA table1<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table1<>+16(SB)/8, $0x1716151413121110
+DATA table1<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA table1<>+32(SB)/8, $0x2726252423222120
+DATA table1<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA table1<>+48(SB)/8, $0x3736353433323130
+DATA table1<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL table1<>(SB), RODATA|NOPTR, $64
 
-DATA table2<>+0(SB)/8, $0x076f076f076f076f
-DATA table2<>+8(SB)/8, $0x076f076f076f076f
-DATA table2<>+16(SB)/8, $0x075f075f075f075f
-DATA table2<>+24(SB)/8, $0x075f075f075f075f
-GLOBL table2<>(SB), RODATA|NOPTR, $32
+DATA table2<>+0(SB)/8, $0x4746454443424140
+DATA table2<>+8(SB)/8, $0x4f4e4d4c4b4a4948
+DATA table2<>+16(SB)/8, $0x5756555453525150
+DATA table2<>+24(SB)/8, $0x5f5e5d5c5b5a5958
+DATA table2<>+32(SB)/8, $0x6766656463626160
+DATA table2<>+40(SB)/8, $0x6f6e6d6c6b6a6968
+DATA table2<>+48(SB)/8, $0x7776757473727170
+DATA table2<>+56(SB)/8, $0x7f7e7d7c7b7a7978
+GLOBL table2<>(SB), RODATA|NOPTR, $64
 
-DATA table3<>+0(SB)/8, $0x0303030303030303
-DATA table3<>+8(SB)/8, $0x0303030303030303
-DATA table3<>+16(SB)/8, $0x0303030303030303
-DATA table3<>+24(SB)/8, $0x0303030303030303
-GLOBL table3<>(SB), RODATA|NOPTR, $32
+DATA table3<>+0(SB)/8, $0x8003020080030200
+DATA table3<>+8(SB)/8, $0x8003020080030200
+DATA table3<>+16(SB)/8, $0x8003020080030200
+DATA table3<>+24(SB)/8, $0x8003020080030200
+DATA table3<>+32(SB)/8, $0x8003020080030200
+DATA table3<>+40(SB)/8, $0x8003020080030200
+DATA table3<>+48(SB)/8, $0x8003020080030200
+DATA table3<>+56(SB)/8, $0x8003020080030200
+GLOBL table3<>(SB), RODATA|NOPTR, $64
 
-DATA table4<>+0(SB)/8, $0x0000003f0000003f
-DATA table4<>+8(SB)/8, $0x0000003f0000003f
-DATA table4<>+16(SB)/8, $0x0000003f0000003f
-DATA table4<>+24(SB)/8, $0x0000003f0000003f
-GLOBL table4<>(SB), RODATA|NOPTR, $32
+DATA table4<>+0(SB)/8, $0x0908070605040302
+DATA table4<>+8(SB)/8, $0x11100f0e0d0c0b0a
+DATA table4<>+16(SB)/8, $0x1918171615141312
+DATA table4<>+24(SB)/8, $0x21201f1e1d1c1b1a
+DATA table4<>+32(SB)/8, $0x2928272625242322
+DATA table4<>+40(SB)/8, $0x31302f2e2d2c2b2a
+DATA table4<>+48(SB)/8, $0x3938373635343332
+DATA table4<>+56(SB)/8, $0x808080803d3c3b3a
+GLOBL table4<>(SB), RODATA|NOPTR, $64
 
-DATA table5<>+0(SB)/8, $0x7003020270030202
-DATA table5<>+8(SB)/8, $0x7003020270030202
-DATA table5<>+16(SB)/8, $0x7003020270030202
-DATA table5<>+24(SB)/8, $0x7003020270030202
-GLOBL table5<>(SB), RODATA|NOPTR, $32
+DATA table5<>+0(SB)/8, $0x0303030303030303
+DATA table5<>+8(SB)/8, $0x0303030303030303
+DATA table5<>+16(SB)/8, $0x0303030303030303
+DATA table5<>+24(SB)/8, $0x0303030303030303
+DATA table5<>+32(SB)/8, $0x0303030303030303
+DATA table5<>+40(SB)/8, $0x0303030303030303
+DATA table5<>+48(SB)/8, $0x0303030303030303
+DATA table5<>+56(SB)/8, $0x0303030303030303
+GLOBL table5<>(SB), RODATA|NOPTR, $64
 
-DATA table6<>+0(SB)/8, $0x3b3b3b3b3b3b3b3b
-DATA table6<>+8(SB)/8, $0x3b3b3b3b3b3b3b3b
-DATA table6<>+16(SB)/8, $0x3b3b3b3b3b3b3b3b
-DATA table6<>+24(SB)/8, $0x3b3b3b3b3b3b3b3b
-GLOBL table6<>(SB), RODATA|NOPTR, $32
+DATA table6<>+0(SB)/8, $0x0003000300030003
+DATA table6<>+8(SB)/8, $0x0003000300030003
+DATA table6<>+16(SB)/8, $0x0003000300030003
+DATA table6<>+24(SB)/8, $0x0003000300030003
+DATA table6<>+32(SB)/8, $0x0003000300030003
+DATA table6<>+40(SB)/8, $0x0003000300030003
+DATA table6<>+48(SB)/8, $0x0003000300030003
+DATA table6<>+56(SB)/8, $0x0003000300030003
+GLOBL table6<>(SB), RODATA|NOPTR, $64
 
-DATA table7<>+0(SB)/8, $0x7070707070707070
-DATA table7<>+8(SB)/8, $0x7070707070707070
-DATA table7<>+16(SB)/8, $0x7070707070707070
-DATA table7<>+24(SB)/8, $0x7070707070707070
-GLOBL table7<>(SB), RODATA|NOPTR, $32
+DATA table7<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+24(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+32(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+40(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+48(SB)/8, $0x00ff00ff00ff00ff
+DATA table7<>+56(SB)/8, $0x00ff00ff00ff00ff
+GLOBL table7<>(SB), RODATA|NOPTR, $64
 
-DATA table8<>+0(SB)/8, $0x7776757473727170
-DATA table8<>+8(SB)/8, $0x7f7e7d7c7b7a7978
-DATA table8<>+16(SB)/8, $0x7776757473727170
-DATA table8<>+24(SB)/8, $0x7f7e7d7c7b7a7978
-GLOBL table8<>(SB), RODATA|NOPTR, $32
+DATA table8<>+0(SB)/8, $0x4040404040404040
+DATA table8<>+8(SB)/8, $0x4040404040404040
+DATA table8<>+16(SB)/8, $0x4040404040404040
+DATA table8<>+24(SB)/8, $0x4040404040404040
+DATA table8<>+32(SB)/8, $0x4040404040404040
+DATA table8<>+40(SB)/8, $0x4040404040404040
+DATA table8<>+48(SB)/8, $0x4040404040404040
+DATA table8<>+56(SB)/8, $0x4040404040404040
+GLOBL table8<>(SB), RODATA|NOPTR, $64
 
-DATA table9<>+0(SB)/8, $0x0010001000100010
-DATA table9<>+8(SB)/8, $0x0010001000100010
-DATA table9<>+16(SB)/8, $0x0010001000100010
-DATA table9<>+24(SB)/8, $0x0010001000100010
-GLOBL table9<>(SB), RODATA|NOPTR, $32
+DATA table9<>+0(SB)/8, $0x4000400040004000
+DATA table9<>+8(SB)/8, $0x4000400040004000
+DATA table9<>+16(SB)/8, $0x4000400040004000
+DATA table9<>+24(SB)/8, $0x4000400040004000
+DATA table9<>+32(SB)/8, $0x4000400040004000
+DATA table9<>+40(SB)/8, $0x4000400040004000
+DATA table9<>+48(SB)/8, $0x4000400040004000
+DATA table9<>+56(SB)/8, $0x4000400040004000
+GLOBL table9<>(SB), RODATA|NOPTR, $64
 
-DATA table10<>+0(SB)/8, $0xffff0000ffff0000
-DATA table10<>+8(SB)/8, $0xffff0000ffff0000
-DATA table10<>+16(SB)/8, $0xffff0000ffff0000
-DATA table10<>+24(SB)/8, $0xffff0000ffff0000
-GLOBL table10<>(SB), RODATA|NOPTR, $32
+DATA table10<>+0(SB)/8, $0x0040004000400040
+DATA table10<>+8(SB)/8, $0x0040004000400040
+DATA table10<>+16(SB)/8, $0x0040004000400040
+DATA table10<>+24(SB)/8, $0x0040004000400040
+DATA table10<>+32(SB)/8, $0x0040004000400040
+DATA table10<>+40(SB)/8, $0x0040004000400040
+DATA table10<>+48(SB)/8, $0x0040004000400040
+DATA table10<>+56(SB)/8, $0x0040004000400040
+GLOBL table10<>(SB), RODATA|NOPTR, $64
 
-DATA table11<>+0(SB)/8, $0xffffffff00000000
-DATA table11<>+8(SB)/8, $0xffffffff00000000
-DATA table11<>+16(SB)/8, $0xffffffff00000000
-DATA table11<>+24(SB)/8, $0xffffffff00000000
-GLOBL table11<>(SB), RODATA|NOPTR, $32
+DATA table11<>+0(SB)/8, $0x0000000000000000
+DATA table11<>+8(SB)/8, $0x0000000000000000
+DATA table11<>+16(SB)/8, $0x0000000000000000
+DATA table11<>+24(SB)/8, $0x0000000000000000
+DATA table11<>+32(SB)/8, $0x0000000000000000
+DATA table11<>+40(SB)/8, $0x0000000000000000
+DATA table11<>+48(SB)/8, $0x0000000000000000
+DATA table11<>+56(SB)/8, $0x0000000000000000
+GLOBL table11<>(SB), RODATA|NOPTR, $64
 
-DATA table12<>+0(SB)/8, $0x0000000000000000
-DATA table12<>+8(SB)/8, $0xffffffffffffffff
-DATA table12<>+16(SB)/8, $0x0000000000000000
-DATA table12<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table12<>(SB), RODATA|NOPTR, $32
+DATA table12<>+0(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+8(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+16(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+24(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+32(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+40(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+48(SB)/8, $0x07ff07ff07ff07ff
+DATA table12<>+56(SB)/8, $0x07ff07ff07ff07ff
+GLOBL table12<>(SB), RODATA|NOPTR, $64
 
-DATA table13<>+0(SB)/8, $0x0000000000000000
-DATA table13<>+8(SB)/8, $0x0000000000000000
-DATA table13<>+16(SB)/8, $0x0000000000000000
-DATA table13<>+24(SB)/8, $0x0000000000000000
+DATA table13<>+0(SB)/8, $0xff70ff70ff70ff70
+DATA table13<>+8(SB)/8, $0xff70ff70ff70ff70
+DATA table13<>+16(SB)/8, $0xff70ff70ff70ff70
+DATA table13<>+24(SB)/8, $0xff70ff70ff70ff70
 GLOBL table13<>(SB), RODATA|NOPTR, $32
 
-DATA table14<>+0(SB)/8, $0x0020002000200020
-DATA table14<>+8(SB)/8, $0x0020002000200020
-DATA table14<>+16(SB)/8, $0x0020002000200020
-DATA table14<>+24(SB)/8, $0x0020002000200020
+DATA table14<>+0(SB)/8, $0x076f076f076f076f
+DATA table14<>+8(SB)/8, $0x076f076f076f076f
+DATA table14<>+16(SB)/8, $0x075f075f075f075f
+DATA table14<>+24(SB)/8, $0x075f075f075f075f
 GLOBL table14<>(SB), RODATA|NOPTR, $32
 
-DATA table15<>+0(SB)/8, $0x0800080008000800
-DATA table15<>+8(SB)/8, $0x0800080008000800
-DATA table15<>+16(SB)/8, $0x0800080008000800
-DATA table15<>+24(SB)/8, $0x0800080008000800
+DATA table15<>+0(SB)/8, $0x0303030303030303
+DATA table15<>+8(SB)/8, $0x0303030303030303
+DATA table15<>+16(SB)/8, $0x0303030303030303
+DATA table15<>+24(SB)/8, $0x0303030303030303
 GLOBL table15<>(SB), RODATA|NOPTR, $32
 
-DATA table16<>+0(SB)/8, $0x0003000300030003
-DATA table16<>+8(SB)/8, $0x0003000300030003
-DATA table16<>+16(SB)/8, $0x0003000300030003
-DATA table16<>+24(SB)/8, $0x0003000300030003
+DATA table16<>+0(SB)/8, $0x0000003f0000003f
+DATA table16<>+8(SB)/8, $0x0000003f0000003f
+DATA table16<>+16(SB)/8, $0x0000003f0000003f
+DATA table16<>+24(SB)/8, $0x0000003f0000003f
 GLOBL table16<>(SB), RODATA|NOPTR, $32
 
-DATA table17<>+0(SB)/8, $0x0001000100010001
-DATA table17<>+8(SB)/8, $0x0001000100010001
-DATA table17<>+16(SB)/8, $0x0001000100010001
-DATA table17<>+24(SB)/8, $0x0001000100010001
+DATA table17<>+0(SB)/8, $0x7003020270030202
+DATA table17<>+8(SB)/8, $0x7003020270030202
+DATA table17<>+16(SB)/8, $0x7003020270030202
+DATA table17<>+24(SB)/8, $0x7003020270030202
 GLOBL table17<>(SB), RODATA|NOPTR, $32
 
-DATA table18<>+0(SB)/8, $0x0004000400040004
-DATA table18<>+8(SB)/8, $0x0004000400040004
-DATA table18<>+16(SB)/8, $0x0004000400040004
-DATA table18<>+24(SB)/8, $0x0004000400040004
+DATA table18<>+0(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA table18<>+8(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA table18<>+16(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA table18<>+24(SB)/8, $0x3b3b3b3b3b3b3b3b
 GLOBL table18<>(SB), RODATA|NOPTR, $32
 
-DATA table19<>+0(SB)/8, $0x0007000700070007
-DATA table19<>+8(SB)/8, $0x0007000700070007
-DATA table19<>+16(SB)/8, $0x0007000700070007
-DATA table19<>+24(SB)/8, $0x0007000700070007
+DATA table19<>+0(SB)/8, $0x7070707070707070
+DATA table19<>+8(SB)/8, $0x7070707070707070
+DATA table19<>+16(SB)/8, $0x7070707070707070
+DATA table19<>+24(SB)/8, $0x7070707070707070
 GLOBL table19<>(SB), RODATA|NOPTR, $32
 
-DATA table20<>+0(SB)/8, $0x00e000e000e000e0
-DATA table20<>+8(SB)/8, $0x00e000e000e000e0
-DATA table20<>+16(SB)/8, $0x00e000e000e000e0
-DATA table20<>+24(SB)/8, $0x00e000e000e000e0
+DATA table20<>+0(SB)/8, $0x7776757473727170
+DATA table20<>+8(SB)/8, $0x7f7e7d7c7b7a7978
+DATA table20<>+16(SB)/8, $0x7776757473727170
+DATA table20<>+24(SB)/8, $0x7f7e7d7c7b7a7978
 GLOBL table20<>(SB), RODATA|NOPTR, $32
 
-DATA table21<>+0(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table21<>+8(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table21<>+16(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table21<>+24(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table21<>+0(SB)/8, $0x0010001000100010
+DATA table21<>+8(SB)/8, $0x0010001000100010
+DATA table21<>+16(SB)/8, $0x0010001000100010
+DATA table21<>+24(SB)/8, $0x0010001000100010
 GLOBL table21<>(SB), RODATA|NOPTR, $32
 
-DATA table22<>+0(SB)/8, $0x0000000000000000
-DATA table22<>+8(SB)/8, $0x0000000000000000
-DATA table22<>+16(SB)/8, $0xffffffffffffffff
-DATA table22<>+24(SB)/8, $0xffffffffffffffff
+DATA table22<>+0(SB)/8, $0xffff0000ffff0000
+DATA table22<>+8(SB)/8, $0xffff0000ffff0000
+DATA table22<>+16(SB)/8, $0xffff0000ffff0000
+DATA table22<>+24(SB)/8, $0xffff0000ffff0000
 GLOBL table22<>(SB), RODATA|NOPTR, $32
 
-DATA table23<>+0(SB)/8, $0xc000c000c000c000
-DATA table23<>+8(SB)/8, $0xc000c000c000c000
-DATA table23<>+16(SB)/8, $0xc000c000c000c000
-DATA table23<>+24(SB)/8, $0xc000c000c000c000
+DATA table23<>+0(SB)/8, $0xffffffff00000000
+DATA table23<>+8(SB)/8, $0xffffffff00000000
+DATA table23<>+16(SB)/8, $0xffffffff00000000
+DATA table23<>+24(SB)/8, $0xffffffff00000000
 GLOBL table23<>(SB), RODATA|NOPTR, $32
 
-DATA table24<>+0(SB)/8, $0x0706050403020100
-DATA table24<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+32(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+40(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+64(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+72(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+80(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+88(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+96(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+104(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+112(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+120(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table24<>+128(SB)/8, $0x0706050403020100
-DATA table24<>+136(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+144(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+152(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+160(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+168(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+176(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+184(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+192(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+200(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+208(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+216(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+224(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+232(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+240(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+248(SB)/8, $0x0f0e0f0e0f0e0f0e
-DATA table24<>+256(SB)/8, $0x0706050403020100
-DATA table24<>+264(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+272(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table24<>+280(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table24<>+288(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table24<>+296(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table24<>+304(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table24<>+312(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table24<>+320(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table24<>+328(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table24<>+336(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table24<>+344(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table24<>+352(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table24<>+360(SB)/8, $0x0f0e0d0f0e0d0f0e
-DATA table24<>+368(SB)/8, $0x0e0d0f0e0d0f0e0d
-DATA table24<>+376(SB)/8, $0x0d0f0e0d0f0e0d0f
-DATA table24<>+384(SB)/8, $0x0706050403020100
-DATA table24<>+392(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+400(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+408(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+416(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+424(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+432(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+440(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+448(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+456(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+464(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+472(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+480(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+488(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+496(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+504(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table24<>+512(SB)/8, $0x0706050403020100
-DATA table24<>+520(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+528(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table24<>+536(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table24<>+544(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table24<>+552(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table24<>+560(SB)/8, $0x0f0e0d0c0b0f0e0d
-DATA table24<>+568(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table24<>+576(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table24<>+584(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table24<>+592(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table24<>+600(SB)/8, $0x0f0e0d0c0b0f0e0d
-DATA table24<>+608(SB)/8, $0x0d0c0b0f0e0d0c0b
-DATA table24<>+616(SB)/8, $0x0b0f0e0d0c0b0f0e
-DATA table24<>+624(SB)/8, $0x0e0d0c0b0f0e0d0c
-DATA table24<>+632(SB)/8, $0x0c0b0f0e0d0c0b0f
-DATA table24<>+640(SB)/8, $0x0706050403020100
-DATA table24<>+648(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+656(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table24<>+664(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table24<>+672(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table24<>+680(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table24<>+688(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table24<>+696(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table24<>+704(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table24<>+712(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table24<>+720(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table24<>+728(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table24<>+736(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table24<>+744(SB)/8, $0x0f0e0d0c0b0a0f0e
-DATA table24<>+752(SB)/8, $0x0b0a0f0e0d0c0b0a
-DATA table24<>+760(SB)/8, $0x0d0c0b0a0f0e0d0c
-DATA table24<>+768(SB)/8, $0x0706050403020100
-DATA table24<>+776(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+784(SB)/8, $0x090f0e0d0c0b0a09
-DATA table24<>+792(SB)/8, $0x0a090f0e0d0c0b0a
-DATA table24<>+800(SB)/8, $0x0b0a090f0e0d0c0b
-DATA table24<>+808(SB)/8, $0x0c0b0a090f0e0d0c
-DATA table24<>+816(SB)/8, $0x0d0c0b0a090f0e0d
-DATA table24<>+824(SB)/8, $0x0e0d0c0b0a090f0e
-DATA table24<>+832(SB)/8, $0x0f0e0d0c0b0a090f
-DATA table24<>+840(SB)/8, $0x090f0e0d0c0b0a09
-DATA table24<>+848(SB)/8, $0x0a090f0e0d0c0b0a
-DATA table24<>+856(SB)/8, $0x0b0a090f0e0d0c0b
-DATA table24<>+864(SB)/8, $0x0c0b0a090f0e0d0c
-DATA table24<>+872(SB)/8, $0x0d0c0b0a090f0e0d
-DATA table24<>+880(SB)/8, $0x0e0d0c0b0a090f0e
-DATA table24<>+888(SB)/8, $0x0f0e0d0c0b0a090f
-DATA table24<>+896(SB)/8, $0x0706050403020100
-DATA table24<>+904(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+912(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+920(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+928(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+936(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+944(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+952(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+960(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+968(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+976(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+984(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+992(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1000(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1008(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1016(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1024(SB)/8, $0x0706050403020100
-DATA table24<>+1032(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1040(SB)/8, $0x0e0d0c0b0a090807
-DATA table24<>+1048(SB)/8, $0x0d0c0b0a0908070f
-DATA table24<>+1056(SB)/8, $0x0c0b0a0908070f0e
-DATA table24<>+1064(SB)/8, $0x0b0a0908070f0e0d
-DATA table24<>+1072(SB)/8, $0x0a0908070f0e0d0c
-DATA table24<>+1080(SB)/8, $0x0908070f0e0d0c0b
-DATA table24<>+1088(SB)/8, $0x08070f0e0d0c0b0a
-DATA table24<>+1096(SB)/8, $0x070f0e0d0c0b0a09
-DATA table24<>+1104(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1112(SB)/8, $0x0e0d0c0b0a090807
-DATA table24<>+1120(SB)/8, $0x0d0c0b0a0908070f
-DATA table24<>+1128(SB)/8, $0x0c0b0a0908070f0e
-DATA table24<>+1136(SB)/8, $0x0b0a0908070f0e0d
-DATA table24<>+1144(SB)/8, $0x0a0908070f0e0d0c
-DATA table24<>+1152(SB)/8, $0x0706050403020100
-DATA table24<>+1160(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1168(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1176(SB)/8, $0x0b0a090807060f0e
-DATA table24<>+1184(SB)/8, $0x090807060f0e0d0c
-DATA table24<>+1192(SB)/8, $0x07060f0e0d0c0b0a
-DATA table24<>+1200(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1208(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1216(SB)/8, $0x0b0a090807060f0e
-DATA table24<>+1224(SB)/8, $0x090807060f0e0d0c
-DATA table24<>+1232(SB)/8, $0x07060f0e0d0c0b0a
-DATA table24<>+1240(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1248(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1256(SB)/8, $0x0b0a090807060f0e
-DATA table24<>+1264(SB)/8, $0x090807060f0e0d0c
-DATA table24<>+1272(SB)/8, $0x07060f0e0d0c0b0a
-DATA table24<>+1280(SB)/8, $0x0706050403020100
-DATA table24<>+1288(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1296(SB)/8, $0x0c0b0a0908070605
-DATA table24<>+1304(SB)/8, $0x09080706050f0e0d
-DATA table24<>+1312(SB)/8, $0x06050f0e0d0c0b0a
-DATA table24<>+1320(SB)/8, $0x0e0d0c0b0a090807
-DATA table24<>+1328(SB)/8, $0x0b0a09080706050f
-DATA table24<>+1336(SB)/8, $0x080706050f0e0d0c
-DATA table24<>+1344(SB)/8, $0x050f0e0d0c0b0a09
-DATA table24<>+1352(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1360(SB)/8, $0x0a09080706050f0e
-DATA table24<>+1368(SB)/8, $0x0706050f0e0d0c0b
-DATA table24<>+1376(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1384(SB)/8, $0x0c0b0a0908070605
-DATA table24<>+1392(SB)/8, $0x09080706050f0e0d
-DATA table24<>+1400(SB)/8, $0x06050f0e0d0c0b0a
-DATA table24<>+1408(SB)/8, $0x0706050403020100
-DATA table24<>+1416(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1424(SB)/8, $0x0b0a090807060504
-DATA table24<>+1432(SB)/8, $0x070605040f0e0d0c
-DATA table24<>+1440(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1448(SB)/8, $0x0b0a090807060504
-DATA table24<>+1456(SB)/8, $0x070605040f0e0d0c
-DATA table24<>+1464(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1472(SB)/8, $0x0b0a090807060504
-DATA table24<>+1480(SB)/8, $0x070605040f0e0d0c
-DATA table24<>+1488(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1496(SB)/8, $0x0b0a090807060504
-DATA table24<>+1504(SB)/8, $0x070605040f0e0d0c
-DATA table24<>+1512(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1520(SB)/8, $0x0b0a090807060504
-DATA table24<>+1528(SB)/8, $0x070605040f0e0d0c
-DATA table24<>+1536(SB)/8, $0x0706050403020100
-DATA table24<>+1544(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1552(SB)/8, $0x0a09080706050403
-DATA table24<>+1560(SB)/8, $0x0504030f0e0d0c0b
-DATA table24<>+1568(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1576(SB)/8, $0x0807060504030f0e
-DATA table24<>+1584(SB)/8, $0x030f0e0d0c0b0a09
-DATA table24<>+1592(SB)/8, $0x0b0a090807060504
-DATA table24<>+1600(SB)/8, $0x060504030f0e0d0c
-DATA table24<>+1608(SB)/8, $0x0e0d0c0b0a090807
-DATA table24<>+1616(SB)/8, $0x090807060504030f
-DATA table24<>+1624(SB)/8, $0x04030f0e0d0c0b0a
-DATA table24<>+1632(SB)/8, $0x0c0b0a0908070605
-DATA table24<>+1640(SB)/8, $0x07060504030f0e0d
-DATA table24<>+1648(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1656(SB)/8, $0x0a09080706050403
-DATA table24<>+1664(SB)/8, $0x0706050403020100
-DATA table24<>+1672(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1680(SB)/8, $0x0908070605040302
-DATA table24<>+1688(SB)/8, $0x03020f0e0d0c0b0a
-DATA table24<>+1696(SB)/8, $0x0b0a090807060504
-DATA table24<>+1704(SB)/8, $0x050403020f0e0d0c
-DATA table24<>+1712(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1720(SB)/8, $0x0706050403020f0e
-DATA table24<>+1728(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1736(SB)/8, $0x0908070605040302
-DATA table24<>+1744(SB)/8, $0x03020f0e0d0c0b0a
-DATA table24<>+1752(SB)/8, $0x0b0a090807060504
-DATA table24<>+1760(SB)/8, $0x050403020f0e0d0c
-DATA table24<>+1768(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1776(SB)/8, $0x0706050403020f0e
-DATA table24<>+1784(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1792(SB)/8, $0x0706050403020100
-DATA table24<>+1800(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1808(SB)/8, $0x0807060504030201
-DATA table24<>+1816(SB)/8, $0x010f0e0d0c0b0a09
-DATA table24<>+1824(SB)/8, $0x0908070605040302
-DATA table24<>+1832(SB)/8, $0x02010f0e0d0c0b0a
-DATA table24<>+1840(SB)/8, $0x0a09080706050403
-DATA table24<>+1848(SB)/8, $0x0302010f0e0d0c0b
-DATA table24<>+1856(SB)/8, $0x0b0a090807060504
-DATA table24<>+1864(SB)/8, $0x040302010f0e0d0c
-DATA table24<>+1872(SB)/8, $0x0c0b0a0908070605
-DATA table24<>+1880(SB)/8, $0x05040302010f0e0d
-DATA table24<>+1888(SB)/8, $0x0d0c0b0a09080706
-DATA table24<>+1896(SB)/8, $0x0605040302010f0e
-DATA table24<>+1904(SB)/8, $0x0e0d0c0b0a090807
-DATA table24<>+1912(SB)/8, $0x070605040302010f
-DATA table24<>+1920(SB)/8, $0x0706050403020100
-DATA table24<>+1928(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1936(SB)/8, $0x0706050403020100
-DATA table24<>+1944(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1952(SB)/8, $0x0706050403020100
-DATA table24<>+1960(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1968(SB)/8, $0x0706050403020100
-DATA table24<>+1976(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+1984(SB)/8, $0x0706050403020100
-DATA table24<>+1992(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+2000(SB)/8, $0x0706050403020100
-DATA table24<>+2008(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+2016(SB)/8, $0x0706050403020100
-DATA table24<>+2024(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table24<>+2032(SB)/8, $0x0706050403020100
-DATA table24<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table24<>(SB), RODATA|NOPTR, $2048
+DATA table24<>+0(SB)/8, $0x0000000000000000
+DATA table24<>+8(SB)/8, $0xffffffffffffffff
+DATA table24<>+16(SB)/8, $0x0000000000000000
+DATA table24<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table24<>(SB), RODATA|NOPTR, $32
 
-DATA table25<>+0(SB)/8, $0xffffffffffffffff
-DATA table25<>+8(SB)/8, $0xffffffffffffffff
-DATA table25<>+16(SB)/8, $0x0706050403020100
-DATA table25<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table25<>+32(SB)/8, $0xffffffffffffffff
-DATA table25<>+40(SB)/8, $0xffffffffffffffff
-GLOBL table25<>(SB), RODATA|NOPTR, $48
+DATA table25<>+0(SB)/8, $0x0000000000000000
+DATA table25<>+8(SB)/8, $0x0000000000000000
+DATA table25<>+16(SB)/8, $0x0000000000000000
+DATA table25<>+24(SB)/8, $0x0000000000000000
+GLOBL table25<>(SB), RODATA|NOPTR, $32
+
+DATA table26<>+0(SB)/8, $0x0020002000200020
+DATA table26<>+8(SB)/8, $0x0020002000200020
+DATA table26<>+16(SB)/8, $0x0020002000200020
+DATA table26<>+24(SB)/8, $0x0020002000200020
+GLOBL table26<>(SB), RODATA|NOPTR, $32
+
+DATA table27<>+0(SB)/8, $0x0800080008000800
+DATA table27<>+8(SB)/8, $0x0800080008000800
+DATA table27<>+16(SB)/8, $0x0800080008000800
+DATA table27<>+24(SB)/8, $0x0800080008000800
+GLOBL table27<>(SB), RODATA|NOPTR, $32
+
+DATA table28<>+0(SB)/8, $0x0003000300030003
+DATA table28<>+8(SB)/8, $0x0003000300030003
+DATA table28<>+16(SB)/8, $0x0003000300030003
+DATA table28<>+24(SB)/8, $0x0003000300030003
+GLOBL table28<>(SB), RODATA|NOPTR, $32
+
+DATA table29<>+0(SB)/8, $0x0001000100010001
+DATA table29<>+8(SB)/8, $0x0001000100010001
+DATA table29<>+16(SB)/8, $0x0001000100010001
+DATA table29<>+24(SB)/8, $0x0001000100010001
+GLOBL table29<>(SB), RODATA|NOPTR, $32
+
+DATA table30<>+0(SB)/8, $0x0004000400040004
+DATA table30<>+8(SB)/8, $0x0004000400040004
+DATA table30<>+16(SB)/8, $0x0004000400040004
+DATA table30<>+24(SB)/8, $0x0004000400040004
+GLOBL table30<>(SB), RODATA|NOPTR, $32
+
+DATA table31<>+0(SB)/8, $0x0007000700070007
+DATA table31<>+8(SB)/8, $0x0007000700070007
+DATA table31<>+16(SB)/8, $0x0007000700070007
+DATA table31<>+24(SB)/8, $0x0007000700070007
+GLOBL table31<>(SB), RODATA|NOPTR, $32
+
+DATA table32<>+0(SB)/8, $0x00e000e000e000e0
+DATA table32<>+8(SB)/8, $0x00e000e000e000e0
+DATA table32<>+16(SB)/8, $0x00e000e000e000e0
+DATA table32<>+24(SB)/8, $0x00e000e000e000e0
+GLOBL table32<>(SB), RODATA|NOPTR, $32
+
+DATA table33<>+0(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table33<>+8(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table33<>+16(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table33<>+24(SB)/8, $0x0f0e0f0e0f0e0f0e
+GLOBL table33<>(SB), RODATA|NOPTR, $32
+
+DATA table34<>+0(SB)/8, $0x0000000000000000
+DATA table34<>+8(SB)/8, $0x0000000000000000
+DATA table34<>+16(SB)/8, $0xffffffffffffffff
+DATA table34<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table34<>(SB), RODATA|NOPTR, $32
+
+DATA table35<>+0(SB)/8, $0xc000c000c000c000
+DATA table35<>+8(SB)/8, $0xc000c000c000c000
+DATA table35<>+16(SB)/8, $0xc000c000c000c000
+DATA table35<>+24(SB)/8, $0xc000c000c000c000
+GLOBL table35<>(SB), RODATA|NOPTR, $32
+
+DATA table36<>+0(SB)/8, $0x0706050403020100
+DATA table36<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+32(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+40(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+64(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+72(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+80(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+88(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+96(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+104(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+112(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+120(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table36<>+128(SB)/8, $0x0706050403020100
+DATA table36<>+136(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+144(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+152(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+160(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+168(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+176(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+184(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+192(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+200(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+208(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+216(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+224(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+232(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+240(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+248(SB)/8, $0x0f0e0f0e0f0e0f0e
+DATA table36<>+256(SB)/8, $0x0706050403020100
+DATA table36<>+264(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+272(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table36<>+280(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table36<>+288(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table36<>+296(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table36<>+304(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table36<>+312(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table36<>+320(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table36<>+328(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table36<>+336(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table36<>+344(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table36<>+352(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table36<>+360(SB)/8, $0x0f0e0d0f0e0d0f0e
+DATA table36<>+368(SB)/8, $0x0e0d0f0e0d0f0e0d
+DATA table36<>+376(SB)/8, $0x0d0f0e0d0f0e0d0f
+DATA table36<>+384(SB)/8, $0x0706050403020100
+DATA table36<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+400(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+408(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+416(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+424(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+432(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+440(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+448(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+456(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+464(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+472(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+480(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+488(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+496(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+504(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table36<>+512(SB)/8, $0x0706050403020100
+DATA table36<>+520(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+528(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table36<>+536(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table36<>+544(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table36<>+552(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table36<>+560(SB)/8, $0x0f0e0d0c0b0f0e0d
+DATA table36<>+568(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table36<>+576(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table36<>+584(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table36<>+592(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table36<>+600(SB)/8, $0x0f0e0d0c0b0f0e0d
+DATA table36<>+608(SB)/8, $0x0d0c0b0f0e0d0c0b
+DATA table36<>+616(SB)/8, $0x0b0f0e0d0c0b0f0e
+DATA table36<>+624(SB)/8, $0x0e0d0c0b0f0e0d0c
+DATA table36<>+632(SB)/8, $0x0c0b0f0e0d0c0b0f
+DATA table36<>+640(SB)/8, $0x0706050403020100
+DATA table36<>+648(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+656(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table36<>+664(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table36<>+672(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table36<>+680(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table36<>+688(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table36<>+696(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table36<>+704(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table36<>+712(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table36<>+720(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table36<>+728(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table36<>+736(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table36<>+744(SB)/8, $0x0f0e0d0c0b0a0f0e
+DATA table36<>+752(SB)/8, $0x0b0a0f0e0d0c0b0a
+DATA table36<>+760(SB)/8, $0x0d0c0b0a0f0e0d0c
+DATA table36<>+768(SB)/8, $0x0706050403020100
+DATA table36<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+784(SB)/8, $0x090f0e0d0c0b0a09
+DATA table36<>+792(SB)/8, $0x0a090f0e0d0c0b0a
+DATA table36<>+800(SB)/8, $0x0b0a090f0e0d0c0b
+DATA table36<>+808(SB)/8, $0x0c0b0a090f0e0d0c
+DATA table36<>+816(SB)/8, $0x0d0c0b0a090f0e0d
+DATA table36<>+824(SB)/8, $0x0e0d0c0b0a090f0e
+DATA table36<>+832(SB)/8, $0x0f0e0d0c0b0a090f
+DATA table36<>+840(SB)/8, $0x090f0e0d0c0b0a09
+DATA table36<>+848(SB)/8, $0x0a090f0e0d0c0b0a
+DATA table36<>+856(SB)/8, $0x0b0a090f0e0d0c0b
+DATA table36<>+864(SB)/8, $0x0c0b0a090f0e0d0c
+DATA table36<>+872(SB)/8, $0x0d0c0b0a090f0e0d
+DATA table36<>+880(SB)/8, $0x0e0d0c0b0a090f0e
+DATA table36<>+888(SB)/8, $0x0f0e0d0c0b0a090f
+DATA table36<>+896(SB)/8, $0x0706050403020100
+DATA table36<>+904(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+912(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+920(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+928(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+936(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+944(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+952(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+960(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+968(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+976(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+984(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+992(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1000(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1008(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1016(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1024(SB)/8, $0x0706050403020100
+DATA table36<>+1032(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1040(SB)/8, $0x0e0d0c0b0a090807
+DATA table36<>+1048(SB)/8, $0x0d0c0b0a0908070f
+DATA table36<>+1056(SB)/8, $0x0c0b0a0908070f0e
+DATA table36<>+1064(SB)/8, $0x0b0a0908070f0e0d
+DATA table36<>+1072(SB)/8, $0x0a0908070f0e0d0c
+DATA table36<>+1080(SB)/8, $0x0908070f0e0d0c0b
+DATA table36<>+1088(SB)/8, $0x08070f0e0d0c0b0a
+DATA table36<>+1096(SB)/8, $0x070f0e0d0c0b0a09
+DATA table36<>+1104(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1112(SB)/8, $0x0e0d0c0b0a090807
+DATA table36<>+1120(SB)/8, $0x0d0c0b0a0908070f
+DATA table36<>+1128(SB)/8, $0x0c0b0a0908070f0e
+DATA table36<>+1136(SB)/8, $0x0b0a0908070f0e0d
+DATA table36<>+1144(SB)/8, $0x0a0908070f0e0d0c
+DATA table36<>+1152(SB)/8, $0x0706050403020100
+DATA table36<>+1160(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1168(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1176(SB)/8, $0x0b0a090807060f0e
+DATA table36<>+1184(SB)/8, $0x090807060f0e0d0c
+DATA table36<>+1192(SB)/8, $0x07060f0e0d0c0b0a
+DATA table36<>+1200(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1208(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1216(SB)/8, $0x0b0a090807060f0e
+DATA table36<>+1224(SB)/8, $0x090807060f0e0d0c
+DATA table36<>+1232(SB)/8, $0x07060f0e0d0c0b0a
+DATA table36<>+1240(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1248(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1256(SB)/8, $0x0b0a090807060f0e
+DATA table36<>+1264(SB)/8, $0x090807060f0e0d0c
+DATA table36<>+1272(SB)/8, $0x07060f0e0d0c0b0a
+DATA table36<>+1280(SB)/8, $0x0706050403020100
+DATA table36<>+1288(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1296(SB)/8, $0x0c0b0a0908070605
+DATA table36<>+1304(SB)/8, $0x09080706050f0e0d
+DATA table36<>+1312(SB)/8, $0x06050f0e0d0c0b0a
+DATA table36<>+1320(SB)/8, $0x0e0d0c0b0a090807
+DATA table36<>+1328(SB)/8, $0x0b0a09080706050f
+DATA table36<>+1336(SB)/8, $0x080706050f0e0d0c
+DATA table36<>+1344(SB)/8, $0x050f0e0d0c0b0a09
+DATA table36<>+1352(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1360(SB)/8, $0x0a09080706050f0e
+DATA table36<>+1368(SB)/8, $0x0706050f0e0d0c0b
+DATA table36<>+1376(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1384(SB)/8, $0x0c0b0a0908070605
+DATA table36<>+1392(SB)/8, $0x09080706050f0e0d
+DATA table36<>+1400(SB)/8, $0x06050f0e0d0c0b0a
+DATA table36<>+1408(SB)/8, $0x0706050403020100
+DATA table36<>+1416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1424(SB)/8, $0x0b0a090807060504
+DATA table36<>+1432(SB)/8, $0x070605040f0e0d0c
+DATA table36<>+1440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1448(SB)/8, $0x0b0a090807060504
+DATA table36<>+1456(SB)/8, $0x070605040f0e0d0c
+DATA table36<>+1464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1472(SB)/8, $0x0b0a090807060504
+DATA table36<>+1480(SB)/8, $0x070605040f0e0d0c
+DATA table36<>+1488(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1496(SB)/8, $0x0b0a090807060504
+DATA table36<>+1504(SB)/8, $0x070605040f0e0d0c
+DATA table36<>+1512(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1520(SB)/8, $0x0b0a090807060504
+DATA table36<>+1528(SB)/8, $0x070605040f0e0d0c
+DATA table36<>+1536(SB)/8, $0x0706050403020100
+DATA table36<>+1544(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1552(SB)/8, $0x0a09080706050403
+DATA table36<>+1560(SB)/8, $0x0504030f0e0d0c0b
+DATA table36<>+1568(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1576(SB)/8, $0x0807060504030f0e
+DATA table36<>+1584(SB)/8, $0x030f0e0d0c0b0a09
+DATA table36<>+1592(SB)/8, $0x0b0a090807060504
+DATA table36<>+1600(SB)/8, $0x060504030f0e0d0c
+DATA table36<>+1608(SB)/8, $0x0e0d0c0b0a090807
+DATA table36<>+1616(SB)/8, $0x090807060504030f
+DATA table36<>+1624(SB)/8, $0x04030f0e0d0c0b0a
+DATA table36<>+1632(SB)/8, $0x0c0b0a0908070605
+DATA table36<>+1640(SB)/8, $0x07060504030f0e0d
+DATA table36<>+1648(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1656(SB)/8, $0x0a09080706050403
+DATA table36<>+1664(SB)/8, $0x0706050403020100
+DATA table36<>+1672(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1680(SB)/8, $0x0908070605040302
+DATA table36<>+1688(SB)/8, $0x03020f0e0d0c0b0a
+DATA table36<>+1696(SB)/8, $0x0b0a090807060504
+DATA table36<>+1704(SB)/8, $0x050403020f0e0d0c
+DATA table36<>+1712(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1720(SB)/8, $0x0706050403020f0e
+DATA table36<>+1728(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1736(SB)/8, $0x0908070605040302
+DATA table36<>+1744(SB)/8, $0x03020f0e0d0c0b0a
+DATA table36<>+1752(SB)/8, $0x0b0a090807060504
+DATA table36<>+1760(SB)/8, $0x050403020f0e0d0c
+DATA table36<>+1768(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1776(SB)/8, $0x0706050403020f0e
+DATA table36<>+1784(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1792(SB)/8, $0x0706050403020100
+DATA table36<>+1800(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1808(SB)/8, $0x0807060504030201
+DATA table36<>+1816(SB)/8, $0x010f0e0d0c0b0a09
+DATA table36<>+1824(SB)/8, $0x0908070605040302
+DATA table36<>+1832(SB)/8, $0x02010f0e0d0c0b0a
+DATA table36<>+1840(SB)/8, $0x0a09080706050403
+DATA table36<>+1848(SB)/8, $0x0302010f0e0d0c0b
+DATA table36<>+1856(SB)/8, $0x0b0a090807060504
+DATA table36<>+1864(SB)/8, $0x040302010f0e0d0c
+DATA table36<>+1872(SB)/8, $0x0c0b0a0908070605
+DATA table36<>+1880(SB)/8, $0x05040302010f0e0d
+DATA table36<>+1888(SB)/8, $0x0d0c0b0a09080706
+DATA table36<>+1896(SB)/8, $0x0605040302010f0e
+DATA table36<>+1904(SB)/8, $0x0e0d0c0b0a090807
+DATA table36<>+1912(SB)/8, $0x070605040302010f
+DATA table36<>+1920(SB)/8, $0x0706050403020100
+DATA table36<>+1928(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1936(SB)/8, $0x0706050403020100
+DATA table36<>+1944(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1952(SB)/8, $0x0706050403020100
+DATA table36<>+1960(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1968(SB)/8, $0x0706050403020100
+DATA table36<>+1976(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+1984(SB)/8, $0x0706050403020100
+DATA table36<>+1992(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+2000(SB)/8, $0x0706050403020100
+DATA table36<>+2008(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+2016(SB)/8, $0x0706050403020100
+DATA table36<>+2024(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+2032(SB)/8, $0x0706050403020100
+DATA table36<>+2040(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table36<>(SB), RODATA|NOPTR, $2048
+
+DATA table37<>+0(SB)/8, $0xffffffffffffffff
+DATA table37<>+8(SB)/8, $0xffffffffffffffff
+DATA table37<>+16(SB)/8, $0x0706050403020100
+DATA table37<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table37<>+32(SB)/8, $0xffffffffffffffff
+DATA table37<>+40(SB)/8, $0xffffffffffffffff
+GLOBL table37<>(SB), RODATA|NOPTR, $48
 
 // func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
 // Requires: AVX, AVX2, CMOV
@@ -2779,61 +2993,61 @@ TEXT ·lz4AVX2(SB), $24-80
 	LEAQ  (DX)(BX*1), DX
 	MOVQ  DX, 16(SP)
 
-apart161:
+apart164:
 	CMPQ           CX, (SP)
-	JGT            stop160
+	JGT            stop163
 	LEAQ           1(CX), DX
 	MOVBQZX        (CX), BX
 	MOVQ           BX, SI
 	SHRQ           $0x04, SI
 	ANDQ           $0x0f, BX
 	CMPQ           SI, $0x0f
-	JEQ            long163
+	JEQ            long166
 	CMPQ           BX, $0x0f
-	JEQ            long163
+	JEQ            long166
 	MOVWQZX        (DX)(SI*1), DI
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R8
 	CMPQ           R8, 16(SP)
-	JGT            stop160
+	JGT            stop163
 	VBROADCASTI128 (DX), Y0
 	VMOVDQU        X0, (AX)
 	MOVQ           R8, DX
 	SUBQ           DI, DX
 	CMPQ           DX, 8(SP)
-	JLT            stop160
+	JLT            stop163
 	CMPQ           DI, $0x20
-	JCS            within168
+	JCS            within171
 	VMOVDQU        (DX), Y0
 	VMOVDQU        Y0, (R8)
 
-matched170:
+matched173:
 	LEAQ (R8)(BX*1), AX
 	ADDQ $0x03, CX
 	ADDQ SI, CX
-	JMP  apart161
+	JMP  apart164
 
-within168:
+within171:
 	CMPQ DI, $0x10
-	JLS  within169
+	JLS  within172
 	MOVQ $+0, AX
 
-more171:
+more174:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R8)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more171
-	JMP     matched170
+	JLT     more174
+	JMP     matched173
 
-within169:
+within172:
 	LEAQ           -16(R8), DX
 	CMPQ           DX, 8(SP)
-	JLT            stop160
+	JLT            stop163
 	VBROADCASTI128 -16(R8), Y0
 	SHLQ           $0x07, DI
-	JZ             stop160
-	LEAQ           table24<>+0(SB), AX
+	JZ             stop163
+	LEAQ           table36<>+0(SB), AX
 	ADDQ           AX, DI
 	VPSHUFB        -112(DI), Y0, Y1
 	VMOVDQU        Y1, (R8)
@@ -2842,19 +3056,19 @@ within169:
 	LEAQ           (R8)(BX*1), AX
 	ADDQ           $0x03, CX
 	ADDQ           SI, CX
-	JMP            nearby162
+	JMP            nearby165
 
-long163:
+long166:
 	MOVBQZX        (DX), DI
 	ADDQ           $0x0f, DI
 	CMPQ           SI, $0x0f
 	CMOVQEQ        DI, SI
 	SBBQ           $-1, DX
 	CMPQ           SI, $0x0000010e
-	JEQ            stop160
+	JEQ            stop163
 	LEAQ           2(DX)(SI*1), DI
 	CMPQ           DI, (SP)
-	JGT            stop160
+	JGT            stop163
 	MOVWQZX        -2(DI), R8
 	MOVBQZX        (DI), R9
 	ADDQ           $0x0f, R9
@@ -2862,81 +3076,81 @@ long163:
 	CMOVQEQ        R9, BX
 	SBBQ           $-1, DI
 	CMPQ           BX, $0x0000010e
-	JEQ            stop160
+	JEQ            stop163
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R9
 	LEAQ           (R9)(BX*1), R10
 	CMPQ           R10, 16(SP)
-	JGT            stop160
+	JGT            stop163
 	VBROADCASTI128 (DX), Y0
 	VMOVDQU        X0, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals172
+	JHI            manyLiterals175
 
-copied174:
+copied177:
 	MOVQ    R9, DX
 	SUBQ    R8, DX
 	CMPQ    DX, 8(SP)
-	JLT     stop160
+	JLT     stop163
 	CMPQ    R8, $0x20
-	JCS     within176
+	JCS     within179
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    BX, $0x20
-	JHI     longMatch173
+	JHI     longMatch176
 
-matched178:
+matched181:
 	LEAQ (R9)(BX*1), AX
 	MOVQ DI, CX
-	JMP  apart161
+	JMP  apart164
 
-manyLiterals172:
+manyLiterals175:
 	MOVQ $0x00000010, R10
 
-rest179:
+rest182:
 	VMOVDQU (DX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(DX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest179
-	JMP     copied174
+	JLT     rest182
+	JMP     copied177
 
-longMatch173:
+longMatch176:
 	MOVQ $0x00000020, AX
 
-rest180:
+rest183:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(DX)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, BX
-	JLT     rest180
-	JMP     matched178
+	JLT     rest183
+	JMP     matched181
 
-within176:
+within179:
 	CMPQ R8, $0x10
-	JLS  within177
+	JLS  within180
 	MOVQ $+0, AX
 
-more181:
+more184:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more181
-	JMP     matched178
+	JLT     more184
+	JMP     matched181
 
-within177:
+within180:
 	LEAQ           -16(R9), DX
 	CMPQ           DX, 8(SP)
-	JLT            stop160
+	JLT            stop163
 	VBROADCASTI128 -16(R9), Y0
 	SHLQ           $0x07, R8
-	JZ             stop160
-	LEAQ           table24<>+0(SB), AX
+	JZ             stop163
+	LEAQ           table36<>+0(SB), AX
 	ADDQ           AX, R8
 	MOVQ           BX, AX
 	VPSHUFB        -112(R8), Y0, Y1
@@ -2944,10 +3158,10 @@ within177:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(R9)
 	CMPQ           AX, $0x40
-	JLS            rest182
+	JLS            rest185
 	MOVQ           R9, CX
 
-more183:
+more186:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, CX
@@ -2957,46 +3171,46 @@ more183:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(CX)
 	CMPQ           AX, $0x40
-	JHI            more183
+	JHI            more186
 
-rest182:
+rest185:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(BX*1), AX
 	MOVQ           DI, CX
 
-nearby162:
+nearby165:
 	CMPQ           CX, (SP)
-	JGT            stop160
+	JGT            stop163
 	LEAQ           1(CX), DX
 	MOVBQZX        (CX), BX
 	MOVQ           BX, SI
 	SHRQ           $0x04, SI
 	ANDQ           $0x0f, BX
 	CMPQ           SI, $0x0f
-	JEQ            long184
+	JEQ            long187
 	CMPQ           BX, $0x0f
-	JEQ            long184
+	JEQ            long187
 	MOVWQZX        (DX)(SI*1), DI
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R8
 	CMPQ           R8, 16(SP)
-	JGT            stop160
+	JGT            stop163
 	VBROADCASTI128 (DX), Y1
 	VMOVDQU        X1, (AX)
 	CMPQ           DI, $0x10
-	JHI            copied187
-	LEAQ           table25<>+0(SB), DX
+	JHI            copied190
+	LEAQ           table37<>+0(SB), DX
 	VBROADCASTI128 (DX)(SI*1), Y2
 	VPSHUFB        Y2, Y1, Y1
 	VBROADCASTI128 16(DX)(SI*1), Y2
 	VPSHUFB        Y2, Y0, Y0
 	VPOR           Y1, Y0, Y0
 
-recalled188:
+recalled191:
 	SHLQ           $0x07, DI
-	JZ             stop160
-	LEAQ           table24<>+0(SB), AX
+	JZ             stop163
+	LEAQ           table36<>+0(SB), AX
 	ADDQ           AX, DI
 	VPSHUFB        -112(DI), Y0, Y1
 	VMOVDQU        Y1, (R8)
@@ -3005,55 +3219,55 @@ recalled188:
 	LEAQ           (R8)(BX*1), AX
 	ADDQ           $0x03, CX
 	ADDQ           SI, CX
-	JMP            nearby162
+	JMP            nearby165
 
-copied187:
+copied190:
 	MOVQ    R8, DX
 	SUBQ    DI, DX
 	CMPQ    DX, 8(SP)
-	JLT     stop160
+	JLT     stop163
 	CMPQ    DI, $0x20
-	JCS     within189
+	JCS     within192
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R8)
 
-matched191:
+matched194:
 	LEAQ (R8)(BX*1), AX
 	ADDQ $0x03, CX
 	ADDQ SI, CX
-	JMP  apart161
+	JMP  apart164
 
-within189:
+within192:
 	CMPQ DI, $0x10
-	JLS  within190
+	JLS  within193
 	MOVQ $+0, AX
 
-more192:
+more195:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R8)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more192
-	JMP     matched191
+	JLT     more195
+	JMP     matched194
 
-within190:
+within193:
 	LEAQ           -16(R8), DX
 	CMPQ           DX, 8(SP)
-	JLT            stop160
+	JLT            stop163
 	VBROADCASTI128 -16(R8), Y0
-	JMP            recalled188
+	JMP            recalled191
 
-long184:
+long187:
 	MOVBQZX        (DX), DI
 	ADDQ           $0x0f, DI
 	CMPQ           SI, $0x0f
 	CMOVQEQ        DI, SI
 	SBBQ           $-1, DX
 	CMPQ           SI, $0x0000010e
-	JEQ            stop160
+	JEQ            stop163
 	LEAQ           2(DX)(SI*1), DI
 	CMPQ           DI, (SP)
-	JGT            stop160
+	JGT            stop163
 	MOVWQZX        -2(DI), R8
 	MOVBQZX        (DI), R9
 	ADDQ           $0x0f, R9
@@ -3061,29 +3275,29 @@ long184:
 	CMOVQEQ        R9, BX
 	SBBQ           $-1, DI
 	CMPQ           BX, $0x0000010e
-	JEQ            stop160
+	JEQ            stop163
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R9
 	LEAQ           (R9)(BX*1), R10
 	CMPQ           R10, 16(SP)
-	JGT            stop160
+	JGT            stop163
 	VBROADCASTI128 (DX), Y1
 	VMOVDQU        X1, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals193
+	JHI            manyLiterals196
 	CMPQ           R8, $0x10
-	JHI            copied195
-	LEAQ           table25<>+0(SB), DX
+	JHI            copied198
+	LEAQ           table37<>+0(SB), DX
 	VBROADCASTI128 (DX)(SI*1), Y2
 	VPSHUFB        Y2, Y1, Y1
 	VBROADCASTI128 16(DX)(SI*1), Y2
 	VPSHUFB        Y2, Y0, Y0
 	VPOR           Y1, Y0, Y0
 
-recalled196:
+recalled199:
 	SHLQ    $0x07, R8
-	JZ      stop160
-	LEAQ    table24<>+0(SB), AX
+	JZ      stop163
+	LEAQ    table36<>+0(SB), AX
 	ADDQ    AX, R8
 	MOVQ    BX, AX
 	VPSHUFB -112(R8), Y0, Y1
@@ -3091,10 +3305,10 @@ recalled196:
 	VPSHUFB -80(R8), Y0, Y1
 	VMOVDQU Y1, 32(R9)
 	CMPQ    AX, $0x40
-	JLS     rest197
+	JLS     rest200
 	MOVQ    R9, CX
 
-more198:
+more201:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, CX
@@ -3104,79 +3318,79 @@ more198:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(CX)
 	CMPQ           AX, $0x40
-	JHI            more198
+	JHI            more201
 
-rest197:
+rest200:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(BX*1), AX
 	MOVQ           DI, CX
-	JMP            nearby162
+	JMP            nearby165
 
-copied195:
+copied198:
 	MOVQ    R9, DX
 	SUBQ    R8, DX
 	CMPQ    DX, 8(SP)
-	JLT     stop160
+	JLT     stop163
 	CMPQ    R8, $0x20
-	JCS     within199
+	JCS     within202
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    BX, $0x20
-	JHI     longMatch194
+	JHI     longMatch197
 
-matched201:
+matched204:
 	LEAQ (R9)(BX*1), AX
 	MOVQ DI, CX
-	JMP  apart161
+	JMP  apart164
 
-manyLiterals193:
+manyLiterals196:
 	MOVQ $0x00000010, R10
 
-rest202:
+rest205:
 	VMOVDQU (DX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(DX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest202
-	JMP     copied195
+	JLT     rest205
+	JMP     copied198
 
-longMatch194:
+longMatch197:
 	MOVQ $0x00000020, AX
 
-rest203:
+rest206:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(DX)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, BX
-	JLT     rest203
-	JMP     matched201
+	JLT     rest206
+	JMP     matched204
 
-within199:
+within202:
 	CMPQ R8, $0x10
-	JLS  within200
+	JLS  within203
 	MOVQ $+0, AX
 
-more204:
+more207:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more204
-	JMP     matched201
+	JLT     more207
+	JMP     matched204
 
-within200:
+within203:
 	LEAQ           -16(R9), DX
 	CMPQ           DX, 8(SP)
-	JLT            stop160
+	JLT            stop163
 	VBROADCASTI128 -16(R9), Y0
-	JMP            recalled196
+	JMP            recalled199
 
-stop160:
+stop163:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ src_base+24(FP), DX
@@ -3207,14 +3421,14 @@ TEXT ·readSequencesAVX2(SB), $8-96
 	MOVQ    recent+72(FP), R9
 	VMOVDQU (R9), X0
 	CMPQ    AX, (SP)
-	JGE     stop205
+	JGE     stop208
 
-sequence206:
+sequence209:
 	MOVQ    BX, R9
 	MOVQ    BX, R10
 	SARQ    $0x03, R9
 	CMPQ    R9, $0x07
-	JLT     stop205
+	JLT     stop208
 	MOVQ    -7(CX)(R9*1), R9
 	NOTL    R10
 	ANDL    $0x07, R10
@@ -3226,7 +3440,7 @@ sequence206:
 	ADDQ    R11, R10
 	SHRXQ   R10, R9, R9
 	CMPQ    R10, $-57
-	JLT     stop205
+	JLT     stop208
 	ADDQ    R10, BX
 	MOVL    4(DX)(R8*8), R10
 	MOVBQZX 1(DX)(R8*8), R11
@@ -3263,15 +3477,15 @@ sequence206:
 	CMPL    R12, $0x01
 	ADCL    R10, R10
 	SHLL    $0x05, R10
-	LEAQ    table26<>+0(SB), R9
+	LEAQ    table38<>+0(SB), R9
 	VPSHUFB (R9)(R10*1), X0, X0
 	VPADDD  16(R9)(R10*1), X0, X0
 	VMOVD   X0, 8(AX)
 	ADDQ    $0x0c, AX
 	CMPQ    AX, (SP)
-	JLT     sequence206
+	JLT     sequence209
 
-stop205:
+stop208:
 	MOVQ    states+64(FP), CX
 	MOVQ    SI, (CX)
 	MOVQ    states+64(FP), CX
@@ -3288,519 +3502,519 @@ stop205:
 	VZEROUPPER
 	RET
 
-DATA table26<>+0(SB)/8, $0x0706050403020100
-DATA table26<>+8(SB)/8, $0x030201000b0a0908
-DATA table26<>+16(SB)/8, $0x0000000000000000
-DATA table26<>+24(SB)/8, $0x0000000000000000
-DATA table26<>+32(SB)/8, $0x0302010007060504
-DATA table26<>+40(SB)/8, $0x030201000b0a0908
-DATA table26<>+48(SB)/8, $0x0000000000000000
-DATA table26<>+56(SB)/8, $0x0000000000000000
-DATA table26<>+64(SB)/8, $0x0302010007060504
-DATA table26<>+72(SB)/8, $0x030201000b0a0908
-DATA table26<>+80(SB)/8, $0x0000000000000000
-DATA table26<>+88(SB)/8, $0x0000000000000000
-DATA table26<>+96(SB)/8, $0x030201000b0a0908
-DATA table26<>+104(SB)/8, $0x0302010007060504
-DATA table26<>+112(SB)/8, $0x0000000000000000
-DATA table26<>+120(SB)/8, $0x0000000000000000
-DATA table26<>+128(SB)/8, $0x0302010007060504
-DATA table26<>+136(SB)/8, $0x030201000b0a0908
-DATA table26<>+144(SB)/8, $0x0000000000000000
-DATA table26<>+152(SB)/8, $0x0000000000000000
-DATA table26<>+160(SB)/8, $0x030201000b0a0908
-DATA table26<>+168(SB)/8, $0x0302010007060504
-DATA table26<>+176(SB)/8, $0x0000000000000000
-DATA table26<>+184(SB)/8, $0x0000000000000000
-DATA table26<>+192(SB)/8, $0x030201000b0a0908
-DATA table26<>+200(SB)/8, $0x0302010007060504
-DATA table26<>+208(SB)/8, $0x0000000000000000
-DATA table26<>+216(SB)/8, $0x0000000000000000
-DATA table26<>+224(SB)/8, $0x0302010003020100
-DATA table26<>+232(SB)/8, $0x0302010007060504
-DATA table26<>+240(SB)/8, $0x00000000ffffffff
-DATA table26<>+248(SB)/8, $0x0000000000000000
-DATA table26<>+256(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+264(SB)/8, $0x0302010007060504
-DATA table26<>+272(SB)/8, $0x0000000000000001
-DATA table26<>+280(SB)/8, $0x0000000000000000
-DATA table26<>+288(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+296(SB)/8, $0x0302010007060504
-DATA table26<>+304(SB)/8, $0x0000000000000001
-DATA table26<>+312(SB)/8, $0x0000000000000000
-DATA table26<>+320(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+328(SB)/8, $0x0302010007060504
-DATA table26<>+336(SB)/8, $0x0000000000000001
-DATA table26<>+344(SB)/8, $0x0000000000000000
-DATA table26<>+352(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+360(SB)/8, $0x0302010007060504
-DATA table26<>+368(SB)/8, $0x0000000000000001
-DATA table26<>+376(SB)/8, $0x0000000000000000
-DATA table26<>+384(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+392(SB)/8, $0x0302010007060504
-DATA table26<>+400(SB)/8, $0x0000000000000005
-DATA table26<>+408(SB)/8, $0x0000000000000000
-DATA table26<>+416(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+424(SB)/8, $0x0302010007060504
-DATA table26<>+432(SB)/8, $0x0000000000000005
-DATA table26<>+440(SB)/8, $0x0000000000000000
-DATA table26<>+448(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+456(SB)/8, $0x0302010007060504
-DATA table26<>+464(SB)/8, $0x0000000000000005
-DATA table26<>+472(SB)/8, $0x0000000000000000
-DATA table26<>+480(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+488(SB)/8, $0x0302010007060504
-DATA table26<>+496(SB)/8, $0x0000000000000005
-DATA table26<>+504(SB)/8, $0x0000000000000000
-DATA table26<>+512(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+520(SB)/8, $0x0302010007060504
-DATA table26<>+528(SB)/8, $0x000000000000000d
-DATA table26<>+536(SB)/8, $0x0000000000000000
-DATA table26<>+544(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+552(SB)/8, $0x0302010007060504
-DATA table26<>+560(SB)/8, $0x000000000000000d
-DATA table26<>+568(SB)/8, $0x0000000000000000
-DATA table26<>+576(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+584(SB)/8, $0x0302010007060504
-DATA table26<>+592(SB)/8, $0x000000000000000d
-DATA table26<>+600(SB)/8, $0x0000000000000000
-DATA table26<>+608(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+616(SB)/8, $0x0302010007060504
-DATA table26<>+624(SB)/8, $0x000000000000000d
-DATA table26<>+632(SB)/8, $0x0000000000000000
-DATA table26<>+640(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+648(SB)/8, $0x0302010007060504
-DATA table26<>+656(SB)/8, $0x000000000000001d
-DATA table26<>+664(SB)/8, $0x0000000000000000
-DATA table26<>+672(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+680(SB)/8, $0x0302010007060504
-DATA table26<>+688(SB)/8, $0x000000000000001d
-DATA table26<>+696(SB)/8, $0x0000000000000000
-DATA table26<>+704(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+712(SB)/8, $0x0302010007060504
-DATA table26<>+720(SB)/8, $0x000000000000001d
-DATA table26<>+728(SB)/8, $0x0000000000000000
-DATA table26<>+736(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+744(SB)/8, $0x0302010007060504
-DATA table26<>+752(SB)/8, $0x000000000000001d
-DATA table26<>+760(SB)/8, $0x0000000000000000
-DATA table26<>+768(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+776(SB)/8, $0x0302010007060504
-DATA table26<>+784(SB)/8, $0x000000000000003d
-DATA table26<>+792(SB)/8, $0x0000000000000000
-DATA table26<>+800(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+808(SB)/8, $0x0302010007060504
-DATA table26<>+816(SB)/8, $0x000000000000003d
-DATA table26<>+824(SB)/8, $0x0000000000000000
-DATA table26<>+832(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+840(SB)/8, $0x0302010007060504
-DATA table26<>+848(SB)/8, $0x000000000000003d
-DATA table26<>+856(SB)/8, $0x0000000000000000
-DATA table26<>+864(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+872(SB)/8, $0x0302010007060504
-DATA table26<>+880(SB)/8, $0x000000000000003d
-DATA table26<>+888(SB)/8, $0x0000000000000000
-DATA table26<>+896(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+904(SB)/8, $0x0302010007060504
-DATA table26<>+912(SB)/8, $0x000000000000007d
-DATA table26<>+920(SB)/8, $0x0000000000000000
-DATA table26<>+928(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+936(SB)/8, $0x0302010007060504
-DATA table26<>+944(SB)/8, $0x000000000000007d
-DATA table26<>+952(SB)/8, $0x0000000000000000
-DATA table26<>+960(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+968(SB)/8, $0x0302010007060504
-DATA table26<>+976(SB)/8, $0x000000000000007d
-DATA table26<>+984(SB)/8, $0x0000000000000000
-DATA table26<>+992(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1000(SB)/8, $0x0302010007060504
-DATA table26<>+1008(SB)/8, $0x000000000000007d
-DATA table26<>+1016(SB)/8, $0x0000000000000000
-DATA table26<>+1024(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1032(SB)/8, $0x0302010007060504
-DATA table26<>+1040(SB)/8, $0x00000000000000fd
-DATA table26<>+1048(SB)/8, $0x0000000000000000
-DATA table26<>+1056(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1064(SB)/8, $0x0302010007060504
-DATA table26<>+1072(SB)/8, $0x00000000000000fd
-DATA table26<>+1080(SB)/8, $0x0000000000000000
-DATA table26<>+1088(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1096(SB)/8, $0x0302010007060504
-DATA table26<>+1104(SB)/8, $0x00000000000000fd
-DATA table26<>+1112(SB)/8, $0x0000000000000000
-DATA table26<>+1120(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1128(SB)/8, $0x0302010007060504
-DATA table26<>+1136(SB)/8, $0x00000000000000fd
-DATA table26<>+1144(SB)/8, $0x0000000000000000
-DATA table26<>+1152(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1160(SB)/8, $0x0302010007060504
-DATA table26<>+1168(SB)/8, $0x00000000000001fd
-DATA table26<>+1176(SB)/8, $0x0000000000000000
-DATA table26<>+1184(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1192(SB)/8, $0x0302010007060504
-DATA table26<>+1200(SB)/8, $0x00000000000001fd
-DATA table26<>+1208(SB)/8, $0x0000000000000000
-DATA table26<>+1216(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1224(SB)/8, $0x0302010007060504
-DATA table26<>+1232(SB)/8, $0x00000000000001fd
-DATA table26<>+1240(SB)/8, $0x0000000000000000
-DATA table26<>+1248(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1256(SB)/8, $0x0302010007060504
-DATA table26<>+1264(SB)/8, $0x00000000000001fd
-DATA table26<>+1272(SB)/8, $0x0000000000000000
-DATA table26<>+1280(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1288(SB)/8, $0x0302010007060504
-DATA table26<>+1296(SB)/8, $0x00000000000003fd
-DATA table26<>+1304(SB)/8, $0x0000000000000000
-DATA table26<>+1312(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1320(SB)/8, $0x0302010007060504
-DATA table26<>+1328(SB)/8, $0x00000000000003fd
-DATA table26<>+1336(SB)/8, $0x0000000000000000
-DATA table26<>+1344(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1352(SB)/8, $0x0302010007060504
-DATA table26<>+1360(SB)/8, $0x00000000000003fd
-DATA table26<>+1368(SB)/8, $0x0000000000000000
-DATA table26<>+1376(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1384(SB)/8, $0x0302010007060504
-DATA table26<>+1392(SB)/8, $0x00000000000003fd
-DATA table26<>+1400(SB)/8, $0x0000000000000000
-DATA table26<>+1408(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1416(SB)/8, $0x0302010007060504
-DATA table26<>+1424(SB)/8, $0x00000000000007fd
-DATA table26<>+1432(SB)/8, $0x0000000000000000
-DATA table26<>+1440(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1448(SB)/8, $0x0302010007060504
-DATA table26<>+1456(SB)/8, $0x00000000000007fd
-DATA table26<>+1464(SB)/8, $0x0000000000000000
-DATA table26<>+1472(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1480(SB)/8, $0x0302010007060504
-DATA table26<>+1488(SB)/8, $0x00000000000007fd
-DATA table26<>+1496(SB)/8, $0x0000000000000000
-DATA table26<>+1504(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1512(SB)/8, $0x0302010007060504
-DATA table26<>+1520(SB)/8, $0x00000000000007fd
-DATA table26<>+1528(SB)/8, $0x0000000000000000
-DATA table26<>+1536(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1544(SB)/8, $0x0302010007060504
-DATA table26<>+1552(SB)/8, $0x0000000000000ffd
-DATA table26<>+1560(SB)/8, $0x0000000000000000
-DATA table26<>+1568(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1576(SB)/8, $0x0302010007060504
-DATA table26<>+1584(SB)/8, $0x0000000000000ffd
-DATA table26<>+1592(SB)/8, $0x0000000000000000
-DATA table26<>+1600(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1608(SB)/8, $0x0302010007060504
-DATA table26<>+1616(SB)/8, $0x0000000000000ffd
-DATA table26<>+1624(SB)/8, $0x0000000000000000
-DATA table26<>+1632(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1640(SB)/8, $0x0302010007060504
-DATA table26<>+1648(SB)/8, $0x0000000000000ffd
-DATA table26<>+1656(SB)/8, $0x0000000000000000
-DATA table26<>+1664(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1672(SB)/8, $0x0302010007060504
-DATA table26<>+1680(SB)/8, $0x0000000000001ffd
-DATA table26<>+1688(SB)/8, $0x0000000000000000
-DATA table26<>+1696(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1704(SB)/8, $0x0302010007060504
-DATA table26<>+1712(SB)/8, $0x0000000000001ffd
-DATA table26<>+1720(SB)/8, $0x0000000000000000
-DATA table26<>+1728(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1736(SB)/8, $0x0302010007060504
-DATA table26<>+1744(SB)/8, $0x0000000000001ffd
-DATA table26<>+1752(SB)/8, $0x0000000000000000
-DATA table26<>+1760(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1768(SB)/8, $0x0302010007060504
-DATA table26<>+1776(SB)/8, $0x0000000000001ffd
-DATA table26<>+1784(SB)/8, $0x0000000000000000
-DATA table26<>+1792(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1800(SB)/8, $0x0302010007060504
-DATA table26<>+1808(SB)/8, $0x0000000000003ffd
-DATA table26<>+1816(SB)/8, $0x0000000000000000
-DATA table26<>+1824(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1832(SB)/8, $0x0302010007060504
-DATA table26<>+1840(SB)/8, $0x0000000000003ffd
-DATA table26<>+1848(SB)/8, $0x0000000000000000
-DATA table26<>+1856(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1864(SB)/8, $0x0302010007060504
-DATA table26<>+1872(SB)/8, $0x0000000000003ffd
-DATA table26<>+1880(SB)/8, $0x0000000000000000
-DATA table26<>+1888(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1896(SB)/8, $0x0302010007060504
-DATA table26<>+1904(SB)/8, $0x0000000000003ffd
-DATA table26<>+1912(SB)/8, $0x0000000000000000
-DATA table26<>+1920(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1928(SB)/8, $0x0302010007060504
-DATA table26<>+1936(SB)/8, $0x0000000000007ffd
-DATA table26<>+1944(SB)/8, $0x0000000000000000
-DATA table26<>+1952(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1960(SB)/8, $0x0302010007060504
-DATA table26<>+1968(SB)/8, $0x0000000000007ffd
-DATA table26<>+1976(SB)/8, $0x0000000000000000
-DATA table26<>+1984(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+1992(SB)/8, $0x0302010007060504
-DATA table26<>+2000(SB)/8, $0x0000000000007ffd
-DATA table26<>+2008(SB)/8, $0x0000000000000000
-DATA table26<>+2016(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2024(SB)/8, $0x0302010007060504
-DATA table26<>+2032(SB)/8, $0x0000000000007ffd
-DATA table26<>+2040(SB)/8, $0x0000000000000000
-DATA table26<>+2048(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2056(SB)/8, $0x0302010007060504
-DATA table26<>+2064(SB)/8, $0x000000000000fffd
-DATA table26<>+2072(SB)/8, $0x0000000000000000
-DATA table26<>+2080(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2088(SB)/8, $0x0302010007060504
-DATA table26<>+2096(SB)/8, $0x000000000000fffd
-DATA table26<>+2104(SB)/8, $0x0000000000000000
-DATA table26<>+2112(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2120(SB)/8, $0x0302010007060504
-DATA table26<>+2128(SB)/8, $0x000000000000fffd
-DATA table26<>+2136(SB)/8, $0x0000000000000000
-DATA table26<>+2144(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2152(SB)/8, $0x0302010007060504
-DATA table26<>+2160(SB)/8, $0x000000000000fffd
-DATA table26<>+2168(SB)/8, $0x0000000000000000
-DATA table26<>+2176(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2184(SB)/8, $0x0302010007060504
-DATA table26<>+2192(SB)/8, $0x000000000001fffd
-DATA table26<>+2200(SB)/8, $0x0000000000000000
-DATA table26<>+2208(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2216(SB)/8, $0x0302010007060504
-DATA table26<>+2224(SB)/8, $0x000000000001fffd
-DATA table26<>+2232(SB)/8, $0x0000000000000000
-DATA table26<>+2240(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2248(SB)/8, $0x0302010007060504
-DATA table26<>+2256(SB)/8, $0x000000000001fffd
-DATA table26<>+2264(SB)/8, $0x0000000000000000
-DATA table26<>+2272(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2280(SB)/8, $0x0302010007060504
-DATA table26<>+2288(SB)/8, $0x000000000001fffd
-DATA table26<>+2296(SB)/8, $0x0000000000000000
-DATA table26<>+2304(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2312(SB)/8, $0x0302010007060504
-DATA table26<>+2320(SB)/8, $0x000000000003fffd
-DATA table26<>+2328(SB)/8, $0x0000000000000000
-DATA table26<>+2336(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2344(SB)/8, $0x0302010007060504
-DATA table26<>+2352(SB)/8, $0x000000000003fffd
-DATA table26<>+2360(SB)/8, $0x0000000000000000
-DATA table26<>+2368(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2376(SB)/8, $0x0302010007060504
-DATA table26<>+2384(SB)/8, $0x000000000003fffd
-DATA table26<>+2392(SB)/8, $0x0000000000000000
-DATA table26<>+2400(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2408(SB)/8, $0x0302010007060504
-DATA table26<>+2416(SB)/8, $0x000000000003fffd
-DATA table26<>+2424(SB)/8, $0x0000000000000000
-DATA table26<>+2432(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2440(SB)/8, $0x0302010007060504
-DATA table26<>+2448(SB)/8, $0x000000000007fffd
-DATA table26<>+2456(SB)/8, $0x0000000000000000
-DATA table26<>+2464(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2472(SB)/8, $0x0302010007060504
-DATA table26<>+2480(SB)/8, $0x000000000007fffd
-DATA table26<>+2488(SB)/8, $0x0000000000000000
-DATA table26<>+2496(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2504(SB)/8, $0x0302010007060504
-DATA table26<>+2512(SB)/8, $0x000000000007fffd
-DATA table26<>+2520(SB)/8, $0x0000000000000000
-DATA table26<>+2528(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2536(SB)/8, $0x0302010007060504
-DATA table26<>+2544(SB)/8, $0x000000000007fffd
-DATA table26<>+2552(SB)/8, $0x0000000000000000
-DATA table26<>+2560(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2568(SB)/8, $0x0302010007060504
-DATA table26<>+2576(SB)/8, $0x00000000000ffffd
-DATA table26<>+2584(SB)/8, $0x0000000000000000
-DATA table26<>+2592(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2600(SB)/8, $0x0302010007060504
-DATA table26<>+2608(SB)/8, $0x00000000000ffffd
-DATA table26<>+2616(SB)/8, $0x0000000000000000
-DATA table26<>+2624(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2632(SB)/8, $0x0302010007060504
-DATA table26<>+2640(SB)/8, $0x00000000000ffffd
-DATA table26<>+2648(SB)/8, $0x0000000000000000
-DATA table26<>+2656(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2664(SB)/8, $0x0302010007060504
-DATA table26<>+2672(SB)/8, $0x00000000000ffffd
-DATA table26<>+2680(SB)/8, $0x0000000000000000
-DATA table26<>+2688(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2696(SB)/8, $0x0302010007060504
-DATA table26<>+2704(SB)/8, $0x00000000001ffffd
-DATA table26<>+2712(SB)/8, $0x0000000000000000
-DATA table26<>+2720(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2728(SB)/8, $0x0302010007060504
-DATA table26<>+2736(SB)/8, $0x00000000001ffffd
-DATA table26<>+2744(SB)/8, $0x0000000000000000
-DATA table26<>+2752(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2760(SB)/8, $0x0302010007060504
-DATA table26<>+2768(SB)/8, $0x00000000001ffffd
-DATA table26<>+2776(SB)/8, $0x0000000000000000
-DATA table26<>+2784(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2792(SB)/8, $0x0302010007060504
-DATA table26<>+2800(SB)/8, $0x00000000001ffffd
-DATA table26<>+2808(SB)/8, $0x0000000000000000
-DATA table26<>+2816(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2824(SB)/8, $0x0302010007060504
-DATA table26<>+2832(SB)/8, $0x00000000003ffffd
-DATA table26<>+2840(SB)/8, $0x0000000000000000
-DATA table26<>+2848(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2856(SB)/8, $0x0302010007060504
-DATA table26<>+2864(SB)/8, $0x00000000003ffffd
-DATA table26<>+2872(SB)/8, $0x0000000000000000
-DATA table26<>+2880(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2888(SB)/8, $0x0302010007060504
-DATA table26<>+2896(SB)/8, $0x00000000003ffffd
-DATA table26<>+2904(SB)/8, $0x0000000000000000
-DATA table26<>+2912(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2920(SB)/8, $0x0302010007060504
-DATA table26<>+2928(SB)/8, $0x00000000003ffffd
-DATA table26<>+2936(SB)/8, $0x0000000000000000
-DATA table26<>+2944(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2952(SB)/8, $0x0302010007060504
-DATA table26<>+2960(SB)/8, $0x00000000007ffffd
-DATA table26<>+2968(SB)/8, $0x0000000000000000
-DATA table26<>+2976(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+2984(SB)/8, $0x0302010007060504
-DATA table26<>+2992(SB)/8, $0x00000000007ffffd
-DATA table26<>+3000(SB)/8, $0x0000000000000000
-DATA table26<>+3008(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3016(SB)/8, $0x0302010007060504
-DATA table26<>+3024(SB)/8, $0x00000000007ffffd
-DATA table26<>+3032(SB)/8, $0x0000000000000000
-DATA table26<>+3040(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3048(SB)/8, $0x0302010007060504
-DATA table26<>+3056(SB)/8, $0x00000000007ffffd
-DATA table26<>+3064(SB)/8, $0x0000000000000000
-DATA table26<>+3072(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3080(SB)/8, $0x0302010007060504
-DATA table26<>+3088(SB)/8, $0x0000000000fffffd
-DATA table26<>+3096(SB)/8, $0x0000000000000000
-DATA table26<>+3104(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3112(SB)/8, $0x0302010007060504
-DATA table26<>+3120(SB)/8, $0x0000000000fffffd
-DATA table26<>+3128(SB)/8, $0x0000000000000000
-DATA table26<>+3136(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3144(SB)/8, $0x0302010007060504
-DATA table26<>+3152(SB)/8, $0x0000000000fffffd
-DATA table26<>+3160(SB)/8, $0x0000000000000000
-DATA table26<>+3168(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3176(SB)/8, $0x0302010007060504
-DATA table26<>+3184(SB)/8, $0x0000000000fffffd
-DATA table26<>+3192(SB)/8, $0x0000000000000000
-DATA table26<>+3200(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3208(SB)/8, $0x0302010007060504
-DATA table26<>+3216(SB)/8, $0x0000000001fffffd
-DATA table26<>+3224(SB)/8, $0x0000000000000000
-DATA table26<>+3232(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3240(SB)/8, $0x0302010007060504
-DATA table26<>+3248(SB)/8, $0x0000000001fffffd
-DATA table26<>+3256(SB)/8, $0x0000000000000000
-DATA table26<>+3264(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3272(SB)/8, $0x0302010007060504
-DATA table26<>+3280(SB)/8, $0x0000000001fffffd
-DATA table26<>+3288(SB)/8, $0x0000000000000000
-DATA table26<>+3296(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3304(SB)/8, $0x0302010007060504
-DATA table26<>+3312(SB)/8, $0x0000000001fffffd
-DATA table26<>+3320(SB)/8, $0x0000000000000000
-DATA table26<>+3328(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3336(SB)/8, $0x0302010007060504
-DATA table26<>+3344(SB)/8, $0x0000000003fffffd
-DATA table26<>+3352(SB)/8, $0x0000000000000000
-DATA table26<>+3360(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3368(SB)/8, $0x0302010007060504
-DATA table26<>+3376(SB)/8, $0x0000000003fffffd
-DATA table26<>+3384(SB)/8, $0x0000000000000000
-DATA table26<>+3392(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3400(SB)/8, $0x0302010007060504
-DATA table26<>+3408(SB)/8, $0x0000000003fffffd
-DATA table26<>+3416(SB)/8, $0x0000000000000000
-DATA table26<>+3424(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3432(SB)/8, $0x0302010007060504
-DATA table26<>+3440(SB)/8, $0x0000000003fffffd
-DATA table26<>+3448(SB)/8, $0x0000000000000000
-DATA table26<>+3456(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3464(SB)/8, $0x0302010007060504
-DATA table26<>+3472(SB)/8, $0x0000000007fffffd
-DATA table26<>+3480(SB)/8, $0x0000000000000000
-DATA table26<>+3488(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3496(SB)/8, $0x0302010007060504
-DATA table26<>+3504(SB)/8, $0x0000000007fffffd
-DATA table26<>+3512(SB)/8, $0x0000000000000000
-DATA table26<>+3520(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3528(SB)/8, $0x0302010007060504
-DATA table26<>+3536(SB)/8, $0x0000000007fffffd
-DATA table26<>+3544(SB)/8, $0x0000000000000000
-DATA table26<>+3552(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3560(SB)/8, $0x0302010007060504
-DATA table26<>+3568(SB)/8, $0x0000000007fffffd
-DATA table26<>+3576(SB)/8, $0x0000000000000000
-DATA table26<>+3584(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3592(SB)/8, $0x0302010007060504
-DATA table26<>+3600(SB)/8, $0x000000000ffffffd
-DATA table26<>+3608(SB)/8, $0x0000000000000000
-DATA table26<>+3616(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3624(SB)/8, $0x0302010007060504
-DATA table26<>+3632(SB)/8, $0x000000000ffffffd
-DATA table26<>+3640(SB)/8, $0x0000000000000000
-DATA table26<>+3648(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3656(SB)/8, $0x0302010007060504
-DATA table26<>+3664(SB)/8, $0x000000000ffffffd
-DATA table26<>+3672(SB)/8, $0x0000000000000000
-DATA table26<>+3680(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3688(SB)/8, $0x0302010007060504
-DATA table26<>+3696(SB)/8, $0x000000000ffffffd
-DATA table26<>+3704(SB)/8, $0x0000000000000000
-DATA table26<>+3712(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3720(SB)/8, $0x0302010007060504
-DATA table26<>+3728(SB)/8, $0x000000001ffffffd
-DATA table26<>+3736(SB)/8, $0x0000000000000000
-DATA table26<>+3744(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3752(SB)/8, $0x0302010007060504
-DATA table26<>+3760(SB)/8, $0x000000001ffffffd
-DATA table26<>+3768(SB)/8, $0x0000000000000000
-DATA table26<>+3776(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3784(SB)/8, $0x0302010007060504
-DATA table26<>+3792(SB)/8, $0x000000001ffffffd
-DATA table26<>+3800(SB)/8, $0x0000000000000000
-DATA table26<>+3808(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3816(SB)/8, $0x0302010007060504
-DATA table26<>+3824(SB)/8, $0x000000001ffffffd
-DATA table26<>+3832(SB)/8, $0x0000000000000000
-DATA table26<>+3840(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3848(SB)/8, $0x0302010007060504
-DATA table26<>+3856(SB)/8, $0x000000003ffffffd
-DATA table26<>+3864(SB)/8, $0x0000000000000000
-DATA table26<>+3872(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3880(SB)/8, $0x0302010007060504
-DATA table26<>+3888(SB)/8, $0x000000003ffffffd
-DATA table26<>+3896(SB)/8, $0x0000000000000000
-DATA table26<>+3904(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3912(SB)/8, $0x0302010007060504
-DATA table26<>+3920(SB)/8, $0x000000003ffffffd
-DATA table26<>+3928(SB)/8, $0x0000000000000000
-DATA table26<>+3936(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3944(SB)/8, $0x0302010007060504
-DATA table26<>+3952(SB)/8, $0x000000003ffffffd
-DATA table26<>+3960(SB)/8, $0x0000000000000000
-DATA table26<>+3968(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+3976(SB)/8, $0x0302010007060504
-DATA table26<>+3984(SB)/8, $0x000000007ffffffd
-DATA table26<>+3992(SB)/8, $0x0000000000000000
-DATA table26<>+4000(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+4008(SB)/8, $0x0302010007060504
-DATA table26<>+4016(SB)/8, $0x000000007ffffffd
-DATA table26<>+4024(SB)/8, $0x0000000000000000
-DATA table26<>+4032(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+4040(SB)/8, $0x0302010007060504
-DATA table26<>+4048(SB)/8, $0x000000007ffffffd
-DATA table26<>+4056(SB)/8, $0x0000000000000000
-DATA table26<>+4064(SB)/8, $0x030201000f0e0d0c
-DATA table26<>+4072(SB)/8, $0x0302010007060504
-DATA table26<>+4080(SB)/8, $0x000000007ffffffd
-DATA table26<>+4088(SB)/8, $0x0000000000000000
-GLOBL table26<>(SB), RODATA|NOPTR, $4096
+DATA table38<>+0(SB)/8, $0x0706050403020100
+DATA table38<>+8(SB)/8, $0x030201000b0a0908
+DATA table38<>+16(SB)/8, $0x0000000000000000
+DATA table38<>+24(SB)/8, $0x0000000000000000
+DATA table38<>+32(SB)/8, $0x0302010007060504
+DATA table38<>+40(SB)/8, $0x030201000b0a0908
+DATA table38<>+48(SB)/8, $0x0000000000000000
+DATA table38<>+56(SB)/8, $0x0000000000000000
+DATA table38<>+64(SB)/8, $0x0302010007060504
+DATA table38<>+72(SB)/8, $0x030201000b0a0908
+DATA table38<>+80(SB)/8, $0x0000000000000000
+DATA table38<>+88(SB)/8, $0x0000000000000000
+DATA table38<>+96(SB)/8, $0x030201000b0a0908
+DATA table38<>+104(SB)/8, $0x0302010007060504
+DATA table38<>+112(SB)/8, $0x0000000000000000
+DATA table38<>+120(SB)/8, $0x0000000000000000
+DATA table38<>+128(SB)/8, $0x0302010007060504
+DATA table38<>+136(SB)/8, $0x030201000b0a0908
+DATA table38<>+144(SB)/8, $0x0000000000000000
+DATA table38<>+152(SB)/8, $0x0000000000000000
+DATA table38<>+160(SB)/8, $0x030201000b0a0908
+DATA table38<>+168(SB)/8, $0x0302010007060504
+DATA table38<>+176(SB)/8, $0x0000000000000000
+DATA table38<>+184(SB)/8, $0x0000000000000000
+DATA table38<>+192(SB)/8, $0x030201000b0a0908
+DATA table38<>+200(SB)/8, $0x0302010007060504
+DATA table38<>+208(SB)/8, $0x0000000000000000
+DATA table38<>+216(SB)/8, $0x0000000000000000
+DATA table38<>+224(SB)/8, $0x0302010003020100
+DATA table38<>+232(SB)/8, $0x0302010007060504
+DATA table38<>+240(SB)/8, $0x00000000ffffffff
+DATA table38<>+248(SB)/8, $0x0000000000000000
+DATA table38<>+256(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+264(SB)/8, $0x0302010007060504
+DATA table38<>+272(SB)/8, $0x0000000000000001
+DATA table38<>+280(SB)/8, $0x0000000000000000
+DATA table38<>+288(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+296(SB)/8, $0x0302010007060504
+DATA table38<>+304(SB)/8, $0x0000000000000001
+DATA table38<>+312(SB)/8, $0x0000000000000000
+DATA table38<>+320(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+328(SB)/8, $0x0302010007060504
+DATA table38<>+336(SB)/8, $0x0000000000000001
+DATA table38<>+344(SB)/8, $0x0000000000000000
+DATA table38<>+352(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+360(SB)/8, $0x0302010007060504
+DATA table38<>+368(SB)/8, $0x0000000000000001
+DATA table38<>+376(SB)/8, $0x0000000000000000
+DATA table38<>+384(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+392(SB)/8, $0x0302010007060504
+DATA table38<>+400(SB)/8, $0x0000000000000005
+DATA table38<>+408(SB)/8, $0x0000000000000000
+DATA table38<>+416(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+424(SB)/8, $0x0302010007060504
+DATA table38<>+432(SB)/8, $0x0000000000000005
+DATA table38<>+440(SB)/8, $0x0000000000000000
+DATA table38<>+448(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+456(SB)/8, $0x0302010007060504
+DATA table38<>+464(SB)/8, $0x0000000000000005
+DATA table38<>+472(SB)/8, $0x0000000000000000
+DATA table38<>+480(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+488(SB)/8, $0x0302010007060504
+DATA table38<>+496(SB)/8, $0x0000000000000005
+DATA table38<>+504(SB)/8, $0x0000000000000000
+DATA table38<>+512(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+520(SB)/8, $0x0302010007060504
+DATA table38<>+528(SB)/8, $0x000000000000000d
+DATA table38<>+536(SB)/8, $0x0000000000000000
+DATA table38<>+544(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+552(SB)/8, $0x0302010007060504
+DATA table38<>+560(SB)/8, $0x000000000000000d
+DATA table38<>+568(SB)/8, $0x0000000000000000
+DATA table38<>+576(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+584(SB)/8, $0x0302010007060504
+DATA table38<>+592(SB)/8, $0x000000000000000d
+DATA table38<>+600(SB)/8, $0x0000000000000000
+DATA table38<>+608(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+616(SB)/8, $0x0302010007060504
+DATA table38<>+624(SB)/8, $0x000000000000000d
+DATA table38<>+632(SB)/8, $0x0000000000000000
+DATA table38<>+640(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+648(SB)/8, $0x0302010007060504
+DATA table38<>+656(SB)/8, $0x000000000000001d
+DATA table38<>+664(SB)/8, $0x0000000000000000
+DATA table38<>+672(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+680(SB)/8, $0x0302010007060504
+DATA table38<>+688(SB)/8, $0x000000000000001d
+DATA table38<>+696(SB)/8, $0x0000000000000000
+DATA table38<>+704(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+712(SB)/8, $0x0302010007060504
+DATA table38<>+720(SB)/8, $0x000000000000001d
+DATA table38<>+728(SB)/8, $0x0000000000000000
+DATA table38<>+736(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+744(SB)/8, $0x0302010007060504
+DATA table38<>+752(SB)/8, $0x000000000000001d
+DATA table38<>+760(SB)/8, $0x0000000000000000
+DATA table38<>+768(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+776(SB)/8, $0x0302010007060504
+DATA table38<>+784(SB)/8, $0x000000000000003d
+DATA table38<>+792(SB)/8, $0x0000000000000000
+DATA table38<>+800(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+808(SB)/8, $0x0302010007060504
+DATA table38<>+816(SB)/8, $0x000000000000003d
+DATA table38<>+824(SB)/8, $0x0000000000000000
+DATA table38<>+832(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+840(SB)/8, $0x0302010007060504
+DATA table38<>+848(SB)/8, $0x000000000000003d
+DATA table38<>+856(SB)/8, $0x0000000000000000
+DATA table38<>+864(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+872(SB)/8, $0x0302010007060504
+DATA table38<>+880(SB)/8, $0x000000000000003d
+DATA table38<>+888(SB)/8, $0x0000000000000000
+DATA table38<>+896(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+904(SB)/8, $0x0302010007060504
+DATA table38<>+912(SB)/8, $0x000000000000007d
+DATA table38<>+920(SB)/8, $0x0000000000000000
+DATA table38<>+928(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+936(SB)/8, $0x0302010007060504
+DATA table38<>+944(SB)/8, $0x000000000000007d
+DATA table38<>+952(SB)/8, $0x0000000000000000
+DATA table38<>+960(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+968(SB)/8, $0x0302010007060504
+DATA table38<>+976(SB)/8, $0x000000000000007d
+DATA table38<>+984(SB)/8, $0x0000000000000000
+DATA table38<>+992(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1000(SB)/8, $0x0302010007060504
+DATA table38<>+1008(SB)/8, $0x000000000000007d
+DATA table38<>+1016(SB)/8, $0x0000000000000000
+DATA table38<>+1024(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1032(SB)/8, $0x0302010007060504
+DATA table38<>+1040(SB)/8, $0x00000000000000fd
+DATA table38<>+1048(SB)/8, $0x0000000000000000
+DATA table38<>+1056(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1064(SB)/8, $0x0302010007060504
+DATA table38<>+1072(SB)/8, $0x00000000000000fd
+DATA table38<>+1080(SB)/8, $0x0000000000000000
+DATA table38<>+1088(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1096(SB)/8, $0x0302010007060504
+DATA table38<>+1104(SB)/8, $0x00000000000000fd
+DATA table38<>+1112(SB)/8, $0x0000000000000000
+DATA table38<>+1120(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1128(SB)/8, $0x0302010007060504
+DATA table38<>+1136(SB)/8, $0x00000000000000fd
+DATA table38<>+1144(SB)/8, $0x0000000000000000
+DATA table38<>+1152(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1160(SB)/8, $0x0302010007060504
+DATA table38<>+1168(SB)/8, $0x00000000000001fd
+DATA table38<>+1176(SB)/8, $0x0000000000000000
+DATA table38<>+1184(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1192(SB)/8, $0x0302010007060504
+DATA table38<>+1200(SB)/8, $0x00000000000001fd
+DATA table38<>+1208(SB)/8, $0x0000000000000000
+DATA table38<>+1216(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1224(SB)/8, $0x0302010007060504
+DATA table38<>+1232(SB)/8, $0x00000000000001fd
+DATA table38<>+1240(SB)/8, $0x0000000000000000
+DATA table38<>+1248(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1256(SB)/8, $0x0302010007060504
+DATA table38<>+1264(SB)/8, $0x00000000000001fd
+DATA table38<>+1272(SB)/8, $0x0000000000000000
+DATA table38<>+1280(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1288(SB)/8, $0x0302010007060504
+DATA table38<>+1296(SB)/8, $0x00000000000003fd
+DATA table38<>+1304(SB)/8, $0x0000000000000000
+DATA table38<>+1312(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1320(SB)/8, $0x0302010007060504
+DATA table38<>+1328(SB)/8, $0x00000000000003fd
+DATA table38<>+1336(SB)/8, $0x0000000000000000
+DATA table38<>+1344(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1352(SB)/8, $0x0302010007060504
+DATA table38<>+1360(SB)/8, $0x00000000000003fd
+DATA table38<>+1368(SB)/8, $0x0000000000000000
+DATA table38<>+1376(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1384(SB)/8, $0x0302010007060504
+DATA table38<>+1392(SB)/8, $0x00000000000003fd
+DATA table38<>+1400(SB)/8, $0x0000000000000000
+DATA table38<>+1408(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1416(SB)/8, $0x0302010007060504
+DATA table38<>+1424(SB)/8, $0x00000000000007fd
+DATA table38<>+1432(SB)/8, $0x0000000000000000
+DATA table38<>+1440(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1448(SB)/8, $0x0302010007060504
+DATA table38<>+1456(SB)/8, $0x00000000000007fd
+DATA table38<>+1464(SB)/8, $0x0000000000000000
+DATA table38<>+1472(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1480(SB)/8, $0x0302010007060504
+DATA table38<>+1488(SB)/8, $0x00000000000007fd
+DATA table38<>+1496(SB)/8, $0x0000000000000000
+DATA table38<>+1504(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1512(SB)/8, $0x0302010007060504
+DATA table38<>+1520(SB)/8, $0x00000000000007fd
+DATA table38<>+1528(SB)/8, $0x0000000000000000
+DATA table38<>+1536(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1544(SB)/8, $0x0302010007060504
+DATA table38<>+1552(SB)/8, $0x0000000000000ffd
+DATA table38<>+1560(SB)/8, $0x0000000000000000
+DATA table38<>+1568(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1576(SB)/8, $0x0302010007060504
+DATA table38<>+1584(SB)/8, $0x0000000000000ffd
+DATA table38<>+1592(SB)/8, $0x0000000000000000
+DATA table38<>+1600(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1608(SB)/8, $0x0302010007060504
+DATA table38<>+1616(SB)/8, $0x0000000000000ffd
+DATA table38<>+1624(SB)/8, $0x0000000000000000
+DATA table38<>+1632(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1640(SB)/8, $0x0302010007060504
+DATA table38<>+1648(SB)/8, $0x0000000000000ffd
+DATA table38<>+1656(SB)/8, $0x0000000000000000
+DATA table38<>+1664(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1672(SB)/8, $0x0302010007060504
+DATA table38<>+1680(SB)/8, $0x0000000000001ffd
+DATA table38<>+1688(SB)/8, $0x0000000000000000
+DATA table38<>+1696(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1704(SB)/8, $0x0302010007060504
+DATA table38<>+1712(SB)/8, $0x0000000000001ffd
+DATA table38<>+1720(SB)/8, $0x0000000000000000
+DATA table38<>+1728(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1736(SB)/8, $0x0302010007060504
+DATA table38<>+1744(SB)/8, $0x0000000000001ffd
+DATA table38<>+1752(SB)/8, $0x0000000000000000
+DATA table38<>+1760(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1768(SB)/8, $0x0302010007060504
+DATA table38<>+1776(SB)/8, $0x0000000000001ffd
+DATA table38<>+1784(SB)/8, $0x0000000000000000
+DATA table38<>+1792(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1800(SB)/8, $0x0302010007060504
+DATA table38<>+1808(SB)/8, $0x0000000000003ffd
+DATA table38<>+1816(SB)/8, $0x0000000000000000
+DATA table38<>+1824(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1832(SB)/8, $0x0302010007060504
+DATA table38<>+1840(SB)/8, $0x0000000000003ffd
+DATA table38<>+1848(SB)/8, $0x0000000000000000
+DATA table38<>+1856(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1864(SB)/8, $0x0302010007060504
+DATA table38<>+1872(SB)/8, $0x0000000000003ffd
+DATA table38<>+1880(SB)/8, $0x0000000000000000
+DATA table38<>+1888(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1896(SB)/8, $0x0302010007060504
+DATA table38<>+1904(SB)/8, $0x0000000000003ffd
+DATA table38<>+1912(SB)/8, $0x0000000000000000
+DATA table38<>+1920(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1928(SB)/8, $0x0302010007060504
+DATA table38<>+1936(SB)/8, $0x0000000000007ffd
+DATA table38<>+1944(SB)/8, $0x0000000000000000
+DATA table38<>+1952(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1960(SB)/8, $0x0302010007060504
+DATA table38<>+1968(SB)/8, $0x0000000000007ffd
+DATA table38<>+1976(SB)/8, $0x0000000000000000
+DATA table38<>+1984(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+1992(SB)/8, $0x0302010007060504
+DATA table38<>+2000(SB)/8, $0x0000000000007ffd
+DATA table38<>+2008(SB)/8, $0x0000000000000000
+DATA table38<>+2016(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2024(SB)/8, $0x0302010007060504
+DATA table38<>+2032(SB)/8, $0x0000000000007ffd
+DATA table38<>+2040(SB)/8, $0x0000000000000000
+DATA table38<>+2048(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2056(SB)/8, $0x0302010007060504
+DATA table38<>+2064(SB)/8, $0x000000000000fffd
+DATA table38<>+2072(SB)/8, $0x0000000000000000
+DATA table38<>+2080(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2088(SB)/8, $0x0302010007060504
+DATA table38<>+2096(SB)/8, $0x000000000000fffd
+DATA table38<>+2104(SB)/8, $0x0000000000000000
+DATA table38<>+2112(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2120(SB)/8, $0x0302010007060504
+DATA table38<>+2128(SB)/8, $0x000000000000fffd
+DATA table38<>+2136(SB)/8, $0x0000000000000000
+DATA table38<>+2144(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2152(SB)/8, $0x0302010007060504
+DATA table38<>+2160(SB)/8, $0x000000000000fffd
+DATA table38<>+2168(SB)/8, $0x0000000000000000
+DATA table38<>+2176(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2184(SB)/8, $0x0302010007060504
+DATA table38<>+2192(SB)/8, $0x000000000001fffd
+DATA table38<>+2200(SB)/8, $0x0000000000000000
+DATA table38<>+2208(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2216(SB)/8, $0x0302010007060504
+DATA table38<>+2224(SB)/8, $0x000000000001fffd
+DATA table38<>+2232(SB)/8, $0x0000000000000000
+DATA table38<>+2240(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2248(SB)/8, $0x0302010007060504
+DATA table38<>+2256(SB)/8, $0x000000000001fffd
+DATA table38<>+2264(SB)/8, $0x0000000000000000
+DATA table38<>+2272(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2280(SB)/8, $0x0302010007060504
+DATA table38<>+2288(SB)/8, $0x000000000001fffd
+DATA table38<>+2296(SB)/8, $0x0000000000000000
+DATA table38<>+2304(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2312(SB)/8, $0x0302010007060504
+DATA table38<>+2320(SB)/8, $0x000000000003fffd
+DATA table38<>+2328(SB)/8, $0x0000000000000000
+DATA table38<>+2336(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2344(SB)/8, $0x0302010007060504
+DATA table38<>+2352(SB)/8, $0x000000000003fffd
+DATA table38<>+2360(SB)/8, $0x0000000000000000
+DATA table38<>+2368(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2376(SB)/8, $0x0302010007060504
+DATA table38<>+2384(SB)/8, $0x000000000003fffd
+DATA table38<>+2392(SB)/8, $0x0000000000000000
+DATA table38<>+2400(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2408(SB)/8, $0x0302010007060504
+DATA table38<>+2416(SB)/8, $0x000000000003fffd
+DATA table38<>+2424(SB)/8, $0x0000000000000000
+DATA table38<>+2432(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2440(SB)/8, $0x0302010007060504
+DATA table38<>+2448(SB)/8, $0x000000000007fffd
+DATA table38<>+2456(SB)/8, $0x0000000000000000
+DATA table38<>+2464(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2472(SB)/8, $0x0302010007060504
+DATA table38<>+2480(SB)/8, $0x000000000007fffd
+DATA table38<>+2488(SB)/8, $0x0000000000000000
+DATA table38<>+2496(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2504(SB)/8, $0x0302010007060504
+DATA table38<>+2512(SB)/8, $0x000000000007fffd
+DATA table38<>+2520(SB)/8, $0x0000000000000000
+DATA table38<>+2528(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2536(SB)/8, $0x0302010007060504
+DATA table38<>+2544(SB)/8, $0x000000000007fffd
+DATA table38<>+2552(SB)/8, $0x0000000000000000
+DATA table38<>+2560(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2568(SB)/8, $0x0302010007060504
+DATA table38<>+2576(SB)/8, $0x00000000000ffffd
+DATA table38<>+2584(SB)/8, $0x0000000000000000
+DATA table38<>+2592(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2600(SB)/8, $0x0302010007060504
+DATA table38<>+2608(SB)/8, $0x00000000000ffffd
+DATA table38<>+2616(SB)/8, $0x0000000000000000
+DATA table38<>+2624(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2632(SB)/8, $0x0302010007060504
+DATA table38<>+2640(SB)/8, $0x00000000000ffffd
+DATA table38<>+2648(SB)/8, $0x0000000000000000
+DATA table38<>+2656(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2664(SB)/8, $0x0302010007060504
+DATA table38<>+2672(SB)/8, $0x00000000000ffffd
+DATA table38<>+2680(SB)/8, $0x0000000000000000
+DATA table38<>+2688(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2696(SB)/8, $0x0302010007060504
+DATA table38<>+2704(SB)/8, $0x00000000001ffffd
+DATA table38<>+2712(SB)/8, $0x0000000000000000
+DATA table38<>+2720(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2728(SB)/8, $0x0302010007060504
+DATA table38<>+2736(SB)/8, $0x00000000001ffffd
+DATA table38<>+2744(SB)/8, $0x0000000000000000
+DATA table38<>+2752(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2760(SB)/8, $0x0302010007060504
+DATA table38<>+2768(SB)/8, $0x00000000001ffffd
+DATA table38<>+2776(SB)/8, $0x0000000000000000
+DATA table38<>+2784(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2792(SB)/8, $0x0302010007060504
+DATA table38<>+2800(SB)/8, $0x00000000001ffffd
+DATA table38<>+2808(SB)/8, $0x0000000000000000
+DATA table38<>+2816(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2824(SB)/8, $0x0302010007060504
+DATA table38<>+2832(SB)/8, $0x00000000003ffffd
+DATA table38<>+2840(SB)/8, $0x0000000000000000
+DATA table38<>+2848(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2856(SB)/8, $0x0302010007060504
+DATA table38<>+2864(SB)/8, $0x00000000003ffffd
+DATA table38<>+2872(SB)/8, $0x0000000000000000
+DATA table38<>+2880(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2888(SB)/8, $0x0302010007060504
+DATA table38<>+2896(SB)/8, $0x00000000003ffffd
+DATA table38<>+2904(SB)/8, $0x0000000000000000
+DATA table38<>+2912(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2920(SB)/8, $0x0302010007060504
+DATA table38<>+2928(SB)/8, $0x00000000003ffffd
+DATA table38<>+2936(SB)/8, $0x0000000000000000
+DATA table38<>+2944(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2952(SB)/8, $0x0302010007060504
+DATA table38<>+2960(SB)/8, $0x00000000007ffffd
+DATA table38<>+2968(SB)/8, $0x0000000000000000
+DATA table38<>+2976(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+2984(SB)/8, $0x0302010007060504
+DATA table38<>+2992(SB)/8, $0x00000000007ffffd
+DATA table38<>+3000(SB)/8, $0x0000000000000000
+DATA table38<>+3008(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3016(SB)/8, $0x0302010007060504
+DATA table38<>+3024(SB)/8, $0x00000000007ffffd
+DATA table38<>+3032(SB)/8, $0x0000000000000000
+DATA table38<>+3040(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3048(SB)/8, $0x0302010007060504
+DATA table38<>+3056(SB)/8, $0x00000000007ffffd
+DATA table38<>+3064(SB)/8, $0x0000000000000000
+DATA table38<>+3072(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3080(SB)/8, $0x0302010007060504
+DATA table38<>+3088(SB)/8, $0x0000000000fffffd
+DATA table38<>+3096(SB)/8, $0x0000000000000000
+DATA table38<>+3104(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3112(SB)/8, $0x0302010007060504
+DATA table38<>+3120(SB)/8, $0x0000000000fffffd
+DATA table38<>+3128(SB)/8, $0x0000000000000000
+DATA table38<>+3136(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3144(SB)/8, $0x0302010007060504
+DATA table38<>+3152(SB)/8, $0x0000000000fffffd
+DATA table38<>+3160(SB)/8, $0x0000000000000000
+DATA table38<>+3168(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3176(SB)/8, $0x0302010007060504
+DATA table38<>+3184(SB)/8, $0x0000000000fffffd
+DATA table38<>+3192(SB)/8, $0x0000000000000000
+DATA table38<>+3200(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3208(SB)/8, $0x0302010007060504
+DATA table38<>+3216(SB)/8, $0x0000000001fffffd
+DATA table38<>+3224(SB)/8, $0x0000000000000000
+DATA table38<>+3232(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3240(SB)/8, $0x0302010007060504
+DATA table38<>+3248(SB)/8, $0x0000000001fffffd
+DATA table38<>+3256(SB)/8, $0x0000000000000000
+DATA table38<>+3264(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3272(SB)/8, $0x0302010007060504
+DATA table38<>+3280(SB)/8, $0x0000000001fffffd
+DATA table38<>+3288(SB)/8, $0x0000000000000000
+DATA table38<>+3296(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3304(SB)/8, $0x0302010007060504
+DATA table38<>+3312(SB)/8, $0x0000000001fffffd
+DATA table38<>+3320(SB)/8, $0x0000000000000000
+DATA table38<>+3328(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3336(SB)/8, $0x0302010007060504
+DATA table38<>+3344(SB)/8, $0x0000000003fffffd
+DATA table38<>+3352(SB)/8, $0x0000000000000000
+DATA table38<>+3360(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3368(SB)/8, $0x0302010007060504
+DATA table38<>+3376(SB)/8, $0x0000000003fffffd
+DATA table38<>+3384(SB)/8, $0x0000000000000000
+DATA table38<>+3392(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3400(SB)/8, $0x0302010007060504
+DATA table38<>+3408(SB)/8, $0x0000000003fffffd
+DATA table38<>+3416(SB)/8, $0x0000000000000000
+DATA table38<>+3424(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3432(SB)/8, $0x0302010007060504
+DATA table38<>+3440(SB)/8, $0x0000000003fffffd
+DATA table38<>+3448(SB)/8, $0x0000000000000000
+DATA table38<>+3456(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3464(SB)/8, $0x0302010007060504
+DATA table38<>+3472(SB)/8, $0x0000000007fffffd
+DATA table38<>+3480(SB)/8, $0x0000000000000000
+DATA table38<>+3488(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3496(SB)/8, $0x0302010007060504
+DATA table38<>+3504(SB)/8, $0x0000000007fffffd
+DATA table38<>+3512(SB)/8, $0x0000000000000000
+DATA table38<>+3520(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3528(SB)/8, $0x0302010007060504
+DATA table38<>+3536(SB)/8, $0x0000000007fffffd
+DATA table38<>+3544(SB)/8, $0x0000000000000000
+DATA table38<>+3552(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3560(SB)/8, $0x0302010007060504
+DATA table38<>+3568(SB)/8, $0x0000000007fffffd
+DATA table38<>+3576(SB)/8, $0x0000000000000000
+DATA table38<>+3584(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3592(SB)/8, $0x0302010007060504
+DATA table38<>+3600(SB)/8, $0x000000000ffffffd
+DATA table38<>+3608(SB)/8, $0x0000000000000000
+DATA table38<>+3616(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3624(SB)/8, $0x0302010007060504
+DATA table38<>+3632(SB)/8, $0x000000000ffffffd
+DATA table38<>+3640(SB)/8, $0x0000000000000000
+DATA table38<>+3648(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3656(SB)/8, $0x0302010007060504
+DATA table38<>+3664(SB)/8, $0x000000000ffffffd
+DATA table38<>+3672(SB)/8, $0x0000000000000000
+DATA table38<>+3680(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3688(SB)/8, $0x0302010007060504
+DATA table38<>+3696(SB)/8, $0x000000000ffffffd
+DATA table38<>+3704(SB)/8, $0x0000000000000000
+DATA table38<>+3712(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3720(SB)/8, $0x0302010007060504
+DATA table38<>+3728(SB)/8, $0x000000001ffffffd
+DATA table38<>+3736(SB)/8, $0x0000000000000000
+DATA table38<>+3744(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3752(SB)/8, $0x0302010007060504
+DATA table38<>+3760(SB)/8, $0x000000001ffffffd
+DATA table38<>+3768(SB)/8, $0x0000000000000000
+DATA table38<>+3776(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3784(SB)/8, $0x0302010007060504
+DATA table38<>+3792(SB)/8, $0x000000001ffffffd
+DATA table38<>+3800(SB)/8, $0x0000000000000000
+DATA table38<>+3808(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3816(SB)/8, $0x0302010007060504
+DATA table38<>+3824(SB)/8, $0x000000001ffffffd
+DATA table38<>+3832(SB)/8, $0x0000000000000000
+DATA table38<>+3840(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3848(SB)/8, $0x0302010007060504
+DATA table38<>+3856(SB)/8, $0x000000003ffffffd
+DATA table38<>+3864(SB)/8, $0x0000000000000000
+DATA table38<>+3872(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3880(SB)/8, $0x0302010007060504
+DATA table38<>+3888(SB)/8, $0x000000003ffffffd
+DATA table38<>+3896(SB)/8, $0x0000000000000000
+DATA table38<>+3904(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3912(SB)/8, $0x0302010007060504
+DATA table38<>+3920(SB)/8, $0x000000003ffffffd
+DATA table38<>+3928(SB)/8, $0x0000000000000000
+DATA table38<>+3936(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3944(SB)/8, $0x0302010007060504
+DATA table38<>+3952(SB)/8, $0x000000003ffffffd
+DATA table38<>+3960(SB)/8, $0x0000000000000000
+DATA table38<>+3968(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+3976(SB)/8, $0x0302010007060504
+DATA table38<>+3984(SB)/8, $0x000000007ffffffd
+DATA table38<>+3992(SB)/8, $0x0000000000000000
+DATA table38<>+4000(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+4008(SB)/8, $0x0302010007060504
+DATA table38<>+4016(SB)/8, $0x000000007ffffffd
+DATA table38<>+4024(SB)/8, $0x0000000000000000
+DATA table38<>+4032(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+4040(SB)/8, $0x0302010007060504
+DATA table38<>+4048(SB)/8, $0x000000007ffffffd
+DATA table38<>+4056(SB)/8, $0x0000000000000000
+DATA table38<>+4064(SB)/8, $0x030201000f0e0d0c
+DATA table38<>+4072(SB)/8, $0x0302010007060504
+DATA table38<>+4080(SB)/8, $0x000000007ffffffd
+DATA table38<>+4088(SB)/8, $0x0000000000000000
+GLOBL table38<>(SB), RODATA|NOPTR, $4096
 
 // func copySequencesAVX2(dst []byte, literals []byte, d int, sequences [][3]uint32) (nextD int, used int, left int)
 // Requires: AVX, AVX2
@@ -3825,90 +4039,90 @@ TEXT ·copySequencesAVX2(SB), $24-104
 	LEAQ  (SI)(DI*1), SI
 	MOVQ  SI, 16(SP)
 
-apart208:
+apart211:
 	TESTQ          BX, BX
-	JZ             stop207
+	JZ             stop210
 	MOVL           (DX), SI
 	MOVL           4(DX), DI
 	MOVL           8(DX), R8
 	LEAQ           (CX)(SI*1), R9
 	CMPQ           R9, (SP)
-	JGT            stop207
+	JGT            stop210
 	LEAQ           (AX)(SI*1), R9
 	LEAQ           (R9)(DI*1), R10
 	CMPQ           R10, 16(SP)
-	JGT            stop207
+	JGT            stop210
 	VBROADCASTI128 (CX), Y0
 	VMOVDQU        X0, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals210
+	JHI            manyLiterals213
 
-copied212:
+copied215:
 	MOVQ    R9, R10
 	SUBQ    R8, R10
 	CMPQ    R10, 8(SP)
-	JLT     stop207
+	JLT     stop210
 	CMPQ    R8, $0x20
-	JCS     within214
+	JCS     within217
 	VMOVDQU (R10), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    DI, $0x20
-	JHI     longMatch211
+	JHI     longMatch214
 
-matched216:
+matched219:
 	LEAQ (R9)(DI*1), AX
 	ADDQ SI, CX
 	ADDQ $0x0c, DX
 	DECQ BX
-	JMP  apart208
+	JMP  apart211
 
-manyLiterals210:
+manyLiterals213:
 	MOVQ $0x00000010, R10
 
-rest217:
+rest220:
 	VMOVDQU (CX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(CX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest217
-	JMP     copied212
+	JLT     rest220
+	JMP     copied215
 
-longMatch211:
+longMatch214:
 	MOVQ $0x00000020, AX
 
-rest218:
+rest221:
 	VMOVDQU (R10)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(R10)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, DI
-	JLT     rest218
-	JMP     matched216
+	JLT     rest221
+	JMP     matched219
 
-within214:
+within217:
 	CMPQ R8, $0x10
-	JLS  within215
+	JLS  within218
 	MOVQ $+0, AX
 
-more219:
+more222:
 	VMOVDQU (R10)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, DI
-	JLT     more219
-	JMP     matched216
+	JLT     more222
+	JMP     matched219
 
-within215:
+within218:
 	LEAQ           -16(R9), R10
 	CMPQ           R10, 8(SP)
-	JLT            stop207
+	JLT            stop210
 	VBROADCASTI128 -16(R9), Y0
 	SHLQ           $0x07, R8
-	JZ             stop207
-	LEAQ           table24<>+0(SB), AX
+	JZ             stop210
+	LEAQ           table36<>+0(SB), AX
 	ADDQ           AX, R8
 	MOVQ           DI, AX
 	VPSHUFB        -112(R8), Y0, Y1
@@ -3916,10 +4130,10 @@ within215:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(R9)
 	CMPQ           AX, $0x40
-	JLS            rest220
+	JLS            rest223
 	MOVQ           R9, R10
 
-more221:
+more224:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, R10
@@ -3929,9 +4143,9 @@ more221:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(R10)
 	CMPQ           AX, $0x40
-	JHI            more221
+	JHI            more224
 
-rest220:
+rest223:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(DI*1), AX
@@ -3939,36 +4153,36 @@ rest220:
 	ADDQ           $0x0c, DX
 	DECQ           BX
 
-nearby209:
+nearby212:
 	TESTQ          BX, BX
-	JZ             stop207
+	JZ             stop210
 	MOVL           (DX), SI
 	MOVL           4(DX), DI
 	MOVL           8(DX), R8
 	LEAQ           (CX)(SI*1), R9
 	CMPQ           R9, (SP)
-	JGT            stop207
+	JGT            stop210
 	LEAQ           (AX)(SI*1), R9
 	LEAQ           (R9)(DI*1), R10
 	CMPQ           R10, 16(SP)
-	JGT            stop207
+	JGT            stop210
 	VBROADCASTI128 (CX), Y1
 	VMOVDQU        X1, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals222
+	JHI            manyLiterals225
 	CMPQ           R8, $0x10
-	JHI            copied224
-	LEAQ           table25<>+0(SB), R10
+	JHI            copied227
+	LEAQ           table37<>+0(SB), R10
 	VBROADCASTI128 (R10)(SI*1), Y2
 	VPSHUFB        Y2, Y1, Y1
 	VBROADCASTI128 16(R10)(SI*1), Y2
 	VPSHUFB        Y2, Y0, Y0
 	VPOR           Y1, Y0, Y0
 
-recalled225:
+recalled228:
 	SHLQ    $0x07, R8
-	JZ      stop207
-	LEAQ    table24<>+0(SB), AX
+	JZ      stop210
+	LEAQ    table36<>+0(SB), AX
 	ADDQ    AX, R8
 	MOVQ    DI, AX
 	VPSHUFB -112(R8), Y0, Y1
@@ -3976,10 +4190,10 @@ recalled225:
 	VPSHUFB -80(R8), Y0, Y1
 	VMOVDQU Y1, 32(R9)
 	CMPQ    AX, $0x40
-	JLS     rest226
+	JLS     rest229
 	MOVQ    R9, R10
 
-more227:
+more230:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, R10
@@ -3989,83 +4203,83 @@ more227:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(R10)
 	CMPQ           AX, $0x40
-	JHI            more227
+	JHI            more230
 
-rest226:
+rest229:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(DI*1), AX
 	ADDQ           SI, CX
 	ADDQ           $0x0c, DX
 	DECQ           BX
-	JMP            nearby209
+	JMP            nearby212
 
-copied224:
+copied227:
 	MOVQ    R9, R10
 	SUBQ    R8, R10
 	CMPQ    R10, 8(SP)
-	JLT     stop207
+	JLT     stop210
 	CMPQ    R8, $0x20
-	JCS     within228
+	JCS     within231
 	VMOVDQU (R10), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    DI, $0x20
-	JHI     longMatch223
+	JHI     longMatch226
 
-matched230:
+matched233:
 	LEAQ (R9)(DI*1), AX
 	ADDQ SI, CX
 	ADDQ $0x0c, DX
 	DECQ BX
-	JMP  apart208
+	JMP  apart211
 
-manyLiterals222:
+manyLiterals225:
 	MOVQ $0x00000010, R10
 
-rest231:
+rest234:
 	VMOVDQU (CX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(CX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest231
-	JMP     copied224
+	JLT     rest234
+	JMP     copied227
 
-longMatch223:
+longMatch226:
 	MOVQ $0x00000020, AX
 
-rest232:
+rest235:
 	VMOVDQU (R10)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(R10)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, DI
-	JLT     rest232
-	JMP     matched230
+	JLT     rest235
+	JMP     matched233
 
-within228:
+within231:
 	CMPQ R8, $0x10
-	JLS  within229
+	JLS  within232
 	MOVQ $+0, AX
 
-more233:
+more236:
 	VMOVDQU (R10)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, DI
-	JLT     more233
-	JMP     matched230
+	JLT     more236
+	JMP     matched233
 
-within229:
+within232:
 	LEAQ           -16(R9), R10
 	CMPQ           R10, 8(SP)
-	JLT            stop207
+	JLT            stop210
 	VBROADCASTI128 -16(R9), Y0
-	JMP            recalled225
+	JMP            recalled228
 
-stop207:
+stop210:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ literals_base+24(FP), DX
@@ -4133,7 +4347,7 @@ TEXT ·huffmanAVX2(SB), $8-80
 	SHLXQ R14, R13, R13
 	MOVQ  $+53, R14
 
-group234:
+group237:
 	SHRXQ   R14, DI, R15
 	MOVBQZX (DX)(R15*1), BP
 	SHLXQ   BP, DI, DI
@@ -4261,7 +4475,7 @@ group234:
 	ADDQ    $0x04, AX
 	ADDQ    $0x04, BX
 	CMPQ    AX, (SP)
-	JLT     group234
+	JLT     group237
 	MOVQ    src_base+24(FP), AX
 	SHLQ    $0x03, AX
 	SUBQ    AX, SI
@@ -4301,25 +4515,25 @@ TEXT ·runsToBitsAVX2(SB), $0-80
 	SUBQ    $0x00000040, DI
 	LEAQ    (SI)(DI*1), DI
 	CMPQ    SI, DI
-	JGT     done238
+	JGT     done241
 
-run239:
+run242:
 	MOVBQZX (SI), R8
 	LEAQ    1(SI), R9
 	TESTB   R8, R8
-	JS      longHeader235
+	JS      longHeader238
 
-header236:
+header239:
 	SHRQ         $0x01, R8
-	JCC          repeated237
+	JCC          repeated240
 	MOVQ         R8, R10
 	ADDQ         R9, R10
 	SHLQ         $0x03, R8
 	CMPQ         R10, DI
-	JGT          done238
+	JGT          done241
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done238
+	JCC          done241
 	SUBQ         R8, BX
 	MOVBQZX      (R9), SI
 	SHLXQ        AX, SI, SI
@@ -4331,12 +4545,12 @@ header236:
 	SHRQ         $0x08, DX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	VMOVDQU      table27<>+0(SB), Y1
+	VMOVDQU      table39<>+0(SB), Y1
 	VPSUBQ       Y0, Y1, Y1
 	MOVQ         CX, SI
 	LEAQ         (CX)(R8*1), CX
 
-more240:
+more243:
 	VMOVDQU 1(R9), Y2
 	VPSLLVQ Y0, Y2, Y2
 	VMOVDQU (R9), Y3
@@ -4346,23 +4560,23 @@ more240:
 	ADDQ    $0x20, R9
 	ADDQ    $0x20, SI
 	SUBQ    $0x00000020, R8
-	JGT     more240
+	JGT     more243
 	MOVQ    R10, SI
-	JMP     run239
+	JMP     run242
 
-repeated237:
+repeated240:
 	MOVQ         R9, R10
 	ADDQ         $0x01, R10
 	CMPQ         R10, DI
-	JGT          done238
+	JGT          done241
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done238
+	JCC          done241
 	MOVQ         BX, R11
 	SUBQ         R8, R11
 	MOVBQZX      (R9), R12
 	CMPQ         R12, $0x01
-	JHI          done238
+	JHI          done241
 	NEGQ         R12
 	VPBROADCASTB (R9), Y0
 	VPXOR        Y1, Y1, Y1
@@ -4380,32 +4594,32 @@ repeated237:
 	MOVQ         CX, BX
 	LEAQ         (CX)(R8*1), CX
 
-more241:
+more244:
 	VMOVDQU Y0, 1(BX)
 	ADDQ    $0x20, BX
 	SUBQ    $0x00000020, R8
-	JGT     more241
+	JGT     more244
 	MOVQ    R11, BX
 	MOVQ    R10, SI
-	JMP     run239
+	JMP     run242
 
-longHeader235:
+longHeader238:
 	BTRQ    $0x07, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x07, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00004000
-	JLT     header236
+	JLT     header239
 	BTRQ    $0x0e, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x0e, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00200000
-	JLT     header236
+	JLT     header239
 
-done238:
+done241:
 	MOVQ src_base+40(FP), AX
 	SUBQ AX, SI
 	MOVB DL, (CX)
@@ -4416,11 +4630,11 @@ done238:
 	VZEROUPPER
 	RET
 
-DATA table27<>+0(SB)/8, $0x0000000000000008
-DATA table27<>+8(SB)/8, $0x0000000000000008
-DATA table27<>+16(SB)/8, $0x0000000000000008
-DATA table27<>+24(SB)/8, $0x0000000000000008
-GLOBL table27<>(SB), RODATA|NOPTR, $32
+DATA table39<>+0(SB)/8, $0x0000000000000008
+DATA table39<>+8(SB)/8, $0x0000000000000008
+DATA table39<>+16(SB)/8, $0x0000000000000008
+DATA table39<>+24(SB)/8, $0x0000000000000008
+GLOBL table39<>(SB), RODATA|NOPTR, $32
 
 // func runsToBytesAVX2(dst []byte, room int, src []byte, bitWidth int) (values int, used int)
 // Requires: AVX, AVX2, BMI2
@@ -4429,7 +4643,7 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	MOVQ           bitWidth+56(FP), CX
 	MOVQ           CX, DX
 	SHLQ           $0x06, DX
-	LEAQ           table28<>+0(SB), BX
+	LEAQ           table40<>+0(SB), BX
 	ADDQ           BX, DX
 	VBROADCASTI128 -64(DX), Y0
 	VBROADCASTI128 -32(DX), Y1
@@ -4446,31 +4660,31 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	SUBQ           $0x00000040, SI
 	LEAQ           (BX)(SI*1), SI
 	CMPQ           BX, SI
-	JGT            done245
+	JGT            done248
 
-run246:
+run249:
 	MOVBQZX (BX), DI
 	LEAQ    1(BX), R8
 	TESTB   DI, DI
-	JS      longHeader242
+	JS      longHeader245
 
-header243:
+header246:
 	SHRQ  $0x01, DI
-	JCC   repeated244
+	JCC   repeated247
 	MOVQ  DI, R9
 	IMULQ CX, R9
 	ADDQ  R8, R9
 	SHLQ  $0x03, DI
 	CMPQ  R9, SI
-	JGT   done245
+	JGT   done248
 	LEAQ  -1(DI), R10
 	CMPQ  R10, DX
-	JCC   done245
+	JCC   done248
 	SUBQ  DI, DX
 	MOVQ  AX, BX
 	LEAQ  (AX)(DI*1), AX
 
-more247:
+more250:
 	VMOVDQU     (R8), X6
 	VINSERTI128 $0x01, (R8)(CX*2), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -4497,49 +4711,49 @@ more247:
 	LEAQ        (R8)(CX*4), R8
 	ADDQ        $0x40, BX
 	SUBQ        $0x00000040, DI
-	JGT         more247
+	JGT         more250
 	MOVQ        R9, BX
-	JMP         run246
+	JMP         run249
 
-repeated244:
+repeated247:
 	MOVQ         R8, R9
 	ADDQ         $0x01, R9
 	CMPQ         R9, SI
-	JGT          done245
+	JGT          done248
 	LEAQ         -1(DI), R10
 	CMPQ         R10, DX
-	JCC          done245
+	JCC          done248
 	SUBQ         DI, DX
 	MOVQ         AX, BX
 	LEAQ         (AX)(DI*1), AX
 	VPBROADCASTB (R8), Y7
 
-more248:
+more251:
 	VMOVDQU Y7, (BX)
 	VMOVDQU Y7, 32(BX)
 	ADDQ    $0x40, BX
 	SUBQ    $0x00000040, DI
-	JGT     more248
+	JGT     more251
 	MOVQ    R9, BX
-	JMP     run246
+	JMP     run249
 
-longHeader242:
+longHeader245:
 	BTRQ    $0x07, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x07, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00004000
-	JLT     header243
+	JLT     header246
 	BTRQ    $0x0e, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x0e, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00200000
-	JLT     header243
+	JLT     header246
 
-done245:
+done248:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, BX
 	MOVQ room+24(FP), AX
@@ -4549,71 +4763,71 @@ done245:
 	VZEROUPPER
 	RET
 
-DATA table28<>+0(SB)/8, $0x0100010001000100
-DATA table28<>+8(SB)/8, $0x0201020102010201
-DATA table28<>+16(SB)/8, $0x0100010001000100
-DATA table28<>+24(SB)/8, $0x0201020102010201
-DATA table28<>+32(SB)/8, $0x0004001000400100
-DATA table28<>+40(SB)/8, $0x0004001000400100
-DATA table28<>+48(SB)/8, $0x0002000800200080
-DATA table28<>+56(SB)/8, $0x0002000800200080
-DATA table28<>+64(SB)/8, $0x0201020101000100
-DATA table28<>+72(SB)/8, $0x0403040303020302
-DATA table28<>+80(SB)/8, $0x0201020101000100
-DATA table28<>+88(SB)/8, $0x0403040303020302
-DATA table28<>+96(SB)/8, $0x0010010000100100
-DATA table28<>+104(SB)/8, $0x0010010000100100
-DATA table28<>+112(SB)/8, $0x0004004000040040
-DATA table28<>+120(SB)/8, $0x0004004000040040
-DATA table28<>+128(SB)/8, $0x0302020101000100
-DATA table28<>+136(SB)/8, $0x0605050404030403
-DATA table28<>+144(SB)/8, $0x0302020102010100
-DATA table28<>+152(SB)/8, $0x0605050405040403
-DATA table28<>+160(SB)/8, $0x0040001000040100
-DATA table28<>+168(SB)/8, $0x0040001000040100
-DATA table28<>+176(SB)/8, $0x0008000200800020
-DATA table28<>+184(SB)/8, $0x0008000200800020
-DATA table28<>+192(SB)/8, $0x0403030202010100
-DATA table28<>+200(SB)/8, $0x0807070606050504
-DATA table28<>+208(SB)/8, $0x0403030202010100
-DATA table28<>+216(SB)/8, $0x0807070606050504
-DATA table28<>+224(SB)/8, $0x0100010001000100
-DATA table28<>+232(SB)/8, $0x0100010001000100
-DATA table28<>+240(SB)/8, $0x0010001000100010
-DATA table28<>+248(SB)/8, $0x0010001000100010
-DATA table28<>+256(SB)/8, $0x0403030202010100
-DATA table28<>+264(SB)/8, $0x0908080707060605
-DATA table28<>+272(SB)/8, $0x0504040302010100
-DATA table28<>+280(SB)/8, $0x0a09090807060605
-DATA table28<>+288(SB)/8, $0x0004001000400100
-DATA table28<>+296(SB)/8, $0x0004001000400100
-DATA table28<>+304(SB)/8, $0x0020008000020008
-DATA table28<>+312(SB)/8, $0x0020008000020008
-DATA table28<>+320(SB)/8, $0x0504040302010100
-DATA table28<>+328(SB)/8, $0x0b0a0a0908070706
-DATA table28<>+336(SB)/8, $0x0605040303020100
-DATA table28<>+344(SB)/8, $0x0c0b0a0909080706
-DATA table28<>+352(SB)/8, $0x0010010000100100
-DATA table28<>+360(SB)/8, $0x0010010000100100
-DATA table28<>+368(SB)/8, $0x0040000400400004
-DATA table28<>+376(SB)/8, $0x0040000400400004
-DATA table28<>+384(SB)/8, $0x0605040302010100
-DATA table28<>+392(SB)/8, $0x0d0c0b0a09080807
-DATA table28<>+400(SB)/8, $0x0706050403020100
-DATA table28<>+408(SB)/8, $0x0e0d0c0b0a090807
-DATA table28<>+416(SB)/8, $0x0040001000040100
-DATA table28<>+424(SB)/8, $0x0040001000040100
-DATA table28<>+432(SB)/8, $0x0080002000080002
-DATA table28<>+440(SB)/8, $0x0080002000080002
-DATA table28<>+448(SB)/8, $0x0706050403020100
-DATA table28<>+456(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table28<>+464(SB)/8, $0x0807060504030201
-DATA table28<>+472(SB)/8, $0x000f0e0d0c0b0a09
-DATA table28<>+480(SB)/8, $0x0100010001000100
-DATA table28<>+488(SB)/8, $0x0100010001000100
-DATA table28<>+496(SB)/8, $0x0100010001000100
-DATA table28<>+504(SB)/8, $0x0100010001000100
-GLOBL table28<>(SB), RODATA|NOPTR, $512
+DATA table40<>+0(SB)/8, $0x0100010001000100
+DATA table40<>+8(SB)/8, $0x0201020102010201
+DATA table40<>+16(SB)/8, $0x0100010001000100
+DATA table40<>+24(SB)/8, $0x0201020102010201
+DATA table40<>+32(SB)/8, $0x0004001000400100
+DATA table40<>+40(SB)/8, $0x0004001000400100
+DATA table40<>+48(SB)/8, $0x0002000800200080
+DATA table40<>+56(SB)/8, $0x0002000800200080
+DATA table40<>+64(SB)/8, $0x0201020101000100
+DATA table40<>+72(SB)/8, $0x0403040303020302
+DATA table40<>+80(SB)/8, $0x0201020101000100
+DATA table40<>+88(SB)/8, $0x0403040303020302
+DATA table40<>+96(SB)/8, $0x0010010000100100
+DATA table40<>+104(SB)/8, $0x0010010000100100
+DATA table40<>+112(SB)/8, $0x0004004000040040
+DATA table40<>+120(SB)/8, $0x0004004000040040
+DATA table40<>+128(SB)/8, $0x0302020101000100
+DATA table40<>+136(SB)/8, $0x0605050404030403
+DATA table40<>+144(SB)/8, $0x0302020102010100
+DATA table40<>+152(SB)/8, $0x0605050405040403
+DATA table40<>+160(SB)/8, $0x0040001000040100
+DATA table40<>+168(SB)/8, $0x0040001000040100
+DATA table40<>+176(SB)/8, $0x0008000200800020
+DATA table40<>+184(SB)/8, $0x0008000200800020
+DATA table40<>+192(SB)/8, $0x0403030202010100
+DATA table40<>+200(SB)/8, $0x0807070606050504
+DATA table40<>+208(SB)/8, $0x0403030202010100
+DATA table40<>+216(SB)/8, $0x0807070606050504
+DATA table40<>+224(SB)/8, $0x0100010001000100
+DATA table40<>+232(SB)/8, $0x0100010001000100
+DATA table40<>+240(SB)/8, $0x0010001000100010
+DATA table40<>+248(SB)/8, $0x0010001000100010
+DATA table40<>+256(SB)/8, $0x0403030202010100
+DATA table40<>+264(SB)/8, $0x0908080707060605
+DATA table40<>+272(SB)/8, $0x0504040302010100
+DATA table40<>+280(SB)/8, $0x0a09090807060605
+DATA table40<>+288(SB)/8, $0x0004001000400100
+DATA table40<>+296(SB)/8, $0x0004001000400100
+DATA table40<>+304(SB)/8, $0x0020008000020008
+DATA table40<>+312(SB)/8, $0x0020008000020008
+DATA table40<>+320(SB)/8, $0x0504040302010100
+DATA table40<>+328(SB)/8, $0x0b0a0a0908070706
+DATA table40<>+336(SB)/8, $0x0605040303020100
+DATA table40<>+344(SB)/8, $0x0c0b0a0909080706
+DATA table40<>+352(SB)/8, $0x0010010000100100
+DATA table40<>+360(SB)/8, $0x0010010000100100
+DATA table40<>+368(SB)/8, $0x0040000400400004
+DATA table40<>+376(SB)/8, $0x0040000400400004
+DATA table40<>+384(SB)/8, $0x0605040302010100
+DATA table40<>+392(SB)/8, $0x0d0c0b0a09080807
+DATA table40<>+400(SB)/8, $0x0706050403020100
+DATA table40<>+408(SB)/8, $0x0e0d0c0b0a090807
+DATA table40<>+416(SB)/8, $0x0040001000040100
+DATA table40<>+424(SB)/8, $0x0040001000040100
+DATA table40<>+432(SB)/8, $0x0080002000080002
+DATA table40<>+440(SB)/8, $0x0080002000080002
+DATA table40<>+448(SB)/8, $0x0706050403020100
+DATA table40<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table40<>+464(SB)/8, $0x0807060504030201
+DATA table40<>+472(SB)/8, $0x000f0e0d0c0b0a09
+DATA table40<>+480(SB)/8, $0x0100010001000100
+DATA table40<>+488(SB)/8, $0x0100010001000100
+DATA table40<>+496(SB)/8, $0x0100010001000100
+DATA table40<>+504(SB)/8, $0x0100010001000100
+GLOBL table40<>(SB), RODATA|NOPTR, $512
 
 // func runsToCodesAVX2(dst []uint32, room int, src []byte, bitWidth int, layouts *[1][80]byte) (values int, used int)
 // Requires: AVX, AVX2, BMI2
@@ -4643,31 +4857,31 @@ TEXT ·runsToCodesAVX2(SB), $8-88
 	SUBQ         $0x00000040, R8
 	LEAQ         (DI)(R8*1), R8
 	CMPQ         DI, R8
-	JGT          done252
+	JGT          done255
 
-run253:
+run256:
 	MOVBQZX (DI), R9
 	LEAQ    1(DI), R10
 	TESTB   R9, R9
-	JS      longHeader249
+	JS      longHeader252
 
-header250:
+header253:
 	SHRQ  $0x01, R9
-	JCC   repeated251
+	JCC   repeated254
 	MOVQ  R9, R11
 	IMULQ CX, R11
 	ADDQ  R10, R11
 	SHLQ  $0x03, R9
 	CMPQ  R11, R8
-	JGT   done252
+	JGT   done255
 	LEAQ  -1(R9), R12
 	CMPQ  R12, SI
-	JCC   done252
+	JCC   done255
 	SUBQ  R9, SI
 	MOVQ  AX, DI
 	LEAQ  (AX)(R9*4), AX
 
-more254:
+more257:
 	VMOVDQU     (R10)(BX*1), X4
 	VINSERTI128 $0x01, (R10)(DX*1), Y4, Y4
 	VPSHUFB     Y0, Y4, Y5
@@ -4684,50 +4898,50 @@ more254:
 	ADDQ        CX, R10
 	ADDQ        $0x40, DI
 	SUBQ        $0x00000010, R9
-	JGT         more254
+	JGT         more257
 	MOVQ        R11, DI
-	JMP         run253
+	JMP         run256
 
-repeated251:
+repeated254:
 	MOVQ         R10, R11
 	ADDQ         (SP), R11
 	CMPQ         R11, R8
-	JGT          done252
+	JGT          done255
 	LEAQ         -1(R9), R12
 	CMPQ         R12, SI
-	JCC          done252
+	JCC          done255
 	SUBQ         R9, SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(R9*4), AX
 	VPBROADCASTD (R10), Y5
 	VPAND        Y3, Y5, Y5
 
-more255:
+more258:
 	VMOVDQU Y5, (DI)
 	VMOVDQU Y5, 32(DI)
 	ADDQ    $0x40, DI
 	SUBQ    $0x00000010, R9
-	JGT     more255
+	JGT     more258
 	MOVQ    R11, DI
-	JMP     run253
+	JMP     run256
 
-longHeader249:
+longHeader252:
 	BTRQ    $0x07, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x07, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00004000
-	JLT     header250
+	JLT     header253
 	BTRQ    $0x0e, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x0e, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00200000
-	JLT     header250
+	JLT     header253
 
-done252:
+done255:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, DI
 	MOVQ room+24(FP), AX
@@ -4760,13 +4974,13 @@ TEXT ·unpack32AVX2(SB), $0-72
 	SUBQ         DX, R8
 	MOVQ         $+0, R9
 	CMPQ         DX, $0x19
-	JGT          wide256
+	JGT          wide259
 	CMPQ         R9, DI
-	JGT          done257
+	JGT          done260
 
-group258:
+group261:
 	CMPQ        CX, R8
-	JGT         done257
+	JGT         done260
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -4776,21 +4990,21 @@ group258:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group258
-	JMP         done257
+	JLE         group261
+	JMP         done260
 
-wide256:
+wide259:
 	CMPQ R9, DI
-	JGT  done257
+	JGT  done260
 
-group259:
+group262:
 	CMPQ        CX, R8
-	JGT         done257
+	JGT         done260
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
 	VPSRLVD     Y1, Y4, Y4
-	VMOVDQU     table29<>+0(SB), Y6
+	VMOVDQU     table41<>+0(SB), Y6
 	VPSUBD      Y1, Y6, Y6
 	VMOVDQU     1(CX)(SI*1), X5
 	VINSERTI128 $0x01, 1(CX)(BX*1), Y5, Y5
@@ -4802,18 +5016,18 @@ group259:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group259
+	JLE         group262
 
-done257:
+done260:
 	MOVQ R9, ret+64(FP)
 	VZEROUPPER
 	RET
 
-DATA table29<>+0(SB)/8, $0x0000000800000008
-DATA table29<>+8(SB)/8, $0x0000000800000008
-DATA table29<>+16(SB)/8, $0x0000000800000008
-DATA table29<>+24(SB)/8, $0x0000000800000008
-GLOBL table29<>(SB), RODATA|NOPTR, $32
+DATA table41<>+0(SB)/8, $0x0000000800000008
+DATA table41<>+8(SB)/8, $0x0000000800000008
+DATA table41<>+16(SB)/8, $0x0000000800000008
+DATA table41<>+24(SB)/8, $0x0000000800000008
+GLOBL table41<>(SB), RODATA|NOPTR, $32
 
 // func prefixSum32AVX2(v []uint32, add uint64, last uint64) int
 // Requires: AVX, AVX2
@@ -4828,17 +5042,17 @@ TEXT ·prefixSum32AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -8(CX), CX
-	JMP          test260
+	JMP          test263
 
-loop261:
+loop264:
 	VPADDD     (AX)(DX*4), Y0, Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y2, Y3, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDD     Y2, Y3, Y2
-	VPSHUFB    table30<>+0(SB), Y2, Y3
+	VPSHUFB    table42<>+0(SB), Y2, Y3
 	VPERM2I128 $0x01, Y3, Y3, Y4
-	VPAND      table22<>+0(SB), Y4, Y5
+	VPAND      table34<>+0(SB), Y4, Y5
 	VPADDD     Y5, Y2, Y2
 	VPADDD     Y1, Y2, Y2
 	VPADDD     Y3, Y4, Y3
@@ -4846,18 +5060,18 @@ loop261:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test260:
+test263:
 	CMPQ DX, CX
-	JLE  loop261
+	JLE  loop264
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA table30<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table30<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table30<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table30<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
-GLOBL table30<>(SB), RODATA|NOPTR, $32
+DATA table42<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table42<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table42<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table42<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
+GLOBL table42<>(SB), RODATA|NOPTR, $32
 
 // func between32AVX2(dst []uint64, v []float32, lo uint64, hi uint64) int
 // Requires: AVX, AVX2
@@ -4873,9 +5087,9 @@ TEXT ·between32AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test262
+	JMP          test265
 
-loop263:
+loop266:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -4895,7 +5109,7 @@ loop263:
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -4918,25 +5132,25 @@ loop263:
 	VPAND     Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test262:
+test265:
 	CMPQ BX, CX
-	JLE  loop263
+	JLE  loop266
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
 
-DATA table31<>+0(SB)/8, $0x0000000400000000
-DATA table31<>+8(SB)/8, $0x0000000500000001
-DATA table31<>+16(SB)/8, $0x0000000600000002
-DATA table31<>+24(SB)/8, $0x0000000700000003
-GLOBL table31<>(SB), RODATA|NOPTR, $32
+DATA table43<>+0(SB)/8, $0x0000000400000000
+DATA table43<>+8(SB)/8, $0x0000000500000001
+DATA table43<>+16(SB)/8, $0x0000000600000002
+DATA table43<>+24(SB)/8, $0x0000000700000003
+GLOBL table43<>(SB), RODATA|NOPTR, $32
 
 // func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int
 // Requires: AVX, AVX2, BMI2
@@ -4969,13 +5183,13 @@ TEXT ·unpack64AVX2(SB), $0-72
 	SUBQ         DX, R10
 	MOVQ         $+0, R11
 	CMPQ         DX, $0x39
-	JGT          wide264
+	JGT          wide267
 	CMPQ         R11, R9
-	JGT          done265
+	JGT          done268
 
-group266:
+group269:
 	CMPQ        CX, R10
-	JGT         done265
+	JGT         done268
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -4991,21 +5205,21 @@ group266:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group266
-	JMP         done265
+	JLE         group269
+	JMP         done268
 
-wide264:
+wide267:
 	CMPQ R11, R9
-	JGT  done265
+	JGT  done268
 
-group267:
+group270:
 	CMPQ        CX, R10
-	JGT         done265
+	JGT         done268
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
 	VPSRLVQ     Y1, Y7, Y7
-	VMOVDQU     table27<>+0(SB), Y11
+	VMOVDQU     table39<>+0(SB), Y11
 	VPSUBD      Y1, Y11, Y11
 	VMOVDQU     1(CX)(SI*1), X8
 	VINSERTI128 $0x01, 1(CX)(DI*1), Y8, Y8
@@ -5018,7 +5232,7 @@ group267:
 	VINSERTI128 $0x01, (CX)(BX*1), Y9, Y9
 	VPSHUFB     Y3, Y9, Y7
 	VPSRLVQ     Y4, Y7, Y7
-	VMOVDQU     table27<>+0(SB), Y11
+	VMOVDQU     table39<>+0(SB), Y11
 	VPSUBD      Y4, Y11, Y11
 	VMOVDQU     1(CX)(R8*1), X10
 	VINSERTI128 $0x01, 1(CX)(BX*1), Y10, Y10
@@ -5030,9 +5244,9 @@ group267:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group267
+	JLE         group270
 
-done265:
+done268:
 	MOVQ R11, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5050,15 +5264,15 @@ TEXT ·prefixSum64AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -4(CX), CX
-	JMP          test268
+	JMP          test271
 
-loop269:
+loop272:
 	VPADDQ     (AX)(DX*8), Y0, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDQ     Y2, Y3, Y2
-	VPSHUFB    table32<>+0(SB), Y2, Y3
+	VPSHUFB    table44<>+0(SB), Y2, Y3
 	VPERM2I128 $0x01, Y3, Y3, Y4
-	VPAND      table22<>+0(SB), Y4, Y5
+	VPAND      table34<>+0(SB), Y4, Y5
 	VPADDQ     Y5, Y2, Y2
 	VPADDQ     Y1, Y2, Y2
 	VPADDQ     Y3, Y4, Y3
@@ -5066,18 +5280,18 @@ loop269:
 	VMOVDQU    Y2, (AX)(DX*8)
 	ADDQ       $0x00000004, DX
 
-test268:
+test271:
 	CMPQ DX, CX
-	JLE  loop269
+	JLE  loop272
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA table32<>+0(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table32<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table32<>+16(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table32<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table32<>(SB), RODATA|NOPTR, $32
+DATA table44<>+0(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table44<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table44<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table44<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table44<>(SB), RODATA|NOPTR, $32
 
 // func between64AVX2(dst []uint64, v []float64, lo uint64, hi uint64) int
 // Requires: AVX, AVX2
@@ -5093,9 +5307,9 @@ TEXT ·between64AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test270
+	JMP          test273
 
-loop271:
+loop274:
 	VMOVDQU   224(AX)(BX*8), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -5139,7 +5353,7 @@ loop271:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -5186,16 +5400,16 @@ loop271:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test270:
+test273:
 	CMPQ BX, CX
-	JLE  loop271
+	JLE  loop274
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5210,9 +5424,9 @@ TEXT ·transpose2AVX2(SB), $0-72
 	MOVQ n+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -32(BX), BX
-	JMP  test272
+	JMP  test275
 
-loop273:
+loop276:
 	VMOVDQU    (DX)(SI*1), Y0
 	VMOVDQU    (CX)(SI*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5223,9 +5437,9 @@ loop273:
 	VMOVDQU    Y0, 32(AX)(SI*2)
 	ADDQ       $0x00000020, SI
 
-test272:
+test275:
 	CMPQ SI, BX
-	JLE  loop273
+	JLE  loop276
 	MOVQ SI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5242,9 +5456,9 @@ TEXT ·transpose4AVX2(SB), $0-72
 	MOVQ n+56(FP), DI
 	MOVQ $+0, R8
 	LEAQ -32(DI), DI
-	JMP  test274
+	JMP  test277
 
-loop275:
+loop278:
 	VMOVDQU    (DX)(R8*1), Y0
 	VMOVDQU    (BX)(R8*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5267,9 +5481,9 @@ loop275:
 	VMOVDQU    Y0, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 
-test274:
+test277:
 	CMPQ R8, DI
-	JLE  loop275
+	JLE  loop278
 	MOVQ R8, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5290,9 +5504,9 @@ TEXT ·transpose8AVX2(SB), $0-72
 	MOVQ n+56(FP), R11
 	MOVQ $+0, R12
 	LEAQ -32(R11), R11
-	JMP  test276
+	JMP  test279
 
-loop277:
+loop280:
 	VMOVDQU    (DX)(R12*1), Y0
 	VMOVDQU    (BX)(R12*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5343,9 +5557,9 @@ loop277:
 	VMOVDQU    Y0, 224(AX)(R12*8)
 	ADDQ       $0x00000020, R12
 
-test276:
+test279:
 	CMPQ R12, R11
-	JLE  loop277
+	JLE  loop280
 	MOVQ R12, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5357,19 +5571,19 @@ TEXT ·inRange1AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTB X0, Y0
-	VPXOR        table33<>+0(SB), Y0, Y0
+	VPXOR        table45<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTB X1, Y1
-	VPXOR        table33<>+0(SB), Y1, Y1
+	VPXOR        table45<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test278
+	JMP          test281
 
-loop279:
+loop282:
 	VPADDB    (AX)(BX*1), Y0, Y2
 	VPCMPGTB  Y1, Y2, Y2
 	VPMOVMSKB Y2, SI
@@ -5383,18 +5597,18 @@ loop279:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test278:
+test281:
 	CMPQ BX, CX
-	JLE  loop279
+	JLE  loop282
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table33<>+0(SB)/8, $0x8080808080808080
-DATA table33<>+8(SB)/8, $0x8080808080808080
-DATA table33<>+16(SB)/8, $0x8080808080808080
-DATA table33<>+24(SB)/8, $0x8080808080808080
-GLOBL table33<>(SB), RODATA|NOPTR, $32
+DATA table45<>+0(SB)/8, $0x8080808080808080
+DATA table45<>+8(SB)/8, $0x8080808080808080
+DATA table45<>+16(SB)/8, $0x8080808080808080
+DATA table45<>+24(SB)/8, $0x8080808080808080
+GLOBL table45<>(SB), RODATA|NOPTR, $32
 
 // func inRange2AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -5403,19 +5617,19 @@ TEXT ·inRange2AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTW X0, Y0
-	VPXOR        table34<>+0(SB), Y0, Y0
+	VPXOR        table46<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTW X1, Y1
-	VPXOR        table34<>+0(SB), Y1, Y1
+	VPXOR        table46<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test280
+	JMP          test283
 
-loop281:
+loop284:
 	VPADDW    32(AX)(BX*2), Y0, Y2
 	VPCMPGTW  Y1, Y2, Y2
 	VPADDW    (AX)(BX*2), Y0, Y3
@@ -5437,18 +5651,18 @@ loop281:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test280:
+test283:
 	CMPQ BX, CX
-	JLE  loop281
+	JLE  loop284
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table34<>+0(SB)/8, $0x8000800080008000
-DATA table34<>+8(SB)/8, $0x8000800080008000
-DATA table34<>+16(SB)/8, $0x8000800080008000
-DATA table34<>+24(SB)/8, $0x8000800080008000
-GLOBL table34<>(SB), RODATA|NOPTR, $32
+DATA table46<>+0(SB)/8, $0x8000800080008000
+DATA table46<>+8(SB)/8, $0x8000800080008000
+DATA table46<>+16(SB)/8, $0x8000800080008000
+DATA table46<>+24(SB)/8, $0x8000800080008000
+GLOBL table46<>(SB), RODATA|NOPTR, $32
 
 // func inRange4AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -5457,19 +5671,19 @@ TEXT ·inRange4AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VPXOR        table35<>+0(SB), Y0, Y0
+	VPXOR        table47<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
-	VPXOR        table35<>+0(SB), Y1, Y1
+	VPXOR        table47<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test282
+	JMP          test285
 
-loop283:
+loop286:
 	VPADDD    96(AX)(BX*4), Y0, Y2
 	VPCMPGTD  Y1, Y2, Y2
 	VPADDD    64(AX)(BX*4), Y0, Y3
@@ -5481,7 +5695,7 @@ loop283:
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -5497,7 +5711,7 @@ loop283:
 	VPCMPGTD  Y1, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -5505,18 +5719,18 @@ loop283:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test282:
+test285:
 	CMPQ BX, CX
-	JLE  loop283
+	JLE  loop286
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table35<>+0(SB)/8, $0x8000000080000000
-DATA table35<>+8(SB)/8, $0x8000000080000000
-DATA table35<>+16(SB)/8, $0x8000000080000000
-DATA table35<>+24(SB)/8, $0x8000000080000000
-GLOBL table35<>(SB), RODATA|NOPTR, $32
+DATA table47<>+0(SB)/8, $0x8000000080000000
+DATA table47<>+8(SB)/8, $0x8000000080000000
+DATA table47<>+16(SB)/8, $0x8000000080000000
+DATA table47<>+24(SB)/8, $0x8000000080000000
+GLOBL table47<>(SB), RODATA|NOPTR, $32
 
 // func inRange8AVX2(dst []uint64, v []byte, n int, lo uint64, span uint64) int
 // Requires: AVX, AVX2
@@ -5525,19 +5739,19 @@ TEXT ·inRange8AVX2(SB), $0-80
 	NEGQ         AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	VPXOR        table36<>+0(SB), Y0, Y0
+	VPXOR        table48<>+0(SB), Y0, Y0
 	MOVQ         span+64(FP), AX
 	VMOVQ        AX, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        table36<>+0(SB), Y1, Y1
+	VPXOR        table48<>+0(SB), Y1, Y1
 	MOVQ         v_base+24(FP), AX
 	MOVQ         n+48(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test284
+	JMP          test287
 
-loop285:
+loop288:
 	VPADDQ    224(AX)(BX*8), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y2
 	VPADDQ    192(AX)(BX*8), Y0, Y3
@@ -5565,7 +5779,7 @@ loop285:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -5597,7 +5811,7 @@ loop285:
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	NOTL      SI
@@ -5605,23 +5819,23 @@ loop285:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test284:
+test287:
 	CMPQ BX, CX
-	JLE  loop285
+	JLE  loop288
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table36<>+0(SB)/8, $0x8000000000000000
-DATA table36<>+8(SB)/8, $0x8000000000000000
-DATA table36<>+16(SB)/8, $0x8000000000000000
-DATA table36<>+24(SB)/8, $0x8000000000000000
-GLOBL table36<>(SB), RODATA|NOPTR, $32
+DATA table48<>+0(SB)/8, $0x8000000000000000
+DATA table48<>+8(SB)/8, $0x8000000000000000
+DATA table48<>+16(SB)/8, $0x8000000000000000
+DATA table48<>+24(SB)/8, $0x8000000000000000
+GLOBL table48<>(SB), RODATA|NOPTR, $32
 
 // func spread1AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, BMI2, POPCNT
 TEXT ·spread1AVX2(SB), $0-88
-	LEAQ table37<>+0(SB), AX
+	LEAQ table49<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -5631,14 +5845,14 @@ TEXT ·spread1AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word287:
+word290:
 	CMPQ    DX, $0x00
-	JEQ     done286
+	JEQ     done289
 	MOVQ    -8(CX)(DX*8), R8
 	POPCNTQ R8, R9
 	LEAQ    8(BX)(R9*1), R9
 	CMPQ    R9, DI
-	JHI     done286
+	JHI     done289
 	SUBQ    $0x00000040, SI
 	RORXQ   $0x38, R8, R9
 	ANDL    $0x000000ff, R9
@@ -5713,277 +5927,277 @@ word287:
 	NEGQ    R9
 	LEAQ    (DI)(R9*1), DI
 	DECQ    DX
-	JMP     word287
+	JMP     word290
 
-done286:
+done289:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table37<>+0(SB)/8, $0xffffffffffffffff
-DATA table37<>+8(SB)/8, $0xffffffffffffff07
-DATA table37<>+16(SB)/8, $0xffffffffffff07ff
-DATA table37<>+24(SB)/8, $0xffffffffffff0706
-DATA table37<>+32(SB)/8, $0xffffffffff07ffff
-DATA table37<>+40(SB)/8, $0xffffffffff07ff06
-DATA table37<>+48(SB)/8, $0xffffffffff0706ff
-DATA table37<>+56(SB)/8, $0xffffffffff070605
-DATA table37<>+64(SB)/8, $0xffffffff07ffffff
-DATA table37<>+72(SB)/8, $0xffffffff07ffff06
-DATA table37<>+80(SB)/8, $0xffffffff07ff06ff
-DATA table37<>+88(SB)/8, $0xffffffff07ff0605
-DATA table37<>+96(SB)/8, $0xffffffff0706ffff
-DATA table37<>+104(SB)/8, $0xffffffff0706ff05
-DATA table37<>+112(SB)/8, $0xffffffff070605ff
-DATA table37<>+120(SB)/8, $0xffffffff07060504
-DATA table37<>+128(SB)/8, $0xffffff07ffffffff
-DATA table37<>+136(SB)/8, $0xffffff07ffffff06
-DATA table37<>+144(SB)/8, $0xffffff07ffff06ff
-DATA table37<>+152(SB)/8, $0xffffff07ffff0605
-DATA table37<>+160(SB)/8, $0xffffff07ff06ffff
-DATA table37<>+168(SB)/8, $0xffffff07ff06ff05
-DATA table37<>+176(SB)/8, $0xffffff07ff0605ff
-DATA table37<>+184(SB)/8, $0xffffff07ff060504
-DATA table37<>+192(SB)/8, $0xffffff0706ffffff
-DATA table37<>+200(SB)/8, $0xffffff0706ffff05
-DATA table37<>+208(SB)/8, $0xffffff0706ff05ff
-DATA table37<>+216(SB)/8, $0xffffff0706ff0504
-DATA table37<>+224(SB)/8, $0xffffff070605ffff
-DATA table37<>+232(SB)/8, $0xffffff070605ff04
-DATA table37<>+240(SB)/8, $0xffffff07060504ff
-DATA table37<>+248(SB)/8, $0xffffff0706050403
-DATA table37<>+256(SB)/8, $0xffff07ffffffffff
-DATA table37<>+264(SB)/8, $0xffff07ffffffff06
-DATA table37<>+272(SB)/8, $0xffff07ffffff06ff
-DATA table37<>+280(SB)/8, $0xffff07ffffff0605
-DATA table37<>+288(SB)/8, $0xffff07ffff06ffff
-DATA table37<>+296(SB)/8, $0xffff07ffff06ff05
-DATA table37<>+304(SB)/8, $0xffff07ffff0605ff
-DATA table37<>+312(SB)/8, $0xffff07ffff060504
-DATA table37<>+320(SB)/8, $0xffff07ff06ffffff
-DATA table37<>+328(SB)/8, $0xffff07ff06ffff05
-DATA table37<>+336(SB)/8, $0xffff07ff06ff05ff
-DATA table37<>+344(SB)/8, $0xffff07ff06ff0504
-DATA table37<>+352(SB)/8, $0xffff07ff0605ffff
-DATA table37<>+360(SB)/8, $0xffff07ff0605ff04
-DATA table37<>+368(SB)/8, $0xffff07ff060504ff
-DATA table37<>+376(SB)/8, $0xffff07ff06050403
-DATA table37<>+384(SB)/8, $0xffff0706ffffffff
-DATA table37<>+392(SB)/8, $0xffff0706ffffff05
-DATA table37<>+400(SB)/8, $0xffff0706ffff05ff
-DATA table37<>+408(SB)/8, $0xffff0706ffff0504
-DATA table37<>+416(SB)/8, $0xffff0706ff05ffff
-DATA table37<>+424(SB)/8, $0xffff0706ff05ff04
-DATA table37<>+432(SB)/8, $0xffff0706ff0504ff
-DATA table37<>+440(SB)/8, $0xffff0706ff050403
-DATA table37<>+448(SB)/8, $0xffff070605ffffff
-DATA table37<>+456(SB)/8, $0xffff070605ffff04
-DATA table37<>+464(SB)/8, $0xffff070605ff04ff
-DATA table37<>+472(SB)/8, $0xffff070605ff0403
-DATA table37<>+480(SB)/8, $0xffff07060504ffff
-DATA table37<>+488(SB)/8, $0xffff07060504ff03
-DATA table37<>+496(SB)/8, $0xffff0706050403ff
-DATA table37<>+504(SB)/8, $0xffff070605040302
-DATA table37<>+512(SB)/8, $0xff07ffffffffffff
-DATA table37<>+520(SB)/8, $0xff07ffffffffff06
-DATA table37<>+528(SB)/8, $0xff07ffffffff06ff
-DATA table37<>+536(SB)/8, $0xff07ffffffff0605
-DATA table37<>+544(SB)/8, $0xff07ffffff06ffff
-DATA table37<>+552(SB)/8, $0xff07ffffff06ff05
-DATA table37<>+560(SB)/8, $0xff07ffffff0605ff
-DATA table37<>+568(SB)/8, $0xff07ffffff060504
-DATA table37<>+576(SB)/8, $0xff07ffff06ffffff
-DATA table37<>+584(SB)/8, $0xff07ffff06ffff05
-DATA table37<>+592(SB)/8, $0xff07ffff06ff05ff
-DATA table37<>+600(SB)/8, $0xff07ffff06ff0504
-DATA table37<>+608(SB)/8, $0xff07ffff0605ffff
-DATA table37<>+616(SB)/8, $0xff07ffff0605ff04
-DATA table37<>+624(SB)/8, $0xff07ffff060504ff
-DATA table37<>+632(SB)/8, $0xff07ffff06050403
-DATA table37<>+640(SB)/8, $0xff07ff06ffffffff
-DATA table37<>+648(SB)/8, $0xff07ff06ffffff05
-DATA table37<>+656(SB)/8, $0xff07ff06ffff05ff
-DATA table37<>+664(SB)/8, $0xff07ff06ffff0504
-DATA table37<>+672(SB)/8, $0xff07ff06ff05ffff
-DATA table37<>+680(SB)/8, $0xff07ff06ff05ff04
-DATA table37<>+688(SB)/8, $0xff07ff06ff0504ff
-DATA table37<>+696(SB)/8, $0xff07ff06ff050403
-DATA table37<>+704(SB)/8, $0xff07ff0605ffffff
-DATA table37<>+712(SB)/8, $0xff07ff0605ffff04
-DATA table37<>+720(SB)/8, $0xff07ff0605ff04ff
-DATA table37<>+728(SB)/8, $0xff07ff0605ff0403
-DATA table37<>+736(SB)/8, $0xff07ff060504ffff
-DATA table37<>+744(SB)/8, $0xff07ff060504ff03
-DATA table37<>+752(SB)/8, $0xff07ff06050403ff
-DATA table37<>+760(SB)/8, $0xff07ff0605040302
-DATA table37<>+768(SB)/8, $0xff0706ffffffffff
-DATA table37<>+776(SB)/8, $0xff0706ffffffff05
-DATA table37<>+784(SB)/8, $0xff0706ffffff05ff
-DATA table37<>+792(SB)/8, $0xff0706ffffff0504
-DATA table37<>+800(SB)/8, $0xff0706ffff05ffff
-DATA table37<>+808(SB)/8, $0xff0706ffff05ff04
-DATA table37<>+816(SB)/8, $0xff0706ffff0504ff
-DATA table37<>+824(SB)/8, $0xff0706ffff050403
-DATA table37<>+832(SB)/8, $0xff0706ff05ffffff
-DATA table37<>+840(SB)/8, $0xff0706ff05ffff04
-DATA table37<>+848(SB)/8, $0xff0706ff05ff04ff
-DATA table37<>+856(SB)/8, $0xff0706ff05ff0403
-DATA table37<>+864(SB)/8, $0xff0706ff0504ffff
-DATA table37<>+872(SB)/8, $0xff0706ff0504ff03
-DATA table37<>+880(SB)/8, $0xff0706ff050403ff
-DATA table37<>+888(SB)/8, $0xff0706ff05040302
-DATA table37<>+896(SB)/8, $0xff070605ffffffff
-DATA table37<>+904(SB)/8, $0xff070605ffffff04
-DATA table37<>+912(SB)/8, $0xff070605ffff04ff
-DATA table37<>+920(SB)/8, $0xff070605ffff0403
-DATA table37<>+928(SB)/8, $0xff070605ff04ffff
-DATA table37<>+936(SB)/8, $0xff070605ff04ff03
-DATA table37<>+944(SB)/8, $0xff070605ff0403ff
-DATA table37<>+952(SB)/8, $0xff070605ff040302
-DATA table37<>+960(SB)/8, $0xff07060504ffffff
-DATA table37<>+968(SB)/8, $0xff07060504ffff03
-DATA table37<>+976(SB)/8, $0xff07060504ff03ff
-DATA table37<>+984(SB)/8, $0xff07060504ff0302
-DATA table37<>+992(SB)/8, $0xff0706050403ffff
-DATA table37<>+1000(SB)/8, $0xff0706050403ff02
-DATA table37<>+1008(SB)/8, $0xff070605040302ff
-DATA table37<>+1016(SB)/8, $0xff07060504030201
-DATA table37<>+1024(SB)/8, $0x07ffffffffffffff
-DATA table37<>+1032(SB)/8, $0x07ffffffffffff06
-DATA table37<>+1040(SB)/8, $0x07ffffffffff06ff
-DATA table37<>+1048(SB)/8, $0x07ffffffffff0605
-DATA table37<>+1056(SB)/8, $0x07ffffffff06ffff
-DATA table37<>+1064(SB)/8, $0x07ffffffff06ff05
-DATA table37<>+1072(SB)/8, $0x07ffffffff0605ff
-DATA table37<>+1080(SB)/8, $0x07ffffffff060504
-DATA table37<>+1088(SB)/8, $0x07ffffff06ffffff
-DATA table37<>+1096(SB)/8, $0x07ffffff06ffff05
-DATA table37<>+1104(SB)/8, $0x07ffffff06ff05ff
-DATA table37<>+1112(SB)/8, $0x07ffffff06ff0504
-DATA table37<>+1120(SB)/8, $0x07ffffff0605ffff
-DATA table37<>+1128(SB)/8, $0x07ffffff0605ff04
-DATA table37<>+1136(SB)/8, $0x07ffffff060504ff
-DATA table37<>+1144(SB)/8, $0x07ffffff06050403
-DATA table37<>+1152(SB)/8, $0x07ffff06ffffffff
-DATA table37<>+1160(SB)/8, $0x07ffff06ffffff05
-DATA table37<>+1168(SB)/8, $0x07ffff06ffff05ff
-DATA table37<>+1176(SB)/8, $0x07ffff06ffff0504
-DATA table37<>+1184(SB)/8, $0x07ffff06ff05ffff
-DATA table37<>+1192(SB)/8, $0x07ffff06ff05ff04
-DATA table37<>+1200(SB)/8, $0x07ffff06ff0504ff
-DATA table37<>+1208(SB)/8, $0x07ffff06ff050403
-DATA table37<>+1216(SB)/8, $0x07ffff0605ffffff
-DATA table37<>+1224(SB)/8, $0x07ffff0605ffff04
-DATA table37<>+1232(SB)/8, $0x07ffff0605ff04ff
-DATA table37<>+1240(SB)/8, $0x07ffff0605ff0403
-DATA table37<>+1248(SB)/8, $0x07ffff060504ffff
-DATA table37<>+1256(SB)/8, $0x07ffff060504ff03
-DATA table37<>+1264(SB)/8, $0x07ffff06050403ff
-DATA table37<>+1272(SB)/8, $0x07ffff0605040302
-DATA table37<>+1280(SB)/8, $0x07ff06ffffffffff
-DATA table37<>+1288(SB)/8, $0x07ff06ffffffff05
-DATA table37<>+1296(SB)/8, $0x07ff06ffffff05ff
-DATA table37<>+1304(SB)/8, $0x07ff06ffffff0504
-DATA table37<>+1312(SB)/8, $0x07ff06ffff05ffff
-DATA table37<>+1320(SB)/8, $0x07ff06ffff05ff04
-DATA table37<>+1328(SB)/8, $0x07ff06ffff0504ff
-DATA table37<>+1336(SB)/8, $0x07ff06ffff050403
-DATA table37<>+1344(SB)/8, $0x07ff06ff05ffffff
-DATA table37<>+1352(SB)/8, $0x07ff06ff05ffff04
-DATA table37<>+1360(SB)/8, $0x07ff06ff05ff04ff
-DATA table37<>+1368(SB)/8, $0x07ff06ff05ff0403
-DATA table37<>+1376(SB)/8, $0x07ff06ff0504ffff
-DATA table37<>+1384(SB)/8, $0x07ff06ff0504ff03
-DATA table37<>+1392(SB)/8, $0x07ff06ff050403ff
-DATA table37<>+1400(SB)/8, $0x07ff06ff05040302
-DATA table37<>+1408(SB)/8, $0x07ff0605ffffffff
-DATA table37<>+1416(SB)/8, $0x07ff0605ffffff04
-DATA table37<>+1424(SB)/8, $0x07ff0605ffff04ff
-DATA table37<>+1432(SB)/8, $0x07ff0605ffff0403
-DATA table37<>+1440(SB)/8, $0x07ff0605ff04ffff
-DATA table37<>+1448(SB)/8, $0x07ff0605ff04ff03
-DATA table37<>+1456(SB)/8, $0x07ff0605ff0403ff
-DATA table37<>+1464(SB)/8, $0x07ff0605ff040302
-DATA table37<>+1472(SB)/8, $0x07ff060504ffffff
-DATA table37<>+1480(SB)/8, $0x07ff060504ffff03
-DATA table37<>+1488(SB)/8, $0x07ff060504ff03ff
-DATA table37<>+1496(SB)/8, $0x07ff060504ff0302
-DATA table37<>+1504(SB)/8, $0x07ff06050403ffff
-DATA table37<>+1512(SB)/8, $0x07ff06050403ff02
-DATA table37<>+1520(SB)/8, $0x07ff0605040302ff
-DATA table37<>+1528(SB)/8, $0x07ff060504030201
-DATA table37<>+1536(SB)/8, $0x0706ffffffffffff
-DATA table37<>+1544(SB)/8, $0x0706ffffffffff05
-DATA table37<>+1552(SB)/8, $0x0706ffffffff05ff
-DATA table37<>+1560(SB)/8, $0x0706ffffffff0504
-DATA table37<>+1568(SB)/8, $0x0706ffffff05ffff
-DATA table37<>+1576(SB)/8, $0x0706ffffff05ff04
-DATA table37<>+1584(SB)/8, $0x0706ffffff0504ff
-DATA table37<>+1592(SB)/8, $0x0706ffffff050403
-DATA table37<>+1600(SB)/8, $0x0706ffff05ffffff
-DATA table37<>+1608(SB)/8, $0x0706ffff05ffff04
-DATA table37<>+1616(SB)/8, $0x0706ffff05ff04ff
-DATA table37<>+1624(SB)/8, $0x0706ffff05ff0403
-DATA table37<>+1632(SB)/8, $0x0706ffff0504ffff
-DATA table37<>+1640(SB)/8, $0x0706ffff0504ff03
-DATA table37<>+1648(SB)/8, $0x0706ffff050403ff
-DATA table37<>+1656(SB)/8, $0x0706ffff05040302
-DATA table37<>+1664(SB)/8, $0x0706ff05ffffffff
-DATA table37<>+1672(SB)/8, $0x0706ff05ffffff04
-DATA table37<>+1680(SB)/8, $0x0706ff05ffff04ff
-DATA table37<>+1688(SB)/8, $0x0706ff05ffff0403
-DATA table37<>+1696(SB)/8, $0x0706ff05ff04ffff
-DATA table37<>+1704(SB)/8, $0x0706ff05ff04ff03
-DATA table37<>+1712(SB)/8, $0x0706ff05ff0403ff
-DATA table37<>+1720(SB)/8, $0x0706ff05ff040302
-DATA table37<>+1728(SB)/8, $0x0706ff0504ffffff
-DATA table37<>+1736(SB)/8, $0x0706ff0504ffff03
-DATA table37<>+1744(SB)/8, $0x0706ff0504ff03ff
-DATA table37<>+1752(SB)/8, $0x0706ff0504ff0302
-DATA table37<>+1760(SB)/8, $0x0706ff050403ffff
-DATA table37<>+1768(SB)/8, $0x0706ff050403ff02
-DATA table37<>+1776(SB)/8, $0x0706ff05040302ff
-DATA table37<>+1784(SB)/8, $0x0706ff0504030201
-DATA table37<>+1792(SB)/8, $0x070605ffffffffff
-DATA table37<>+1800(SB)/8, $0x070605ffffffff04
-DATA table37<>+1808(SB)/8, $0x070605ffffff04ff
-DATA table37<>+1816(SB)/8, $0x070605ffffff0403
-DATA table37<>+1824(SB)/8, $0x070605ffff04ffff
-DATA table37<>+1832(SB)/8, $0x070605ffff04ff03
-DATA table37<>+1840(SB)/8, $0x070605ffff0403ff
-DATA table37<>+1848(SB)/8, $0x070605ffff040302
-DATA table37<>+1856(SB)/8, $0x070605ff04ffffff
-DATA table37<>+1864(SB)/8, $0x070605ff04ffff03
-DATA table37<>+1872(SB)/8, $0x070605ff04ff03ff
-DATA table37<>+1880(SB)/8, $0x070605ff04ff0302
-DATA table37<>+1888(SB)/8, $0x070605ff0403ffff
-DATA table37<>+1896(SB)/8, $0x070605ff0403ff02
-DATA table37<>+1904(SB)/8, $0x070605ff040302ff
-DATA table37<>+1912(SB)/8, $0x070605ff04030201
-DATA table37<>+1920(SB)/8, $0x07060504ffffffff
-DATA table37<>+1928(SB)/8, $0x07060504ffffff03
-DATA table37<>+1936(SB)/8, $0x07060504ffff03ff
-DATA table37<>+1944(SB)/8, $0x07060504ffff0302
-DATA table37<>+1952(SB)/8, $0x07060504ff03ffff
-DATA table37<>+1960(SB)/8, $0x07060504ff03ff02
-DATA table37<>+1968(SB)/8, $0x07060504ff0302ff
-DATA table37<>+1976(SB)/8, $0x07060504ff030201
-DATA table37<>+1984(SB)/8, $0x0706050403ffffff
-DATA table37<>+1992(SB)/8, $0x0706050403ffff02
-DATA table37<>+2000(SB)/8, $0x0706050403ff02ff
-DATA table37<>+2008(SB)/8, $0x0706050403ff0201
-DATA table37<>+2016(SB)/8, $0x070605040302ffff
-DATA table37<>+2024(SB)/8, $0x070605040302ff01
-DATA table37<>+2032(SB)/8, $0x07060504030201ff
-DATA table37<>+2040(SB)/8, $0x0706050403020100
-GLOBL table37<>(SB), RODATA|NOPTR, $2048
+DATA table49<>+0(SB)/8, $0xffffffffffffffff
+DATA table49<>+8(SB)/8, $0xffffffffffffff07
+DATA table49<>+16(SB)/8, $0xffffffffffff07ff
+DATA table49<>+24(SB)/8, $0xffffffffffff0706
+DATA table49<>+32(SB)/8, $0xffffffffff07ffff
+DATA table49<>+40(SB)/8, $0xffffffffff07ff06
+DATA table49<>+48(SB)/8, $0xffffffffff0706ff
+DATA table49<>+56(SB)/8, $0xffffffffff070605
+DATA table49<>+64(SB)/8, $0xffffffff07ffffff
+DATA table49<>+72(SB)/8, $0xffffffff07ffff06
+DATA table49<>+80(SB)/8, $0xffffffff07ff06ff
+DATA table49<>+88(SB)/8, $0xffffffff07ff0605
+DATA table49<>+96(SB)/8, $0xffffffff0706ffff
+DATA table49<>+104(SB)/8, $0xffffffff0706ff05
+DATA table49<>+112(SB)/8, $0xffffffff070605ff
+DATA table49<>+120(SB)/8, $0xffffffff07060504
+DATA table49<>+128(SB)/8, $0xffffff07ffffffff
+DATA table49<>+136(SB)/8, $0xffffff07ffffff06
+DATA table49<>+144(SB)/8, $0xffffff07ffff06ff
+DATA table49<>+152(SB)/8, $0xffffff07ffff0605
+DATA table49<>+160(SB)/8, $0xffffff07ff06ffff
+DATA table49<>+168(SB)/8, $0xffffff07ff06ff05
+DATA table49<>+176(SB)/8, $0xffffff07ff0605ff
+DATA table49<>+184(SB)/8, $0xffffff07ff060504
+DATA table49<>+192(SB)/8, $0xffffff0706ffffff
+DATA table49<>+200(SB)/8, $0xffffff0706ffff05
+DATA table49<>+208(SB)/8, $0xffffff0706ff05ff
+DATA table49<>+216(SB)/8, $0xffffff0706ff0504
+DATA table49<>+224(SB)/8, $0xffffff070605ffff
+DATA table49<>+232(SB)/8, $0xffffff070605ff04
+DATA table49<>+240(SB)/8, $0xffffff07060504ff
+DATA table49<>+248(SB)/8, $0xffffff0706050403
+DATA table49<>+256(SB)/8, $0xffff07ffffffffff
+DATA table49<>+264(SB)/8, $0xffff07ffffffff06
+DATA table49<>+272(SB)/8, $0xffff07ffffff06ff
+DATA table49<>+280(SB)/8, $0xffff07ffffff0605
+DATA table49<>+288(SB)/8, $0xffff07ffff06ffff
+DATA table49<>+296(SB)/8, $0xffff07ffff06ff05
+DATA table49<>+304(SB)/8, $0xffff07ffff0605ff
+DATA table49<>+312(SB)/8, $0xffff07ffff060504
+DATA table49<>+320(SB)/8, $0xffff07ff06ffffff
+DATA table49<>+328(SB)/8, $0xffff07ff06ffff05
+DATA table49<>+336(SB)/8, $0xffff07ff06ff05ff
+DATA table49<>+344(SB)/8, $0xffff07ff06ff0504
+DATA table49<>+352(SB)/8, $0xffff07ff0605ffff
+DATA table49<>+360(SB)/8, $0xffff07ff0605ff04
+DATA table49<>+368(SB)/8, $0xffff07ff060504ff
+DATA table49<>+376(SB)/8, $0xffff07ff06050403
+DATA table49<>+384(SB)/8, $0xffff0706ffffffff
+DATA table49<>+392(SB)/8, $0xffff0706ffffff05
+DATA table49<>+400(SB)/8, $0xffff0706ffff05ff
+DATA table49<>+408(SB)/8, $0xffff0706ffff0504
+DATA table49<>+416(SB)/8, $0xffff0706ff05ffff
+DATA table49<>+424(SB)/8, $0xffff0706ff05ff04
+DATA table49<>+432(SB)/8, $0xffff0706ff0504ff
+DATA table49<>+440(SB)/8, $0xffff0706ff050403
+DATA table49<>+448(SB)/8, $0xffff070605ffffff
+DATA table49<>+456(SB)/8, $0xffff070605ffff04
+DATA table49<>+464(SB)/8, $0xffff070605ff04ff
+DATA table49<>+472(SB)/8, $0xffff070605ff0403
+DATA table49<>+480(SB)/8, $0xffff07060504ffff
+DATA table49<>+488(SB)/8, $0xffff07060504ff03
+DATA table49<>+496(SB)/8, $0xffff0706050403ff
+DATA table49<>+504(SB)/8, $0xffff070605040302
+DATA table49<>+512(SB)/8, $0xff07ffffffffffff
+DATA table49<>+520(SB)/8, $0xff07ffffffffff06
+DATA table49<>+528(SB)/8, $0xff07ffffffff06ff
+DATA table49<>+536(SB)/8, $0xff07ffffffff0605
+DATA table49<>+544(SB)/8, $0xff07ffffff06ffff
+DATA table49<>+552(SB)/8, $0xff07ffffff06ff05
+DATA table49<>+560(SB)/8, $0xff07ffffff0605ff
+DATA table49<>+568(SB)/8, $0xff07ffffff060504
+DATA table49<>+576(SB)/8, $0xff07ffff06ffffff
+DATA table49<>+584(SB)/8, $0xff07ffff06ffff05
+DATA table49<>+592(SB)/8, $0xff07ffff06ff05ff
+DATA table49<>+600(SB)/8, $0xff07ffff06ff0504
+DATA table49<>+608(SB)/8, $0xff07ffff0605ffff
+DATA table49<>+616(SB)/8, $0xff07ffff0605ff04
+DATA table49<>+624(SB)/8, $0xff07ffff060504ff
+DATA table49<>+632(SB)/8, $0xff07ffff06050403
+DATA table49<>+640(SB)/8, $0xff07ff06ffffffff
+DATA table49<>+648(SB)/8, $0xff07ff06ffffff05
+DATA table49<>+656(SB)/8, $0xff07ff06ffff05ff
+DATA table49<>+664(SB)/8, $0xff07ff06ffff0504
+DATA table49<>+672(SB)/8, $0xff07ff06ff05ffff
+DATA table49<>+680(SB)/8, $0xff07ff06ff05ff04
+DATA table49<>+688(SB)/8, $0xff07ff06ff0504ff
+DATA table49<>+696(SB)/8, $0xff07ff06ff050403
+DATA table49<>+704(SB)/8, $0xff07ff0605ffffff
+DATA table49<>+712(SB)/8, $0xff07ff0605ffff04
+DATA table49<>+720(SB)/8, $0xff07ff0605ff04ff
+DATA table49<>+728(SB)/8, $0xff07ff0605ff0403
+DATA table49<>+736(SB)/8, $0xff07ff060504ffff
+DATA table49<>+744(SB)/8, $0xff07ff060504ff03
+DATA table49<>+752(SB)/8, $0xff07ff06050403ff
+DATA table49<>+760(SB)/8, $0xff07ff0605040302
+DATA table49<>+768(SB)/8, $0xff0706ffffffffff
+DATA table49<>+776(SB)/8, $0xff0706ffffffff05
+DATA table49<>+784(SB)/8, $0xff0706ffffff05ff
+DATA table49<>+792(SB)/8, $0xff0706ffffff0504
+DATA table49<>+800(SB)/8, $0xff0706ffff05ffff
+DATA table49<>+808(SB)/8, $0xff0706ffff05ff04
+DATA table49<>+816(SB)/8, $0xff0706ffff0504ff
+DATA table49<>+824(SB)/8, $0xff0706ffff050403
+DATA table49<>+832(SB)/8, $0xff0706ff05ffffff
+DATA table49<>+840(SB)/8, $0xff0706ff05ffff04
+DATA table49<>+848(SB)/8, $0xff0706ff05ff04ff
+DATA table49<>+856(SB)/8, $0xff0706ff05ff0403
+DATA table49<>+864(SB)/8, $0xff0706ff0504ffff
+DATA table49<>+872(SB)/8, $0xff0706ff0504ff03
+DATA table49<>+880(SB)/8, $0xff0706ff050403ff
+DATA table49<>+888(SB)/8, $0xff0706ff05040302
+DATA table49<>+896(SB)/8, $0xff070605ffffffff
+DATA table49<>+904(SB)/8, $0xff070605ffffff04
+DATA table49<>+912(SB)/8, $0xff070605ffff04ff
+DATA table49<>+920(SB)/8, $0xff070605ffff0403
+DATA table49<>+928(SB)/8, $0xff070605ff04ffff
+DATA table49<>+936(SB)/8, $0xff070605ff04ff03
+DATA table49<>+944(SB)/8, $0xff070605ff0403ff
+DATA table49<>+952(SB)/8, $0xff070605ff040302
+DATA table49<>+960(SB)/8, $0xff07060504ffffff
+DATA table49<>+968(SB)/8, $0xff07060504ffff03
+DATA table49<>+976(SB)/8, $0xff07060504ff03ff
+DATA table49<>+984(SB)/8, $0xff07060504ff0302
+DATA table49<>+992(SB)/8, $0xff0706050403ffff
+DATA table49<>+1000(SB)/8, $0xff0706050403ff02
+DATA table49<>+1008(SB)/8, $0xff070605040302ff
+DATA table49<>+1016(SB)/8, $0xff07060504030201
+DATA table49<>+1024(SB)/8, $0x07ffffffffffffff
+DATA table49<>+1032(SB)/8, $0x07ffffffffffff06
+DATA table49<>+1040(SB)/8, $0x07ffffffffff06ff
+DATA table49<>+1048(SB)/8, $0x07ffffffffff0605
+DATA table49<>+1056(SB)/8, $0x07ffffffff06ffff
+DATA table49<>+1064(SB)/8, $0x07ffffffff06ff05
+DATA table49<>+1072(SB)/8, $0x07ffffffff0605ff
+DATA table49<>+1080(SB)/8, $0x07ffffffff060504
+DATA table49<>+1088(SB)/8, $0x07ffffff06ffffff
+DATA table49<>+1096(SB)/8, $0x07ffffff06ffff05
+DATA table49<>+1104(SB)/8, $0x07ffffff06ff05ff
+DATA table49<>+1112(SB)/8, $0x07ffffff06ff0504
+DATA table49<>+1120(SB)/8, $0x07ffffff0605ffff
+DATA table49<>+1128(SB)/8, $0x07ffffff0605ff04
+DATA table49<>+1136(SB)/8, $0x07ffffff060504ff
+DATA table49<>+1144(SB)/8, $0x07ffffff06050403
+DATA table49<>+1152(SB)/8, $0x07ffff06ffffffff
+DATA table49<>+1160(SB)/8, $0x07ffff06ffffff05
+DATA table49<>+1168(SB)/8, $0x07ffff06ffff05ff
+DATA table49<>+1176(SB)/8, $0x07ffff06ffff0504
+DATA table49<>+1184(SB)/8, $0x07ffff06ff05ffff
+DATA table49<>+1192(SB)/8, $0x07ffff06ff05ff04
+DATA table49<>+1200(SB)/8, $0x07ffff06ff0504ff
+DATA table49<>+1208(SB)/8, $0x07ffff06ff050403
+DATA table49<>+1216(SB)/8, $0x07ffff0605ffffff
+DATA table49<>+1224(SB)/8, $0x07ffff0605ffff04
+DATA table49<>+1232(SB)/8, $0x07ffff0605ff04ff
+DATA table49<>+1240(SB)/8, $0x07ffff0605ff0403
+DATA table49<>+1248(SB)/8, $0x07ffff060504ffff
+DATA table49<>+1256(SB)/8, $0x07ffff060504ff03
+DATA table49<>+1264(SB)/8, $0x07ffff06050403ff
+DATA table49<>+1272(SB)/8, $0x07ffff0605040302
+DATA table49<>+1280(SB)/8, $0x07ff06ffffffffff
+DATA table49<>+1288(SB)/8, $0x07ff06ffffffff05
+DATA table49<>+1296(SB)/8, $0x07ff06ffffff05ff
+DATA table49<>+1304(SB)/8, $0x07ff06ffffff0504
+DATA table49<>+1312(SB)/8, $0x07ff06ffff05ffff
+DATA table49<>+1320(SB)/8, $0x07ff06ffff05ff04
+DATA table49<>+1328(SB)/8, $0x07ff06ffff0504ff
+DATA table49<>+1336(SB)/8, $0x07ff06ffff050403
+DATA table49<>+1344(SB)/8, $0x07ff06ff05ffffff
+DATA table49<>+1352(SB)/8, $0x07ff06ff05ffff04
+DATA table49<>+1360(SB)/8, $0x07ff06ff05ff04ff
+DATA table49<>+1368(SB)/8, $0x07ff06ff05ff0403
+DATA table49<>+1376(SB)/8, $0x07ff06ff0504ffff
+DATA table49<>+1384(SB)/8, $0x07ff06ff0504ff03
+DATA table49<>+1392(SB)/8, $0x07ff06ff050403ff
+DATA table49<>+1400(SB)/8, $0x07ff06ff05040302
+DATA table49<>+1408(SB)/8, $0x07ff0605ffffffff
+DATA table49<>+1416(SB)/8, $0x07ff0605ffffff04
+DATA table49<>+1424(SB)/8, $0x07ff0605ffff04ff
+DATA table49<>+1432(SB)/8, $0x07ff0605ffff0403
+DATA table49<>+1440(SB)/8, $0x07ff0605ff04ffff
+DATA table49<>+1448(SB)/8, $0x07ff0605ff04ff03
+DATA table49<>+1456(SB)/8, $0x07ff0605ff0403ff
+DATA table49<>+1464(SB)/8, $0x07ff0605ff040302
+DATA table49<>+1472(SB)/8, $0x07ff060504ffffff
+DATA table49<>+1480(SB)/8, $0x07ff060504ffff03
+DATA table49<>+1488(SB)/8, $0x07ff060504ff03ff
+DATA table49<>+1496(SB)/8, $0x07ff060504ff0302
+DATA table49<>+1504(SB)/8, $0x07ff06050403ffff
+DATA table49<>+1512(SB)/8, $0x07ff06050403ff02
+DATA table49<>+1520(SB)/8, $0x07ff0605040302ff
+DATA table49<>+1528(SB)/8, $0x07ff060504030201
+DATA table49<>+1536(SB)/8, $0x0706ffffffffffff
+DATA table49<>+1544(SB)/8, $0x0706ffffffffff05
+DATA table49<>+1552(SB)/8, $0x0706ffffffff05ff
+DATA table49<>+1560(SB)/8, $0x0706ffffffff0504
+DATA table49<>+1568(SB)/8, $0x0706ffffff05ffff
+DATA table49<>+1576(SB)/8, $0x0706ffffff05ff04
+DATA table49<>+1584(SB)/8, $0x0706ffffff0504ff
+DATA table49<>+1592(SB)/8, $0x0706ffffff050403
+DATA table49<>+1600(SB)/8, $0x0706ffff05ffffff
+DATA table49<>+1608(SB)/8, $0x0706ffff05ffff04
+DATA table49<>+1616(SB)/8, $0x0706ffff05ff04ff
+DATA table49<>+1624(SB)/8, $0x0706ffff05ff0403
+DATA table49<>+1632(SB)/8, $0x0706ffff0504ffff
+DATA table49<>+1640(SB)/8, $0x0706ffff0504ff03
+DATA table49<>+1648(SB)/8, $0x0706ffff050403ff
+DATA table49<>+1656(SB)/8, $0x0706ffff05040302
+DATA table49<>+1664(SB)/8, $0x0706ff05ffffffff
+DATA table49<>+1672(SB)/8, $0x0706ff05ffffff04
+DATA table49<>+1680(SB)/8, $0x0706ff05ffff04ff
+DATA table49<>+1688(SB)/8, $0x0706ff05ffff0403
+DATA table49<>+1696(SB)/8, $0x0706ff05ff04ffff
+DATA table49<>+1704(SB)/8, $0x0706ff05ff04ff03
+DATA table49<>+1712(SB)/8, $0x0706ff05ff0403ff
+DATA table49<>+1720(SB)/8, $0x0706ff05ff040302
+DATA table49<>+1728(SB)/8, $0x0706ff0504ffffff
+DATA table49<>+1736(SB)/8, $0x0706ff0504ffff03
+DATA table49<>+1744(SB)/8, $0x0706ff0504ff03ff
+DATA table49<>+1752(SB)/8, $0x0706ff0504ff0302
+DATA table49<>+1760(SB)/8, $0x0706ff050403ffff
+DATA table49<>+1768(SB)/8, $0x0706ff050403ff02
+DATA table49<>+1776(SB)/8, $0x0706ff05040302ff
+DATA table49<>+1784(SB)/8, $0x0706ff0504030201
+DATA table49<>+1792(SB)/8, $0x070605ffffffffff
+DATA table49<>+1800(SB)/8, $0x070605ffffffff04
+DATA table49<>+1808(SB)/8, $0x070605ffffff04ff
+DATA table49<>+1816(SB)/8, $0x070605ffffff0403
+DATA table49<>+1824(SB)/8, $0x070605ffff04ffff
+DATA table49<>+1832(SB)/8, $0x070605ffff04ff03
+DATA table49<>+1840(SB)/8, $0x070605ffff0403ff
+DATA table49<>+1848(SB)/8, $0x070605ffff040302
+DATA table49<>+1856(SB)/8, $0x070605ff04ffffff
+DATA table49<>+1864(SB)/8, $0x070605ff04ffff03
+DATA table49<>+1872(SB)/8, $0x070605ff04ff03ff
+DATA table49<>+1880(SB)/8, $0x070605ff04ff0302
+DATA table49<>+1888(SB)/8, $0x070605ff0403ffff
+DATA table49<>+1896(SB)/8, $0x070605ff0403ff02
+DATA table49<>+1904(SB)/8, $0x070605ff040302ff
+DATA table49<>+1912(SB)/8, $0x070605ff04030201
+DATA table49<>+1920(SB)/8, $0x07060504ffffffff
+DATA table49<>+1928(SB)/8, $0x07060504ffffff03
+DATA table49<>+1936(SB)/8, $0x07060504ffff03ff
+DATA table49<>+1944(SB)/8, $0x07060504ffff0302
+DATA table49<>+1952(SB)/8, $0x07060504ff03ffff
+DATA table49<>+1960(SB)/8, $0x07060504ff03ff02
+DATA table49<>+1968(SB)/8, $0x07060504ff0302ff
+DATA table49<>+1976(SB)/8, $0x07060504ff030201
+DATA table49<>+1984(SB)/8, $0x0706050403ffffff
+DATA table49<>+1992(SB)/8, $0x0706050403ffff02
+DATA table49<>+2000(SB)/8, $0x0706050403ff02ff
+DATA table49<>+2008(SB)/8, $0x0706050403ff0201
+DATA table49<>+2016(SB)/8, $0x070605040302ffff
+DATA table49<>+2024(SB)/8, $0x070605040302ff01
+DATA table49<>+2032(SB)/8, $0x07060504030201ff
+DATA table49<>+2040(SB)/8, $0x0706050403020100
+GLOBL table49<>(SB), RODATA|NOPTR, $2048
 
 // func compact1AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, BMI2, POPCNT
 TEXT ·compact1AVX2(SB), $0-88
-	LEAQ table38<>+0(SB), AX
+	LEAQ table50<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -5992,17 +6206,17 @@ TEXT ·compact1AVX2(SB), $0-88
 	SUBQ $0x00000008, DI
 	LEAQ (SI)(DI*1), DI
 
-word290:
+word293:
 	MOVQ    mask_len+56(FP), R8
 	CMPQ    DX, R8
-	JGE     done289
+	JGE     done292
 	MOVQ    (CX)(DX*8), R8
 	CMPQ    R8, $0x00
-	JEQ     next288
+	JEQ     next291
 	POPCNTQ R8, R9
 	LEAQ    (SI)(R9*1), R9
 	CMPQ    R9, DI
-	JGT     done289
+	JGT     done292
 	RORXQ   $0x00, R8, R9
 	ANDL    $0x000000ff, R9
 	POPCNTL R9, R10
@@ -6068,12 +6282,12 @@ word290:
 	VMOVQ   X0, (SI)
 	LEAQ    (SI)(R9*1), SI
 
-next288:
+next291:
 	ADDQ $0x00000040, BX
 	INCQ DX
-	JMP  word290
+	JMP  word293
 
-done289:
+done292:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6081,268 +6295,268 @@ done289:
 	VZEROUPPER
 	RET
 
-DATA table38<>+0(SB)/8, $0x0000000000000000
-DATA table38<>+8(SB)/8, $0x0000000000000000
-DATA table38<>+16(SB)/8, $0x0000000000000001
-DATA table38<>+24(SB)/8, $0x0000000000000100
-DATA table38<>+32(SB)/8, $0x0000000000000002
-DATA table38<>+40(SB)/8, $0x0000000000000200
-DATA table38<>+48(SB)/8, $0x0000000000000201
-DATA table38<>+56(SB)/8, $0x0000000000020100
-DATA table38<>+64(SB)/8, $0x0000000000000003
-DATA table38<>+72(SB)/8, $0x0000000000000300
-DATA table38<>+80(SB)/8, $0x0000000000000301
-DATA table38<>+88(SB)/8, $0x0000000000030100
-DATA table38<>+96(SB)/8, $0x0000000000000302
-DATA table38<>+104(SB)/8, $0x0000000000030200
-DATA table38<>+112(SB)/8, $0x0000000000030201
-DATA table38<>+120(SB)/8, $0x0000000003020100
-DATA table38<>+128(SB)/8, $0x0000000000000004
-DATA table38<>+136(SB)/8, $0x0000000000000400
-DATA table38<>+144(SB)/8, $0x0000000000000401
-DATA table38<>+152(SB)/8, $0x0000000000040100
-DATA table38<>+160(SB)/8, $0x0000000000000402
-DATA table38<>+168(SB)/8, $0x0000000000040200
-DATA table38<>+176(SB)/8, $0x0000000000040201
-DATA table38<>+184(SB)/8, $0x0000000004020100
-DATA table38<>+192(SB)/8, $0x0000000000000403
-DATA table38<>+200(SB)/8, $0x0000000000040300
-DATA table38<>+208(SB)/8, $0x0000000000040301
-DATA table38<>+216(SB)/8, $0x0000000004030100
-DATA table38<>+224(SB)/8, $0x0000000000040302
-DATA table38<>+232(SB)/8, $0x0000000004030200
-DATA table38<>+240(SB)/8, $0x0000000004030201
-DATA table38<>+248(SB)/8, $0x0000000403020100
-DATA table38<>+256(SB)/8, $0x0000000000000005
-DATA table38<>+264(SB)/8, $0x0000000000000500
-DATA table38<>+272(SB)/8, $0x0000000000000501
-DATA table38<>+280(SB)/8, $0x0000000000050100
-DATA table38<>+288(SB)/8, $0x0000000000000502
-DATA table38<>+296(SB)/8, $0x0000000000050200
-DATA table38<>+304(SB)/8, $0x0000000000050201
-DATA table38<>+312(SB)/8, $0x0000000005020100
-DATA table38<>+320(SB)/8, $0x0000000000000503
-DATA table38<>+328(SB)/8, $0x0000000000050300
-DATA table38<>+336(SB)/8, $0x0000000000050301
-DATA table38<>+344(SB)/8, $0x0000000005030100
-DATA table38<>+352(SB)/8, $0x0000000000050302
-DATA table38<>+360(SB)/8, $0x0000000005030200
-DATA table38<>+368(SB)/8, $0x0000000005030201
-DATA table38<>+376(SB)/8, $0x0000000503020100
-DATA table38<>+384(SB)/8, $0x0000000000000504
-DATA table38<>+392(SB)/8, $0x0000000000050400
-DATA table38<>+400(SB)/8, $0x0000000000050401
-DATA table38<>+408(SB)/8, $0x0000000005040100
-DATA table38<>+416(SB)/8, $0x0000000000050402
-DATA table38<>+424(SB)/8, $0x0000000005040200
-DATA table38<>+432(SB)/8, $0x0000000005040201
-DATA table38<>+440(SB)/8, $0x0000000504020100
-DATA table38<>+448(SB)/8, $0x0000000000050403
-DATA table38<>+456(SB)/8, $0x0000000005040300
-DATA table38<>+464(SB)/8, $0x0000000005040301
-DATA table38<>+472(SB)/8, $0x0000000504030100
-DATA table38<>+480(SB)/8, $0x0000000005040302
-DATA table38<>+488(SB)/8, $0x0000000504030200
-DATA table38<>+496(SB)/8, $0x0000000504030201
-DATA table38<>+504(SB)/8, $0x0000050403020100
-DATA table38<>+512(SB)/8, $0x0000000000000006
-DATA table38<>+520(SB)/8, $0x0000000000000600
-DATA table38<>+528(SB)/8, $0x0000000000000601
-DATA table38<>+536(SB)/8, $0x0000000000060100
-DATA table38<>+544(SB)/8, $0x0000000000000602
-DATA table38<>+552(SB)/8, $0x0000000000060200
-DATA table38<>+560(SB)/8, $0x0000000000060201
-DATA table38<>+568(SB)/8, $0x0000000006020100
-DATA table38<>+576(SB)/8, $0x0000000000000603
-DATA table38<>+584(SB)/8, $0x0000000000060300
-DATA table38<>+592(SB)/8, $0x0000000000060301
-DATA table38<>+600(SB)/8, $0x0000000006030100
-DATA table38<>+608(SB)/8, $0x0000000000060302
-DATA table38<>+616(SB)/8, $0x0000000006030200
-DATA table38<>+624(SB)/8, $0x0000000006030201
-DATA table38<>+632(SB)/8, $0x0000000603020100
-DATA table38<>+640(SB)/8, $0x0000000000000604
-DATA table38<>+648(SB)/8, $0x0000000000060400
-DATA table38<>+656(SB)/8, $0x0000000000060401
-DATA table38<>+664(SB)/8, $0x0000000006040100
-DATA table38<>+672(SB)/8, $0x0000000000060402
-DATA table38<>+680(SB)/8, $0x0000000006040200
-DATA table38<>+688(SB)/8, $0x0000000006040201
-DATA table38<>+696(SB)/8, $0x0000000604020100
-DATA table38<>+704(SB)/8, $0x0000000000060403
-DATA table38<>+712(SB)/8, $0x0000000006040300
-DATA table38<>+720(SB)/8, $0x0000000006040301
-DATA table38<>+728(SB)/8, $0x0000000604030100
-DATA table38<>+736(SB)/8, $0x0000000006040302
-DATA table38<>+744(SB)/8, $0x0000000604030200
-DATA table38<>+752(SB)/8, $0x0000000604030201
-DATA table38<>+760(SB)/8, $0x0000060403020100
-DATA table38<>+768(SB)/8, $0x0000000000000605
-DATA table38<>+776(SB)/8, $0x0000000000060500
-DATA table38<>+784(SB)/8, $0x0000000000060501
-DATA table38<>+792(SB)/8, $0x0000000006050100
-DATA table38<>+800(SB)/8, $0x0000000000060502
-DATA table38<>+808(SB)/8, $0x0000000006050200
-DATA table38<>+816(SB)/8, $0x0000000006050201
-DATA table38<>+824(SB)/8, $0x0000000605020100
-DATA table38<>+832(SB)/8, $0x0000000000060503
-DATA table38<>+840(SB)/8, $0x0000000006050300
-DATA table38<>+848(SB)/8, $0x0000000006050301
-DATA table38<>+856(SB)/8, $0x0000000605030100
-DATA table38<>+864(SB)/8, $0x0000000006050302
-DATA table38<>+872(SB)/8, $0x0000000605030200
-DATA table38<>+880(SB)/8, $0x0000000605030201
-DATA table38<>+888(SB)/8, $0x0000060503020100
-DATA table38<>+896(SB)/8, $0x0000000000060504
-DATA table38<>+904(SB)/8, $0x0000000006050400
-DATA table38<>+912(SB)/8, $0x0000000006050401
-DATA table38<>+920(SB)/8, $0x0000000605040100
-DATA table38<>+928(SB)/8, $0x0000000006050402
-DATA table38<>+936(SB)/8, $0x0000000605040200
-DATA table38<>+944(SB)/8, $0x0000000605040201
-DATA table38<>+952(SB)/8, $0x0000060504020100
-DATA table38<>+960(SB)/8, $0x0000000006050403
-DATA table38<>+968(SB)/8, $0x0000000605040300
-DATA table38<>+976(SB)/8, $0x0000000605040301
-DATA table38<>+984(SB)/8, $0x0000060504030100
-DATA table38<>+992(SB)/8, $0x0000000605040302
-DATA table38<>+1000(SB)/8, $0x0000060504030200
-DATA table38<>+1008(SB)/8, $0x0000060504030201
-DATA table38<>+1016(SB)/8, $0x0006050403020100
-DATA table38<>+1024(SB)/8, $0x0000000000000007
-DATA table38<>+1032(SB)/8, $0x0000000000000700
-DATA table38<>+1040(SB)/8, $0x0000000000000701
-DATA table38<>+1048(SB)/8, $0x0000000000070100
-DATA table38<>+1056(SB)/8, $0x0000000000000702
-DATA table38<>+1064(SB)/8, $0x0000000000070200
-DATA table38<>+1072(SB)/8, $0x0000000000070201
-DATA table38<>+1080(SB)/8, $0x0000000007020100
-DATA table38<>+1088(SB)/8, $0x0000000000000703
-DATA table38<>+1096(SB)/8, $0x0000000000070300
-DATA table38<>+1104(SB)/8, $0x0000000000070301
-DATA table38<>+1112(SB)/8, $0x0000000007030100
-DATA table38<>+1120(SB)/8, $0x0000000000070302
-DATA table38<>+1128(SB)/8, $0x0000000007030200
-DATA table38<>+1136(SB)/8, $0x0000000007030201
-DATA table38<>+1144(SB)/8, $0x0000000703020100
-DATA table38<>+1152(SB)/8, $0x0000000000000704
-DATA table38<>+1160(SB)/8, $0x0000000000070400
-DATA table38<>+1168(SB)/8, $0x0000000000070401
-DATA table38<>+1176(SB)/8, $0x0000000007040100
-DATA table38<>+1184(SB)/8, $0x0000000000070402
-DATA table38<>+1192(SB)/8, $0x0000000007040200
-DATA table38<>+1200(SB)/8, $0x0000000007040201
-DATA table38<>+1208(SB)/8, $0x0000000704020100
-DATA table38<>+1216(SB)/8, $0x0000000000070403
-DATA table38<>+1224(SB)/8, $0x0000000007040300
-DATA table38<>+1232(SB)/8, $0x0000000007040301
-DATA table38<>+1240(SB)/8, $0x0000000704030100
-DATA table38<>+1248(SB)/8, $0x0000000007040302
-DATA table38<>+1256(SB)/8, $0x0000000704030200
-DATA table38<>+1264(SB)/8, $0x0000000704030201
-DATA table38<>+1272(SB)/8, $0x0000070403020100
-DATA table38<>+1280(SB)/8, $0x0000000000000705
-DATA table38<>+1288(SB)/8, $0x0000000000070500
-DATA table38<>+1296(SB)/8, $0x0000000000070501
-DATA table38<>+1304(SB)/8, $0x0000000007050100
-DATA table38<>+1312(SB)/8, $0x0000000000070502
-DATA table38<>+1320(SB)/8, $0x0000000007050200
-DATA table38<>+1328(SB)/8, $0x0000000007050201
-DATA table38<>+1336(SB)/8, $0x0000000705020100
-DATA table38<>+1344(SB)/8, $0x0000000000070503
-DATA table38<>+1352(SB)/8, $0x0000000007050300
-DATA table38<>+1360(SB)/8, $0x0000000007050301
-DATA table38<>+1368(SB)/8, $0x0000000705030100
-DATA table38<>+1376(SB)/8, $0x0000000007050302
-DATA table38<>+1384(SB)/8, $0x0000000705030200
-DATA table38<>+1392(SB)/8, $0x0000000705030201
-DATA table38<>+1400(SB)/8, $0x0000070503020100
-DATA table38<>+1408(SB)/8, $0x0000000000070504
-DATA table38<>+1416(SB)/8, $0x0000000007050400
-DATA table38<>+1424(SB)/8, $0x0000000007050401
-DATA table38<>+1432(SB)/8, $0x0000000705040100
-DATA table38<>+1440(SB)/8, $0x0000000007050402
-DATA table38<>+1448(SB)/8, $0x0000000705040200
-DATA table38<>+1456(SB)/8, $0x0000000705040201
-DATA table38<>+1464(SB)/8, $0x0000070504020100
-DATA table38<>+1472(SB)/8, $0x0000000007050403
-DATA table38<>+1480(SB)/8, $0x0000000705040300
-DATA table38<>+1488(SB)/8, $0x0000000705040301
-DATA table38<>+1496(SB)/8, $0x0000070504030100
-DATA table38<>+1504(SB)/8, $0x0000000705040302
-DATA table38<>+1512(SB)/8, $0x0000070504030200
-DATA table38<>+1520(SB)/8, $0x0000070504030201
-DATA table38<>+1528(SB)/8, $0x0007050403020100
-DATA table38<>+1536(SB)/8, $0x0000000000000706
-DATA table38<>+1544(SB)/8, $0x0000000000070600
-DATA table38<>+1552(SB)/8, $0x0000000000070601
-DATA table38<>+1560(SB)/8, $0x0000000007060100
-DATA table38<>+1568(SB)/8, $0x0000000000070602
-DATA table38<>+1576(SB)/8, $0x0000000007060200
-DATA table38<>+1584(SB)/8, $0x0000000007060201
-DATA table38<>+1592(SB)/8, $0x0000000706020100
-DATA table38<>+1600(SB)/8, $0x0000000000070603
-DATA table38<>+1608(SB)/8, $0x0000000007060300
-DATA table38<>+1616(SB)/8, $0x0000000007060301
-DATA table38<>+1624(SB)/8, $0x0000000706030100
-DATA table38<>+1632(SB)/8, $0x0000000007060302
-DATA table38<>+1640(SB)/8, $0x0000000706030200
-DATA table38<>+1648(SB)/8, $0x0000000706030201
-DATA table38<>+1656(SB)/8, $0x0000070603020100
-DATA table38<>+1664(SB)/8, $0x0000000000070604
-DATA table38<>+1672(SB)/8, $0x0000000007060400
-DATA table38<>+1680(SB)/8, $0x0000000007060401
-DATA table38<>+1688(SB)/8, $0x0000000706040100
-DATA table38<>+1696(SB)/8, $0x0000000007060402
-DATA table38<>+1704(SB)/8, $0x0000000706040200
-DATA table38<>+1712(SB)/8, $0x0000000706040201
-DATA table38<>+1720(SB)/8, $0x0000070604020100
-DATA table38<>+1728(SB)/8, $0x0000000007060403
-DATA table38<>+1736(SB)/8, $0x0000000706040300
-DATA table38<>+1744(SB)/8, $0x0000000706040301
-DATA table38<>+1752(SB)/8, $0x0000070604030100
-DATA table38<>+1760(SB)/8, $0x0000000706040302
-DATA table38<>+1768(SB)/8, $0x0000070604030200
-DATA table38<>+1776(SB)/8, $0x0000070604030201
-DATA table38<>+1784(SB)/8, $0x0007060403020100
-DATA table38<>+1792(SB)/8, $0x0000000000070605
-DATA table38<>+1800(SB)/8, $0x0000000007060500
-DATA table38<>+1808(SB)/8, $0x0000000007060501
-DATA table38<>+1816(SB)/8, $0x0000000706050100
-DATA table38<>+1824(SB)/8, $0x0000000007060502
-DATA table38<>+1832(SB)/8, $0x0000000706050200
-DATA table38<>+1840(SB)/8, $0x0000000706050201
-DATA table38<>+1848(SB)/8, $0x0000070605020100
-DATA table38<>+1856(SB)/8, $0x0000000007060503
-DATA table38<>+1864(SB)/8, $0x0000000706050300
-DATA table38<>+1872(SB)/8, $0x0000000706050301
-DATA table38<>+1880(SB)/8, $0x0000070605030100
-DATA table38<>+1888(SB)/8, $0x0000000706050302
-DATA table38<>+1896(SB)/8, $0x0000070605030200
-DATA table38<>+1904(SB)/8, $0x0000070605030201
-DATA table38<>+1912(SB)/8, $0x0007060503020100
-DATA table38<>+1920(SB)/8, $0x0000000007060504
-DATA table38<>+1928(SB)/8, $0x0000000706050400
-DATA table38<>+1936(SB)/8, $0x0000000706050401
-DATA table38<>+1944(SB)/8, $0x0000070605040100
-DATA table38<>+1952(SB)/8, $0x0000000706050402
-DATA table38<>+1960(SB)/8, $0x0000070605040200
-DATA table38<>+1968(SB)/8, $0x0000070605040201
-DATA table38<>+1976(SB)/8, $0x0007060504020100
-DATA table38<>+1984(SB)/8, $0x0000000706050403
-DATA table38<>+1992(SB)/8, $0x0000070605040300
-DATA table38<>+2000(SB)/8, $0x0000070605040301
-DATA table38<>+2008(SB)/8, $0x0007060504030100
-DATA table38<>+2016(SB)/8, $0x0000070605040302
-DATA table38<>+2024(SB)/8, $0x0007060504030200
-DATA table38<>+2032(SB)/8, $0x0007060504030201
-DATA table38<>+2040(SB)/8, $0x0706050403020100
-GLOBL table38<>(SB), RODATA|NOPTR, $2048
+DATA table50<>+0(SB)/8, $0x0000000000000000
+DATA table50<>+8(SB)/8, $0x0000000000000000
+DATA table50<>+16(SB)/8, $0x0000000000000001
+DATA table50<>+24(SB)/8, $0x0000000000000100
+DATA table50<>+32(SB)/8, $0x0000000000000002
+DATA table50<>+40(SB)/8, $0x0000000000000200
+DATA table50<>+48(SB)/8, $0x0000000000000201
+DATA table50<>+56(SB)/8, $0x0000000000020100
+DATA table50<>+64(SB)/8, $0x0000000000000003
+DATA table50<>+72(SB)/8, $0x0000000000000300
+DATA table50<>+80(SB)/8, $0x0000000000000301
+DATA table50<>+88(SB)/8, $0x0000000000030100
+DATA table50<>+96(SB)/8, $0x0000000000000302
+DATA table50<>+104(SB)/8, $0x0000000000030200
+DATA table50<>+112(SB)/8, $0x0000000000030201
+DATA table50<>+120(SB)/8, $0x0000000003020100
+DATA table50<>+128(SB)/8, $0x0000000000000004
+DATA table50<>+136(SB)/8, $0x0000000000000400
+DATA table50<>+144(SB)/8, $0x0000000000000401
+DATA table50<>+152(SB)/8, $0x0000000000040100
+DATA table50<>+160(SB)/8, $0x0000000000000402
+DATA table50<>+168(SB)/8, $0x0000000000040200
+DATA table50<>+176(SB)/8, $0x0000000000040201
+DATA table50<>+184(SB)/8, $0x0000000004020100
+DATA table50<>+192(SB)/8, $0x0000000000000403
+DATA table50<>+200(SB)/8, $0x0000000000040300
+DATA table50<>+208(SB)/8, $0x0000000000040301
+DATA table50<>+216(SB)/8, $0x0000000004030100
+DATA table50<>+224(SB)/8, $0x0000000000040302
+DATA table50<>+232(SB)/8, $0x0000000004030200
+DATA table50<>+240(SB)/8, $0x0000000004030201
+DATA table50<>+248(SB)/8, $0x0000000403020100
+DATA table50<>+256(SB)/8, $0x0000000000000005
+DATA table50<>+264(SB)/8, $0x0000000000000500
+DATA table50<>+272(SB)/8, $0x0000000000000501
+DATA table50<>+280(SB)/8, $0x0000000000050100
+DATA table50<>+288(SB)/8, $0x0000000000000502
+DATA table50<>+296(SB)/8, $0x0000000000050200
+DATA table50<>+304(SB)/8, $0x0000000000050201
+DATA table50<>+312(SB)/8, $0x0000000005020100
+DATA table50<>+320(SB)/8, $0x0000000000000503
+DATA table50<>+328(SB)/8, $0x0000000000050300
+DATA table50<>+336(SB)/8, $0x0000000000050301
+DATA table50<>+344(SB)/8, $0x0000000005030100
+DATA table50<>+352(SB)/8, $0x0000000000050302
+DATA table50<>+360(SB)/8, $0x0000000005030200
+DATA table50<>+368(SB)/8, $0x0000000005030201
+DATA table50<>+376(SB)/8, $0x0000000503020100
+DATA table50<>+384(SB)/8, $0x0000000000000504
+DATA table50<>+392(SB)/8, $0x0000000000050400
+DATA table50<>+400(SB)/8, $0x0000000000050401
+DATA table50<>+408(SB)/8, $0x0000000005040100
+DATA table50<>+416(SB)/8, $0x0000000000050402
+DATA table50<>+424(SB)/8, $0x0000000005040200
+DATA table50<>+432(SB)/8, $0x0000000005040201
+DATA table50<>+440(SB)/8, $0x0000000504020100
+DATA table50<>+448(SB)/8, $0x0000000000050403
+DATA table50<>+456(SB)/8, $0x0000000005040300
+DATA table50<>+464(SB)/8, $0x0000000005040301
+DATA table50<>+472(SB)/8, $0x0000000504030100
+DATA table50<>+480(SB)/8, $0x0000000005040302
+DATA table50<>+488(SB)/8, $0x0000000504030200
+DATA table50<>+496(SB)/8, $0x0000000504030201
+DATA table50<>+504(SB)/8, $0x0000050403020100
+DATA table50<>+512(SB)/8, $0x0000000000000006
+DATA table50<>+520(SB)/8, $0x0000000000000600
+DATA table50<>+528(SB)/8, $0x0000000000000601
+DATA table50<>+536(SB)/8, $0x0000000000060100
+DATA table50<>+544(SB)/8, $0x0000000000000602
+DATA table50<>+552(SB)/8, $0x0000000000060200
+DATA table50<>+560(SB)/8, $0x0000000000060201
+DATA table50<>+568(SB)/8, $0x0000000006020100
+DATA table50<>+576(SB)/8, $0x0000000000000603
+DATA table50<>+584(SB)/8, $0x0000000000060300
+DATA table50<>+592(SB)/8, $0x0000000000060301
+DATA table50<>+600(SB)/8, $0x0000000006030100
+DATA table50<>+608(SB)/8, $0x0000000000060302
+DATA table50<>+616(SB)/8, $0x0000000006030200
+DATA table50<>+624(SB)/8, $0x0000000006030201
+DATA table50<>+632(SB)/8, $0x0000000603020100
+DATA table50<>+640(SB)/8, $0x0000000000000604
+DATA table50<>+648(SB)/8, $0x0000000000060400
+DATA table50<>+656(SB)/8, $0x0000000000060401
+DATA table50<>+664(SB)/8, $0x0000000006040100
+DATA table50<>+672(SB)/8, $0x0000000000060402
+DATA table50<>+680(SB)/8, $0x0000000006040200
+DATA table50<>+688(SB)/8, $0x0000000006040201
+DATA table50<>+696(SB)/8, $0x0000000604020100
+DATA table50<>+704(SB)/8, $0x0000000000060403
+DATA table50<>+712(SB)/8, $0x0000000006040300
+DATA table50<>+720(SB)/8, $0x0000000006040301
+DATA table50<>+728(SB)/8, $0x0000000604030100
+DATA table50<>+736(SB)/8, $0x0000000006040302
+DATA table50<>+744(SB)/8, $0x0000000604030200
+DATA table50<>+752(SB)/8, $0x0000000604030201
+DATA table50<>+760(SB)/8, $0x0000060403020100
+DATA table50<>+768(SB)/8, $0x0000000000000605
+DATA table50<>+776(SB)/8, $0x0000000000060500
+DATA table50<>+784(SB)/8, $0x0000000000060501
+DATA table50<>+792(SB)/8, $0x0000000006050100
+DATA table50<>+800(SB)/8, $0x0000000000060502
+DATA table50<>+808(SB)/8, $0x0000000006050200
+DATA table50<>+816(SB)/8, $0x0000000006050201
+DATA table50<>+824(SB)/8, $0x0000000605020100
+DATA table50<>+832(SB)/8, $0x0000000000060503
+DATA table50<>+840(SB)/8, $0x0000000006050300
+DATA table50<>+848(SB)/8, $0x0000000006050301
+DATA table50<>+856(SB)/8, $0x0000000605030100
+DATA table50<>+864(SB)/8, $0x0000000006050302
+DATA table50<>+872(SB)/8, $0x0000000605030200
+DATA table50<>+880(SB)/8, $0x0000000605030201
+DATA table50<>+888(SB)/8, $0x0000060503020100
+DATA table50<>+896(SB)/8, $0x0000000000060504
+DATA table50<>+904(SB)/8, $0x0000000006050400
+DATA table50<>+912(SB)/8, $0x0000000006050401
+DATA table50<>+920(SB)/8, $0x0000000605040100
+DATA table50<>+928(SB)/8, $0x0000000006050402
+DATA table50<>+936(SB)/8, $0x0000000605040200
+DATA table50<>+944(SB)/8, $0x0000000605040201
+DATA table50<>+952(SB)/8, $0x0000060504020100
+DATA table50<>+960(SB)/8, $0x0000000006050403
+DATA table50<>+968(SB)/8, $0x0000000605040300
+DATA table50<>+976(SB)/8, $0x0000000605040301
+DATA table50<>+984(SB)/8, $0x0000060504030100
+DATA table50<>+992(SB)/8, $0x0000000605040302
+DATA table50<>+1000(SB)/8, $0x0000060504030200
+DATA table50<>+1008(SB)/8, $0x0000060504030201
+DATA table50<>+1016(SB)/8, $0x0006050403020100
+DATA table50<>+1024(SB)/8, $0x0000000000000007
+DATA table50<>+1032(SB)/8, $0x0000000000000700
+DATA table50<>+1040(SB)/8, $0x0000000000000701
+DATA table50<>+1048(SB)/8, $0x0000000000070100
+DATA table50<>+1056(SB)/8, $0x0000000000000702
+DATA table50<>+1064(SB)/8, $0x0000000000070200
+DATA table50<>+1072(SB)/8, $0x0000000000070201
+DATA table50<>+1080(SB)/8, $0x0000000007020100
+DATA table50<>+1088(SB)/8, $0x0000000000000703
+DATA table50<>+1096(SB)/8, $0x0000000000070300
+DATA table50<>+1104(SB)/8, $0x0000000000070301
+DATA table50<>+1112(SB)/8, $0x0000000007030100
+DATA table50<>+1120(SB)/8, $0x0000000000070302
+DATA table50<>+1128(SB)/8, $0x0000000007030200
+DATA table50<>+1136(SB)/8, $0x0000000007030201
+DATA table50<>+1144(SB)/8, $0x0000000703020100
+DATA table50<>+1152(SB)/8, $0x0000000000000704
+DATA table50<>+1160(SB)/8, $0x0000000000070400
+DATA table50<>+1168(SB)/8, $0x0000000000070401
+DATA table50<>+1176(SB)/8, $0x0000000007040100
+DATA table50<>+1184(SB)/8, $0x0000000000070402
+DATA table50<>+1192(SB)/8, $0x0000000007040200
+DATA table50<>+1200(SB)/8, $0x0000000007040201
+DATA table50<>+1208(SB)/8, $0x0000000704020100
+DATA table50<>+1216(SB)/8, $0x0000000000070403
+DATA table50<>+1224(SB)/8, $0x0000000007040300
+DATA table50<>+1232(SB)/8, $0x0000000007040301
+DATA table50<>+1240(SB)/8, $0x0000000704030100
+DATA table50<>+1248(SB)/8, $0x0000000007040302
+DATA table50<>+1256(SB)/8, $0x0000000704030200
+DATA table50<>+1264(SB)/8, $0x0000000704030201
+DATA table50<>+1272(SB)/8, $0x0000070403020100
+DATA table50<>+1280(SB)/8, $0x0000000000000705
+DATA table50<>+1288(SB)/8, $0x0000000000070500
+DATA table50<>+1296(SB)/8, $0x0000000000070501
+DATA table50<>+1304(SB)/8, $0x0000000007050100
+DATA table50<>+1312(SB)/8, $0x0000000000070502
+DATA table50<>+1320(SB)/8, $0x0000000007050200
+DATA table50<>+1328(SB)/8, $0x0000000007050201
+DATA table50<>+1336(SB)/8, $0x0000000705020100
+DATA table50<>+1344(SB)/8, $0x0000000000070503
+DATA table50<>+1352(SB)/8, $0x0000000007050300
+DATA table50<>+1360(SB)/8, $0x0000000007050301
+DATA table50<>+1368(SB)/8, $0x0000000705030100
+DATA table50<>+1376(SB)/8, $0x0000000007050302
+DATA table50<>+1384(SB)/8, $0x0000000705030200
+DATA table50<>+1392(SB)/8, $0x0000000705030201
+DATA table50<>+1400(SB)/8, $0x0000070503020100
+DATA table50<>+1408(SB)/8, $0x0000000000070504
+DATA table50<>+1416(SB)/8, $0x0000000007050400
+DATA table50<>+1424(SB)/8, $0x0000000007050401
+DATA table50<>+1432(SB)/8, $0x0000000705040100
+DATA table50<>+1440(SB)/8, $0x0000000007050402
+DATA table50<>+1448(SB)/8, $0x0000000705040200
+DATA table50<>+1456(SB)/8, $0x0000000705040201
+DATA table50<>+1464(SB)/8, $0x0000070504020100
+DATA table50<>+1472(SB)/8, $0x0000000007050403
+DATA table50<>+1480(SB)/8, $0x0000000705040300
+DATA table50<>+1488(SB)/8, $0x0000000705040301
+DATA table50<>+1496(SB)/8, $0x0000070504030100
+DATA table50<>+1504(SB)/8, $0x0000000705040302
+DATA table50<>+1512(SB)/8, $0x0000070504030200
+DATA table50<>+1520(SB)/8, $0x0000070504030201
+DATA table50<>+1528(SB)/8, $0x0007050403020100
+DATA table50<>+1536(SB)/8, $0x0000000000000706
+DATA table50<>+1544(SB)/8, $0x0000000000070600
+DATA table50<>+1552(SB)/8, $0x0000000000070601
+DATA table50<>+1560(SB)/8, $0x0000000007060100
+DATA table50<>+1568(SB)/8, $0x0000000000070602
+DATA table50<>+1576(SB)/8, $0x0000000007060200
+DATA table50<>+1584(SB)/8, $0x0000000007060201
+DATA table50<>+1592(SB)/8, $0x0000000706020100
+DATA table50<>+1600(SB)/8, $0x0000000000070603
+DATA table50<>+1608(SB)/8, $0x0000000007060300
+DATA table50<>+1616(SB)/8, $0x0000000007060301
+DATA table50<>+1624(SB)/8, $0x0000000706030100
+DATA table50<>+1632(SB)/8, $0x0000000007060302
+DATA table50<>+1640(SB)/8, $0x0000000706030200
+DATA table50<>+1648(SB)/8, $0x0000000706030201
+DATA table50<>+1656(SB)/8, $0x0000070603020100
+DATA table50<>+1664(SB)/8, $0x0000000000070604
+DATA table50<>+1672(SB)/8, $0x0000000007060400
+DATA table50<>+1680(SB)/8, $0x0000000007060401
+DATA table50<>+1688(SB)/8, $0x0000000706040100
+DATA table50<>+1696(SB)/8, $0x0000000007060402
+DATA table50<>+1704(SB)/8, $0x0000000706040200
+DATA table50<>+1712(SB)/8, $0x0000000706040201
+DATA table50<>+1720(SB)/8, $0x0000070604020100
+DATA table50<>+1728(SB)/8, $0x0000000007060403
+DATA table50<>+1736(SB)/8, $0x0000000706040300
+DATA table50<>+1744(SB)/8, $0x0000000706040301
+DATA table50<>+1752(SB)/8, $0x0000070604030100
+DATA table50<>+1760(SB)/8, $0x0000000706040302
+DATA table50<>+1768(SB)/8, $0x0000070604030200
+DATA table50<>+1776(SB)/8, $0x0000070604030201
+DATA table50<>+1784(SB)/8, $0x0007060403020100
+DATA table50<>+1792(SB)/8, $0x0000000000070605
+DATA table50<>+1800(SB)/8, $0x0000000007060500
+DATA table50<>+1808(SB)/8, $0x0000000007060501
+DATA table50<>+1816(SB)/8, $0x0000000706050100
+DATA table50<>+1824(SB)/8, $0x0000000007060502
+DATA table50<>+1832(SB)/8, $0x0000000706050200
+DATA table50<>+1840(SB)/8, $0x0000000706050201
+DATA table50<>+1848(SB)/8, $0x0000070605020100
+DATA table50<>+1856(SB)/8, $0x0000000007060503
+DATA table50<>+1864(SB)/8, $0x0000000706050300
+DATA table50<>+1872(SB)/8, $0x0000000706050301
+DATA table50<>+1880(SB)/8, $0x0000070605030100
+DATA table50<>+1888(SB)/8, $0x0000000706050302
+DATA table50<>+1896(SB)/8, $0x0000070605030200
+DATA table50<>+1904(SB)/8, $0x0000070605030201
+DATA table50<>+1912(SB)/8, $0x0007060503020100
+DATA table50<>+1920(SB)/8, $0x0000000007060504
+DATA table50<>+1928(SB)/8, $0x0000000706050400
+DATA table50<>+1936(SB)/8, $0x0000000706050401
+DATA table50<>+1944(SB)/8, $0x0000070605040100
+DATA table50<>+1952(SB)/8, $0x0000000706050402
+DATA table50<>+1960(SB)/8, $0x0000070605040200
+DATA table50<>+1968(SB)/8, $0x0000070605040201
+DATA table50<>+1976(SB)/8, $0x0007060504020100
+DATA table50<>+1984(SB)/8, $0x0000000706050403
+DATA table50<>+1992(SB)/8, $0x0000070605040300
+DATA table50<>+2000(SB)/8, $0x0000070605040301
+DATA table50<>+2008(SB)/8, $0x0007060504030100
+DATA table50<>+2016(SB)/8, $0x0000070605040302
+DATA table50<>+2024(SB)/8, $0x0007060504030200
+DATA table50<>+2032(SB)/8, $0x0007060504030201
+DATA table50<>+2040(SB)/8, $0x0706050403020100
+GLOBL table50<>(SB), RODATA|NOPTR, $2048
 
 // func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread4AVX2(SB), $0-88
-	LEAQ table37<>+0(SB), AX
+	LEAQ table49<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -6352,14 +6566,14 @@ TEXT ·spread4AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word292:
+word295:
 	CMPQ      DX, $0x00
-	JEQ       done291
+	JEQ       done294
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*4), R9
 	CMPQ      R9, DI
-	JHI       done291
+	JHI       done294
 	SUBQ      $0x00000100, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -6442,9 +6656,9 @@ word292:
 	NEGQ      R9
 	LEAQ      (DI)(R9*4), DI
 	DECQ      DX
-	JMP       word292
+	JMP       word295
 
-done291:
+done294:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -6454,7 +6668,7 @@ done291:
 // func compact4AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact4AVX2(SB), $0-88
-	LEAQ table38<>+0(SB), AX
+	LEAQ table50<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -6463,17 +6677,17 @@ TEXT ·compact4AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word295:
+word298:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done294
+	JGE       done297
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next293
+	JEQ       next296
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*4), R9
 	CMPQ      R9, DI
-	JGT       done294
+	JGT       done297
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -6531,12 +6745,12 @@ word295:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*4), SI
 
-next293:
+next296:
 	ADDQ $0x00000100, BX
 	INCQ DX
-	JMP  word295
+	JMP  word298
 
-done294:
+done297:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6547,7 +6761,7 @@ done294:
 // func spread8AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread8AVX2(SB), $0-88
-	LEAQ table39<>+0(SB), AX
+	LEAQ table51<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -6557,14 +6771,14 @@ TEXT ·spread8AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word297:
+word300:
 	CMPQ      DX, $0x00
-	JEQ       done296
+	JEQ       done299
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done296
+	JHI       done299
 	SUBQ      $0x00000200, SI
 	RORXQ     $0x3c, R8, R9
 	ANDL      $0x0000000f, R9
@@ -6727,37 +6941,37 @@ word297:
 	NEGQ      R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word297
+	JMP       word300
 
-done296:
+done299:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table39<>+0(SB)/8, $0xfffefffefffefffe
-DATA table39<>+8(SB)/8, $0xfffefffefffe0706
-DATA table39<>+16(SB)/8, $0xfffefffe0706fffe
-DATA table39<>+24(SB)/8, $0xfffefffe07060504
-DATA table39<>+32(SB)/8, $0xfffe0706fffefffe
-DATA table39<>+40(SB)/8, $0xfffe0706fffe0504
-DATA table39<>+48(SB)/8, $0xfffe07060504fffe
-DATA table39<>+56(SB)/8, $0xfffe070605040302
-DATA table39<>+64(SB)/8, $0x0706fffefffefffe
-DATA table39<>+72(SB)/8, $0x0706fffefffe0504
-DATA table39<>+80(SB)/8, $0x0706fffe0504fffe
-DATA table39<>+88(SB)/8, $0x0706fffe05040302
-DATA table39<>+96(SB)/8, $0x07060504fffefffe
-DATA table39<>+104(SB)/8, $0x07060504fffe0302
-DATA table39<>+112(SB)/8, $0x070605040302fffe
-DATA table39<>+120(SB)/8, $0x0706050403020100
-GLOBL table39<>(SB), RODATA|NOPTR, $128
+DATA table51<>+0(SB)/8, $0xfffefffefffefffe
+DATA table51<>+8(SB)/8, $0xfffefffefffe0706
+DATA table51<>+16(SB)/8, $0xfffefffe0706fffe
+DATA table51<>+24(SB)/8, $0xfffefffe07060504
+DATA table51<>+32(SB)/8, $0xfffe0706fffefffe
+DATA table51<>+40(SB)/8, $0xfffe0706fffe0504
+DATA table51<>+48(SB)/8, $0xfffe07060504fffe
+DATA table51<>+56(SB)/8, $0xfffe070605040302
+DATA table51<>+64(SB)/8, $0x0706fffefffefffe
+DATA table51<>+72(SB)/8, $0x0706fffefffe0504
+DATA table51<>+80(SB)/8, $0x0706fffe0504fffe
+DATA table51<>+88(SB)/8, $0x0706fffe05040302
+DATA table51<>+96(SB)/8, $0x07060504fffefffe
+DATA table51<>+104(SB)/8, $0x07060504fffe0302
+DATA table51<>+112(SB)/8, $0x070605040302fffe
+DATA table51<>+120(SB)/8, $0x0706050403020100
+GLOBL table51<>(SB), RODATA|NOPTR, $128
 
 // func compact8AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact8AVX2(SB), $0-88
-	LEAQ table40<>+0(SB), AX
+	LEAQ table52<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -6766,17 +6980,17 @@ TEXT ·compact8AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word300:
+word303:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done299
+	JGE       done302
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next298
+	JEQ       next301
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done299
+	JGT       done302
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x0000000f, R9
 	POPCNTL   R9, R10
@@ -6890,12 +7104,12 @@ word300:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*8), SI
 
-next298:
+next301:
 	ADDQ $0x00000200, BX
 	INCQ DX
-	JMP  word300
+	JMP  word303
 
-done299:
+done302:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6903,28 +7117,28 @@ done299:
 	VZEROUPPER
 	RET
 
-DATA table40<>+0(SB)/8, $0x0100010001000100
-DATA table40<>+8(SB)/8, $0x0100010001000100
-DATA table40<>+16(SB)/8, $0x0100010001000302
-DATA table40<>+24(SB)/8, $0x0100010003020100
-DATA table40<>+32(SB)/8, $0x0100010001000504
-DATA table40<>+40(SB)/8, $0x0100010005040100
-DATA table40<>+48(SB)/8, $0x0100010005040302
-DATA table40<>+56(SB)/8, $0x0100050403020100
-DATA table40<>+64(SB)/8, $0x0100010001000706
-DATA table40<>+72(SB)/8, $0x0100010007060100
-DATA table40<>+80(SB)/8, $0x0100010007060302
-DATA table40<>+88(SB)/8, $0x0100070603020100
-DATA table40<>+96(SB)/8, $0x0100010007060504
-DATA table40<>+104(SB)/8, $0x0100070605040100
-DATA table40<>+112(SB)/8, $0x0100070605040302
-DATA table40<>+120(SB)/8, $0x0706050403020100
-GLOBL table40<>(SB), RODATA|NOPTR, $128
+DATA table52<>+0(SB)/8, $0x0100010001000100
+DATA table52<>+8(SB)/8, $0x0100010001000100
+DATA table52<>+16(SB)/8, $0x0100010001000302
+DATA table52<>+24(SB)/8, $0x0100010003020100
+DATA table52<>+32(SB)/8, $0x0100010001000504
+DATA table52<>+40(SB)/8, $0x0100010005040100
+DATA table52<>+48(SB)/8, $0x0100010005040302
+DATA table52<>+56(SB)/8, $0x0100050403020100
+DATA table52<>+64(SB)/8, $0x0100010001000706
+DATA table52<>+72(SB)/8, $0x0100010007060100
+DATA table52<>+80(SB)/8, $0x0100010007060302
+DATA table52<>+88(SB)/8, $0x0100070603020100
+DATA table52<>+96(SB)/8, $0x0100010007060504
+DATA table52<>+104(SB)/8, $0x0100070605040100
+DATA table52<>+112(SB)/8, $0x0100070605040302
+DATA table52<>+120(SB)/8, $0x0706050403020100
+GLOBL table52<>(SB), RODATA|NOPTR, $128
 
 // func spread16AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread16AVX2(SB), $0-88
-	LEAQ table41<>+0(SB), AX
+	LEAQ table53<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -6934,15 +7148,15 @@ TEXT ·spread16AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word302:
+word305:
 	CMPQ      DX, $0x00
-	JEQ       done301
+	JEQ       done304
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done301
+	JHI       done304
 	SUBQ      $0x00000400, SI
 	RORXQ     $0x3e, R8, R9
 	ANDL      $0x00000003, R9
@@ -7297,25 +7511,25 @@ word302:
 	ADDQ      R9, R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word302
+	JMP       word305
 
-done301:
+done304:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table41<>+0(SB)/8, $0xfffefdfcfffefdfc
-DATA table41<>+8(SB)/8, $0xfffefdfc07060504
-DATA table41<>+16(SB)/8, $0x07060504fffefdfc
-DATA table41<>+24(SB)/8, $0x0706050403020100
-GLOBL table41<>(SB), RODATA|NOPTR, $32
+DATA table53<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table53<>+8(SB)/8, $0xfffefdfc07060504
+DATA table53<>+16(SB)/8, $0x07060504fffefdfc
+DATA table53<>+24(SB)/8, $0x0706050403020100
+GLOBL table53<>(SB), RODATA|NOPTR, $32
 
 // func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact16AVX2(SB), $0-88
-	LEAQ table42<>+0(SB), AX
+	LEAQ table54<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -7324,18 +7538,18 @@ TEXT ·compact16AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word305:
+word308:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done304
+	JGE       done307
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next303
+	JEQ       next306
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done304
+	JGT       done307
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x00000003, R9
 	POPCNTL   R9, R10
@@ -7593,12 +7807,12 @@ word305:
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), SI
 
-next303:
+next306:
 	ADDQ $0x00000400, BX
 	INCQ DX
-	JMP  word305
+	JMP  word308
 
-done304:
+done307:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7606,11 +7820,11 @@ done304:
 	VZEROUPPER
 	RET
 
-DATA table42<>+0(SB)/8, $0x0302010003020100
-DATA table42<>+8(SB)/8, $0x0302010003020100
-DATA table42<>+16(SB)/8, $0x0302010007060504
-DATA table42<>+24(SB)/8, $0x0706050403020100
-GLOBL table42<>(SB), RODATA|NOPTR, $32
+DATA table54<>+0(SB)/8, $0x0302010003020100
+DATA table54<>+8(SB)/8, $0x0302010003020100
+DATA table54<>+16(SB)/8, $0x0302010007060504
+DATA table54<>+24(SB)/8, $0x0706050403020100
+GLOBL table54<>(SB), RODATA|NOPTR, $32
 
 // func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2
@@ -7621,9 +7835,9 @@ TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test306
+	JMP  test309
 
-loop307:
+loop310:
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -7655,9 +7869,9 @@ loop307:
 	ADDQ         $0x20, AX
 	ADDQ         $0x00000008, SI
 
-test306:
+test309:
 	CMPQ SI, BX
-	JLE  loop307
+	JLE  loop310
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -7671,9 +7885,9 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test308
+	JMP  test311
 
-loop309:
+loop312:
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -7705,9 +7919,9 @@ loop309:
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test308:
+test311:
 	CMPQ SI, BX
-	JLE  loop309
+	JLE  loop312
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -7721,9 +7935,9 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test310
+	JMP  test313
 
-loop311:
+loop314:
 	MOVQ        (DX)(SI*4), DI
 	MOVL        DI, R8
 	SHRQ        $0x20, DI
@@ -7759,9 +7973,9 @@ loop311:
 	ADDQ        $0x80, AX
 	ADDQ        $0x00000008, SI
 
-test310:
+test313:
 	CMPQ SI, BX
-	JLE  loop311
+	JLE  loop314
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -7776,9 +7990,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test312
+	JMP            test315
 
-loop313:
+loop316:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -7786,15 +8000,15 @@ loop313:
 	VMOVDQU   (CX)(BX*4), Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
-	VMOVDQU   table31<>+0(SB), Y2
+	VMOVDQU   table43<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
 	VPSHUFB   Y1, Y0, Y1
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test312:
+test315:
 	CMPQ BX, DX
-	JLE  loop313
+	JLE  loop316
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -7809,17 +8023,17 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test314
+	JMP     test317
 
-loop315:
+loop318:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test314:
+test317:
 	CMPQ BX, DX
-	JLE  loop315
+	JLE  loop318
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -7835,9 +8049,9 @@ TEXT ·expand16AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test316
+	JMP  test319
 
-loop317:
+loop320:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x04, R9
 	VMOVDQU (DX)(R9*1), X0
@@ -7896,9 +8110,9 @@ loop317:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test316:
+test319:
 	CMPQ R8, DI
-	JLE  loop317
+	JLE  loop320
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -7915,9 +8129,9 @@ TEXT ·expand32AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test318
+	JMP  test321
 
-loop319:
+loop322:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x05, R9
 	VMOVDQU (DX)(R9*1), Y0
@@ -7976,9 +8190,9 @@ loop319:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test318:
+test321:
 	CMPQ R8, DI
-	JLE  loop319
+	JLE  loop322
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -7995,9 +8209,9 @@ TEXT ·expand64AVX2(SB), $0-112
 	MOVQ codes_len+80(FP), DI
 	MOVQ $+0, R8
 	LEAQ -8(DI), DI
-	JMP  test320
+	JMP  test323
 
-loop321:
+loop324:
 	MOVL    (BX)(R8*4), R9
 	SHLQ    $0x06, R9
 	VMOVDQU (DX)(R9*1), Y0
@@ -8072,9 +8286,9 @@ loop321:
 	MOVL    SI, 28(AX)(R8*4)
 	ADDQ    $0x00000008, R8
 
-test320:
+test323:
 	CMPQ R8, DI
-	JLE  loop321
+	JLE  loop324
 	MOVQ R8, count+96(FP)
 	MOVQ SI, size+104(FP)
 	VZEROUPPER
@@ -8088,17 +8302,17 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test322
+	JMP   test325
 
-loop323:
+loop326:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
 	VPSLLDQ    $0x08, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
-	VPSHUFB    table30<>+0(SB), Y1, Y2
+	VPSHUFB    table42<>+0(SB), Y1, Y2
 	VPERM2I128 $0x01, Y2, Y2, Y3
-	VPAND      table22<>+0(SB), Y3, Y4
+	VPAND      table34<>+0(SB), Y3, Y4
 	VPMAXUD    Y4, Y1, Y1
 	VPMAXUD    Y0, Y1, Y1
 	VPMAXUD    Y2, Y3, Y2
@@ -8106,9 +8320,9 @@ loop323:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test322:
+test325:
 	CMPQ DX, CX
-	JLE  loop323
+	JLE  loop326
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8123,9 +8337,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test324
+	JMP  test327
 
-loop325:
+loop328:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -8189,9 +8403,9 @@ loop325:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test324:
+test327:
 	CMPQ SI, BX
-	JLE  loop325
+	JLE  loop328
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8249,15 +8463,15 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      table43<>+0(SB), Y1
+	VMOVDQU      table55<>+0(SB), Y1
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test326
+	JMP          test329
 
-loop327:
+loop330:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -8281,7 +8495,7 @@ loop327:
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, (DX)
@@ -8308,25 +8522,25 @@ loop327:
 	VPSLLVD   Y5, Y4, Y4
 	VPACKSSDW Y3, Y4, Y3
 	VPACKSSWB Y2, Y3, Y2
-	VMOVDQU   table31<>+0(SB), Y3
+	VMOVDQU   table43<>+0(SB), Y3
 	VPERMD    Y2, Y3, Y2
 	VPMOVMSKB Y2, SI
 	MOVL      SI, 4(DX)
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test326:
+test329:
 	CMPQ BX, CX
-	JLE  loop327
+	JLE  loop330
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table43<>+0(SB)/8, $0x0000001f0000001f
-DATA table43<>+8(SB)/8, $0x0000001f0000001f
-DATA table43<>+16(SB)/8, $0x0000001f0000001f
-DATA table43<>+24(SB)/8, $0x0000001f0000001f
-GLOBL table43<>(SB), RODATA|NOPTR, $32
+DATA table55<>+0(SB)/8, $0x0000001f0000001f
+DATA table55<>+8(SB)/8, $0x0000001f0000001f
+DATA table55<>+16(SB)/8, $0x0000001f0000001f
+DATA table55<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table55<>(SB), RODATA|NOPTR, $32
 
 // func largestByteAVX2(v []byte) (top uint64, done int)
 // Requires: AVX, AVX2, BMI2
@@ -8337,16 +8551,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test328
+	JMP   test331
 
-loop329:
+loop332:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test328:
+test331:
 	CMPQ    DX, CX
-	JLE     loop329
+	JLE     loop332
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -8375,16 +8589,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test330
+	JMP   test333
 
-loop331:
+loop334:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test330:
+test333:
 	CMPQ    DX, CX
-	JLE     loop331
+	JLE     loop334
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -8409,9 +8623,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop333:
+loop336:
 	CMPQ    DX, BX
-	JGT     stop332
+	JGT     stop335
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -8424,25 +8638,25 @@ loop333:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop332
+	JNZ     stop335
 	ADDQ    $0x00000080, DX
-	JMP     loop333
+	JMP     loop336
 
-stop332:
+stop335:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop335:
+loop338:
 	CMPQ    DX, BX
-	JGT     stop334
+	JGT     stop337
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop334
+	JNZ     stop337
 	ADDQ    $0x00000020, DX
-	JMP     loop335
+	JMP     loop338
 
-stop334:
+stop337:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8453,14 +8667,14 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
-	VMOVDQU table44<>+0(SB), Y2
-	VMOVDQU table45<>+0(SB), Y3
+	VMOVDQU table56<>+0(SB), Y2
+	VMOVDQU table57<>+0(SB), Y3
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test336
+	JMP     test339
 
-loop337:
+loop340:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -8472,9 +8686,9 @@ loop337:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test336:
+test339:
 	CMPQ    DX, CX
-	JLE     loop337
+	JLE     loop340
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -8485,17 +8699,17 @@ test336:
 	VZEROUPPER
 	RET
 
-DATA table44<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table44<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table44<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table44<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table44<>(SB), RODATA|NOPTR, $32
+DATA table56<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table56<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table56<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table56<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table56<>(SB), RODATA|NOPTR, $32
 
-DATA table45<>+0(SB)/8, $0x0302020102010100
-DATA table45<>+8(SB)/8, $0x0403030203020201
-DATA table45<>+16(SB)/8, $0x0302020102010100
-DATA table45<>+24(SB)/8, $0x0403030203020201
-GLOBL table45<>(SB), RODATA|NOPTR, $32
+DATA table57<>+0(SB)/8, $0x0302020102010100
+DATA table57<>+8(SB)/8, $0x0403030203020201
+DATA table57<>+16(SB)/8, $0x0302020102010100
+DATA table57<>+24(SB)/8, $0x0403030203020201
+GLOBL table57<>(SB), RODATA|NOPTR, $32
 
 // func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -8506,13 +8720,13 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test338
+	JMP  test341
 
-loop339:
+loop342:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
-	VPXOR   table46<>+0(SB), Y1, Y2
+	VPXOR   table58<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -8639,18 +8853,18 @@ loop339:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test338:
+test341:
 	CMPQ SI, BX
-	JLE  loop339
+	JLE  loop342
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table46<>+0(SB)/8, $0xffffffffffffffff
-DATA table46<>+8(SB)/8, $0xffffffffffffffff
-DATA table46<>+16(SB)/8, $0xffffffffffffffff
-DATA table46<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table46<>(SB), RODATA|NOPTR, $32
+DATA table58<>+0(SB)/8, $0xffffffffffffffff
+DATA table58<>+8(SB)/8, $0xffffffffffffffff
+DATA table58<>+16(SB)/8, $0xffffffffffffffff
+DATA table58<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table58<>(SB), RODATA|NOPTR, $32
 
 // func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -8661,12 +8875,12 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test340
+	JMP  test343
 
-loop341:
+loop344:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
-	VPXOR   table46<>+0(SB), Y1, Y2
+	VPXOR   table58<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -8794,9 +9008,9 @@ loop341:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test340:
+test343:
 	CMPQ SI, BX
-	JLE  loop341
+	JLE  loop344
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8813,21 +9027,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word344:
+word347:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done343
+	JGE     done346
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next342
+	JZ      next345
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done343
+	JGT     done346
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more345:
+more348:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -8878,15 +9092,15 @@ more345:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more345
+	JGT     more348
 
-next342:
+next345:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word344
+	JMP     word347
 
-done343:
+done346:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -8905,19 +9119,19 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	LEAQ    4(BX), DI
 	MOVQ    $+13, R8
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table47<>+0(SB), R9
+	LEAQ    table59<>+0(SB), R9
 	MOVQ    buffer+56(FP), R10
 	VPINSRD $0x02, R10, X0, X0
 	VPINSRD $0x03, DI, X0, X0
 	MOVQ    $+0, DI
 	MOVQ    $+0, R10
-	VMOVDQU table48<>+0(SB), Y1
+	VMOVDQU table60<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done346
+	JGE     done349
 
-string347:
+string350:
 	CMPQ    BX, SI
-	JGT     done346
+	JGT     done349
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -8935,78 +9149,78 @@ string347:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string347
+	JLT     string350
 
-done346:
+done349:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table47<>+0(SB)/8, $0x00000000ffffffff
-DATA table47<>+8(SB)/8, $0x0000000000000000
-DATA table47<>+16(SB)/8, $0x0000000000000000
-DATA table47<>+24(SB)/8, $0x0000000000000000
-DATA table47<>+32(SB)/8, $0x000000ffffffffff
-DATA table47<>+40(SB)/8, $0x0000000000000000
-DATA table47<>+48(SB)/8, $0x0000000000000000
-DATA table47<>+56(SB)/8, $0x0000000000000000
-DATA table47<>+64(SB)/8, $0x0000ffffffffffff
-DATA table47<>+72(SB)/8, $0x0000000000000000
-DATA table47<>+80(SB)/8, $0x0000000000000000
-DATA table47<>+88(SB)/8, $0x0000000000000000
-DATA table47<>+96(SB)/8, $0x00ffffffffffffff
-DATA table47<>+104(SB)/8, $0x0000000000000000
-DATA table47<>+112(SB)/8, $0x0000000000000000
-DATA table47<>+120(SB)/8, $0x0000000000000000
-DATA table47<>+128(SB)/8, $0xffffffffffffffff
-DATA table47<>+136(SB)/8, $0x0000000000000000
-DATA table47<>+144(SB)/8, $0x0000000000000000
-DATA table47<>+152(SB)/8, $0x0000000000000000
-DATA table47<>+160(SB)/8, $0xffffffffffffffff
-DATA table47<>+168(SB)/8, $0x00000000000000ff
-DATA table47<>+176(SB)/8, $0x0000000000000000
-DATA table47<>+184(SB)/8, $0x0000000000000000
-DATA table47<>+192(SB)/8, $0xffffffffffffffff
-DATA table47<>+200(SB)/8, $0x000000000000ffff
-DATA table47<>+208(SB)/8, $0x0000000000000000
-DATA table47<>+216(SB)/8, $0x0000000000000000
-DATA table47<>+224(SB)/8, $0xffffffffffffffff
-DATA table47<>+232(SB)/8, $0x0000000000ffffff
-DATA table47<>+240(SB)/8, $0x0000000000000000
-DATA table47<>+248(SB)/8, $0x0000000000000000
-DATA table47<>+256(SB)/8, $0xffffffffffffffff
-DATA table47<>+264(SB)/8, $0x00000000ffffffff
-DATA table47<>+272(SB)/8, $0x0000000000000000
-DATA table47<>+280(SB)/8, $0x0000000000000000
-DATA table47<>+288(SB)/8, $0xffffffffffffffff
-DATA table47<>+296(SB)/8, $0x000000ffffffffff
-DATA table47<>+304(SB)/8, $0x0000000000000000
-DATA table47<>+312(SB)/8, $0x0000000000000000
-DATA table47<>+320(SB)/8, $0xffffffffffffffff
-DATA table47<>+328(SB)/8, $0x0000ffffffffffff
-DATA table47<>+336(SB)/8, $0x0000000000000000
-DATA table47<>+344(SB)/8, $0x0000000000000000
-DATA table47<>+352(SB)/8, $0xffffffffffffffff
-DATA table47<>+360(SB)/8, $0x00ffffffffffffff
-DATA table47<>+368(SB)/8, $0x0000000000000000
-DATA table47<>+376(SB)/8, $0x0000000000000000
-DATA table47<>+384(SB)/8, $0xffffffffffffffff
-DATA table47<>+392(SB)/8, $0xffffffffffffffff
-DATA table47<>+400(SB)/8, $0x0000000000000000
-DATA table47<>+408(SB)/8, $0x0000000000000000
-DATA table47<>+416(SB)/8, $0xffffffffffffffff
-DATA table47<>+424(SB)/8, $0x0000000000000000
-DATA table47<>+432(SB)/8, $0x0000000000000000
-DATA table47<>+440(SB)/8, $0xffffffffffffffff
-GLOBL table47<>(SB), RODATA|NOPTR, $448
+DATA table59<>+0(SB)/8, $0x00000000ffffffff
+DATA table59<>+8(SB)/8, $0x0000000000000000
+DATA table59<>+16(SB)/8, $0x0000000000000000
+DATA table59<>+24(SB)/8, $0x0000000000000000
+DATA table59<>+32(SB)/8, $0x000000ffffffffff
+DATA table59<>+40(SB)/8, $0x0000000000000000
+DATA table59<>+48(SB)/8, $0x0000000000000000
+DATA table59<>+56(SB)/8, $0x0000000000000000
+DATA table59<>+64(SB)/8, $0x0000ffffffffffff
+DATA table59<>+72(SB)/8, $0x0000000000000000
+DATA table59<>+80(SB)/8, $0x0000000000000000
+DATA table59<>+88(SB)/8, $0x0000000000000000
+DATA table59<>+96(SB)/8, $0x00ffffffffffffff
+DATA table59<>+104(SB)/8, $0x0000000000000000
+DATA table59<>+112(SB)/8, $0x0000000000000000
+DATA table59<>+120(SB)/8, $0x0000000000000000
+DATA table59<>+128(SB)/8, $0xffffffffffffffff
+DATA table59<>+136(SB)/8, $0x0000000000000000
+DATA table59<>+144(SB)/8, $0x0000000000000000
+DATA table59<>+152(SB)/8, $0x0000000000000000
+DATA table59<>+160(SB)/8, $0xffffffffffffffff
+DATA table59<>+168(SB)/8, $0x00000000000000ff
+DATA table59<>+176(SB)/8, $0x0000000000000000
+DATA table59<>+184(SB)/8, $0x0000000000000000
+DATA table59<>+192(SB)/8, $0xffffffffffffffff
+DATA table59<>+200(SB)/8, $0x000000000000ffff
+DATA table59<>+208(SB)/8, $0x0000000000000000
+DATA table59<>+216(SB)/8, $0x0000000000000000
+DATA table59<>+224(SB)/8, $0xffffffffffffffff
+DATA table59<>+232(SB)/8, $0x0000000000ffffff
+DATA table59<>+240(SB)/8, $0x0000000000000000
+DATA table59<>+248(SB)/8, $0x0000000000000000
+DATA table59<>+256(SB)/8, $0xffffffffffffffff
+DATA table59<>+264(SB)/8, $0x00000000ffffffff
+DATA table59<>+272(SB)/8, $0x0000000000000000
+DATA table59<>+280(SB)/8, $0x0000000000000000
+DATA table59<>+288(SB)/8, $0xffffffffffffffff
+DATA table59<>+296(SB)/8, $0x000000ffffffffff
+DATA table59<>+304(SB)/8, $0x0000000000000000
+DATA table59<>+312(SB)/8, $0x0000000000000000
+DATA table59<>+320(SB)/8, $0xffffffffffffffff
+DATA table59<>+328(SB)/8, $0x0000ffffffffffff
+DATA table59<>+336(SB)/8, $0x0000000000000000
+DATA table59<>+344(SB)/8, $0x0000000000000000
+DATA table59<>+352(SB)/8, $0xffffffffffffffff
+DATA table59<>+360(SB)/8, $0x00ffffffffffffff
+DATA table59<>+368(SB)/8, $0x0000000000000000
+DATA table59<>+376(SB)/8, $0x0000000000000000
+DATA table59<>+384(SB)/8, $0xffffffffffffffff
+DATA table59<>+392(SB)/8, $0xffffffffffffffff
+DATA table59<>+400(SB)/8, $0x0000000000000000
+DATA table59<>+408(SB)/8, $0x0000000000000000
+DATA table59<>+416(SB)/8, $0xffffffffffffffff
+DATA table59<>+424(SB)/8, $0x0000000000000000
+DATA table59<>+432(SB)/8, $0x0000000000000000
+DATA table59<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table59<>(SB), RODATA|NOPTR, $448
 
-DATA table48<>+0(SB)/8, $0x0000000000000000
-DATA table48<>+8(SB)/8, $0x0000000400000000
-DATA table48<>+16(SB)/8, $0x0000000000000000
-DATA table48<>+24(SB)/8, $0x0000000400000000
-GLOBL table48<>(SB), RODATA|NOPTR, $32
+DATA table60<>+0(SB)/8, $0x0000000000000000
+DATA table60<>+8(SB)/8, $0x0000000400000000
+DATA table60<>+16(SB)/8, $0x0000000000000000
+DATA table60<>+24(SB)/8, $0x0000000400000000
+GLOBL table60<>(SB), RODATA|NOPTR, $32
 
 // func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
 // Requires: AVX, AVX2, CMOV
@@ -9021,16 +9235,16 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	MOVQ    $+0, R8
 	MOVQ    $+13, R9
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table47<>+0(SB), R10
+	LEAQ    table59<>+0(SB), R10
 	MOVQ    buffer+80(FP), R11
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done348
+	JGE     done351
 
-string349:
+string352:
 	CMPQ    DX, BX
-	JGT     done348
+	JGT     done351
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -9050,9 +9264,9 @@ string349:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string349
+	JLT     string352
 
-done348:
+done351:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -9088,29 +9302,29 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    suffixLens_base+96(FP), SI
 	MOVQ    $+0, DI
 	MOVQ    $+96, R8
-	LEAQ    table49<>+96(SB), R9
+	LEAQ    table61<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done351
+	JGT     done354
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string352:
+string355:
 	CMPQ      DI, 24(SP)
-	JGE       done351
+	JGE       done354
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done351
+	JLT       done354
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done351
+	JGT       done354
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done351
+	JGT       done354
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -9126,45 +9340,45 @@ string352:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long350
+	JHI       long353
 
-next353:
+next356:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string352
+	JMP  string355
 
-long350:
+long353:
 	CMPQ R10, R8
-	JLS  suffix354
+	JLS  suffix357
 	MOVQ R8, CX
 
-rest355:
+rest358:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest355
+	JLT     rest358
 
-suffix354:
+suffix357:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest356:
+rest359:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest356
-	JMP     next353
+	JLT     rest359
+	JMP     next356
 
-done351:
+done354:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -9175,53 +9389,53 @@ done351:
 	VZEROUPPER
 	RET
 
-DATA table49<>+0(SB)/8, $0x0000000000000000
-DATA table49<>+8(SB)/8, $0x0000000000000000
-DATA table49<>+16(SB)/8, $0x0000000000000000
-DATA table49<>+24(SB)/8, $0x0000000000000000
-DATA table49<>+32(SB)/8, $0x0000000000000000
-DATA table49<>+40(SB)/8, $0x0000000000000000
-DATA table49<>+48(SB)/8, $0x0000000000000000
-DATA table49<>+56(SB)/8, $0x0000000000000000
-DATA table49<>+64(SB)/8, $0x0000000000000000
-DATA table49<>+72(SB)/8, $0x0000000000000000
-DATA table49<>+80(SB)/8, $0x0000000000000000
-DATA table49<>+88(SB)/8, $0x0000000000000000
-DATA table49<>+96(SB)/8, $0xffffffffffffffff
-DATA table49<>+104(SB)/8, $0xffffffffffffffff
-DATA table49<>+112(SB)/8, $0xffffffffffffffff
-DATA table49<>+120(SB)/8, $0xffffffffffffffff
-DATA table49<>+128(SB)/8, $0xffffffffffffffff
-DATA table49<>+136(SB)/8, $0xffffffffffffffff
-DATA table49<>+144(SB)/8, $0xffffffffffffffff
-DATA table49<>+152(SB)/8, $0xffffffffffffffff
-DATA table49<>+160(SB)/8, $0xffffffffffffffff
-DATA table49<>+168(SB)/8, $0xffffffffffffffff
-DATA table49<>+176(SB)/8, $0xffffffffffffffff
-DATA table49<>+184(SB)/8, $0xffffffffffffffff
-GLOBL table49<>(SB), RODATA|NOPTR, $192
+DATA table61<>+0(SB)/8, $0x0000000000000000
+DATA table61<>+8(SB)/8, $0x0000000000000000
+DATA table61<>+16(SB)/8, $0x0000000000000000
+DATA table61<>+24(SB)/8, $0x0000000000000000
+DATA table61<>+32(SB)/8, $0x0000000000000000
+DATA table61<>+40(SB)/8, $0x0000000000000000
+DATA table61<>+48(SB)/8, $0x0000000000000000
+DATA table61<>+56(SB)/8, $0x0000000000000000
+DATA table61<>+64(SB)/8, $0x0000000000000000
+DATA table61<>+72(SB)/8, $0x0000000000000000
+DATA table61<>+80(SB)/8, $0x0000000000000000
+DATA table61<>+88(SB)/8, $0x0000000000000000
+DATA table61<>+96(SB)/8, $0xffffffffffffffff
+DATA table61<>+104(SB)/8, $0xffffffffffffffff
+DATA table61<>+112(SB)/8, $0xffffffffffffffff
+DATA table61<>+120(SB)/8, $0xffffffffffffffff
+DATA table61<>+128(SB)/8, $0xffffffffffffffff
+DATA table61<>+136(SB)/8, $0xffffffffffffffff
+DATA table61<>+144(SB)/8, $0xffffffffffffffff
+DATA table61<>+152(SB)/8, $0xffffffffffffffff
+DATA table61<>+160(SB)/8, $0xffffffffffffffff
+DATA table61<>+168(SB)/8, $0xffffffffffffffff
+DATA table61<>+176(SB)/8, $0xffffffffffffffff
+DATA table61<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table61<>(SB), RODATA|NOPTR, $192
 
 // func viewBytesAVX2(views []byte) (total int, done int)
 // Requires: AVX, AVX2
 TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU table50<>+0(SB), Y1
+	VMOVDQU table62<>+0(SB), Y1
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test357
+	JMP     test360
 
-loop358:
+loop361:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test357:
+test360:
 	CMPQ    DX, CX
-	JLE     loop358
+	JLE     loop361
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -9232,11 +9446,11 @@ test357:
 	VZEROUPPER
 	RET
 
-DATA table50<>+0(SB)/8, $0x00000000ffffffff
-DATA table50<>+8(SB)/8, $0x0000000000000000
-DATA table50<>+16(SB)/8, $0x00000000ffffffff
-DATA table50<>+24(SB)/8, $0x0000000000000000
-GLOBL table50<>(SB), RODATA|NOPTR, $32
+DATA table62<>+0(SB)/8, $0x00000000ffffffff
+DATA table62<>+8(SB)/8, $0x0000000000000000
+DATA table62<>+16(SB)/8, $0x00000000ffffffff
+DATA table62<>+24(SB)/8, $0x0000000000000000
+GLOBL table62<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -9253,16 +9467,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done360
+	JGE  done363
 
-string361:
+string364:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done360
+	JGT     done363
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -9273,32 +9487,32 @@ string361:
 	VMOVDQU (R13), X0
 	VMOVDQU X0, (R14)
 	CMPQ    R11, $0x00000010
-	JHI     long359
+	JHI     long362
 
-next362:
+next365:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string361
+	JLT  string364
 
-done360:
+done363:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long359:
+long362:
 	MOVQ $0x00000010, R12
 
-rest363:
+rest366:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest363
-	JMP     next362
+	JLT     rest366
+	JMP     next365
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -9315,16 +9529,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done365
+	JGE  done368
 
-string366:
+string369:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done365
+	JGT     done368
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -9335,32 +9549,32 @@ string366:
 	VMOVDQU (R13), Y0
 	VMOVDQU Y0, (R14)
 	CMPQ    R11, $0x00000020
-	JHI     long364
+	JHI     long367
 
-next367:
+next370:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string366
+	JLT  string369
 
-done365:
+done368:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long364:
+long367:
 	MOVQ $0x00000020, R12
 
-rest368:
+rest371:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest368
-	JMP     next367
+	JLT     rest371
+	JMP     next370
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -9377,16 +9591,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done370
+	JGE  done373
 
-string371:
+string374:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done370
+	JGT     done373
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -9399,32 +9613,32 @@ string371:
 	VMOVDQU 32(R13), Y0
 	VMOVDQU Y0, 32(R14)
 	CMPQ    R11, $0x00000040
-	JHI     long369
+	JHI     long372
 
-next372:
+next375:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string371
+	JLT  string374
 
-done370:
+done373:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long369:
+long372:
 	MOVQ $0x00000040, R12
 
-rest373:
+rest376:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest373
-	JMP     next372
+	JLT     rest376
+	JMP     next375
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV
@@ -9441,16 +9655,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-104
 	MOVQ $+0, R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done375
+	JGE  done378
 
-string376:
+string379:
 	MOVL    -4(SI), R11
 	MOVL    4(SI), R12
 	MOVL    8(SI), R13
 	LEAQ    (DX)(R9*1), R14
 	ADDQ    R11, R9
 	CMPQ    R9, BX
-	JGT     done375
+	JGT     done378
 	LEAQ    (R12)(R12*2), R12
 	CMPQ    R11, $0x0c
 	CMOVQLS R10, R12
@@ -9470,58 +9684,58 @@ string376:
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	CMPQ    R11, $0x00000080
-	JHI     long374
+	JHI     long377
 
-next377:
+next380:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string376
+	JLT  string379
 
-done375:
+done378:
 	MOVQ R8, ret+96(FP)
 	VZEROUPPER
 	RET
 
-long374:
+long377:
 	MOVQ $0x00000040, R12
 
-rest378:
+rest381:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest378
-	JMP     next377
+	JLT     rest381
+	JMP     next380
 
 // func validUTF8AVX2(b []byte) (done int, ok bool)
 // Requires: AVX, AVX2
 TEXT ·validUTF8AVX2(SB), $0-33
-	VMOVDQU table51<>+0(SB), Y0
-	VMOVDQU table52<>+0(SB), Y1
-	VMOVDQU table53<>+0(SB), Y2
+	VMOVDQU table63<>+0(SB), Y0
+	VMOVDQU table64<>+0(SB), Y1
+	VMOVDQU table65<>+0(SB), Y2
 	MOVQ    b_base+0(FP), AX
-	VMOVDQU table44<>+0(SB), Y3
-	VMOVDQU table33<>+0(SB), Y4
+	VMOVDQU table56<>+0(SB), Y3
+	VMOVDQU table45<>+0(SB), Y4
 	VPXOR   Y5, Y5, Y5
-	VMOVDQU table54<>+0(SB), Y6
-	VMOVDQU table7<>+0(SB), Y7
+	VMOVDQU table66<>+0(SB), Y6
+	VMOVDQU table19<>+0(SB), Y7
 	MOVQ    b_len+8(FP), CX
 	SUBQ    $0x00000003, CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test379
+	JMP     test382
 
-loop380:
+loop383:
 	VMOVDQU   35(AX)(DX*1), Y8
 	VPOR      3(AX)(DX*1), Y8, Y8
 	VPOR      (AX)(DX*1), Y8, Y8
 	VPMOVMSKB Y8, BX
 	TESTL     BX, BX
-	JZ        ascii381
+	JZ        ascii384
 	VMOVDQU   2(AX)(DX*1), Y8
 	VPSRLW    $0x04, Y8, Y9
 	VPAND     Y3, Y9, Y9
@@ -9563,12 +9777,12 @@ loop380:
 	VPXOR     Y8, Y9, Y8
 	VPOR      Y8, Y5, Y5
 
-ascii381:
+ascii384:
 	ADDQ $0x00000040, DX
 
-test379:
+test382:
 	CMPQ   DX, CX
-	JLE    loop380
+	JLE    loop383
 	VPTEST Y5, Y5
 	SETEQ  AL
 	MOVQ   DX, done+24(FP)
@@ -9576,26 +9790,26 @@ test379:
 	VZEROUPPER
 	RET
 
-DATA table51<>+0(SB)/8, $0x0202020202020202
-DATA table51<>+8(SB)/8, $0x6119010580808080
-DATA table51<>+16(SB)/8, $0x0202020202020202
-DATA table51<>+24(SB)/8, $0x6119010580808080
-GLOBL table51<>(SB), RODATA|NOPTR, $32
+DATA table63<>+0(SB)/8, $0x0202020202020202
+DATA table63<>+8(SB)/8, $0x6119010580808080
+DATA table63<>+16(SB)/8, $0x0202020202020202
+DATA table63<>+24(SB)/8, $0x6119010580808080
+GLOBL table63<>(SB), RODATA|NOPTR, $32
 
-DATA table52<>+0(SB)/8, $0xe3e3e3c3838387af
-DATA table52<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
-DATA table52<>+16(SB)/8, $0xe3e3e3c3838387af
-DATA table52<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
-GLOBL table52<>(SB), RODATA|NOPTR, $32
+DATA table64<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table64<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table64<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table64<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
+GLOBL table64<>(SB), RODATA|NOPTR, $32
 
-DATA table53<>+0(SB)/8, $0x0101010101010101
-DATA table53<>+8(SB)/8, $0x01010101d6d6ceae
-DATA table53<>+16(SB)/8, $0x0101010101010101
-DATA table53<>+24(SB)/8, $0x01010101d6d6ceae
-GLOBL table53<>(SB), RODATA|NOPTR, $32
+DATA table65<>+0(SB)/8, $0x0101010101010101
+DATA table65<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table65<>+16(SB)/8, $0x0101010101010101
+DATA table65<>+24(SB)/8, $0x01010101d6d6ceae
+GLOBL table65<>(SB), RODATA|NOPTR, $32
 
-DATA table54<>+0(SB)/8, $0x6060606060606060
-DATA table54<>+8(SB)/8, $0x6060606060606060
-DATA table54<>+16(SB)/8, $0x6060606060606060
-DATA table54<>+24(SB)/8, $0x6060606060606060
-GLOBL table54<>(SB), RODATA|NOPTR, $32
+DATA table66<>+0(SB)/8, $0x6060606060606060
+DATA table66<>+8(SB)/8, $0x6060606060606060
+DATA table66<>+16(SB)/8, $0x6060606060606060
+DATA table66<>+24(SB)/8, $0x6060606060606060
+GLOBL table66<>(SB), RODATA|NOPTR, $32

@@ -4,9 +4,9 @@
 
 package kernels
 
-var useAVX2 = false
+var useAVX2, useAVX512 = false, false
 
-func snappyAVX2(dst, src []byte, d, s int) (nextD, nextS int, ok bool) {
+func snappyAVX2(dst, src []byte, d, s int, wide bool) (nextD, nextS int, ok bool) {
 	panic("kernels: no assembly")
 }
 

@@ -5,6 +5,8 @@ package kernels
 import (
 	"bytes"
 	"encoding/binary"
+	"os"
+	"regexp"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
@@ -20,6 +22,13 @@ func TestAssemblyIsInUse(t *testing.T) {
 	require.NotEqual(t, "go", Implementation())
 }
 
+// avo would reach for these registers if a routine ran short, and they exist only with AVX-512.
+func TestAssemblyKeepsToAVX2Registers(t *testing.T) {
+	source, err := os.ReadFile("avx2_amd64.s")
+	require.NoError(t, err)
+	require.Empty(t, regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`).FindString(string(source)))
+}
+
 // These routines may hand anything back to Go, so a right answer does not show that they did the work.
 func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 	if !useAVX2 {
@@ -32,7 +41,7 @@ func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 		text := sampleTexts(c, n)[name]
 		block := s2.EncodeSnappy(nil, text)
 		_, header := binary.Uvarint(block)
-		d, _, _ := snappyAVX2(dst[:n], block, 0, header)
+		d, _, _ := snappyAVX2(dst[:n], block, 0, header, useAVX512)
 		most("Snappy "+name, d)
 
 		block = make([]byte, 2*n)

@@ -1,5 +1,5 @@
-// Package kernels holds Chevron's hot loops over slices: unpacking, looking up, comparing, compacting,
-// summing and transposing. It knows no Parquet or Arrow type.
+// Package kernels holds Chevron's hot loops over slices: decompressing, unpacking, looking up, comparing,
+// compacting, summing and transposing. It knows no Parquet or Arrow type.
 //
 // A bitmap is a []uint64 with bit i at word i/64, bit i%64; the bits past its length are zero.
 // A width is in bytes and a bitWidth in bits. Bounds are exact unless a function asks for spare room.

@@ -3,6 +3,7 @@ package kernels
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -34,11 +35,14 @@ func newTrial(t testing.TB) *trial {
 
 // implementations runs f with the Go twins, and then with each kind of assembly that this CPU has.
 func implementations(f func()) {
-	had := useAVX2
-	defer func() { useAVX2 = had }()
-	useAVX2 = false
+	hasAVX2, hasAVX512 := useAVX2, useAVX512
+	defer func() { useAVX2, useAVX512 = hasAVX2, hasAVX512 }()
+	useAVX2, useAVX512 = false, false
 	f()
-	if useAVX2 = had; had {
+	if useAVX2 = hasAVX2; hasAVX2 {
+		f()
+	}
+	if useAVX512 = hasAVX512; hasAVX512 {
 		f()
 	}
 }
@@ -121,7 +125,7 @@ func equal[T any](c *trial, want, got T) {
 // measure times f under each implementation. With a size in values, MB/s reads as values a microsecond.
 func measure(b *testing.B, name string, size int, f func()) {
 	implementations(func() {
-		b.Run(name+"/"+Implementation(), func(b *testing.B) {
+		b.Run(name+"/"+Implementation()+strings.Repeat("+avx512", int(bit(useAVX512))), func(b *testing.B) {
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				f()

@@ -28,7 +28,7 @@ func Snappy(dst, src []byte) bool {
 	}
 	d, ok := 0, true
 	for useAVX2 && len(dst) <= maxVectorSnappy && len(src)-s > 128 && len(dst)-d > 128 {
-		if d, s, ok = snappyAVX2(dst, src[:min(len(src), s+snappyWindow)], d, s); !ok {
+		if d, s, ok = snappyAVX2(dst, src[:min(len(src), s+snappyWindow)], d, s, useAVX512); !ok {
 			return false
 		}
 		if d, s, ok = snappyElements(dst, src, d, s, min(s+1, len(src))); !ok {

@@ -111,6 +111,7 @@ func ViewBytes(views []byte) (total int64) {
 
 // ViewsToOffsets copies the strings of valid views end to end into data, and writes one more offset than
 // there are views, starting with 0. data and each buffer have 64 bytes of capacity to spare.
+// The assembly follows views without checking them, so they must never come straight from a file.
 func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 	n, done := len(views)/viewSize, 0
 	data, offsets = data[:cap(data)], offsets[:n+1]

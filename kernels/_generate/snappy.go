@@ -49,8 +49,8 @@ type snappyDecoder struct {
 }
 
 func snappy() {
-	routine("snappy", "(dst, src []byte, d, s int) (nextD, nextS int, ok bool)",
-		"expands elements from src[s:] to dst[d:] until one is long or near an end.")
+	routine("snappy", "(dst, src []byte, d, s int, wide bool) (nextD, nextS int, ok bool)",
+		"expands elements from src[s:] to dst[d:] until one is long or near an end. wide allows AVX-512.")
 	const array = 2 * (batchSlots + 32)
 	z := snappyDecoder{
 		dst: base("dst"), src: base("src"), d: argument("d"), s: argument("s"),
@@ -178,13 +178,57 @@ func (z *snappyDecoder) expandOne(budget GPVirtual) {
 // find stages up to size bytes of input and lists the elements that start in them. It returns how many
 // there are and how many bytes they take: fewer than size only if a tag stopped it.
 func (z *snappyDecoder) find(size, stage GPVirtual) (count, used GPVirtual) {
-	in, staged := sum(z.src, z.s, 0), sum(z.dst, stage, 0)
-	count, used = number(0), number(0)
+	f := finder{sum(z.src, z.s, 0), sum(z.dst, stage, 0), size, number(0), number(0), label("listed")}
+	narrow, wide := label("narrow"), GP8()
+	Load(Param("wide"), wide)
+	TESTB(wide, wide)
+	JZ(narrow)
+	TESTB(U8(32), size.As8())
+	JNZ(narrow)
+	z.findWide(f)
+	place(narrow)
+	z.findNarrow(f)
+	place(f.listed)
+
+	// One-byte literals fill the last group of 16.
+	VMOVDQU(zeros(), z.tags.Idx(f.count, 2))
+	move(32, pattern(2, literalBias), z.operands.Idx(f.count, 2))
+	return f.count, f.used
+}
+
+type finder struct {
+	in, staged, size, count, used GPVirtual
+	listed                        LabelRef
+}
+
+// advance ends a step of the loop. The low byte of entry is where the next step's first tag lies, plus
+// bias; or where in this step a tag stopped the batch, plus stopBias.
+func (f finder) advance(entry VecVirtual, step, bias, stopBias int, loop LabelRef) {
+	exit, stopped := GP64(), label("stopped")
+	VMOVD(entry.AsX(), exit.As32())
+	MOVBQZX(exit.As8(), exit)
+	when(exit, JGE, U32(stopBias), stopped)
+	ADDQ(U8(step), f.used)
+	when(f.used, JLT, f.size, loop)
+
+	for k := 0; k < maxElement; k += 32 { // The last literal may run on.
+		move(32, index(f.in, f.used, 1).Offset(k), index(f.staged, f.used, 1).Offset(k))
+	}
+	LEAQ(index(f.used, exit, 1).Offset(-bias), f.used)
+	JMP(f.listed)
+	place(stopped)
+	LEAQ(index(f.used, exit, 1).Offset(-stopBias), f.used)
+	DECQ(f.count)
+	JMP(f.listed)
+}
+
+// findNarrow is the loop of find for AVX2, whose shuffles work within lanes of 16 bytes.
+func (z *snappyDecoder) findNarrow(f finder) {
+	in, staged, count, used := f.in, f.staged, f.count, f.used
 	entry := XMM() // in every word: the first tag at or after the start of the lane, under a byte that selects zero
 	VMOVDQU(pattern(1, inLane, 0xff), entry)
 	const unbias = literalBias + 0xff00 + inLane
 	literalBase := fetch(table(16, 2, func(i int) int { return unbias - 1 - i/8*16 }))
-	exit, stopped, listed := GP64(), label("stopped"), label("listed")
 
 	loop := here("find")
 	input := index(in, used, 1)
@@ -240,27 +284,7 @@ func (z *snappyDecoder) find(size, stage GPVirtual) (count, used GPVirtual) {
 	VMOVDQU(operands.AsX(), z.operands.Idx(count, 2))
 	VEXTRACTI128(U8(1), operands, z.operands.Idx(first, 2))
 	ADDQ(inside, count)
-
-	const stoppedAt = inLane + stopStep - 32
-	VMOVD(entry, exit.As32())
-	MOVBQZX(exit.As8(), exit)
-	when(exit, JGE, U32(stoppedAt), stopped)
-	ADDQ(U8(32), used)
-	when(used, JLT, size, loop)
-
-	move(32, index(in, used, 1), index(staged, used, 1))
-	move(32, index(in, used, 1).Offset(32), index(staged, used, 1).Offset(32))
-	LEAQ(index(used, exit, 1).Offset(-inLane), used)
-	JMP(listed)
-	place(stopped)
-	LEAQ(index(used, exit, 1).Offset(-stoppedAt), used)
-	DECQ(count)
-	place(listed)
-
-	// One-byte literals fill the last group of 16.
-	VMOVDQU(zeros(), z.tags.Idx(count, 2))
-	move(32, pattern(2, literalBias), z.operands.Idx(count, 2))
-	return count, used
+	f.advance(entry, 32, inLane, inLane+stopStep-32, loop)
 }
 
 // resolve gives each listed element a start and a source, and returns the bytes that they yield.
