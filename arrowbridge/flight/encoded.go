@@ -1,0 +1,93 @@
+package flight
+
+import (
+	"context"
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+
+	"github.com/chevron/chevron/hybrid/project"
+	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/reader"
+)
+
+// A stream of encoded groups has no Arrow header in any message. For each file it has:
+//
+//	app_metadata "L"                data_body: the projected layout
+//	app_metadata "B", varint(rows)  data_body: a batch's stored pages, of which the first rows are wanted
+const (
+	layoutMessage = 'L'
+	batchMessage  = 'B'
+)
+
+// forwardable reports whether stored groups give the rows that a scan would: nothing has to be decoded
+// to choose them, and every file is hybrid and has the scan's schema by itself.
+func (s *Service) forwardable(ctx context.Context, t *ticket, q *query, whole *arrow.Schema) bool {
+	if !t.Encoded || t.filtered() || t.FixedLists || t.Split != nil {
+		return false
+	}
+	for _, name := range q.Files() {
+		if !s.isHybridOf(ctx, name, q, whole) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Service) isHybridOf(ctx context.Context, name string, q *query, whole *arrow.Schema) bool {
+	if s.hybrids.with(ctx, name, func(*project.Source) error { return nil }) != nil {
+		return false
+	}
+	f, err := reader.Open(ctx, name, s.options.Open...)
+	if err != nil {
+		return false
+	}
+	defer f.Close() //nolint:errcheck // only read
+	own, err := f.Scan(ctx, q.options...)
+	if err != nil {
+		return false
+	}
+	defer own.Release()
+	return own.Schema().Equal(whole)
+}
+
+// forward sends the stored pages of the groups that a request selects.
+func (s *Service) forward(ctx context.Context, t *ticket, files []string, out *sender) error {
+	left := int64(math.MaxInt64)
+	if t.Limit != nil {
+		left = *t.Limit
+	}
+	var body []byte
+	for i := 0; i < len(files) && (i == 0 || left > 0); i++ {
+		err := s.hybrids.with(ctx, files[i], func(source *project.Source) error {
+			p, err := source.Project(t.Columns...)
+			if err != nil {
+				return err
+			}
+			if err := out.Send(&arrowflight.FlightData{AppMetadata: []byte{layoutMessage}, DataBody: p.Layout()}); err != nil {
+				return err
+			}
+			for batch, err := range p.Batches(ctx, 0, left) {
+				if err != nil {
+					return err
+				}
+				body = body[:0]
+				for _, page := range batch.Pages {
+					body = append(body, page...)
+				}
+				rows := min(int64(batch.Rows), left)
+				left -= rows
+				if err := out.Send(&arrowflight.FlightData{AppMetadata: binary.AppendVarint([]byte{batchMessage}, rows), DataBody: body}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return errs.InFile(err, files[i])
+		}
+	}
+	return nil
+}

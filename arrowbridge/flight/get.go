@@ -1,0 +1,104 @@
+package flight
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/chevron/chevron/arrowbridge/internal/ipcsafe"
+	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// messageBytes keeps a batch well inside the 4 MiB that gRPC clients take by default.
+const messageBytes = 3 << 20
+
+// DoGet streams the rows of a ticket. The scan goes no faster than the client takes them, and stops
+// when the client leaves.
+func (s *Service) DoGet(wire *arrowflight.Ticket, stream arrowflight.FlightService_DoGetServer) error {
+	ctx := stream.Context()
+	return s.call(ctx, "DoGet", len(wire.GetTicket()), func() (string, error) {
+		t, err := parseTicket(wire.GetTicket())
+		if err != nil {
+			return "", err
+		}
+		if err := s.scans.take(ctx); err != nil {
+			return t.Path, err
+		}
+		// Only the handler's return can end a Send that is blocked, so another goroutine does the sending.
+		out, done := &sender{stream: stream}, make(chan error, 1)
+		go func() {
+			defer s.scans.give()
+			done <- scan.Guard(func() error { return s.get(ctx, t, out) })
+		}()
+		return t.Path, s.watch(out, done)
+	})
+}
+
+// watch waits for a stream to end, or to stall while another call needs its turn.
+func (s *Service) watch(out *sender, done <-chan error) error {
+	tick := time.NewTicker(max(s.options.Stall/4, time.Millisecond))
+	defer tick.Stop()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-tick.C:
+			since := out.blocked.Load()
+			if since != nil && time.Since(*since) > s.options.Stall && s.scans.wanted() && out.blocked.CompareAndSwap(since, nil) {
+				return status.Errorf(codes.ResourceExhausted, "the client took nothing for %v while others were waiting", s.options.Stall)
+			}
+		}
+	}
+}
+
+// sender notes how long a message has waited for the client.
+type sender struct {
+	stream  arrowflight.DataStreamWriter
+	blocked atomic.Pointer[time.Time] // nil between messages, and once the watcher has ended the stream
+	err     error
+}
+
+// Send implements arrowflight.DataStreamWriter.
+func (s *sender) Send(data *arrowflight.FlightData) error {
+	if s.err != nil {
+		return s.err
+	}
+	now := time.Now()
+	s.blocked.Store(&now)
+	if s.err = s.stream.Send(data); !s.blocked.CompareAndSwap(&now, nil) {
+		s.err = context.Canceled
+	}
+	return s.err
+}
+
+func (s *Service) get(ctx context.Context, t *ticket, out *sender) error {
+	q, err := s.open(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer q.close()
+	rows, err := q.Scan(ctx, q.options...)
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	if t.Split != nil && t.Split.Schema != "" && t.Split.Schema != digest(rows.Schema()) {
+		return fmt.Errorf("the schema is no longer that of the ticket: %w", storage.ErrChanged)
+	}
+	if s.forwardable(ctx, t, q, rows.Schema()) {
+		return s.forward(ctx, t, q.Files(), out)
+	}
+	w := arrowflight.NewRecordWriter(out, ipc.WithSchema(rows.Schema()))
+	if err := ipcsafe.Copy(w, rows, ipcsafe.Options{BatchBytes: messageBytes}); err != nil {
+		_ = w.Close() // releases its dictionaries; the first error is the one to report
+		return err
+	}
+	return w.Close()
+}

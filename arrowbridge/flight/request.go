@@ -1,0 +1,115 @@
+// Package flight serves a folder or a bucket of Parquet files over Arrow Flight, and reads from such a
+// server.
+//
+// A [Service] can be registered with any Go Flight or gRPC server. A path descriptor means a whole file
+// or dataset. A command, or a ticket, is a [Request] as JSON, and any Flight client may send one.
+// This package's [Client] also asks for hybrid maps as their stored groups, and decodes them itself.
+package flight
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/filter"
+)
+
+// Request says which rows to send.
+type Request struct {
+	// Path is a file, a folder or a glob under the server's root.
+	Path string `json:"path"`
+	// Columns are selectors, as for [reader.Columns]. With none, every column is sent.
+	Columns []string `json:"columns,omitempty"`
+	// Where is a filter, as for [filter.Parse].
+	Where      string `json:"where,omitempty"`
+	Limit      *int64 `json:"limit,omitempty"`
+	FixedLists bool   `json:"fixed_lists,omitempty"`
+}
+
+// ticket is a request, with what the server or our client adds to it.
+type ticket struct {
+	Request
+	Split *part `json:"split,omitempty"`
+	// Encoded says that the client can decode hybrid groups.
+	Encoded bool `json:"encoded,omitempty"`
+}
+
+// part is one endpoint's share of a request, with what keeps its schema that of the others.
+type part struct {
+	reader.Split
+	Schema  string         `json:"schema,omitempty"`  // a digest
+	Lengths map[string]int `json:"lengths,omitempty"` // of the lists that were proved for the whole request
+}
+
+func parseTicket(text []byte) (*ticket, error) {
+	t := &ticket{}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(t)
+	if err == nil {
+		if _, after := decoder.Token(); !errors.Is(after, io.EOF) {
+			err = errors.New("text follows the object")
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`the request is not JSON such as {"path": "trips", "columns": ["id"], "where": "fare > 20"}: %w`, err)
+	}
+	if t.Path == "" {
+		return nil, errors.New(`the request has no "path"; "." is the whole root`)
+	}
+	return t, nil
+}
+
+func ticketOf(d *arrowflight.FlightDescriptor) (*ticket, error) {
+	switch {
+	case d.GetType() == arrowflight.DescriptorCMD:
+		return parseTicket(d.GetCmd())
+	case d.GetType() == arrowflight.DescriptorPATH && len(d.GetPath()) > 0:
+		return &ticket{Request: Request{Path: strings.Join(d.GetPath(), "/")}}, nil
+	}
+	return nil, errors.New("the descriptor is neither a path nor a command")
+}
+
+func (t *ticket) wire() *arrowflight.Ticket {
+	text, _ := json.Marshal(t) //nolint:errchkjson // strings and numbers always encode
+	return &arrowflight.Ticket{Ticket: text}
+}
+
+func (t *ticket) filtered() bool { return strings.TrimSpace(t.Where) != "" }
+
+func (t *ticket) options() ([]reader.ScanOption, error) {
+	var options []reader.ScanOption
+	if len(t.Columns) > 0 {
+		options = append(options, reader.Columns(t.Columns...))
+	}
+	if t.filtered() {
+		where, err := filter.Parse(t.Where)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, reader.Where(where))
+	}
+	if t.Limit != nil {
+		options = append(options, reader.Limit(*t.Limit))
+	}
+	if t.Split == nil {
+		if t.FixedLists {
+			options = append(options, reader.FixedLists())
+		}
+		return options, nil
+	}
+	return append(append(options, reader.InSplit(t.Split.Split)), fixedLists(t.Split.Lengths)...), nil
+}
+
+func fixedLists(lengths map[string]int) (options []reader.ScanOption) {
+	for column, n := range lengths {
+		options = append(options, reader.FixedList(column, n))
+	}
+	return options
+}

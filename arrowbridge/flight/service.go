@@ -1,0 +1,179 @@
+package flight
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// Options configure a Service. A zero field has its default.
+type Options struct {
+	// Token, if set, is the bearer token that every call must carry.
+	Token string
+	// MaxScans bounds the streams that run at once; others wait their turn. The default is 32.
+	MaxScans int
+	// MemoryLimit is shared evenly among MaxScans. The default is 4 GiB.
+	MemoryLimit int64
+	// Stall is how long a client may take nothing before it loses its stream to one that is waiting.
+	// While nobody waits, it may take as long as it likes. The default is 10 seconds.
+	Stall time.Duration
+	// MaxTicketBytes bounds a ticket or a command. The default is 1 MiB.
+	MaxTicketBytes int
+	// CacheBytes bounds the cache of footers, and of bytes from a bucket. The default is 256 MiB.
+	CacheBytes int64
+	// Open and Scan are given to each dataset and each scan, for keys, limits or an allocator.
+	Open []reader.OpenOption
+	Scan []reader.ScanOption
+	// Logger gets a line for each call. The default is slog's.
+	Logger *slog.Logger
+}
+
+// Service is a read-only Flight service over the files under one root.
+type Service struct {
+	arrowflight.BaseFlightServer
+
+	options      Options
+	root         *root
+	hybrids      *hybridSources
+	scans, plans *turns
+}
+
+// NewService returns a service of a local folder, or of a bucket's URL. Nothing outside it can be reached.
+func NewService(rootName string, o Options) (*Service, error) {
+	if o.MaxScans < 0 || o.MemoryLimit < 0 || o.Stall < 0 || o.MaxTicketBytes < 0 || o.CacheBytes < 0 {
+		return nil, errors.New("a limit of the Flight service is negative")
+	}
+	o.MaxScans, o.MemoryLimit = cmp.Or(o.MaxScans, 32), cmp.Or(o.MemoryLimit, 4<<30)
+	o.Stall, o.MaxTicketBytes = cmp.Or(o.Stall, 10*time.Second), cmp.Or(o.MaxTicketBytes, 1<<20)
+	o.CacheBytes, o.Logger = cmp.Or(o.CacheBytes, 256<<20), cmp.Or(o.Logger, slog.Default())
+	root, err := openRoot(rootName, o.Logger)
+	if err != nil {
+		return nil, err
+	}
+	o.Open = slices.Concat([]reader.OpenOption{reader.Cached(reader.NewCache(o.CacheBytes * 3 / 4))}, o.Open, []reader.OpenOption{reader.Storage(root)})
+	o.Scan = slices.Concat([]reader.ScanOption{
+		reader.ReuseBuffers(), reader.MemoryLimit(max(o.MemoryLimit/int64(o.MaxScans), 1)),
+	}, o.Scan)
+	return &Service{
+		options: o, root: root, hybrids: newHybridSources(root, o.CacheBytes/4),
+		scans: newTurns(o.MaxScans), plans: newTurns(o.MaxScans),
+	}, nil
+}
+
+// Close waits for the streams that are ending, and releases the root. Stop the server first.
+func (s *Service) Close() error {
+	s.scans.running.Wait()
+	return s.root.close()
+}
+
+// call runs one method: it checks the caller and the request's size, and logs the outcome.
+func (s *Service) call(ctx context.Context, method string, requestBytes int, work func() (path string, err error)) error {
+	began := time.Now()
+	var path string
+	err := scan.Guard(func() (err error) {
+		switch {
+		case !s.admits(ctx):
+			return status.Error(codes.Unauthenticated, "the bearer token is missing or wrong")
+		case requestBytes > s.options.MaxTicketBytes:
+			return status.Errorf(codes.ResourceExhausted, "the request has %d bytes, and the server takes %d", requestBytes, s.options.MaxTicketBytes)
+		}
+		path, err = work()
+		return err
+	})
+	outcome, level := statusOf(err), slog.LevelInfo
+	attributes := []any{"path", path, "code", outcome.Code().String(), "took", time.Since(began)}
+	if err != nil {
+		attributes, level = append(attributes, "error", err), slog.LevelWarn
+	}
+	s.options.Logger.Log(ctx, level, method, attributes...)
+	return outcome.Err()
+}
+
+func (s *Service) admits(ctx context.Context) bool {
+	want := sha256.Sum256([]byte(s.options.Token))
+	for _, header := range metadata.ValueFromIncomingContext(ctx, "authorization") {
+		scheme, token, _ := strings.Cut(header, " ")
+		if got := sha256.Sum256([]byte(strings.TrimSpace(token))); strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
+			return true
+		}
+	}
+	return s.options.Token == ""
+}
+
+var codesOfErrors = []struct {
+	kind error
+	code codes.Code
+}{
+	{context.Canceled, codes.Canceled},
+	{context.DeadlineExceeded, codes.DeadlineExceeded},
+	{errOutside, codes.PermissionDenied},
+	{fs.ErrPermission, codes.PermissionDenied},
+	{reader.ErrKey, codes.PermissionDenied},
+	{fs.ErrNotExist, codes.NotFound},
+	{storage.ErrChanged, codes.Aborted},
+	{errStorage, codes.Unavailable},
+	{reader.ErrLimit, codes.ResourceExhausted},
+	{reader.ErrUnsupported, codes.Unimplemented},
+	{reader.ErrCorrupt, codes.DataLoss},
+	{reader.ErrConflict, codes.FailedPrecondition},
+}
+
+// statusOf gives an error its code. The root has taken the server's paths out of storage errors, so any
+// error of no known kind is about the request.
+func statusOf(err error) *status.Status {
+	if errors.Is(err, scan.ErrPanic) {
+		return status.New(codes.Internal, "internal error")
+	}
+	if known, ok := status.FromError(err); ok {
+		return known
+	}
+	code := codes.InvalidArgument
+	for _, c := range codesOfErrors {
+		if errors.Is(err, c.kind) {
+			code = c.code
+			break
+		}
+	}
+	// The message travels in a header, which clients bound.
+	const longest = 2000
+	return status.New(code, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), longest)], ""))
+}
+
+// query is an open dataset, and the options of a request.
+type query struct {
+	*reader.Dataset
+	options []reader.ScanOption
+}
+
+func (s *Service) open(ctx context.Context, t *ticket) (*query, error) {
+	if _, err := s.root.locate(t.Path); err != nil {
+		return nil, err
+	}
+	options, err := t.options()
+	if err != nil {
+		return nil, err
+	}
+	d, err := reader.OpenDataset(ctx, []string{t.Path}, s.options.Open...)
+	if err != nil {
+		return nil, err
+	}
+	return &query{d, slices.Concat(s.options.Scan, options)}, nil
+}
+
+func (q *query) close() { _ = q.Close() } // nothing was written
