@@ -75,7 +75,7 @@ func joinLiterals(block []byte, size int) []byte {
 		return nil
 	}
 	total := len(first)
-	for text, rest := first, others; len(rest) > 0; total += len(text) {
+	for text, rest := []byte(nil), others; len(rest) > 0; total += len(text) {
 		if text, rest = literal(rest); text == nil {
 			return nil
 		}

@@ -39,7 +39,8 @@ def with_polars(table: pa.Table, path: Path, r: random.Random) -> None:
 def with_duckdb(table: pa.Table, path: Path, r: random.Random) -> None:
     duckdb.register("source", table)
     version, entries = r.choice(["v1", "v2"]), r.choice([0, 5, 10000])
-    duckdb.execute(f"COPY source TO ? (FORMAT parquet, PARQUET_VERSION {version}, DICTIONARY_SIZE_LIMIT {entries})", [str(path)])
+    settings = f"FORMAT parquet, PARQUET_VERSION {version}, DICTIONARY_SIZE_LIMIT {entries}"
+    duckdb.execute(f"COPY source TO ? ({settings})", [str(path)])
 
 
 def main(folder: Path) -> None:
