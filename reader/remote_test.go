@@ -220,3 +220,15 @@ func TestDictionaryIsFetchedOnlyForPagesThatUseIt(t *testing.T) {
 		assert.Equal(t, coded, web.Bytes.Load() > 1<<20)
 	}
 }
+
+func TestTinyDictionaryTakesNoRequestOfItsOwn(t *testing.T) {
+	file := bulky()
+	file.GroupRows = 0
+	file.Columns = append(file.Columns[2:3:3], testfile.Int32("flag").With(testfile.Series(120_000, func(i int) any { return i % 3 })...))
+	file.Columns[0], file.Columns[1] = file.Columns[1], file.Columns[0]
+	file.Layout.Encoding = thriftgen.Encoding_RLE_DICTIONARY
+	web := testserver.NewWeb(t)
+	scanRows(t, remoteFile(t, web.Put("f", file.Bytes())), reader.Columns("flag"), reader.Offset(100_000), reader.Limit(1),
+		reader.MemoryLimit(4<<20)).is(t, asRows(1))
+	assert.LessOrEqual(t, web.Requests.Load(), int64(3), "the tail, the dictionary and the page")
+}

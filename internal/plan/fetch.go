@@ -7,6 +7,10 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
+// headerBytes is as much as the page reader may take in with a chunk's first header. Were that to run
+// past a tiny dictionary into bytes that nobody wanted, it would wait for a request of its own.
+const headerBytes = 8 << 10
+
 // wantIndexes asks for the page indexes of a filter's columns together, since pruning reads them in turn.
 func (g *Group) wantIndexes(filter *predicate.Node) {
 	if !g.reader.Remote() {
@@ -40,7 +44,7 @@ func appendRanges(to []footer.Range, chunk *footer.Chunk, pages []footer.PageLoc
 		}
 	}
 	if dictionary := pages[0].Offset - chunk.Start; dictionary > 0 && !pastDictionary(chunk, first) {
-		to = append(to, footer.Range{Offset: chunk.Start, Length: dictionary})
+		to = append(to, footer.Range{Offset: chunk.Start, Length: min(max(dictionary, headerBytes), chunk.Limit-chunk.Start)})
 	}
 	return to
 }
