@@ -61,5 +61,4 @@ bench-charts:
 	$(PYTHON) internal/bench/charts.py $(BENCH_DIR) docs
 
 bench-hybrid:
-	@$(PYTHON) internal/bench/make_features.py $(BENCH_DIR)/features >&2
-	@go run ./internal/bench/hybrid -dir $(BENCH_DIR)/features
+	@go run ./internal/bench/hybrid -python $(PYTHON) -dir $(BENCH_DIR)/features

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -84,6 +85,9 @@ func NewFolder(keyType arrow.DataType, groups [][]Key, maxKeys int) (*Folder, er
 func (f *Folder) add(key Key, slot int) error {
 	if len(f.keys) >= f.maxKeys {
 		return errs.Limit("key %s is past the limit of %d distinct keys in a hybrid map", key, f.maxKeys)
+	}
+	if !utf8.ValidString(key.text) {
+		return fmt.Errorf("key %s is not UTF-8", key)
 	}
 	if key.isText {
 		f.byText[key.text] = int32(len(f.keys))

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -81,6 +82,9 @@ func (k Key) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler. It takes 7.0 for 7, as data frames write it.
 func (k *Key) UnmarshalJSON(data []byte) error {
 	text := string(data)
+	if !utf8.ValidString(text) { // package json would put U+FFFD in its place
+		return fmt.Errorf("the key %.40q is not UTF-8", text)
+	}
 	if strings.HasPrefix(text, `"`) {
 		*k = StringKey("")
 		return json.Unmarshal(data, &k.text)

@@ -33,6 +33,7 @@ type scanConfig struct {
 	filesPruned           int  // set by the query
 
 	fixedLists             bool
+	keysAsStruct           bool
 	noPruning, noDetection bool
 
 	workers, batchRows      int

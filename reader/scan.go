@@ -92,6 +92,11 @@ func newScan(ctx context.Context, t table, options []ScanOption) (*Scan, error) 
 	if err = scan.Guard(func() (err error) { q, err = t.query(ctx, c); return err }); err != nil {
 		return nil, err
 	}
+	if c.keysAsStruct {
+		if err = q.spreadKeys(c.columns); err != nil {
+			return nil, err
+		}
+	}
 	s := &Scan{ctx: ctx, query: q, config: c.engine(q.limits), gather: c.selective() && c.mode == nil}
 	s.refs.Store(1)
 	return s, nil

@@ -29,6 +29,7 @@ The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
 		newExportCommand(),
 		newInspectCommand(),
 		newAggregateCommand(),
+		newHybridCommand(),
 		newServeCommand(),
 	)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })

@@ -50,6 +50,7 @@ func (f *scanFlags) register(flags *pflag.FlagSet) {
 	flags.Var(choice(func(unit string) { add(reader.Int96Unit(timeUnits[unit])) }, "s", "ms", "us", "ns"),
 		"int96-unit", "the unit of INT96 timestamps")
 	toggle("unshred", reader.Unshred(), "rebuild whole variant values from shredded ones")
+	toggle("keys-as-struct", reader.KeysAsStruct(), "read a map whose keys --columns chooses as a struct of them")
 	toggle("no-pruning", reader.NoPruning(), "ignore statistics, page indexes and Bloom filters")
 
 	flags.Var(flagOf("n", parseCount, func(n int) { add(reader.Parallelism(n)) }), "threads", "decode on n threads (default: all cores)")

@@ -19,6 +19,7 @@ import (
 	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/reader"
 )
 
 // DecoderOptions say what to make of a response. They mean what the scan options of the same names do.
@@ -30,7 +31,7 @@ type DecoderOptions struct {
 	ReuseBuffers bool
 	Allocator    memory.Allocator
 	MemoryLimit  int64 // for one batch; 0 means 1 GiB
-	Limits       limits.Limits
+	Limits       reader.Limits
 }
 
 // Decoder turns the messages of one response into record batches. It trusts neither the layout nor
@@ -44,7 +45,7 @@ type Decoder struct {
 
 // NewDecoder reads a projected layout, and resolves the columns once for all batches.
 func NewDecoder(layout []byte, o DecoderOptions) (*Decoder, error) {
-	response, err := packed.ReadResponse(layout, o.Limits)
+	response, err := packed.ReadResponse(layout, limits.Limits(o.Limits))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	mem := pool.New(d.options.Allocator, d.options.ReuseBuffers)
 	defer mem.Close()
 	b := packed.Batch{
-		Worker: newWorker(mem, d.options.Limits, d.options.MemoryLimit),
+		Worker: newWorker(mem, limits.Limits(d.options.Limits), d.options.MemoryLimit),
 		Page:   func(leaf *schema.Leaf) page.Source { return pages[d.response.PageOf(leaf)] },
 	}
 	if err := b.ReadRows(mem.Recycling()); err != nil {

@@ -16,8 +16,8 @@ import (
 // This file and unfold.go are the one place where logical rows meet a hybrid file's Parquet rows.
 // All that comes before plans such a file like any other; all that follows schedules its Parquet rows.
 
-// hybridTaskBytes is about the stored size of a task. Unfolded, it is several times as large.
-const hybridTaskBytes = 128 << 10
+// The stored size of a task, which makes one read for each leaf. Unfolded, it is several times as large.
+const hybridTaskBytes, hybridLeafBytes = 128 << 10, 4 << 10
 
 // pruneHybrid rules a row group out by the statistics of its plain columns.
 func (p *Planner) pruneHybrid(g *Group) error {
@@ -79,7 +79,8 @@ func (p *Planner) lower(g *Group) error {
 	if largest > p.Env.MemoryLimit {
 		return errs.Limit("the pages of a hybrid batch take %d bytes, and MemoryLimit (--memory-limit) is %d", largest, p.Env.MemoryLimit)
 	}
-	rows := min(max(min(hybridTaskBytes, p.BatchBytes)/largest, 1), 64)
+	bytes := min(max(hybridTaskBytes, hybridLeafBytes*int64(len(u.leaves))), p.BatchBytes)
+	rows := max(min(bytes/largest, (rowsIn(batches)+3)/4, 64), 1)
 	g.Sizes = Sizes{BatchRows: int(rows), taskRows: rows, maxRows: rows, stepRows: rows}
 	return nil
 }

@@ -45,6 +45,9 @@ func main() {
 }
 
 func run() error {
+	if err := os.MkdirAll(*dir, 0o750); err != nil {
+		return err
+	}
 	for name := range strings.FieldsFuncSeq(*only, func(r rune) bool { return r == ',' }) {
 		if err := measureAndSave(name); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

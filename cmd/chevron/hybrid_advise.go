@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/hybrid/advise"
+	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/reader"
+)
+
+func newAdviseCommand() *cobra.Command {
+	var column, log string
+	var batchRows int
+	var overfetch float64
+	var scan scanFlags
+	var out fileOutput
+	cmd := &cobra.Command{
+		Use:   "advise SRC... --column M --requests LOG -o GROUPS",
+		Short: "Choose groups from a log of requests",
+		Long: `Choose groups from a log of requests, and say what they should cost requests that are not in it.
+LOG is JSON Lines: {"keys": [2, 99], "weight": 3}. GROUPS is what pack --groups reads.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, sources []string) error {
+			if err := out.check(); err != nil {
+				return err
+			}
+			requests, err := readFile(log, advise.ReadRequests)
+			if err != nil {
+				return err
+			}
+			var advice advise.Advice
+			out.inputs, out.fill = []string{log}, func(w io.Writer, rows array.RecordReader) error {
+				sizes, err := advise.Measure(rows, column, batchRows)
+				if err != nil {
+					return err
+				}
+				if advice, err = sizes.Advise(requests, overfetch); err != nil {
+					return fmt.Errorf("%s: %w", log, err)
+				}
+				return hybrid.WriteGroups(w, advice.Groups)
+			}
+			scan.chosen = append(scan.chosen, reader.Columns(schema.Path{{Name: column}}.String()))
+			if err := scan.scan(cmd, sources, &out); err != nil {
+				return err
+			}
+			reportAdvice(cmd, advice)
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&out.name, "output", "o", "", "write the groups to this `file`, or to standard output for -")
+	flags.StringVar(&column, "column", "", "the `map` to choose groups for")
+	flags.StringVar(&log, "requests", "", "the JSON Lines `file` of requests")
+	flags.Var(flagOf("ratio", parseOverfetch, func(x float64) { overfetch = x }),
+		"overfetch", fmt.Sprintf("the bytes to move for each byte needed; more gives fewer groups (default %v)", advise.DefaultOverfetch))
+	flags.Var(flagOf("n", parsePositive, func(n int) { batchRows = n }), "batch-rows", "what pack will be given (default 1024)")
+	scan.registerSome(flags, "where", "limit")
+	_, _ = cmd.MarkFlagRequired("column"), cmd.MarkFlagRequired("requests") // they are defined above
+	return cmd
+}
+
+func parseOverfetch(text string) (float64, error) {
+	if ratio, err := strconv.ParseFloat(text, 64); err == nil && ratio >= 1 {
+		return ratio, nil
+	}
+	return 0, errors.New("want a number of at least 1, such as 1.5")
+}
+
+func reportAdvice(cmd *cobra.Command, advice advise.Advice) {
+	keys, cost := 0, advice.Expected
+	for _, group := range advice.Groups {
+		keys += len(group)
+	}
+	basis := fmt.Sprintf("Over %d distinct requests, each held back in turn,", advice.Requests)
+	if advice.Requests == 1 {
+		basis = "With only one distinct request, none could be held back. On that one,"
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%d keys in %d groups.\n%s a request selects %.1f groups and moves %s to get %s, uncompressed: an overfetch of %.2f.\n",
+		keys, len(advice.Groups), basis, cost.Groups, humanize.Bytes(uint64(cost.MovedBytes)), humanize.Bytes(uint64(cost.NeededBytes)), cost.Overfetch)
+}
