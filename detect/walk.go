@@ -106,4 +106,3 @@ func (w *walk) words(at, count int) bool {
 	w.until = until
 	return true
 }
-

@@ -3,7 +3,6 @@ package kernels
 import (
 	"bytes"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"unsafe"
 
@@ -33,16 +32,15 @@ func newTrial(t testing.TB) *trial {
 	return c
 }
 
-// implementations runs f with the Go twins, and then with each kind of assembly that this CPU has.
-func implementations(f func()) {
-	hasAVX2, hasAVX512 := useAVX2, useAVX512
-	defer func() { useAVX2, useAVX512 = hasAVX2, hasAVX512 }()
-	useAVX2, useAVX512 = false, false
+// implementations runs f with the Go twins, and then with the assembly if this CPU can run it.
+func implementations(f func()) { offAndOn(&useAVX2, f) }
+
+func offAndOn(feature *bool, f func()) {
+	had := *feature
+	defer func() { *feature = had }()
+	*feature = false
 	f()
-	if useAVX2 = hasAVX2; hasAVX2 {
-		f()
-	}
-	if useAVX512 = hasAVX512; hasAVX512 {
+	if *feature = had; had {
 		f()
 	}
 }
@@ -125,7 +123,7 @@ func equal[T any](c *trial, want, got T) {
 // measure times f under each implementation. With a size in values, MB/s reads as values a microsecond.
 func measure(b *testing.B, name string, size int, f func()) {
 	implementations(func() {
-		b.Run(name+"/"+Implementation()+strings.Repeat("+avx512", int(bit(useAVX512))), func(b *testing.B) {
+		b.Run(name+"/"+Implementation(), func(b *testing.B) {
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				f()

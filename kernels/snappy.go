@@ -26,7 +26,8 @@ func Snappy(dst, src []byte) bool {
 	if s <= 0 || s > binary.MaxVarintLen32 || length > math.MaxUint32 || length != uint64(len(dst)) {
 		return false
 	}
-	d, ok := 0, true
+	var d int
+	var ok bool
 	for useAVX2 && len(dst) <= maxVectorSnappy && len(src)-s > 128 && len(dst)-d > 128 {
 		if d, s, ok = snappyAVX2(dst, src[:min(len(src), s+snappyWindow)], d, s, useAVX512); !ok {
 			return false

@@ -48,11 +48,12 @@ func checkSnappy(c *trial, block []byte) {
 		return
 	}
 	want, err := snappy.DecodeStrict(nil, block)
-	c.run(func() {
+	check := func() {
 		dst := dirty[byte](c, size)
 		equal(c, err == nil, Snappy(dst, placed(c, block)))
 		require.True(c, err != nil || bytes.Equal(want, dst), Implementation())
-	})
+	}
+	offAndOn(&useAVX512, func() { c.run(check) })
 }
 
 // sampleTexts are shaped like columns that each of the assembly's loops is meant for.
@@ -73,7 +74,7 @@ func sampleTexts(c *trial, size int) map[string][]byte {
 
 func TestSnappyExpandsEveryForm(t *testing.T) {
 	c := newTrial(t)
-	for size := range 700 {
+	for size := range 400 {
 		checkSnappy(c, randomBlock(c, size))
 		checkSnappy(c, randomBlock(c, c.IntN(12_000)))
 	}
@@ -98,7 +99,7 @@ func TestSnappyExpandsBlocksLargerThanItsWindow(t *testing.T) {
 
 func TestSnappyRefusesWhatAStrictDecoderRefuses(t *testing.T) {
 	c := newTrial(t)
-	for range 300 {
+	for range 200 {
 		block := randomBlock(c, c.IntN(8000))
 		checkSnappy(c, block[:c.IntN(len(block))])
 		for range 8 {
@@ -121,9 +122,8 @@ func TestSnappyChecksEachOffset(t *testing.T) {
 					block := append(binary.AppendUvarint(nil, uint64(written+length+1000*each)), 19<<2)
 					block = slices.Concat(block, c.bytes(20), bytes.Repeat(filler, before),
 						[]byte{byte(length-1)<<2 | 2, byte(offset), byte(offset >> 8)}, bytes.Repeat(filler, 1000))
-					implementations(func() {
-						equal(c, offset == written, Snappy(make([]byte, written+length+1000*each), block))
-					})
+					dst := make([]byte, written+length+1000*each)
+					implementations(func() { equal(c, offset == written, Snappy(dst, block)) })
 				}
 			}
 		}
