@@ -59,8 +59,9 @@ func (s *store) get(n int) *Block {
 		b = &Block{store: s, whole: s.allocate(n)}
 	}
 	if Poison.Load() {
-		for i := range b.whole {
-			b.whole[i] = 0xA5
+		b.whole[0] = 0xA5
+		for done := 1; done < len(b.whole); done *= 2 {
+			copy(b.whole[done:], b.whole[:done])
 		}
 	}
 	return b
