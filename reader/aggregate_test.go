@@ -16,8 +16,12 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
+type aggregable interface {
+	Aggregate(context.Context, []string, []reader.Aggregate, ...reader.ScanOption) (*reader.Scan, error)
+}
+
 // aggregateRows is scanRows for an aggregation.
-func aggregateRows(t *testing.T, f *reader.File, by []string, calls string, options ...reader.ScanOption) (o outcome) {
+func aggregateRows(t *testing.T, f aggregable, by []string, calls string, options ...reader.ScanOption) (o outcome) {
 	t.Helper()
 	aggregates, err := reader.ParseAggregates(calls)
 	require.NoError(t, err)
@@ -32,7 +36,7 @@ func aggregateRows(t *testing.T, f *reader.File, by []string, calls string, opti
 	return o
 }
 
-func checkAggregation(t *testing.T, f *reader.File, a oracle.Aggregation, rows []any, options ...reader.ScanOption) {
+func checkAggregation(t *testing.T, f aggregable, a oracle.Aggregation, rows []any, options ...reader.ScanOption) {
 	t.Helper()
 	o := aggregateRows(t, f, a.By, a.Calls, options...)
 	want, fits := a.Apply(rows)
@@ -62,6 +66,20 @@ func TestRandomAggregatesEqualPlainCode(t *testing.T) {
 		condition, q := oracle.RandomFilter(r, schema, rows), randomRequest(r, schema, len(rows))
 		q.Offset, q.Limit, q.Tight = 0, math.MaxInt, false
 		checkAggregation(t, f, oracle.RandomAggregation(r, schema, rows), condition.Apply(rows), append(q.options(), whereText(t, condition.Text))...)
+	})
+}
+
+func TestRandomQueriesOnADataset(t *testing.T) {
+	eachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
+		schema := testfile.RandomSchema(r, r.IntN(3), true)
+		first, second := testfile.RandomFile(r, schema, 100), testfile.RandomFile(r, schema, 70)
+		d, err := reader.OpenDataset(t.Context(), []string{first.Write(t), second.Write(t)})
+		require.NoError(t, err)
+		defer d.Close()
+		rows := append(first.Rows(), second.Rows()...)
+		condition := oracle.RandomFilter(r, schema, rows)
+		scanRows(t, d, whereText(t, condition.Text)).is(t, condition.Apply(rows), "%q on %s", condition.Text, schema)
+		checkAggregation(t, d, oracle.RandomAggregation(r, schema, rows), condition.Apply(rows), whereText(t, condition.Text))
 	})
 }
 

@@ -21,10 +21,19 @@ const (
 	symbolToken
 )
 
-var errTooDeep = errs.Limit("the filter nests more than %d deep", MaxDepth)
+// The parser spends far more on a token of a condition than on one of an IN list.
+const (
+	maxTokens     = 250_000
+	maxListTokens = 2<<20 + 1
+)
+
+var (
+	errTooDeep = errs.Limit("the filter nests more than %d deep", MaxDepth)
+	errTooLong = errs.Limit("the filter has more than %d words and symbols, or %d values in IN lists", maxTokens, maxListTokens/2)
+)
 
 // sqlLexer is written out because a lexer of regular expressions is too slow for long IN lists.
-// It also bounds the depth, before the parser recurses.
+// It also bounds the depth and the length, before the parser starts.
 type sqlLexer struct{}
 
 func (sqlLexer) Symbols() map[string]lexer.TokenType {
@@ -45,6 +54,8 @@ type scanner struct {
 	last  string // the previous token
 	depth int    // of open parentheses, but for that of an IN list
 	list  bool   // inside an IN list
+
+	tokens, listTokens int
 }
 
 func (s *scanner) Next() (lexer.Token, error) {
@@ -58,7 +69,7 @@ func (s *scanner) Next() (lexer.Token, error) {
 		_, err = decodeLiteral(rest[:length])
 	}
 	if err == nil {
-		err = s.nest(rest[:length])
+		err = s.count(rest[:length])
 	}
 	if err != nil {
 		return lexer.Token{}, pointAt(s.text, start, err)
@@ -67,7 +78,7 @@ func (s *scanner) Next() (lexer.Token, error) {
 	return lexer.Token{Type: kind, Value: s.last, Pos: lexer.Position{Offset: start}}, nil
 }
 
-func (s *scanner) nest(token string) error {
+func (s *scanner) count(token string) error {
 	switch {
 	case token == "(" && !s.list && strings.EqualFold(s.last, "IN"):
 		s.list = true
@@ -78,8 +89,16 @@ func (s *scanner) nest(token string) error {
 	case token == ")":
 		s.depth--
 	}
-	if s.depth > MaxDepth {
+	if s.list {
+		s.listTokens++
+	} else {
+		s.tokens++
+	}
+	switch {
+	case s.depth > MaxDepth:
 		return errTooDeep
+	case s.tokens > maxTokens || s.listTokens > maxListTokens:
+		return errTooLong
 	}
 	return nil
 }

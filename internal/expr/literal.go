@@ -65,7 +65,7 @@ func decodeLiteral(source string) (Literal, error) {
 	case "X":
 		raw, err := hex.DecodeString(text)
 		if err != nil {
-			err = errors.New("X'…' takes pairs of hexadecimal digits")
+			err = errors.New("bytes take pairs of hexadecimal digits")
 		}
 		return Literal{Bytes, string(raw)}, err
 	case "TIME":

@@ -42,7 +42,8 @@ type tree struct{ *expr.Node }
 func (t tree) node() *expr.Node { return t.Node }
 
 // Parse reads a condition in the syntax of SQL's WHERE. An error points at its place in the text.
-// Text of more than 16 MiB, or nested more than 200 deep, is an ErrLimit.
+// Text that nests more than 200 deep is an ErrLimit, and so is text of more than 16 MiB, 1,048,576
+// values in IN lists, or 250,000 other words and symbols.
 func Parse(text string) (Expr, error) {
 	n, err := expr.Parse(text)
 	if err != nil {

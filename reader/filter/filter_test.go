@@ -95,7 +95,7 @@ func TestLimits(t *testing.T) {
 	require.NoError(t, err)
 	for _, text := range []string{
 		nested(201), strings.Repeat("(", 1e6), strings.Repeat("in (", 1e5), strings.Repeat("NOT ", 1e4) + "a",
-		"a = '" + strings.Repeat("x", 16<<20) + "'",
+		strings.Repeat("a OR ", 125_000) + "a", "a = '" + strings.Repeat("x", 16<<20) + "'",
 	} {
 		_, err := filter.Parse(text)
 		assert.ErrorIs(t, err, errs.ErrLimit, text[:20])

@@ -4,6 +4,7 @@ import datetime as dt
 import random
 import sys
 import uuid
+from collections.abc import Callable
 from decimal import Decimal
 
 import duckdb
@@ -15,13 +16,13 @@ ROWS, GROUP_ROWS = 4500, 2048
 rng = random.Random(1)
 
 
-def column(kind, value, nulls=0.1):
+def column(kind: pa.DataType, value: Callable[[int], object], nulls: float = 0.1) -> pa.Array:
     """Values that drift upwards through zero, so that bounds differ between pages. A stretch is all null."""
     steps = [i - ROWS // 3 + rng.randrange(200) for i in range(ROWS)]
     return pa.array([None if nulls and (rng.random() < nulls or 2000 < i < 2700) else value(i) for i in steps], kind)
 
 
-def real(i):
+def real(i: int) -> float:
     return {0: float("nan"), 1: -0.0, 2: float("inf")}.get(i % 900, i / 7)
 
 
@@ -56,12 +57,17 @@ small = {"row_group_size": GROUP_ROWS, "max_rows_per_page": 250, "write_page_ind
 blooms = {name: {"ndv": 500} for name in table.column_names[:18] if name != "flag"}
 pq.write_table(table, f"{folder}/pyarrow.parquet", dictionary_pagesize_limit=2000, bloom_filter_options=blooms, **small)
 pq.write_table(
-    table, f"{folder}/pyarrow-v2.parquet", data_page_version="2.0", use_dictionary=False, store_decimal_as_integer=True, **small
+    table,
+    f"{folder}/pyarrow-v2.parquet",
+    data_page_version="2.0",
+    use_dictionary=False,
+    store_decimal_as_integer=True,
+    **small,
 )
 pl.from_arrow(table).write_parquet(f"{folder}/polars.parquet", row_group_size=GROUP_ROWS, data_page_size=600)
 for version in "v1", "v2":
     options = f"ROW_GROUP_SIZE {GROUP_ROWS}, PARQUET_VERSION {version}, DICTIONARY_SIZE_LIMIT 1000"
-    duckdb.execute(f"COPY (FROM \"table\") TO ? ({options})", [f"{folder}/duckdb-{version}.parquet"])
+    duckdb.execute(f'COPY (FROM "table") TO ? ({options})', [f"{folder}/duckdb-{version}.parquet"])
 
 ids = pa.table({"id": [str(uuid.UUID(int=i % 4 * 2**126 + 2)) for i in range(100)]})
 duckdb.execute("COPY (SELECT id::UUID AS id FROM ids) TO ?", [f"{folder}/uuids.parquet"])
