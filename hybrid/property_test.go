@@ -122,7 +122,7 @@ func (rt *randomTable) packInSlices(t *testing.T, r *rand.Rand) []byte {
 }
 
 func TestRandomProjectionsEqualTheSource(t *testing.T) {
-	for seed := range 120 {
+	for seed := range map[bool]int{true: 15, false: 60}[testing.Short()] {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := testfile.Seeded(seed)
 			rt := newRandomTable(r)

@@ -97,6 +97,11 @@ func (r *result) measureRequests(d *dataset, stored [layouts]layout, logged []ad
 	for _, one := range logged {
 		total += one.Weight
 	}
+	for _, l := range stored { // to warm them
+		if _, _, err := l.serve(newRequest(logged[0])); err != nil {
+			return err
+		}
+	}
 	for number, one := range logged {
 		request, share := newRequest(one), one.Weight/total
 		answer := d.answer(request)
@@ -122,12 +127,13 @@ func (r *result) measureRequests(d *dataset, stored [layouts]layout, logged []ad
 
 func since(start time.Time) float64 { return time.Since(start).Seconds() * 1000 }
 
-// exchange checks a response, which also warms both sides, and then times another. With one core
-// allowed, the time that passes is CPU time, the collector's included.
+// exchange times a response, checks it, and times its decoding. With one core allowed, the time that
+// passes is CPU time, the collector's included.
 func exchange(l layout, r request, answer []*array.Map) (c cost, err error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	start := time.Now()
 	header, parts, err := l.serve(r)
-	if err != nil {
+	if c.Server = since(start); err != nil {
 		return c, err
 	}
 	messages := make([][]byte, len(parts))
@@ -139,13 +145,9 @@ func exchange(l layout, r request, answer []*array.Map) (c cost, err error) {
 	if err := check.end(l.receive(r, header, messages, check.see)); err != nil {
 		return c, err
 	}
-	start := time.Now()
+	start = time.Now()
 	err = l.receive(r, header, messages, func(arrow.RecordBatch) {})
-	c.Client, start = since(start), time.Now()
-	if err == nil {
-		_, _, err = l.serve(r)
-	}
-	c.Server = since(start)
+	c.Client = since(start)
 	return c, err
 }
 

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const hybridSource = "../../testdata/trips.parquet"
+
+func TestHybridAdvisePackAndUnpack(t *testing.T) {
+	dir := t.TempDir()
+	groups, packed, unpacked := filepath.Join(dir, "groups.json"), filepath.Join(dir, "packed.parquet"), filepath.Join(dir, "plain.parquet")
+	advised := chevron(t, "hybrid", "advise", hybridSource, "--column", "features", "--requests", "../../testdata/requests.jsonl", "-o", groups)
+	require.Zero(t, advised.status, advised.stderr)
+	assert.Contains(t, advised.stderr, "each held back in turn")
+	printed(t, "hybrid", "pack", hybridSource, "--column", "features", "--groups", groups, "--batch-rows", "64", "-o", packed)
+	printed(t, "hybrid", "unpack", packed, "-o", unpacked)
+	assert.Contains(t, printed(t, "inspect", packed), "g0")
+
+	for _, flags := range [][]string{nil, {"--columns", "id,features[7],features[2]", "--keys-as-struct", "--where", "fare > 20", "--offset", "70"}} {
+		cat := func(file string) string {
+			return printed(t, append([]string{"cat", file, "--format", "jsonl"}, flags...)...)
+		}
+		want := cat(hybridSource)
+		require.NotEmpty(t, want)
+		assert.Equal(t, want, cat(packed))
+		assert.Equal(t, want, cat(unpacked))
+	}
+}
+
+func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
+	out := tempFile(t, "out.parquet", "before")
+	for message, c := range map[string]struct {
+		status int
+		args   []string
+	}{
+		"both have key 2":          {1, []string{"pack", "--column", "features", "--groups", tempFile(t, "g.json", `{"groups": [[1, 2], [2]]}`)}},
+		"g.json: line 1":           {1, []string{"pack", "--column", "features", "--groups", tempFile(t, "g.json", `1, 2`)}},
+		"limit of 2 distinct keys": {1, []string{"pack", "--column", "features", "--limits", "HybridKeys=2"}},
+		`did you mean "features"?`: {1, []string{"pack", "--column", "feature"}},
+		"log.jsonl: no request":    {1, []string{"advise", "--column", "features", "--requests", tempFile(t, "log.jsonl", "\n")}},
+		`"column" not set`:         {2, []string{"pack"}},
+		"1 or more":                {2, []string{"pack", "--column", "features", "--batch-rows", "0"}},
+	} {
+		r := chevron(t, append([]string{"hybrid", c.args[0], hybridSource, "-o", out}, c.args[1:]...)...)
+		assert.Contains(t, r.stderr, message)
+		assert.Equal(t, c.status, r.status, message)
+		assert.Equal(t, "before", contentOf(t, out))
+		files, err := os.ReadDir(filepath.Dir(out))
+		require.NoError(t, err)
+		assert.Len(t, files, 1)
+	}
+}
