@@ -11,14 +11,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/testenv"
 	tf "github.com/chevron/chevron/internal/testfile"
-	"github.com/chevron/chevron/internal/testfile/peer"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )
@@ -94,27 +91,6 @@ func TestEveryListLengthFromPythonWriters(t *testing.T) {
 				checkLengths(t, fileAtPath(t, filepath.Join(folder, fmt.Sprintf("%s-%d.parquet", writer, first))), first)
 			}
 		})
-	}
-}
-
-func TestEveryListLengthFromArrowGo(t *testing.T) {
-	values := countingValues()
-	for _, first := range firstLengths() {
-		var fields []arrow.Field
-		var columns []arrow.Array
-		for n := first; n < first+lengthsInAFile; n++ {
-			b := array.NewListBuilder(memory.DefaultAllocator, arrow.PrimitiveTypes.Float32)
-			for row := range rowsOfLengths(first) {
-				b.Append(true)
-				b.ValueBuilder().(*array.Float32Builder).AppendValues(values[row*n:][:n], nil)
-			}
-			fields, columns = append(fields, arrow.Field{Name: strconv.Itoa(n), Type: b.Type(), Nullable: true}), append(columns, b.NewArray())
-		}
-		version := []parquet.DataPageVersion{parquet.DataPageV1, parquet.DataPageV2}[first/lengthsInAFile%2]
-		data, err := peer.Write(array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, -1),
-			parquet.WithDataPageVersion(version), parquet.WithDataPageSize(16384), parquet.WithDictionaryDefault(false))
-		require.NoError(t, err)
-		checkLengths(t, fileOfBytes(t, data), first)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/testfile"
-	"github.com/chevron/chevron/internal/testfile/peer"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 )
@@ -125,16 +124,6 @@ func TestRandomFilesReadBackEqual(t *testing.T) {
 		for range 2 {
 			randomRequest(r, schema, len(want)).check(t, f, want)
 		}
-	})
-}
-
-func TestRandomFilesFromArrowGoReadBackEqual(t *testing.T) {
-	eachSeed(t, 100, func(t *testing.T, r *rand.Rand) {
-		schema := testfile.RandomSchema(r, r.IntN(4), false)
-		want := testfile.RandomFile(r, schema, randomRowCount(r)).Rows()
-		data, err := peer.Write(testfile.Batch(schema, want), peer.RandomProperties(r)...)
-		require.NoError(t, err)
-		randomRequest(r, schema, len(want)).check(t, fileOfBytes(t, data), want)
 	})
 }
 

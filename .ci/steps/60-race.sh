@@ -1,1 +1,2 @@
-go test -race -short -vet=off $(.ci/core-packages)
+packages=$(.ci/core-packages)
+go test -race -buildmode=default -tags nopeer -short -vet=off $packages

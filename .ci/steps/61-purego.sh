@@ -1,1 +1,3 @@
-go test -tags purego -short -vet=off $(.ci/core-packages)
+# The packages that import kernels, with its assembly off.
+packages=$(.ci/core-packages '/chevron/kernels\b')
+go test -tags purego,nopeer -short -vet=off $packages

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -30,6 +31,9 @@ var errInterrupted = errors.New("interrupted")
 
 func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe becomes an error, which exitStatus passes over
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // batches recycle their memory, so a lower peak costs few collections
+	}
 	root := newRootCommand()
 	ctx := untilSignal(root)
 	cmd, err := root.ExecuteContextC(ctx)

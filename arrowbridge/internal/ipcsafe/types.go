@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/schema"
 )
 
 // contains reports whether t is, or holds at any depth, a type with one of these ids.
@@ -43,25 +45,10 @@ func plainType(t arrow.DataType) arrow.DataType {
 	}
 	fields := plainFields(t.(arrow.NestedType).Fields())
 	switch t := t.(type) {
-	case *arrow.MapType:
-		pair := fields[0].Type.(*arrow.StructType)
-		plain := arrow.MapOfFields(pair.Field(0), pair.Field(1))
-		plain.KeysSorted = t.KeysSorted
-		return plain
-	case *arrow.ListType:
-		return arrow.ListOfField(fields[0])
-	case *arrow.LargeListType:
-		return arrow.LargeListOfField(fields[0])
-	case *arrow.ListViewType:
-		return arrow.ListViewOfField(fields[0])
-	case *arrow.LargeListViewType:
-		return arrow.LargeListViewOfField(fields[0])
-	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(t.Len(), fields[0])
 	case *arrow.RunEndEncodedType:
 		return arrow.RunEndEncodedOf(fields[0].Type, fields[1].Type)
 	case arrow.UnionType:
 		return arrow.UnionOf(t.Mode(), fields, t.TypeCodes())
 	}
-	return arrow.StructOf(fields...)
+	return schema.WithFields(t, fields)
 }
