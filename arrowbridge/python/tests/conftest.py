@@ -35,7 +35,9 @@ def rows() -> pa.Table:
             "seats": column(lambda i: i % 7, pa.int32()),
             "fare": column(lambda i: rng.choice([i / 100, float("nan"), -0.0, 0.1]), pa.float64()),
             "tip": column(lambda i: rng.choice([i / 10, float("nan"), 0.1]), pa.float32()),
-            "city": column(lambda i: rng.choice(["Oslo", "Lima", "N'Djamena", "100% a long name", "100 x", ""]), pa.string()),
+            "city": column(
+                lambda i: rng.choice(["Oslo", "Lima", "N'Djamena", "100% a long name", "100 x", ""]), pa.string()
+            ),
             "paid": column(lambda i: i % 3 == 0, pa.bool_()),
             "day": column(lambda i: start.date() + datetime.timedelta(i // 50), pa.date32()),
             "at": column(lambda i: start + datetime.timedelta(seconds=i / 8), pa.timestamp("us", "Europe/Oslo")),

@@ -40,7 +40,9 @@ def test_cut_batches_have_no_offsets(write: Write) -> None:
     table.validate(full=True)
     for batch in table.to_batches():
         assert {batch["s"].offset, batch["s"].field(0).offset, batch["p"].offset, batch["p"].values.offset} == {0}
-    assert by_duckdb(scan).to_pydict() == pl.DataFrame(scan).to_dict(as_series=False) == {"s": structs[5:65], "p": pairs[5:65]}
+    assert (
+        by_duckdb(scan).to_pydict() == pl.DataFrame(scan).to_dict(as_series=False) == {"s": structs[5:65], "p": pairs[5:65]}
+    )
 
 
 def test_duckdb_can_query_twice(trips: Path) -> None:
@@ -79,7 +81,9 @@ def test_decimals_are_128_bits_at_any_depth(write: Write, kind: pa.DataType) -> 
     )
     scan = chevron.scan(path, list(columns))
     assert pa.schema(scan).field("flat").type == pa.decimal128(kind.precision, 2)
-    assert pl.DataFrame(scan).to_dict(as_series=False) == by_duckdb(scan).to_pydict() == pa.table(scan).to_pydict() == columns
+    assert (
+        pl.DataFrame(scan).to_dict(as_series=False) == by_duckdb(scan).to_pydict() == pa.table(scan).to_pydict() == columns
+    )
     assert pa.table(scan.replace(columns="map"))["map"].to_pylist() == [[(1, v)] for v in values]
 
     stored = scan.replace(stored_decimals=True)

@@ -30,7 +30,9 @@ def test_a_partition_for_each_split(trips: Path, years: Path) -> None:
 
 
 def test_unused_columns_are_not_read(damaged: Path, trips: Path) -> None:
-    frame = chevron.dask.read_parquet(damaged, ["id", "driver.rating", "seats", "city"], dictionaries=["city"], blocksize="64 KiB")
+    frame = chevron.dask.read_parquet(
+        damaged, ["id", "driver.rating", "seats", "city"], dictionaries=["city"], blocksize="64 KiB"
+    )
     want = local(chevron.scan(trips, ["driver.rating", "seats", "city"]))
     same(frame[["driver", "seats"]].compute(), want[["driver", "seats"]])
     assert frame.groupby("city").seats.sum().compute().to_dict() == want.groupby("city").seats.sum().to_dict()
@@ -50,8 +52,15 @@ def test_a_killed_worker_loses_no_row(trips: Path, tmp_path: Path) -> None:
 
     request = {"columns": ["id", "city", "features[3]"], "where": "seats > 1"}
     frame = chevron.dask.read_parquet(trips, **request, blocksize=1)
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **settings) as cluster, Client(cluster) as client:
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **settings) as cluster,
+        Client(cluster) as client,
+    ):
         workers = client.run(os.getpid).values()
         got = frame.map_partitions(die_once, meta=frame._meta).compute()
     assert int(marker.read_text()) in workers

@@ -12,7 +12,7 @@ NOTEBOOK = Path(__file__).resolve().parents[3] / "docs" / "notebook.ipynb"
 
 def test_the_notebook_runs(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     notebook = nbformat.read(NOTEBOOK, as_version=4)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells), "commit it without outputs"
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells), "clear its outputs"
 
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)  # the kernel is "python"
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

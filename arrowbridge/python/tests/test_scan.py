@@ -30,7 +30,16 @@ def test_public_test_files() -> None:
     corpus = os.environ.get("CHEVRON_CORPUS")
     if not corpus and not os.environ.get("CHEVRON_CI"):
         pytest.skip("CHEVRON_CORPUS is not set")
-    patterns = ["alltypes_plain*", "null*", "nested_*", "list_columns*", "nonnullable*", "repeated_*", "*decimal*", "float16*"]
+    patterns = [
+        "alltypes_plain*",
+        "null*",
+        "nested_*",
+        "list_columns*",
+        "nonnullable*",
+        "repeated_*",
+        "*decimal*",
+        "float16*",
+    ]
     paths = [path for pattern in patterns for path in Path(corpus, "parquet-testing/data").glob(pattern + ".parquet")]
     assert len(paths) > 15
     for path in paths:
@@ -42,15 +51,18 @@ def test_public_test_files() -> None:
 
 def test_selectors_filter_and_window(trips: Path, rows: pa.Table) -> None:
     scan = chevron.scan(trips, ["features[7]", "driver.name", "id"], "city = 'N''Djamena'", offset=3, limit=40)
-    assert scan.to_arrow().to_pylist() == [
-        {
-            "features": row["features"] and [entry for entry in row["features"] if entry[0] == 7],
-            "driver": row["driver"] and {"name": row["driver"]["name"]},
-            "id": row["id"],
-        }
-        for row in rows.to_pylist()
-        if row["city"] == "N'Djamena"
-    ][3:43]
+    assert (
+        scan.to_arrow().to_pylist()
+        == [
+            {
+                "features": row["features"] and [entry for entry in row["features"] if entry[0] == 7],
+                "driver": row["driver"] and {"name": row["driver"]["name"]},
+                "id": row["id"],
+            }
+            for row in rows.to_pylist()
+            if row["city"] == "N'Djamena"
+        ][3:43]
+    )
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,9 @@ class Translator:
             return None
         match node:
             case {"BinaryExpr": {"left": left, "op": "And" | "LogicalAnd" | "Or" | "LogicalOr" as op, "right": right}}:
-                return join([self.condition(side, negated, depth + 1) for side in (left, right)], op.endswith("And") != negated)
+                return join(
+                    [self.condition(side, negated, depth + 1) for side in (left, right)], op.endswith("And") != negated
+                )
             case {"BinaryExpr": {"left": left, "op": str(op), "right": right}} if op in COMPARISONS:
                 op = COMPARISONS[op]
                 return self.comparison(left, op, right, negated) or self.comparison(right, MIRRORED[op], left, negated)

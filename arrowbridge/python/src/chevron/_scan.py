@@ -102,7 +102,9 @@ class Scan:
         paths, columns = description["paths"], description["columns"]
         title = f"chevron.Scan of {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
         title += "".join(f" {name} {self._request[name]}" for name in ("where", "limit", "offset") if name in self._request)
-        rows = [(printable(c["name"]), printable(c["type"]) + ("" if c["nullable"] else " not null")) for c in columns[:SHOWN]]
+        rows = [
+            (printable(c["name"]), printable(c["type"]) + ("" if c["nullable"] else " not null")) for c in columns[:SHOWN]
+        ]
         return printable(title), rows + ([("…", f"{len(columns) - SHOWN} more columns")] if columns[SHOWN:] else [])
 
     def __repr__(self) -> str:

@@ -78,6 +78,9 @@ func measure(r *bench.Run, w bench.Workload, p python) error {
 		return err
 	}
 	api := &bench.Read{Path: r.File(w.File), Options: options, Keep: true}
+	if err := api.Run(); err != nil { // for the number of rows
+		return err
+	}
 	ours, err := bench.Time(r.Runs, api.Run, p.job("chevron", w, api))
 	if err != nil {
 		return err
