@@ -10,6 +10,9 @@ import (
 	"net"
 	"syscall"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/chevron/chevron/internal/remote"
 	"github.com/chevron/chevron/internal/scan"
 	"github.com/chevron/chevron/internal/schema"
@@ -42,6 +45,19 @@ var errnos = []struct {
 	{scan.ErrPanic, syscall.EIO},
 }
 
+// flightErrnos has the answers of a Flight server that are not EIO.
+var flightErrnos = map[codes.Code]syscall.Errno{
+	codes.FailedPrecondition: syscall.EINVAL,
+	codes.Canceled:           syscall.ECANCELED,
+	codes.InvalidArgument:    syscall.EINVAL,
+	codes.NotFound:           syscall.ENOENT,
+	codes.PermissionDenied:   syscall.EACCES,
+	codes.Unauthenticated:    syscall.EACCES,
+	codes.DataLoss:           syscall.EBADMSG,
+	codes.Unimplemented:      syscall.ENOSYS,
+	codes.ResourceExhausted:  syscall.EOVERFLOW,
+}
+
 // errnoOf returns the code that chevron.h gives for an error.
 func errnoOf(err error) syscall.Errno {
 	if err == nil {
@@ -51,6 +67,9 @@ func errnoOf(err error) syscall.Errno {
 		if errors.Is(err, e.kind) {
 			return e.code
 		}
+	}
+	if code, ok := flightErrnos[status.Code(err)]; ok {
+		return code
 	}
 	if has[requestError](err) && !has[*fs.PathError](err) && !has[net.Error](err) && !has[*remote.StatusError](err) {
 		return syscall.EINVAL

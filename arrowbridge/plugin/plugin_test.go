@@ -86,7 +86,7 @@ type panicking struct{ array.RecordReader }
 func (panicking) Next() bool { panic("a bug") }
 
 func TestAPanicIsAnErrorThatStays(t *testing.T) {
-	s := &stream{waiter: newWaiter(), source: &source{RecordReader: panicking{}}}
+	s := &stream{waiter: newWaiter(), source: &source{batches: panicking{}}}
 	defer s.cancel()
 	var out cArray
 	require.ErrorIs(t, s.next(&out), scan.ErrPanic)

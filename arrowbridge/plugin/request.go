@@ -48,6 +48,7 @@ type request struct {
 
 	Keys      map[string][]byte `json:"keys"`
 	AADPrefix []byte            `json:"aad_prefix"`
+	flightAccess
 }
 
 // layout is what a dataset would otherwise learn from all of its files.

@@ -4,23 +4,36 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/schema"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
 
+// batches is what a stream needs of an array.RecordReader.
+type batches interface {
+	Schema() *arrow.Schema
+	Next() bool
+	RecordBatch() arrow.RecordBatch
+	Err() error
+	Release()
+}
+
 // source is an open scan.
 type source struct {
-	array.RecordReader
+	batches
 	stats func() any
 	close func() error // follows Release
 }
 
 func (r *request) dataset(ctx context.Context) (*reader.Dataset, []reader.ScanOption, error) {
+	if r.flightAccess != (flightAccess{}) {
+		return nil, nil, requestError{errors.New("token and tls_ca are only for a Flight URL")}
+	}
 	options, err := r.scanOptions()
 	if err != nil {
 		return nil, nil, err
@@ -34,6 +47,9 @@ func (r *request) dataset(ctx context.Context) (*reader.Dataset, []reader.ScanOp
 }
 
 func (r *request) open(ctx context.Context) (*source, error) {
+	if match := flightURL.FindStringSubmatch(r.Paths[0]); match != nil {
+		return r.openFlight(ctx, match[1], match[2])
+	}
 	d, options, err := r.dataset(ctx)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,9 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 	if r.Limit != nil || r.Offset != 0 {
 		return nil, requestError{errors.New("a scan with a limit or an offset cannot be split: they count from its first row")}
 	}
+	if flightURL.MatchString(r.Paths[0]) {
+		return nil, requestError{errors.New("a Flight scan cannot be split")}
+	}
 	d, options, err := r.dataset(ctx)
 	if err != nil {
 		return nil, err

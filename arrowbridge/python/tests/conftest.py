@@ -20,6 +20,23 @@ ROWS = 5000
 os.environ["PYTHONPATH"] = str(Path(chevron.__file__).parent.parent)
 
 
+def need(variable: str) -> str:
+    """Only CI must have what comes from outside."""
+    if variable not in os.environ and "CHEVRON_CI" not in os.environ:
+        pytest.skip(f"{variable} is not set")
+    return os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def corpus() -> str:
+    return need("CHEVRON_CORPUS")
+
+
+@pytest.fixture(scope="session")
+def command() -> str:
+    return need("CHEVRON_BIN")
+
+
 @pytest.fixture(scope="session")
 def rows() -> pa.Table:
     rng = random.Random(7)

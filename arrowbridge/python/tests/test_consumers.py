@@ -106,6 +106,15 @@ def test_every_float16_widens_for_duckdb(write: Write) -> None:
     np.testing.assert_array_equal(got, halves.astype(np.float32))
 
 
+@pytest.mark.filterwarnings("ignore:Extension type")
+def test_what_each_library_sees(write: Write) -> None:
+    path = write(h=np.float16([1.5]), u=pa.array([b"0123456789abcdef"], pa.uuid()), j=pa.array(["{}"], pa.json_()))
+    scan = chevron.scan(path, ["u", "j"])
+    assert list(map(str, duckdb.sql("FROM scan").types)) == ["UUID", "JSON"]
+    assert pl.DataFrame(scan).row(0) == (b"0123456789abcdef", "{}")
+    assert chevron.scan(path).to_polars().collect().row(0) == (1.5, b"0123456789abcdef", "{}")
+
+
 def test_rare_layouts(write: Write) -> None:
     path = write(
         null=pa.nulls(3),

@@ -76,8 +76,9 @@ def test_a_url(server: Server, noise: Path) -> None:
 
 
 INTERRUPTED = """
-import chevron, signal, sys, {module}
-signal.signal(signal.SIGINT, signal.default_int_handler)
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none; Polars adds to it
+import chevron, sys, {module}
 scan = chevron.scan({source})
 try:
     print("reading", flush=True)

@@ -26,10 +26,7 @@ def test_rows_are_pyarrows(trips: Path) -> None:
     assert pa.schema(scan) == pq.read_schema(trips)
 
 
-def test_public_test_files() -> None:
-    corpus = os.environ.get("CHEVRON_CORPUS")
-    if not corpus and not os.environ.get("CHEVRON_CI"):
-        pytest.skip("CHEVRON_CORPUS is not set")
+def test_public_test_files(corpus: str) -> None:
     patterns = [
         "alltypes_plain*",
         "null*",
@@ -134,6 +131,13 @@ def test_a_relative_path_keeps_its_folder(trips: Path, monkeypatch: pytest.Monke
     scan = chevron.scan(trips.name)
     monkeypatch.chdir("/")
     assert pa.table(scan).num_rows == 5000
+
+
+def test_keys(corpus: str) -> None:
+    scan = chevron.scan(Path(corpus, "parquet-testing/data/uniform_encryption.parquet.encrypted"), ["int32_field"])
+    assert pa.table(scan.replace(keys={"kf": b"0123456789012345"}))["int32_field"].cast(pa.int32()).to_pylist() == list(range(50))
+    with pytest.raises(PermissionError, match="key"):
+        pa.table(scan)
 
 
 def test_int96_unit(tmp_path: Path) -> None:

@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
     no_pruning: bool | None
     keys: Mapping[str, bytes] | None
     aad_prefix: bytes | None
+    token: str | None
+    tls_ca: str | None
 
 
 def locate(path: Path) -> str:

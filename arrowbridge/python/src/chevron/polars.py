@@ -32,7 +32,8 @@ def lazy(source: Scan) -> pl.LazyFrame:
     source = source.replace(stored_decimals=None)  # Polars reads wrong values from narrow decimals
     schema = pl.Schema(source)
     selectors = source._selectors()
-    source = source.replace(string_views=request.get("string_views", True))  # Polars' own layout
+    if not request["paths"][0].lower().startswith("grpc"):  # views are Polars' own layout, but Flight has none
+        source = source.replace(string_views=request.get("string_views", True))
 
     def frames(
         names: list[str] | None, predicate: pl.Expr | None, n_rows: int | None, _batch_size: int | None

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime/debug"
 
 	"github.com/chevron/chevron/internal/bench"
 	"github.com/chevron/chevron/reader"
@@ -78,19 +79,18 @@ func measure(r *bench.Run, w bench.Workload, p python) error {
 		return err
 	}
 	api := &bench.Read{Path: r.File(w.File), Options: options, Keep: true}
-	if err := api.Run(); err != nil { // for the number of rows
-		return err
+	// Each has its runs in a row. In turns, one process's collector would run during the other's read.
+	var ms []float64
+	for _, job := range []func() error{api.Run, p.job("chevron", w, api), p.job(bench.PyArrow, w, api)} {
+		debug.FreeOSMemory()
+		median, err := bench.Time(r.Runs, job)
+		if err != nil {
+			return err
+		}
+		ms = append(ms, median[0])
 	}
-	ours, err := bench.Time(r.Runs, api.Run, p.job("chevron", w, api))
-	if err != nil {
-		return err
-	}
-	peer, err := bench.Time(r.Runs, p.job(bench.PyArrow, w, api))
-	if err != nil {
-		return err
-	}
-	overhead, speedUp := ours[1]/ours[0], peer[0]/ours[1]
-	bench.Row(w.Name, bench.Ms(ours[0]), bench.Ms(ours[1]), bench.Ratio(overhead), bench.Bound(bench.Ratio(maxOverhead), overhead <= maxOverhead),
-		bench.Ms(peer[0]), bench.Ratio(speedUp), bench.AtLeast(speedUp, 1))
+	overhead, speedUp := ms[1]/ms[0], ms[2]/ms[1]
+	bench.Row(w.Name, bench.Ms(ms[0]), bench.Ms(ms[1]), bench.Ratio(overhead), bench.Bound(bench.Ratio(maxOverhead), overhead <= maxOverhead),
+		bench.Ms(ms[2]), bench.Ratio(speedUp), bench.AtLeast(speedUp, 1))
 	return nil
 }

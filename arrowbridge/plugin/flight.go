@@ -1,0 +1,109 @@
+//go:build cgo
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/arrowbridge/flight"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// flightURL matches a server's address and a path under its root. The path is taken as it is, like a bucket's key.
+var flightURL = regexp.MustCompile(`(?is)^(grpc(?:\+\w+)?://[^/]*)/?(.*)$`)
+
+// flightAccess is how a request gets into a Flight server.
+type flightAccess struct {
+	Token string `json:"token"`
+	TLSCA string `json:"tls_ca"`
+}
+
+func (r *request) openFlight(ctx context.Context, address, path string) (*source, error) {
+	known := request{
+		Path: r.Path, Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists,
+		exportTypes: r.exportTypes, flightAccess: r.flightAccess,
+	}
+	if !reflect.DeepEqual(*r, known) || r.Columns != nil && len(r.Columns) == 0 {
+		return nil, requestError{errors.New("a Flight scan has one URL and at least one column, and takes only " +
+			"columns, where, limit, fixed_lists, stored_decimals, float16_as_float32, token and tls_ca")}
+	}
+	options := flight.ClientOptions{Token: r.Token, ReuseBuffers: true}
+	if r.TLSCA != "" {
+		options.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !options.TLS.RootCAs.AppendCertsFromPEM([]byte(r.TLSCA)) {
+			return nil, requestError{errors.New("tls_ca holds no certificate: it takes PEM text, not a file's name")}
+		}
+	}
+	client, err := flight.Dial(address, options)
+	if err != nil {
+		return nil, requestError{err}
+	}
+	f := &flightRows{ctx: ctx, client: client, name: storage.Redact(r.Paths[0])}
+	f.request = flight.Request{Path: cmp.Or(path, "."), Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists}
+	if f.schema, f.err = client.Schema(ctx, f.request); f.err != nil {
+		defer client.Close()
+		return nil, f.Err()
+	}
+	return &source{f, func() any { return map[string]int64{"rows_returned": f.returned} }, client.Close}, nil
+}
+
+// flightRows asks for its rows at the first Next, since many a stream is opened only for its schema.
+type flightRows struct {
+	ctx     context.Context
+	client  *flight.Client
+	request flight.Request
+	name    string
+	schema  *arrow.Schema
+
+	rows     array.RecordReader
+	returned int64
+	err      error
+}
+
+func (f *flightRows) Schema() *arrow.Schema          { return f.schema }
+func (f *flightRows) RecordBatch() arrow.RecordBatch { return f.rows.RecordBatch() }
+
+func (f *flightRows) Next() bool {
+	if f.rows == nil && f.err == nil {
+		// The consumer will read the buffers by the schema that it was given.
+		if f.rows, f.err = f.client.Scan(f.ctx, f.request); f.err == nil && !sameTypes(f.rows.Schema(), f.schema) {
+			f.err = fmt.Errorf("the schema is no longer the same: %w", storage.ErrChanged)
+		}
+	}
+	if f.err != nil {
+		return false
+	}
+	if !f.rows.Next() {
+		f.err = f.rows.Err()
+		return false
+	}
+	f.returned += f.RecordBatch().NumRows()
+	return true
+}
+
+func sameTypes(a, b *arrow.Schema) bool {
+	return arrow.TypeEqual(arrow.StructOf(a.Fields()...), arrow.StructOf(b.Fields()...))
+}
+
+func (f *flightRows) Err() error {
+	if f.err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", f.name, f.err)
+}
+
+func (f *flightRows) Release() {
+	if f.rows != nil {
+		f.rows.Release()
+	}
+}

@@ -1,0 +1,75 @@
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import chevron
+
+TOKEN = "a-token-that-only-this-test-knows"
+
+
+@pytest.fixture(scope="module")
+def root(command: str, trips: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    root = tmp_path_factory.mktemp("root")
+    shutil.copy(trips, root / "plain.parquet")
+    subprocess.run([command, "hybrid", "pack", trips, "-o", root / "hybrid.parquet", "--column", "features"], check=True)
+    return root
+
+
+@pytest.fixture(scope="module")
+def url(command: str, root: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    token = tmp_path_factory.mktemp("token") / "token"
+    token.write_text(TOKEN)
+    serve = [command, "serve", root, "--listen", "127.0.0.1:0", "--token-file", token]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield "grpc://" + re.search(r"address=(\S+)", server.stderr.readline())[1]
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize("name", ["plain.parquet", "hybrid.parquet"])
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"columns": ["features[7]", "id"]}, {"columns": ["id", "features[1]"], "where": "paid"}, {"limit": 77}],
+    ids=str,
+)
+def test_rows_are_those_of_a_local_scan(url: str, root: Path, name: str, arguments: dict[str, Any]) -> None:
+    remote, local = chevron.scan(f"{url}/{name}", token=TOKEN, **arguments), pa.table(chevron.scan(root / name, **arguments))
+    table = pa.table(remote)
+    table.validate(full=True)
+    assert table.schema == local.schema
+    assert repr(table.to_pydict()) == repr(local.to_pydict())
+    assert_frame_equal(remote.to_polars().collect(), pl.DataFrame(local))
+    assert duckdb.sql("SELECT count(*) FROM remote").fetchall() == [(local.num_rows,)]
+
+
+def test_a_schema_that_changes_is_an_error(url: str, root: Path, years: Path) -> None:
+    shutil.copy(root / "plain.parquet", root / "changing.parquet")
+    batches = chevron.scan(f"{url}/changing.parquet", token=TOKEN).batches()
+    shutil.copy(years / "year=2022" / "part.parquet", root / "changing.parquet")
+    with pytest.raises(OSError, match="changed"):
+        next(batches)
+
+
+def test_errors(url: str) -> None:
+    scan = chevron.scan(f"{url}/plain.parquet", token=TOKEN)
+    assert TOKEN not in repr(scan)
+    for kind, use in [
+        (PermissionError, scan.replace(token=None).to_arrow),
+        (FileNotFoundError, chevron.scan(f"{url}/absent.parquet", token=TOKEN).to_arrow),
+        (ValueError, scan.replace(columns=["fair"]).to_arrow),
+        (ValueError, scan.replace(offset=1).to_arrow),
+        (ValueError, scan.replace(tls_ca="ca.pem").to_arrow),
+        (ValueError, scan.splits),
+    ]:
+        with pytest.raises(kind):
+            use()
