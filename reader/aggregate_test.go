@@ -1,6 +1,7 @@
 package reader_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -10,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/internal/testfile"
 	"github.com/chevron/chevron/internal/testfile/oracle"
 	"github.com/chevron/chevron/reader"
@@ -87,6 +90,17 @@ func TestCountingRowsReadsNoPage(t *testing.T) {
 	f := fileOfBytes(t, savingsFile(testfile.Layout{}))
 	assert.Zero(t, aggregateRows(t, f, nil, "count(*)").is(t, asRows(800)).stats.Pages)
 	assert.Zero(t, aggregateRows(t, f, nil, "count(*)", whereText(t, "key < 800")).is(t, asRows(400)).stats.Pages)
+}
+
+func TestAHybridFileAggregatesLikeItsSource(t *testing.T) {
+	source := fileAtPath(t, "../testdata/trips.parquet")
+	var packed bytes.Buffer
+	require.NoError(t, withScan(t, source, nil, func(scan *reader.Scan) error {
+		return pack.Pack(&packed, scan, pack.Options{Maps: map[string][][]hybrid.Key{"features": nil}, BatchRows: 64})
+	}).err)
+	f, by, calls := fileOfBytes(t, packed.Bytes()), []string{"city"}, "count(features[7]),max(features[7]),min(driver.name)"
+	aggregateRows(t, f, by, calls).is(t, aggregateRows(t, source, by, calls).rows)
+	assert.Zero(t, aggregateRows(t, f, nil, "count(*)").is(t, asRows(400)).stats.Pages)
 }
 
 func TestAggregatesOfNoRows(t *testing.T) {

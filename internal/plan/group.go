@@ -74,7 +74,7 @@ func (p *Planner) Plan(f *File, index int) (*Group, error) {
 	p.Env.Stats.RowsConsidered.Add(rowsIn(spans))
 	g := &Group{File: f, Index: index, FirstRow: meta.FirstRow, rows: meta.NumRows, spans: spans, reader: p.Fetcher.Reader(f.Object)}
 	narrow, open := p.prune, p.openChunks
-	if f.Footer.Packed != nil {
+	if f.Footer.Packed != nil && (len(f.Columns) > 0 || f.Filter != nil) { // counting rows needs only the footer
 		narrow, open = p.pruneHybrid, p.lower
 	}
 	err := narrow(g)
