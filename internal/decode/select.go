@@ -37,6 +37,14 @@ func (s *Stream) Read(from int, dst []byte) ([]byte, error) {
 	return s.Next(dst)
 }
 
+func (s *Stream) readInto(from int, dst []byte) error {
+	values, err := s.Read(from, dst)
+	if len(values) > 0 && &values[0] != &dst[0] {
+		copy(dst, values)
+	}
+	return err
+}
+
 // Output is where a selection's values go.
 type Output struct {
 	Bytes []byte
@@ -50,22 +58,26 @@ type Output struct {
 func (s *Stream) Select(out Output, from, n int, keep []uint64, mem *pool.Pool) error {
 	dst := out.Bytes
 	if keep == nil && out.Convert == nil {
-		values, err := s.Read(from, dst)
-		if len(values) > 0 && &values[0] != &dst[0] {
-			copy(dst, values)
-		}
-		return err
+		return s.readInto(from, dst)
 	}
 	size := min(max(blockBytes/s.Width&^63, 64), n)
 	scratch := mem.Get(size * s.Width)
 	defer scratch.Release()
 	for at, end := range Stretches(keep, n, size) {
-		values, err := s.Read(from+at, scratch.Bytes[:(end-at)*s.Width])
+		count := end - at
+		whole := keep == nil || kernels.CountBits(keep, at, end) == count
+		if whole && out.Convert == nil {
+			if err := s.readInto(from+at, dst[:count*s.Width]); err != nil {
+				return err
+			}
+			dst = dst[count*s.Width:]
+			continue
+		}
+		values, err := s.Read(from+at, scratch.Bytes[:count*s.Width])
 		if err != nil {
 			return err
 		}
-		count := end - at
-		if keep != nil {
+		if !whole {
 			mask := keep[at/64 : kernels.Words(end)]
 			if out.Convert == nil {
 				dst = dst[kernels.Compact(dst, values, mask, s.Width)*s.Width:]
