@@ -85,13 +85,17 @@ try:
     try:
         {read}
     except {own} as error:
-        assert "interrupt" in str(error).lower()
+        assert "interrupt" in repr(error).lower()
         raise KeyboardInterrupt from None
 except KeyboardInterrupt:
     print("interrupted, then", sum(map(len, chevron.scan(sys.argv[2]).batches())))
 """
-# What a consumer may raise before, or in place of, KeyboardInterrupt.
-OWN = {"pyarrow": "()", "polars": "polars.exceptions.ComputeError", "duckdb": "(duckdb.Error, RuntimeError)"}
+# What a consumer may raise before, or in place of, the KeyboardInterrupt from Python's handler.
+OWN = {
+    "pyarrow": "()",
+    "polars": "(polars.exceptions.ComputeError, KeyboardInterrupt)",
+    "duckdb": "(duckdb.Error, RuntimeError)",
+}
 
 
 def interrupt(program: str, url: str, noise: Path, ready: Callable[[], object]) -> None:

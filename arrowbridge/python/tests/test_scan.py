@@ -135,7 +135,9 @@ def test_a_relative_path_keeps_its_folder(trips: Path, monkeypatch: pytest.Monke
 
 def test_keys(corpus: str) -> None:
     scan = chevron.scan(Path(corpus, "parquet-testing/data/uniform_encryption.parquet.encrypted"), ["int32_field"])
-    assert pa.table(scan.replace(keys={"kf": b"0123456789012345"}))["int32_field"].cast(pa.int32()).to_pylist() == list(range(50))
+    assert pa.table(scan.replace(keys={"kf": b"0123456789012345"}))["int32_field"].cast(pa.int32()).to_pylist() == list(
+        range(50)
+    )
     with pytest.raises(PermissionError, match="key"):
         pa.table(scan)
 
