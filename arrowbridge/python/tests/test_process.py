@@ -135,6 +135,10 @@ def test_ctrl_c_ends_a_stalled_read(server: Server, noise: Path, module: str, re
 )
 def test_ctrl_c_ends_a_busy_read(noise: Path, module: str, read: str) -> None:
     program = INTERRUPTED.format(module=module, source="[sys.argv[2]] * 200, batch_rows=8", read=read, own=OWN[module])
+    if module == "duckdb":
+        # It swallows an interrupt during its first query's imports. And once interrupted it crashes as
+        # Python exits, with any Arrow stream, pyarrow's included.
+        program = "import os, pandas, pyarrow.dataset" + program + "sys.stdout.flush(); os._exit(0)"
     interrupt(program, "", noise, lambda: threading.Event().wait(0.5))
 
 
