@@ -106,7 +106,7 @@ func (o *Object) probe(ctx context.Context, request Request) error {
 		} else if err != nil {
 			return none, err
 		}
-		defer response.Body.Close() //nolint:errcheck // only read
+		defer response.Body.Close()
 		from, to, size, err := response.place()
 		body := watched{response.Body, alive}
 		switch {
@@ -193,7 +193,7 @@ func (o *Object) readSome(ctx context.Context, p []byte, off int64, alive func()
 	case err != nil:
 		return 0, err
 	}
-	defer response.Body.Close() //nolint:errcheck // only read
+	defer response.Body.Close()
 	from, to, size, err := response.place()
 	if size < 0 {
 		to, size = o.size, o.size

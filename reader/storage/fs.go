@@ -98,7 +98,7 @@ func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
 	case random && info.Mode().IsRegular():
 		return &localObject{r: r, closer: f, size: info.Size(), version: versionOf(info)}, nil
 	default:
-		defer f.Close() //nolint:errcheck // only read
+		defer f.Close()
 		return FromReader(f)
 	}
 	_ = f.Close()

@@ -86,7 +86,7 @@ func (s *httpStore) get(ctx context.Context, url string, r remote.Request) (remo
 	if strings.HasPrefix(r.Version, `"`) {
 		request.Header.Set("If-Match", r.Version)
 	}
-	response, err := s.client.Do(request)
+	response, err := s.client.Do(request) //nolint:bodyclose // remote.Answer takes the body over
 	if err != nil {
 		return remote.Response{}, err
 	}

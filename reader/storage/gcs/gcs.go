@@ -92,7 +92,7 @@ func (s *store) get(ctx context.Context, path string, query url.Values, byteRang
 		}
 		request.Header.Set("Authorization", "Bearer "+token.Value)
 	}
-	response, err := s.client.Do(request)
+	response, err := s.client.Do(request) //nolint:bodyclose // remote.Answer takes the body over
 	if err != nil {
 		return remote.Response{}, err
 	}
@@ -152,7 +152,7 @@ func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2
 		if err != nil {
 			return nil, "", err
 		}
-		defer response.Body.Close() //nolint:errcheck // only read
+		defer response.Body.Close()
 		var p page
 		if err := json.NewDecoder(response.Body).Decode(&p); err != nil {
 			return nil, "", fmt.Errorf("reading the listing: %w", err)

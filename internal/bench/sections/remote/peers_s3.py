@@ -24,7 +24,12 @@ KEY, SECRET = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY
 
 def connect() -> Any:
     return fs.S3FileSystem(
-        access_key=KEY, secret_key=SECRET, region=REGION, endpoint_override=ENDPOINT, allow_bucket_creation=True, allow_delayed_open=True
+        access_key=KEY,
+        secret_key=SECRET,
+        region=REGION,
+        endpoint_override=ENDPOINT,
+        allow_bucket_creation=True,
+        allow_delayed_open=True,
     )
 
 
@@ -52,7 +57,10 @@ def by_pyarrow(workload: Workload, requests: int) -> Modes:
         dataset = ds.dataset(f"bench/{workload['file']}", filesystem=s3, partitioning="hive")
         return dataset.scanner(columns=workload["columns"], filter=predicate(workload, ds.field), **ahead)
 
-    return {"stream": lambda: sum(b.num_rows for b in scanner().to_batches()), "table": lambda: scanner().to_table().num_rows}
+    return {
+        "stream": lambda: sum(b.num_rows for b in scanner().to_batches()),
+        "table": lambda: scanner().to_table().num_rows,
+    }
 
 
 def by_polars(workload: Workload, requests: int) -> Modes:

@@ -129,7 +129,7 @@ func compareOn(r *bench.Run, w bench.Workload) error {
 	}
 	var peers bench.Results
 	for requests := range strings.FieldsFuncSeq(*peerRuns, func(r rune) bool { return r == ',' }) {
-		results, err := bench.Lines[bench.Result](r.Script("sections/remote/peers_s3.py", "time", string(workload), r.Runs, requests))
+		results, err := bench.Lines[bench.Result](r.Script("sections/remote/peers_s3.py", "time", string(workload), min(r.Runs, 3), requests))
 		if err != nil {
 			return err
 		}
