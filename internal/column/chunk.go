@@ -122,10 +122,11 @@ func (c *Chunk) list() {
 	c.pages = append(c.pages, p)
 }
 
-// Cover lists the pages of the rows before end. In a repeated chunk that takes in the page where row
-// end starts, since the row before it may run on there. It is false if a page must first be counted.
-func (c *Chunk) Cover(end int64) (ok bool, err error) {
-	for c.known < end || c.known == end && c.Repeated() {
+// Cover lists the pages of the rows in [from, end), and passes those before. In a repeated chunk that
+// takes in the page where row end starts, since the row before it may run on there. It is false if a
+// page must first be counted.
+func (c *Chunk) Cover(from, end int64) (ok bool, err error) {
+	for c.Pass(from); c.known < end || c.known == end && c.Repeated(); c.Pass(from) {
 		if c.counted == len(c.pages) && c.walker != nil {
 			c.list()
 		}

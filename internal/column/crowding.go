@@ -15,9 +15,12 @@ var errCrowded = errors.New("no room for the page")
 // crowded reports whether loaded pages should be dropped after each use, and loaded again if need be.
 func (e *Env) crowded() bool { return e.pinned.Load() > e.MemoryLimit/2 }
 
+// Reloading reports whether pages have not all fitted, so that each read may load its pages again.
+func (e *Env) Reloading() bool { return e.everCrowded.Load() }
+
 // mayPin reports whether a batch may point into pages. Once pages are being dropped and loaded again,
 // each batch would keep whole copies of them alive.
-func (e *Env) mayPin() bool { return !e.everCrowded.Load() }
+func (e *Env) mayPin() bool { return !e.Reloading() }
 
 // reserve raises the page's account to bytes, before they are allocated.
 func (l *loaded) reserve(bytes int64, overdraft bool) error {

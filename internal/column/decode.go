@@ -23,7 +23,7 @@ func (w *Worker) DecodeAs(node *schema.Node, mode Mode, mem *pool.Pool, stored f
 		}
 		defer c.Close()
 		for {
-			covered, err := c.Cover(end)
+			covered, err := c.Cover(rows.First, end)
 			if err != nil {
 				return nil, err
 			}

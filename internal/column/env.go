@@ -40,6 +40,7 @@ type Worker struct {
 	last bool
 
 	overdrawn bool
+	tight     bool // a batch has been too big, so views are charged for their strings and not their pages
 
 	scratch                        levels.Scratch
 	segment, tested, hits, widened levels.Bits
@@ -68,6 +69,7 @@ func (w *Worker) overflow(format string, args ...any) error {
 	if w.last {
 		return errs.Limit(format, args...)
 	}
+	w.tight = true
 	return ErrTooBig
 }
 
@@ -77,6 +79,8 @@ type Rows struct {
 	N     int
 	Keep  []uint64 // a bit for each of the N rows; nil keeps them all
 	Count int      // how many are kept
+	// Sparse says that rows around these were dropped, even if Keep is nil.
+	Sparse bool
 }
 
 // AllRows selects n rows from first.
@@ -85,7 +89,7 @@ func AllRows(first int64, n int) Rows { return Rows{First: first, N: n, Count: n
 // Part returns the selection's rows in [from, to). Its mask lives in spare.
 func (r Rows) Part(from, to int, spare *levels.Bits) Rows {
 	part := AllRows(r.First+int64(from), to-from)
-	if r.Keep == nil {
+	if part.Sparse = r.Sparse || r.Keep != nil; r.Keep == nil {
 		return part
 	}
 	if part.Count = levels.Of(r.Keep).Count(from, to); part.Count < part.N {

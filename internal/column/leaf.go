@@ -22,6 +22,7 @@ type leaf struct {
 	coded      bool // values are codes
 	heap       decode.Heap
 	dictionary *loaded
+	sparse     bool    // the batch outlives its task, and holds few of the task's rows
 	expected   int     // entries in the batch
 	fanOut     float64 // entries a row, in the last batch
 }
@@ -176,7 +177,7 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 func (l *leaf) borrow(stream *decode.Stream, from, n int) bool {
 	plain, ok := stream.Decoder.(*decode.Plain)
 	alignment := uintptr(min(stream.Width&-stream.Width, 8))
-	if !ok || l.values.block != nil || !l.w.env.mayPin() || uintptr(unsafe.Pointer(unsafe.SliceData(l.data.values.Data)))%alignment != 0 {
+	if !ok || l.values.block != nil || !l.mayBorrow(n*stream.Width, l.data.values.Block) || uintptr(unsafe.Pointer(unsafe.SliceData(l.data.values.Data)))%alignment != 0 {
 		return false
 	}
 	plain.Take(from - stream.At)
@@ -184,6 +185,12 @@ func (l *leaf) borrow(stream *decode.Stream, from, n int) bool {
 	l.values.bytes, l.values.block, l.values.borrowed = plain.Take(n), l.data.values.Block, true
 	l.values.block.Retain()
 	return true
+}
+
+// mayBorrow reports whether the batch may keep a block alive for the sake of some bytes in it. Small
+// results of a filter are held until there are enough of them, so each must not keep a page.
+func (l *leaf) mayBorrow(bytes int, block *pool.Block) bool {
+	return l.w.env.mayPin() && (!l.sparse || bytes >= len(block.Bytes)/4)
 }
 
 // lookUpCodes turns the codes gathered so far into values, where a chunk falls back from its dictionary.
@@ -202,7 +209,7 @@ func (l *leaf) lookUpCodes() error {
 
 // chargeStrings accounts for the strings of the gathered views, and returns their total if exact.
 // Views that keep little of their pages get a buffer of their own, so that the pages can go.
-func (l *leaf) chargeStrings(exact, selective bool) (int64, error) {
+func (l *leaf) chargeStrings(exact bool) (int64, error) {
 	pages := l.heap.Bytes()
 	bound := pages
 	if l.dictionary != nil {
@@ -212,8 +219,8 @@ func (l *leaf) chargeStrings(exact, selective bool) (int64, error) {
 			pages -= d.heap.Bytes()
 		}
 	}
-	selective, unpin := selective && pages > 0, !l.w.env.mayPin()
-	if !exact && !selective && !unpin && bound < l.w.room/8 {
+	selective, unpin := l.sparse && pages > 0, !l.w.env.mayPin()
+	if !exact && !selective && !unpin && !l.w.tight && bound < l.w.room/8 {
 		return 0, l.w.charge(bound)
 	}
 	total := kernels.ViewBytes(l.values.bytes)

@@ -59,7 +59,7 @@ func (l *leaf) expandCodes(offsets []int32) *memory.Buffer {
 // does, and none was dropped, then that stretch is the batch's data.
 func (l *leaf) shareJoined(offsets []int32) *memory.Buffer {
 	joined := l.heap.Joined
-	if joined.Count != l.values.len() || !l.w.env.mayPin() || int64(len(joined.Bytes)) > l.w.room {
+	if joined.Count != l.values.len() || int64(len(joined.Bytes)) > l.w.room || !l.mayBorrow(len(joined.Bytes), l.heap.Blocks[joined.Buffer]) {
 		return nil
 	}
 	views, end := pool.As[[decode.ViewWidth / 4]int32](l.values.bytes), int32(0)

@@ -15,6 +15,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	l, field := r.leaf, &r.node.Field
 	defer r.w.repay()
 	defer l.clear()
+	l.sparse = (rows.Sparse || rows.Keep != nil) && !r.mode.Transient
 	if err := l.gather(rows); err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	var stringBytes int64
 	if l.chunk.format.strings {
 		var err error
-		if stringBytes, err = l.chargeStrings(!isView(field.Type), rows.Keep != nil && !r.mode.Transient); err != nil {
+		if stringBytes, err = l.chargeStrings(!isView(field.Type)); err != nil {
 			return nil, err
 		}
 	}
@@ -68,6 +69,12 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 	if arrow.IsUnsignedInteger(t.IndexType.ID()) {
 		reach *= 2
 	}
+	if l.coded && l.dictionary == nil && r.w.env.mayPin() {
+		// Nulls need no dictionary, but its entries may be a column's categories.
+		if d, err := l.loadDictionary(); err == nil && d.table.len() == 0 {
+			l.clear()
+		}
+	}
 	var d *dictionary
 	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach && r.w.env.mayPin() {
 		d = l.dictionary.dictionary
@@ -76,7 +83,7 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 			return nil, err
 		}
 		if l.chunk.format.strings {
-			if _, err := l.chargeStrings(true, false); err != nil {
+			if _, err := l.chargeStrings(true); err != nil {
 				return nil, err
 			}
 		}

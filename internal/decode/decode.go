@@ -6,6 +6,7 @@
 package decode
 
 import (
+	"github.com/chevron/chevron/internal/convert"
 	"github.com/chevron/chevron/internal/errs"
 	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/thriftgen"
@@ -37,16 +38,10 @@ func (c Column) Width() int {
 	switch c.Physical {
 	case thriftgen.Type_BOOLEAN:
 		return 1
-	case thriftgen.Type_INT32, thriftgen.Type_FLOAT:
-		return 4
-	case thriftgen.Type_INT64, thriftgen.Type_DOUBLE:
-		return 8
-	case thriftgen.Type_INT96:
-		return 12
 	case thriftgen.Type_BYTE_ARRAY:
 		return ViewWidth
 	default:
-		return c.Length
+		return convert.StoredWidth(c.Physical, c.Length)
 	}
 }
 

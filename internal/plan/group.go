@@ -47,6 +47,8 @@ type Group struct {
 	chunks []*column.Chunk
 	slots  []*column.Chunk // for each leaf of each of the file's columns, then of each term's
 	lead   int             // the slot of the largest chunk, at whose pages tasks end
+
+	covered int // the chunks whose pages are counted to the end of the next task
 }
 
 // Close releases the group, once its tasks have finished.

@@ -24,10 +24,12 @@ const (
 // Sizes are a group's batches and tasks, in rows.
 type Sizes struct {
 	BatchRows int
-	edgeRows  int64 // 0 if batches ignore pages
-	taskRows  int64
-	maxRows   int64 // of a task
-	stepRows  int64 // tasks are a multiple of this
+	// BulkRows is the most whole batches that may be decoded at once, for when pages are dropped after each use.
+	BulkRows int
+	edgeRows int64 // 0 if batches ignore pages
+	taskRows int64
+	maxRows  int64 // of a task
+	stepRows int64 // tasks are a multiple of this
 }
 
 // size sets the group's sizes from the bytes that its rows will take, and returns its largest chunk.
@@ -52,8 +54,9 @@ func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
 		s.edgeRows = rowsOf(edgeBytes, most)
 		s.taskRows = max(s.taskRows, min(int64(s.BatchRows), rowsOf(columnBytes*int64(len(metas)), total)))
 	}
+	s.BulkRows = int(roomy) / s.BatchRows * s.BatchRows
 	if g.File.PageBatches {
-		s.edgeRows, s.stepRows = 1, 1
+		s.edgeRows, s.stepRows, s.BulkRows = 1, 1, s.BatchRows
 	}
 	if g.Selective() {
 		s.taskRows = max(s.taskRows, min(selectiveRows, rowsOf(min(selectiveBytes, p.BatchBytes), total)))
@@ -71,10 +74,10 @@ type Task struct {
 	Pages []column.Pages
 }
 
-// BatchEnd returns where an unfiltered batch that starts at a row ends: with a page, if one ends in reach.
-func (t *Task) BatchEnd(from int64) int64 {
+// BatchEnd returns where at most n unfiltered rows that start at a row end: with a page, if one ends in reach.
+func (t *Task) BatchEnd(from int64, n int) int64 {
 	g := t.Group
-	end := min(t.To, from+int64(g.BatchRows))
+	end := min(t.To, from+int64(n))
 	if g.edgeRows == 0 || len(t.Pages) == 0 {
 		return end
 	}
@@ -97,8 +100,7 @@ func (g *Group) Cut(ahead int) (task *Task, uncounted *column.Page, err error) {
 	}
 	from, end := g.spans[0].From, g.spans[0].To
 	covered := func(c *column.Chunk, to int64) (ok bool) {
-		ok, err = c.Cover(to)
-		if c.Pass(from); !ok && err == nil {
+		if ok, err = c.Cover(from, to); !ok && err == nil {
 			uncounted = c.Uncounted(ahead)
 		}
 		return ok && err == nil
@@ -118,11 +120,12 @@ func (g *Group) Cut(ahead int) (task *Task, uncounted *column.Page, err error) {
 		}
 	}
 	to = from + min(end-from, (to-from+g.stepRows-1)/g.stepRows*g.stepRows)
-	for _, c := range g.chunks {
-		if !covered(c, to) {
+	for ; g.covered < len(g.chunks); g.covered++ {
+		if !covered(g.chunks[g.covered], to) {
 			return nil, uncounted, g.Place(err)
 		}
 	}
+	g.covered = 0
 	task = &Task{Group: g, From: from, To: to, Pages: make([]column.Pages, len(g.slots))}
 	for i, c := range g.slots {
 		task.Pages[i] = c.Take(to)

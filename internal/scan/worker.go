@@ -8,6 +8,7 @@ import (
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/levels"
 	"github.com/chevron/chevron/internal/plan"
+	"github.com/chevron/chevron/internal/take"
 )
 
 // windowRows bounds the rows that are filtered at a time.
@@ -92,24 +93,33 @@ func (w *worker) decode(j job) error {
 	if !j.Group.Selective() {
 		return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
 			from := j.From + int64(at)
-			n := min(int(j.BatchEnd(from)-from), most)
+			n := min(int(j.BatchEnd(from, w.rowsAtOnce(j))-from), most)
 			return n, w.batch(j, column.AllRows(from, n))
 		})
 	}
 	return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
-		n := min(int(j.To-j.From)-at, most, windowRows)
+		n := min(int(j.To-j.From)-at, most, max(windowRows, w.rowsAtOnce(j)))
 		rows, err := w.filter.selection(j.From+int64(at), n)
 		if err != nil {
 			return n, err
 		}
 		defer w.filter.release()
+		rows.Sparse = n < j.Group.BatchRows // pruning may have left no more
 		w.scan.Env.Stats.Selection.Rows.Add(int64(rows.N - rows.Count))
 		return n, w.fitting(j, rows.Count, func(at, most int) (int, error) {
-			count := min(rows.Count-at, most, j.Group.BatchRows)
+			count := min(rows.Count-at, most, w.rowsAtOnce(j))
 			from := rows.Find(0, at)
 			return count, w.batch(j, rows.Part(from, rows.Find(from, count-1)+1, &w.part))
 		})
 	})
+}
+
+// rowsAtOnce is a batch, or as many as fit if each read pays for whole pages.
+func (w *worker) rowsAtOnce(j job) int {
+	if w.scan.Env.Reloading() {
+		return j.Group.BulkRows
+	}
+	return j.Group.BatchRows
 }
 
 // fitting calls step, which takes on at most most of the rows from at, until all n are done. A step that
@@ -164,6 +174,28 @@ func (w *worker) batch(j job, rows column.Rows) error {
 		b.Columns[i] = data
 	}
 	bytes := room - w.columns.Room()
+	if b.Len <= j.Group.BatchRows {
+		return w.send(j, b, bytes)
+	}
+	defer b.Release()
+	var mask levels.Bits
+	for at, from := 0, 0; at < b.Len; at += j.Group.BatchRows {
+		n := min(j.Group.BatchRows, b.Len-at)
+		to := b.Rows.Find(from, n-1) + 1
+		part := plan.Batch{Columns: make([]arrow.ArrayData, len(b.Columns)), Len: n, Rows: b.Rows.Part(from, to, &mask)}
+		for i, data := range b.Columns {
+			part.Columns[i] = take.Range(data, at, at+n, w.scan.Env.Mem)
+		}
+		if err := w.send(j, part, bytes*int64(n)/int64(b.Len)); err != nil {
+			return err
+		}
+		from = to
+	}
+	return nil
+}
+
+// send finishes a batch of about this many bytes, and hands it over.
+func (w *worker) send(j job, b plan.Batch, bytes int64) error {
 	emit := func(b plan.Batch) error {
 		switch {
 		case b.Len == 0:
