@@ -31,8 +31,7 @@ def read_key(data: io.BytesIO, is_text: bool) -> Key:
 
 def key_bytes(keys: list[Key]) -> bytes:
     return b"".join(
-        varint(len(key.encode())) + key.encode() if isinstance(key, str) else varint(key << 1 ^ key >> 63)
-        for key in keys
+        varint(len(key.encode())) + key.encode() if isinstance(key, str) else varint(key << 1 ^ key >> 63) for key in keys
     )
 
 
