@@ -27,7 +27,7 @@ var (
 
 func parse(t testing.TB, of arrow.DataType, values string) arrow.Array {
 	t.Helper()
-	a, _, err := array.FromJSON(memory.DefaultAllocator, of, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, of, strings.NewReader(values))
 	require.NoError(t, err)
 	return a
 }

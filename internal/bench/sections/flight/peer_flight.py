@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 from peers import BATCH_ROWS, predicate
 
 
-class Server(flight.FlightServerBase):  # type: ignore[misc]
+class Server(flight.FlightServerBase):
     def do_get(self, _: flight.ServerCallContext, ticket: flight.Ticket) -> flight.RecordBatchStream:
         workload = json.loads(ticket.ticket)
         scanner = ds.dataset(workload["path"]).scanner(
