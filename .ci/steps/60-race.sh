@@ -1,2 +1,3 @@
-packages=$(.ci/core-packages)
-go test -race -buildmode=default -tags nopeer -short -vet=off $packages
+# The packages that start goroutines, or use those that do.
+packages=$(.ci/core-packages '/internal/(scan|fetch|remote)\b')
+.ci/test-again -race -buildmode=default $packages

@@ -1,3 +1,3 @@
 # The packages that import kernels, with its assembly off.
 packages=$(.ci/core-packages '/chevron/kernels\b')
-go test -tags purego,nopeer -short -vet=off $packages
+TAGS=purego .ci/test-again $packages

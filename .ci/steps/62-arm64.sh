@@ -1,3 +1,2 @@
-# Another CPU, emulated: the packages that import kernels.
-packages=$(.ci/core-packages '/chevron/kernels\b')
-GOARCH=arm64 go test -buildmode=default -tags nopeer -short -vet=off -exec qemu-aarch64 $packages
+# Another CPU, emulated: the loops over raw memory, and whole scans.
+GOARCH=arm64 .ci/test-again -buildmode=default -exec qemu-aarch64 ./reader ./hybrid ./kernels ./detect ./internal/{codec,decode,levels,take}

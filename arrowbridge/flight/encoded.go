@@ -44,7 +44,7 @@ func (s *Service) isHybridOf(ctx context.Context, name string, q *query, whole *
 	if err != nil {
 		return false
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	own, err := f.Scan(ctx, q.options...)
 	if err != nil {
 		return false

@@ -138,7 +138,7 @@ func (s *served) local(r Request) (*arrow.Schema, []any) {
 	require.NoError(s.t, err)
 	d, err := reader.OpenDataset(s.t.Context(), []string{filepath.Join(s.dir, r.Path)})
 	require.NoError(s.t, err)
-	defer d.Close() //nolint:errcheck // only read
+	defer d.Close()
 	schema, rows, err := drain(d.Scan(s.t.Context(), options...))
 	require.NoError(s.t, err)
 	return schema, rows

@@ -83,7 +83,7 @@ func keysOf(path string) ([]int32, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	var keys []int32
 	for maps, err := range f.Arrays(context.Background(), "features") {
 		if err != nil {
