@@ -24,7 +24,8 @@ import (
 func stallingURL(t *testing.T) (url string, release func()) {
 	t.Helper()
 	long := strings.Repeat("x", 5<<20)
-	file := testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(1, 2), testfile.String("s").With(long, long)},
+	features := testfile.Map("features", testfile.Int32("key"), testfile.Int32("value")).With([]any{}, []any{[]any{7, 1}})
+	file := testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(1, 2), testfile.String("s").With(long, long), features},
 		Layout: testfile.Layout{NoStatistics: true}}.Bytes()
 	released := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -47,29 +48,36 @@ func namesIn(t *testing.T, dir string) []string {
 	return names
 }
 
+// fileWriters are the commands that write a file, less their source and output.
+var fileWriters = [][]string{{"export"}, {"hybrid", "pack", "--column", "features"}}
+
 func TestSignalLeavesTheOldOutput(t *testing.T) {
-	url, _ := stallingURL(t)
-	out := tempFile(t, "out.arrow", "old")
-	cmd := command(t, "export", url, "-o", out)
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	require.NoError(t, cmd.Start())
-	require.Eventually(t, func() bool { return len(namesIn(t, filepath.Dir(out))) == 2 }, time.Minute, time.Millisecond)
-	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
-	require.EqualError(t, cmd.Wait(), "exit status 1")
-	assert.Equal(t, "chevron: interrupted\n", stderr.String())
-	assert.Equal(t, []string{out}, namesIn(t, filepath.Dir(out)))
-	assert.Equal(t, "old", contentOf(t, out))
+	for _, args := range fileWriters {
+		url, _ := stallingURL(t)
+		out := tempFile(t, "out", "old")
+		cmd := command(t, append(args, url, "-o", out)...)
+		var stderr strings.Builder
+		cmd.Stderr = &stderr
+		require.NoError(t, cmd.Start())
+		require.Eventually(t, func() bool { return len(namesIn(t, filepath.Dir(out))) == 2 }, time.Minute, time.Millisecond)
+		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+		require.EqualError(t, cmd.Wait(), "exit status 1", args)
+		assert.Equal(t, "chevron: interrupted\n", stderr.String(), args)
+		assert.Equal(t, []string{out}, namesIn(t, filepath.Dir(out)), args)
+		assert.Equal(t, "old", contentOf(t, out), args)
+	}
 }
 
 func TestFullDisk(t *testing.T) {
-	out := tempFile(t, "out.arrow", "old")
-	cmd := command(t, "export", trips, "-o", out)
-	limited := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 8 && exec "$@"`, "sh"}, cmd.Args...)...)
-	limited.Env = cmd.Env
-	assert.Equal(t, result{"", "chevron: write " + out + ": file too large\n", exitFailure}, finish(t, limited))
-	assert.Equal(t, []string{out}, namesIn(t, filepath.Dir(out)))
-	assert.Equal(t, "old", contentOf(t, out))
+	for _, args := range fileWriters {
+		out := tempFile(t, "out", "old")
+		cmd := command(t, append(args, trips, "-o", out)...)
+		limited := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 8 && exec "$@"`, "sh"}, cmd.Args...)...)
+		limited.Env = cmd.Env
+		assert.Equal(t, result{"", "chevron: write " + out + ": file too large\n", exitFailure}, finish(t, limited), args)
+		assert.Equal(t, []string{out}, namesIn(t, filepath.Dir(out)), args)
+		assert.Equal(t, "old", contentOf(t, out), args)
+	}
 
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 	require.NoError(t, err)
