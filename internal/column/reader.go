@@ -147,17 +147,5 @@ func (r *Reader) typeOver(children []arrow.ArrayData) arrow.DataType {
 		fields[i] = r.node.Children[i].Field
 		fields[i].Type = child.DataType()
 	}
-	if r.node.Kind == schema.KindStruct {
-		return arrow.StructOf(fields...)
-	}
-	if r.node.Kind == schema.KindMap {
-		entry := fields[0].Type.(*arrow.StructType)
-		rebuilt := arrow.MapOfFields(entry.Field(0), entry.Field(1))
-		rebuilt.KeysSorted = r.node.Field.Type.(*arrow.MapType).KeysSorted
-		return rebuilt
-	}
-	list := *r.node
-	list.Children = []*schema.Node{{Kind: schema.KindLeaf, Field: fields[0]}}
-	list.Retype()
-	return list.Field.Type
+	return schema.WithFields(r.node.Field.Type, fields)
 }
