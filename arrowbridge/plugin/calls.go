@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -51,8 +52,7 @@ func (w waiter) wait(work func() error) error {
 		case err := <-done:
 			return err
 		case <-w.poll.C:
-			if C.chevron_interrupted() {
-				w.cancel()
+			if w.interrupted() {
 				if err := <-done; err != nil {
 					return fmt.Errorf("the scan was interrupted: %w", err)
 				}
@@ -60,6 +60,15 @@ func (w waiter) wait(work func() error) error {
 			}
 		}
 	}
+}
+
+// interrupted lets Python's signal handlers run, and cancels the request if one of them raises.
+func (w waiter) interrupted() bool {
+	raised := C.chevron_interruptible() && C.chevron_interrupted()
+	if raised {
+		w.cancel()
+	}
+	return bool(raised)
 }
 
 func putJSON(out **C.char, value any) error {
@@ -94,21 +103,13 @@ func answer[T any](text *C.char, out, message **C.char, work func(*request, cont
 	})
 }
 
-// stream is the Go side of an ArrowArrayStream.
-type stream struct {
-	waiter
-	*source
-	types exportTypes
-	err   error // stays, so that a failed stream never seems to have ended
-}
-
 func streamOf(handle C.uintptr_t) *stream { return cgo.Handle(handle).Value().(*stream) }
 
 //export goScan
 func goScan(text *C.char, handle *C.uintptr_t, message **C.char) C.int {
-	s := &stream{waiter: newWaiter()}
+	s := newStream()
 	code := withRequest(s.waiter, text, message, func(r *request) (err error) {
-		s.types = r.exportTypes
+		s.types, s.aheadBytes = r.exportTypes, min(s.aheadBytes, cmp.Or(r.MemoryLimit/8, s.aheadBytes))
 		s.source, err = r.open(s.ctx)
 		return err
 	})
@@ -134,20 +135,6 @@ func goNext(handle C.uintptr_t, out *C.struct_ArrowArray, message **C.char) C.in
 	return call(message, func() error { return streamOf(handle).next(out) })
 }
 
-func (s *stream) next(out *C.struct_ArrowArray) error {
-	if s.err == nil {
-		s.err = scan.Guard(func() error {
-			return s.wait(func() error {
-				if !s.Next() {
-					return s.Err()
-				}
-				return exportBatch(s.RecordBatch(), s.types, out)
-			})
-		})
-	}
-	return s.err
-}
-
 //export goStats
 func goStats(handle C.uintptr_t, out, message **C.char) C.int {
 	return call(message, func() error { return putJSON(out, streamOf(handle).stats()) })
@@ -160,11 +147,7 @@ func goCancel(handle C.uintptr_t) { streamOf(handle).cancel() }
 func goReleaseStream(handle C.uintptr_t) {
 	s := streamOf(handle)
 	cgo.Handle(handle).Delete()
-	s.cancel()
-	call(nil, func() error {
-		s.Release()
-		return s.close()
-	})
+	call(nil, s.end)
 }
 
 //export goReleaseBatch

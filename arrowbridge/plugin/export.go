@@ -30,8 +30,9 @@ func exportSchema(s *arrow.Schema, out *cSchema) {
 	cdata.ExportArrowSchema(s, (*cdata.CArrowSchema)(unsafe.Pointer(out)))
 }
 
-// exportBatch lends the batch to C as a struct array. It copies no values, but for those whose type changes.
-func exportBatch(batch arrow.RecordBatch, types exportTypes, out *cArray) error {
+// exportBatch lends the batch to C as a struct array, and returns the size of its buffers. It copies no
+// values, but for those whose type changes.
+func exportBatch(batch arrow.RecordBatch, types exportTypes, out *cArray) (bytes int64, err error) {
 	columns := make([]arrow.ArrayData, batch.NumCols())
 	for i, column := range batch.Columns() {
 		data := column.Data()
@@ -50,11 +51,11 @@ func exportBatch(batch arrow.RecordBatch, types exportTypes, out *cArray) error 
 	if e.batch = C.chevron_batch_new(C.size_t(size), C.long(arrays), C.uintptr_t(handle)); e.batch == nil {
 		handle.Delete()
 		e.loan.end()
-		return errors.New("out of memory")
+		return 0, errors.New("out of memory")
 	}
 	e.room = unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(e.batch), C.sizeof_struct_Batch)), size)
 	e.export(root, out)
-	return nil
+	return e.loan.bytes, nil
 }
 
 // dictionaryOf returns d's dictionary, or a true nil.

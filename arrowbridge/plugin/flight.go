@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -54,7 +55,7 @@ func (r *request) openFlight(ctx context.Context, address, path string) (*source
 		defer client.Close()
 		return nil, f.Err()
 	}
-	return &source{f, func() any { return map[string]int64{"rows_returned": f.returned} }, client.Close}, nil
+	return &source{f, func() any { return map[string]int64{"rows_returned": f.returned.Load()} }, client.Close}, nil
 }
 
 // flightRows asks for its rows at the first Next, since many a stream is opened only for its schema.
@@ -66,7 +67,7 @@ type flightRows struct {
 	schema  *arrow.Schema
 
 	rows     array.RecordReader
-	returned int64
+	returned atomic.Int64
 	err      error
 }
 
@@ -87,7 +88,7 @@ func (f *flightRows) Next() bool {
 		f.err = f.rows.Err()
 		return false
 	}
-	f.returned += f.RecordBatch().NumRows()
+	f.returned.Add(f.RecordBatch().NumRows())
 	return true
 }
 

@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -46,7 +48,8 @@ func childrenOf(a *cArray) []*cArray { return unsafe.Slice(a.children, a.n_child
 func TestASlicedBatchLeavesWithNoOffset(t *testing.T) {
 	batch := nestedBatch(t, memory.DefaultAllocator).NewSlice(1, 3)
 	var out cArray
-	require.NoError(t, exportBatch(batch, exportTypes{}, &out))
+	_, err := exportBatch(batch, exportTypes{}, &out)
+	require.NoError(t, err)
 
 	var check func(*cArray)
 	check = func(a *cArray) {
@@ -67,7 +70,8 @@ func TestBuffersLastUntilTheLastArrayIsReleased(t *testing.T) {
 	batch := nestedBatch(t, mem)
 	values := &batch.Column(0).(*array.Struct).Field(0).(*array.Int64).Values()[0]
 	var out cArray
-	require.NoError(t, exportBatch(batch, exportTypes{}, &out))
+	_, err := exportBatch(batch, exportTypes{}, &out)
+	require.NoError(t, err)
 	batch.Release()
 
 	moved := *childrenOf(&out)[0]
@@ -86,7 +90,8 @@ type panicking struct{ array.RecordReader }
 func (panicking) Next() bool { panic("a bug") }
 
 func TestAPanicIsAnErrorThatStays(t *testing.T) {
-	s := &stream{waiter: newWaiter(), source: &source{batches: panicking{}}}
+	s := newStream()
+	s.source = &source{batches: panicking{}}
 	defer s.cancel()
 	var out cArray
 	require.ErrorIs(t, s.next(&out), scan.ErrPanic)
@@ -97,13 +102,38 @@ func TestAPanicIsAnErrorThatStays(t *testing.T) {
 func TestCancelFailsTheStream(t *testing.T) {
 	r, err := parseRequest(`{"path": "../../testdata/trips.parquet"}`)
 	require.NoError(t, err)
-	s := &stream{waiter: newWaiter()}
+	s := newStream()
 	s.source, err = r.open(s.ctx)
 	require.NoError(t, err)
 	s.cancel()
 	assert.Equal(t, syscall.ECANCELED, errnoOf(s.next(&cArray{})))
-	s.Release()
-	require.NoError(t, s.close())
+	require.NoError(t, s.end())
+}
+
+// endless gives the same batch for ever, and counts how often.
+type endless struct {
+	array.RecordReader
+	batch arrow.RecordBatch
+	given *atomic.Int64
+}
+
+func (e endless) Next() bool                     { return e.given.Add(1) > 0 }
+func (e endless) RecordBatch() arrow.RecordBatch { return e.batch }
+func (e endless) Release()                       { e.batch.Release() }
+
+func TestReadingAheadIsBoundedAndLeaksNothing(t *testing.T) {
+	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
+	rows := endless{batch: nestedBatch(t, mem), given: new(atomic.Int64)}
+	s := newStream()
+	s.source, s.aheadBytes = &source{batches: rows, close: func() error { return nil }}, 1
+	var out cArray
+	require.NoError(t, s.next(&out))
+	const takenQueuedAndWaiting = 3
+	require.Eventually(t, func() bool { return rows.given.Load() >= takenQueuedAndWaiting }, time.Minute, time.Millisecond)
+	require.NoError(t, s.end())
+	assert.EqualValues(t, takenQueuedAndWaiting, rows.given.Load())
+	cdata.ReleaseCArrowArray(asCData(&out))
+	mem.AssertSize(t, 0)
 }
 
 func TestBadRequests(t *testing.T) {
