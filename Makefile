@@ -7,7 +7,7 @@ BENCH_DIR ?= build/bench
 SECTIONS  ?= read $(if $(WORKLOADS),,$(filter-out read,$(notdir $(wildcard internal/bench/sections/*))))
 LIBRARY   := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 
-.PHONY: test build lint generate fuzz plugin python-library bench bench-corpus bench-charts bench-hybrid
+.PHONY: test build lint api generate fuzz plugin python-library bench bench-corpus bench-charts bench-hybrid
 
 test:
 	go test $(TESTFLAGS) $(PACKAGES)
@@ -21,6 +21,11 @@ lint:
 	golangci-lint run
 	ruff check .
 	mypy
+
+# Records the exported API, which CI holds later code to. Needs zip, and apidiff from golang.org/x/exp.
+api:
+	GOFLAGS=-trimpath apidiff -m -w .ci/api.zip $$(go list -m)
+	zip -q -d .ci/api.zip '*/internal/*' '*/cmd/*' '*/plugin.x'
 
 # Needs the Thrift compiler, 0.22.
 generate:

@@ -8,7 +8,9 @@ mkdir -p "$CHEVRON_TOOLS/azurite"
 (cd "$CHEVRON_TOOLS/azurite" && echo '{"private": true}' >package.json &&
 	npm install --no-audit --no-fund --ignore-scripts --loglevel=error azurite@3.35.0)
 
-GOBIN="$CHEVRON_TOOLS/fake-gcs" go install github.com/fsouza/fake-gcs-server@v1.56.1
+# Its dependencies are not optimised, so that they compile sooner.
+GOBIN="$CHEVRON_TOOLS/fake-gcs" go install -gcflags={cloud.google.com,google.golang.org,github.com,go.opentelemetry.io}'/...=-N -l -dwarf=false' \
+	github.com/fsouza/fake-gcs-server@v1.56.1
 
 cat >>"$CHEVRON_ENV" <<END
 export CHEVRON_SEAWEEDFS="$CHEVRON_TOOLS/seaweedfs/bin/weed"
