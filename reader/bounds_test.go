@@ -249,6 +249,7 @@ func TestPagesThatFitOnlyOneAtATime(t *testing.T) {
 		return tf.Series(rows, func(i int) any { return fmt.Sprintf("%08d", i) + strings.Repeat("a", size-8) })
 	}
 	const large, small = smallLimit * 3 / 4, smallLimit / 8
+	const listPage = smallLimit * 9 / 16 // a page's last list ends only in the next page, so two are held
 	wide := func(node func(name string) tf.Node, l tf.Layout) (f tf.File) {
 		for i := range 30 {
 			f.Columns = append(f.Columns, node(fmt.Sprint(i)).With(sized(12, small/12)...))
@@ -267,7 +268,7 @@ func TestPagesThatFitOnlyOneAtATime(t *testing.T) {
 		"a chunk larger than it says":  understated,
 		"large pages":                  oneColumn(tf.Binary("v").With(sized(5*6, large/6)...), tf.Layout{PageValues: 6}),
 		"large indexed pages":          oneColumn(tf.Binary("v").With(sized(5*6, large/6)...), tf.Layout{PageValues: 6, PageIndex: true}),
-		"large pages of lists":         oneColumn(tf.List("v", tf.Binary("e")).With(asRows(sized(5*6, large/6)...)...), tf.Layout{PageValues: 6}),
+		"large pages of lists":         oneColumn(tf.List("v", tf.Binary("e")).With(asRows(sized(5*6, listPage/6)...)...), tf.Layout{PageValues: 6}),
 		"large dictionaries":           groups,
 	} {
 		f.Layout.Codec, f.Layout.NoStatistics = thriftgen.CompressionCodec_ZSTD, true
