@@ -51,10 +51,25 @@ func (h *huffmanTable) read(src []byte) (rest []byte, ok bool) {
 		if weight > 0 {
 			start := starts[weight]
 			starts[weight] += 1 << (int(weight) - 1 + scale)
-			fill(h.codes[1][start:starts[weight]], byte(symbol))
+			fillShare(h.codes[1][start:starts[weight]], byte(symbol))
 		}
 	}
 	return rest, true
+}
+
+// fillShare is fill for a length that is a power of two. On small pages, building tables is much of the work.
+func fillShare(dst []byte, symbol byte) {
+	word := uint64(symbol) * 0x0101010101010101
+	switch {
+	case len(dst) <= 2:
+		dst[0], dst[len(dst)-1] = symbol, symbol
+	case len(dst) == 4:
+		binary.LittleEndian.PutUint32(dst, uint32(word))
+	default:
+		for ; len(dst) >= 8; dst = dst[8:] {
+			binary.LittleEndian.PutUint64(dst, word)
+		}
+	}
 }
 
 // readWeights appends at most 255 weights, which are nibbles or are coded by two FSE states in turn.

@@ -42,6 +42,7 @@ type Worker struct {
 	overdrawn bool
 	tight     bool // a batch has been too big, so views are charged for their strings and not their pages
 
+	simple                         simpleCounts
 	scratch                        levels.Scratch
 	segment, tested, hits, widened levels.Bits
 }

@@ -22,6 +22,19 @@ import (
 // values are then the row's, with nothing to assemble. For any other page, and for a damaged one,
 // they report false, and Decode gives the answer or the error.
 
+// simpleCounts are kept by each worker, as the scan's shared counters would be fought over.
+type simpleCounts struct{ pages, read, decompressed, lists int64 }
+
+// Report adds the pages that OneBinary and OneRow have read to the scan's counters.
+func (w *Worker) Report() {
+	s := &w.env.Stats
+	s.Pages.Add(w.simple.pages)
+	s.BytesRead.Add(w.simple.read)
+	s.BytesDecompressed.Add(w.simple.decompressed)
+	s.ListPagesProved.Add(w.simple.lists)
+	w.simple = simpleCounts{}
+}
+
 // loadSimple returns the values of such a page, or those of an absent row: none, and a nil block.
 func (w *Worker) loadSimple(leaf *schema.Leaf, s *page.Source, width int) (values decode.Page, ok bool) {
 	s.MaxRep, s.MaxDef = leaf.MaxRep, leaf.MaxDef
@@ -48,9 +61,9 @@ func (w *Worker) loadSimple(leaf *schema.Leaf, s *page.Source, width int) (value
 	}
 	if ok {
 		w.room -= bytes
-		w.env.Stats.Pages.Add(1)
-		w.env.Stats.BytesRead.Add(stored.Size)
-		w.env.Stats.BytesDecompressed.Add(int64(stored.UncompressedSize))
+		w.simple.pages++
+		w.simple.read += stored.Size
+		w.simple.decompressed += int64(stored.UncompressedSize)
 	}
 	if !ok || absent {
 		data.Block.Release()
@@ -108,7 +121,7 @@ func (w *Worker) OneRow(node *schema.Node, s *page.Source, mem *pool.Pool) (valu
 		dense = block.Bytes[:copy(block.Bytes, dense)]
 	}
 	if node.Leaf.MaxRep > 0 {
-		w.env.Stats.ListPagesProved.Add(1)
+		w.simple.lists++
 	}
 	buffer := mem.Share(block, dense)
 	defer buffer.Release()

@@ -34,6 +34,7 @@ func (b *Batch) decode(node *schema.Node, mode engine.Mode, mem *pool.Pool) (arr
 
 // ReadRows sets Rows from the page of num_rows.
 func (b *Batch) ReadRows(mem *pool.Pool) error {
+	defer b.Worker.Report()
 	node := NumRows()
 	d, ok := b.Worker.OneRow(node, b.page(node.Leaf), mem)
 	if !ok {
@@ -84,6 +85,7 @@ func (b *Batch) bits(node *schema.Node, mem *pool.Pool) ([]byte, *pool.Block, er
 
 // Column returns a logical column. The mode applies to plain columns.
 func (b *Batch) Column(c *Column, mode engine.Mode, mem *pool.Pool) (d arrow.ArrayData, err error) {
+	defer b.Worker.Report()
 	if c.unfolder != nil {
 		d, err = b.unfold(c, mem)
 		return d, errs.InColumn(err, c.source.name)

@@ -42,7 +42,7 @@ func (h *Header) parse(data []byte) (int, error) {
 	kind, uncompressed, compressed := absent, absent, absent
 	var checksum int32
 	var hasChecksum bool
-	var parts [4]compact.Cursor // at the part for each page type, since the type may come last
+	var parts [4]part // for each page type, since the type may come last
 	for f := c.Next(0); f != 0; f = c.Next(f) {
 		switch f {
 		case 1<<4 | compact.I32:
@@ -54,8 +54,7 @@ func (h *Header) parse(data []byte) (int, error) {
 		case 4<<4 | compact.I32:
 			checksum, hasChecksum = c.Int32(), true
 		case 5<<4 | compact.Struct, 7<<4 | compact.Struct, 8<<4 | compact.Struct:
-			parts[f>>4-5] = c // the field's id is the page type plus 5
-			c.Skip(f)
+			parts[f>>4-5].read(&c) // the field's id is the page type plus 5
 		default:
 			c.Skip(f)
 		}
@@ -75,37 +74,43 @@ func (h *Header) parse(data []byte) (int, error) {
 	if !h.IsData() && h.Type != thriftgen.PageType_DICTIONARY_PAGE {
 		return c.Pos(), nil
 	}
-	return c.Pos(), h.parsePart(&parts[kind])
+	return c.Pos(), h.setPart(&parts[kind])
 }
 
-// parsePart reads the struct that belongs to the page's type. Each of the three starts with
-// required integers, numbered from 1.
-func (h *Header) parsePart(c *compact.Cursor) error {
-	required := [...]compact.Field{
-		thriftgen.PageType_DATA_PAGE: 4, thriftgen.PageType_DICTIONARY_PAGE: 2, thriftgen.PageType_DATA_PAGE_V2: 6,
-	}[h.Type]
-	v := [...]int{1: absent, absent, absent, absent, absent, absent}
-	uncompressed := false
+// part is the struct that belongs to a page's type. Each of the three starts with integers,
+// numbered from 1.
+type part struct {
+	ints         [7]int32 // plus 1, so that one that is absent reads as -1
+	uncompressed bool
+}
+
+func (p *part) read(c *compact.Cursor) {
+	*p = part{}
 	for f := c.Next(0); f != 0; f = c.Next(f) {
 		switch id := f >> 4; {
-		case f.Type() == compact.I32 && id >= 1 && id <= required:
-			v[id] = int(c.Int32())
+		case f.Type() == compact.I32 && id >= 1 && id <= 6:
+			p.ints[id] = c.Int32() + 1
 		case f == 7<<4|compact.True, f == 7<<4|compact.False:
-			uncompressed = f.Type() == compact.False
+			p.uncompressed = f.Type() == compact.False
 		default:
 			c.Skip(f)
 		}
 	}
-	h.NumValues, h.Encoding = v[1], thriftgen.Encoding(v[2])
+}
+
+func (p *part) field(id int) int { return int(p.ints[id] - 1) }
+
+func (h *Header) setPart(p *part) error {
+	h.NumValues, h.Encoding = p.field(1), thriftgen.Encoding(p.field(2))
 	switch h.Type {
 	case thriftgen.PageType_DATA_PAGE:
-		h.defEncoding, h.repEncoding = thriftgen.Encoding(v[3]), thriftgen.Encoding(v[4])
+		h.defEncoding, h.repEncoding = thriftgen.Encoding(p.field(3)), thriftgen.Encoding(p.field(4))
 	case thriftgen.PageType_DATA_PAGE_V2:
-		h.NumNulls, h.NumRows, h.Encoding = max(v[2], -1), max(v[3], -1), thriftgen.Encoding(v[4])
-		h.defBytes, h.repBytes, h.uncompressed = v[5], v[6], uncompressed
+		h.NumNulls, h.NumRows, h.Encoding = max(p.field(2), -1), max(p.field(3), -1), thriftgen.Encoding(p.field(4))
+		h.defBytes, h.repBytes, h.uncompressed = p.field(5), p.field(6), p.uncompressed
 	default:
 	}
-	if c.Err() != nil || min(h.NumValues, int(h.Encoding), h.defBytes, h.repBytes) < 0 {
+	if min(h.NumValues, int(h.Encoding), h.defBytes, h.repBytes) < 0 {
 		return errs.Corrupt("the header of a %s has a missing or negative count, size or encoding", h.Type)
 	}
 	return nil

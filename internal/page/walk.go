@@ -87,8 +87,8 @@ func (s *Source) walker(from, to int64) Walker {
 func (w *Walker) Next() (*Stored, error) {
 	s := w.source
 	for w.position < s.End && (s.NumValues <= 0 || w.values < s.NumValues) {
-		p, err := w.step()
-		switch {
+		p := new(Stored)
+		switch err := w.step(p); {
 		case err != nil:
 			return nil, errs.InPage(err, w.nextOrdinal())
 		case p.Type == thriftgen.PageType_DICTIONARY_PAGE:
@@ -109,24 +109,28 @@ func (w *Walker) Next() (*Stored, error) {
 
 // At returns the page that the offset index places at offset, within size bytes.
 func (s *Source) At(offset, size int64, ordinal int) (*Stored, error) {
+	p := new(Stored) // inlined, so that the caller's stack may hold it
+	return p, s.at(p, offset, size, ordinal)
+}
+
+func (s *Source) at(p *Stored, offset, size int64, ordinal int) error {
 	limit := max(s.End, s.Limit)
 	if offset < s.Start || size <= 0 || size > limit-offset {
-		return nil, errs.InPage(errs.Corrupt("%d bytes at offset %d lie outside the column chunk", size, offset), ordinal)
+		return errs.InPage(errs.Corrupt("%d bytes at offset %d lie outside the column chunk", size, offset), ordinal)
 	}
 	if offset+size < s.End {
 		limit = offset + size
 	}
 	w := s.walker(offset, limit)
 	w.ordinal, w.dictionaryNext = ordinal, ordinal < 0
-	p, err := w.step()
-	if err != nil {
-		return nil, errs.InPage(err, ordinal)
+	if err := w.step(p); err != nil {
+		return errs.InPage(err, ordinal)
 	}
 	if ordinal < 0 && p.Type != thriftgen.PageType_DICTIONARY_PAGE || ordinal >= 0 && !p.IsData() {
-		return nil, errs.InPage(errs.Corrupt("the offset index points at a page of type %s", p.Type), ordinal)
+		return errs.InPage(errs.Corrupt("the offset index points at a page of type %s", p.Type), ordinal)
 	}
 	p.Ordinal = ordinal
-	return p, nil
+	return nil
 }
 
 func (w *Walker) nextOrdinal() int {
@@ -137,15 +141,15 @@ func (w *Walker) nextOrdinal() int {
 }
 
 // step reads one page's header, of any type, and moves past its body.
-func (w *Walker) step() (*Stored, error) {
-	p := &Stored{Offset: w.position}
+func (w *Walker) step(p *Stored) error {
+	p.Offset = w.position
 	headerSize, err := w.readHeader(&p.Header)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.Size = int64(headerSize) + int64(p.CompressedSize)
 	if left := w.limit - w.position; p.Size > left {
-		return nil, errs.Corrupt("a page of %d bytes at offset %d has only %d left in its column chunk", p.Size, p.Offset, left)
+		return errs.Corrupt("a page of %d bytes at offset %d has only %d left in its column chunk", p.Size, p.Offset, left)
 	}
 	if w.source.Codec == thriftgen.CompressionCodec_UNCOMPRESSED && w.source.Cipher == nil {
 		p.UncompressedSize = p.CompressedSize
@@ -160,7 +164,7 @@ func (w *Walker) step() (*Stored, error) {
 	if p.Size < tinyBytes && p.IsData() {
 		w.readSize = windowRead
 	}
-	return p, nil
+	return nil
 }
 
 // readHeader widens the window until it holds a whole header, and returns the header's size.

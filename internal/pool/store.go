@@ -14,12 +14,17 @@ import (
 const (
 	maxIdleBytes = 96 << 20
 	maxRecycled  = 64 << 20 // larger blocks have their exact size, and are never kept
+	maxSmall     = 64 << 10
 	heapIdleTime = 5 * time.Second
 	headroom     = 32 << 20
 )
 
 // heap serves every scan on Go's allocator, so that a short scan finds warm memory.
 var heap = &store{}
+
+// small has the heap's idle blocks up to maxSmall, by size class. They come and go too fast for one
+// lock, and cost little to replace when the collector takes them.
+var small [4 * 15]sync.Pool
 
 // Poison makes every block start full of 0xA5. Tests set it to show that no stale byte gets out.
 var Poison atomic.Bool
@@ -53,7 +58,11 @@ func (s *store) get(n int) *Block {
 	if n <= maxRecycled {
 		var class int
 		class, n = classOf(n)
-		b = s.pop(class)
+		if s.isSmall(n) {
+			b, _ = small[class].Get().(*Block)
+		} else {
+			b = s.pop(class)
+		}
 	}
 	if b == nil {
 		b = &Block{store: s, whole: s.allocate(n)}
@@ -66,6 +75,8 @@ func (s *store) get(n int) *Block {
 	}
 	return b
 }
+
+func (s *store) isSmall(n int) bool { return s.mem == nil && n <= maxSmall }
 
 func (s *store) pop(class int) *Block {
 	s.mu.Lock()
@@ -95,9 +106,13 @@ func (s *store) allocate(n int) []byte {
 }
 
 func (s *store) put(b *Block) {
-	if s.mem == nil && b.shown.Load() {
+	switch shown := b.shown.Load(); {
+	case shown && s.mem == nil:
 		s.drop(len(b.whole))
-	} else if b.shown.Load() || len(b.whole) > maxRecycled || !s.push(b) {
+	case s.isSmall(len(b.whole)):
+		class, _ := classOf(len(b.whole))
+		small[class].Put(b)
+	case shown || len(b.whole) > maxRecycled || !s.push(b):
 		s.free(b)
 	}
 }
