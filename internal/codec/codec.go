@@ -10,6 +10,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/chevron/chevron/internal/errs"
@@ -17,8 +18,8 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
-// hasKernels says whether LZ4 and Zstandard go to kernels first, which is quicker only with its assembly.
-// Whatever it declines goes to a library, which reads the rarer forms and names any fault.
+// hasKernels says whether blocks go to kernels, which is quicker than the libraries only with its assembly.
+// LZ4 or Zstandard that it declines goes on to a library, which reads the rarer forms and names any fault.
 var hasKernels = kernels.Implementation() != "go"
 
 type codec struct {
@@ -78,10 +79,16 @@ func copyBytes(dst, src []byte) error {
 }
 
 func snappyBlock(dst, src []byte) error {
-	if !kernels.Snappy(dst, src) {
-		return errors.New("invalid block")
+	if hasKernels {
+		if kernels.Snappy(dst, src) {
+			return nil
+		}
+	} else if size, err := s2.DecodedLen(src); err == nil && size == len(dst) {
+		if _, err = s2.Decode(dst, src); err == nil {
+			return nil
+		}
 	}
-	return nil
+	return errors.New("invalid block")
 }
 
 // zstdDecoders hold no goroutine and no window: DecodeAll uses its output as the history, so a

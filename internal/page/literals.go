@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/chevron/chevron/internal/codec"
+	"github.com/chevron/chevron/internal/pool"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -15,6 +17,7 @@ import (
 const (
 	usualTag   = 3
 	longestTag = 5
+	fragment   = 64 << 10
 )
 
 func varintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
@@ -89,4 +92,64 @@ func joinLiterals(block []byte, size int) []byte {
 		first = append(first, text...)
 	}
 	return first
+}
+
+// headroom returns the room that expandInPlace needs before a page's stored body, or -1 if the page
+// is not likely to be a few compressed levels before values that did not compress.
+func (s *Source) headroom(h *Header) int {
+	saved := h.UncompressedSize - h.CompressedSize
+	if s.Codec != thriftgen.CompressionCodec_SNAPPY || s.Cipher != nil || h.Type != thriftgen.PageType_DATA_PAGE ||
+		h.CompressedSize < 2*fragment || saved < 0 || saved > h.CompressedSize/4 {
+		return -1
+	}
+	return saved
+}
+
+// expandInPlace expands a block that lies at the end of its own output, if most of it is a tail of
+// literals, one for each fragment. Otherwise it is false, and the block is as it was.
+//
+// The tail is a guess, from the tags that stand where its literals would have them. If the head before
+// it expands to exactly the rest of the output, then an element ends there, and so the tail's elements are
+// those literals. No copy follows them, so they need only move up over their tags.
+func expandInPlace(out, block []byte, mem *pool.Pool) bool {
+	elements := elementsOf(block, len(out))
+	head, headSize := elements, len(out)
+	for headSize > fragment {
+		length := (headSize-1)%fragment + 1
+		start := len(head) - length - tagSize(length)
+		if start < 0 {
+			break
+		}
+		if text, rest := literal(head[start:]); len(text) != length || len(rest) > 0 {
+			break
+		}
+		head, headSize = head[:start], headSize-length
+	}
+	if headSize > len(out)/2 {
+		return false
+	}
+	scratch := mem.Get(headSize + binary.MaxVarintLen32 + len(head))
+	defer scratch.Release()
+	expanded, stored := scratch.Bytes[:headSize], scratch.Bytes[headSize:headSize]
+	stored = append(binary.AppendUvarint(stored, uint64(headSize)), head...)
+	if codec.Decompress(thriftgen.CompressionCodec_SNAPPY, expanded, stored) != nil {
+		return false
+	}
+	for from, to := len(elements), len(out); to > headSize; {
+		length := (to-1)%fragment + 1
+		if to < len(out) { // the last is in place
+			copy(out[to-length:to], elements[from-length:from])
+		}
+		from, to = from-length-tagSize(length), to-length
+	}
+	copy(out, expanded)
+	return true
+}
+
+// tagSize is the least that the tag of a literal of this length takes.
+func tagSize(length int) int {
+	if length <= 60 {
+		return 1
+	}
+	return 1 + (bits.Len(uint(length-1))+7)/8
 }

@@ -38,10 +38,12 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 		return d, err
 	}
 	// A body that came with its header is shared, so it serves only as a codec's input.
-	body := p.body
+	body, room := p.body, -1
 	if body == nil || s.Cipher != nil {
-		d.Block, body = aligned(mem, p.CompressedSize, s.valuesEnd(&p.Header))
-		if p.body != nil {
+		room = s.headroom(&p.Header)
+		before := max(room, 0)
+		d.Block, d.Values = aligned(mem, before+p.CompressedSize, before+s.valuesEnd(&p.Header))
+		if body = d.Values[before:]; p.body != nil {
 			copy(body, p.body)
 		} else if err = s.read(body, p.Offset+p.Size-int64(len(body))); err != nil {
 			return d, err
@@ -64,6 +66,9 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 			d.Rep, d.Def, d.Values = body[:p.repBytes], body[p.repBytes:levels], values
 			return d, nil
 		}
+	}
+	if room >= 0 && expandInPlace(d.Values, body, mem) {
+		return d, nil
 	}
 	if size < 0 {
 		return d, errs.Corrupt("the levels take %d bytes of a page of %d", levels, p.UncompressedSize)
