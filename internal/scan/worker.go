@@ -109,7 +109,12 @@ func (w *worker) decode(j job) error {
 		return n, w.fitting(j, rows.Count, func(at, most int) (int, error) {
 			count := min(rows.Count-at, most, w.rowsAtOnce(j))
 			from := rows.Find(0, at)
-			return count, w.batch(j, rows.Part(from, rows.Find(from, count-1)+1, &w.part))
+			to := rows.Find(from, count-1) + 1
+			if 2*rows.Count > rows.N { // batches are large enough to end with pages, and so stay in cache
+				to = int(j.BatchEnd(rows.First+int64(from), to-from) - rows.First)
+			}
+			part := rows.Part(from, to, &w.part)
+			return part.Count, w.batch(j, part)
 		})
 	})
 }
