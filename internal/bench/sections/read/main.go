@@ -122,44 +122,25 @@ func againstPeers(r *bench.Run, workloads []bench.Workload) error {
 	return r.Save("read", all)
 }
 
-// measure times Chevron before, between and after the other programs, and takes the middle figure. Its
-// runs are over so soon that one slow second of a shared machine would otherwise decide a ratio.
-func measure(r *bench.Run, w bench.Workload, probe string) (f figures, err error) {
-	var tuned, plain []float64
-	var rows int64
-	chevron := func() error {
-		tunedMs, tunedRead, tunedErr := r.Time(w, false, bench.Tuned()...)
-		plainMs, plainRead, plainErr := r.Time(w, false)
-		if err := cmp.Or(tunedErr, plainErr); err != nil {
-			return err
-		}
-		if rows = tunedRead.Rows; rows != plainRead.Rows {
-			return fmt.Errorf("%s: %d rows tuned and %d by default", w.Name, rows, plainRead.Rows)
-		}
-		tuned, plain = append(tuned, tunedMs), append(plain, plainMs)
-		runtime.GC() // so that no collection runs beside a peer
-		return nil
+func measure(r *bench.Run, w bench.Workload, probe string) (figures, error) {
+	tuned, tunedRead, tunedErr := r.Time(w, false, bench.Tuned()...)
+	plain, plainRead, plainErr := r.Time(w, false)
+	if err := cmp.Or(tunedErr, plainErr); err != nil {
+		return figures{}, err
 	}
-	peers := func() (err error) {
-		f.Peers, err = r.Peers(w.Name, rows)
-		return err
+	if tunedRead.Rows != plainRead.Rows {
+		return figures{}, fmt.Errorf("%s: %d rows tuned and %d by default", w.Name, tunedRead.Rows, plainRead.Rows)
 	}
-	probed := func() error {
-		results, err := bench.Lines[bench.Result](exec.Command(probe, "-dir", r.Dir, "-runs", fmt.Sprint(r.Runs), w.Name))
-		f.Peers = append(f.Peers, results...)
-		return err
+	runtime.GC() // so that no collection runs beside a peer
+
+	peers, err := r.Peers(w.Name, tunedRead.Rows)
+	if err != nil {
+		return figures{}, err
 	}
-	for _, step := range []func() error{chevron, peers, chevron, probed, chevron} {
-		if err := step(); err != nil {
-			return f, err
-		}
-	}
-	slices.Sort(tuned)
-	slices.Sort(plain)
-	f.Workload, f.Tuned, f.Default = w.Name, tuned[1], plain[1]
-	sameLayout := f.Peers.Best(bench.PyArrow, bench.DuckDB, arrowGo)
-	f.TunedRatio, f.DefaultRatio = min(sameLayout, f.Peers.Best(bench.Polars))/f.Tuned, sameLayout/f.Default
-	return f, nil
+	probed, err := bench.Lines[bench.Result](exec.Command(probe, "-dir", r.Dir, "-runs", fmt.Sprint(r.Runs), w.Name))
+	peers = append(peers, probed...)
+	sameLayout := peers.Best(bench.PyArrow, bench.DuckDB, arrowGo)
+	return figures{w.Name, tuned, plain, min(sameLayout, peers.Best(bench.Polars)) / tuned, sameLayout / plain, peers}, err
 }
 
 func versions(peers bench.Results) string {
