@@ -16,6 +16,7 @@ const aheadBytes = 24 << 20
 type queue struct {
 	maxSlots             int
 	maxQueued, maxPinned int64
+	spare                bool // the workers leave a processor free
 
 	mu             sync.Mutex
 	ready, roomy   sync.Cond // wake the consumer, and the workers
@@ -40,7 +41,7 @@ type sized struct {
 }
 
 func (q *queue) init(workers int, memoryLimit int64) {
-	q.maxSlots = 4 * workers
+	q.maxSlots, q.spare = 4*workers, workers < runtime.GOMAXPROCS(0)
 	q.maxQueued, q.maxPinned = min(memoryLimit/8, aheadBytes*int64(workers)), memoryLimit/2
 	q.ready.L, q.roomy.L = &q.mu, &q.mu
 }
@@ -108,11 +109,18 @@ func (q *queue) put(s *slot, b plan.Batch, bytes int64) error {
 	err := q.err()
 	q.mu.Unlock()
 	if wake {
-		// With every core busy the consumer would wait its turn. Run now, it finds the batch in this
-		// core's cache, and frees it in time for the next.
-		runtime.Gosched()
+		q.giveWay()
 	}
 	return err
+}
+
+// giveWay lets a consumer that was woken run. With every processor busy it would wait its turn; run now,
+// it finds the batch in this core's cache, and frees it in time for the next. With one to spare, giving
+// way would only move the worker to another thread.
+func (q *queue) giveWay() {
+	if !q.spare {
+		runtime.Gosched()
+	}
 }
 
 // finish ends a task.
@@ -127,7 +135,7 @@ func (q *queue) finish(s *slot, err error) {
 	}
 	q.mu.Unlock()
 	if wake {
-		runtime.Gosched()
+		q.giveWay()
 	}
 }
 
