@@ -39,7 +39,7 @@ type piece struct {
 	from, to int64
 	urgency  float64 // how far into a wanted range it begins, from 0 to 1
 
-	unread   int64 // wanted bytes, less those that were read
+	unread   spans // the wanted bytes that nobody has read
 	lastRead int64 // by the fetcher's clock; 0 if never
 	started  bool
 	load     *load // nil when it holds no memory
@@ -93,7 +93,7 @@ func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
 		var victim *piece
 		for _, p := range f.resident {
 			idle := p.load.arrived && p.load.readers == 0
-			if idle && (urgent || p.unread <= 0) && (victim == nil || p.worth() <= victim.worth()) {
+			if idle && (urgent || len(p.unread) == 0) && (victim == nil || p.worth() <= victim.worth()) {
 				victim = p
 			}
 		}
@@ -101,6 +101,10 @@ func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
 			return false
 		}
 		f.drop(victim)
+		if victim.lastRead == 0 {
+			// Left to be fetched when it is read, it would evict another such piece, and so on to the scan's end.
+			victim.started, f.queue = false, slices.Insert(f.queue, 0, victim)
+		}
 	}
 	return true
 }
@@ -108,7 +112,7 @@ func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
 // worth orders pieces for eviction: first the finished, then those not yet reached (the newest of
 // them, since ties go to the last), and then the one that was read longest ago.
 func (p *piece) worth() int64 {
-	if p.unread <= 0 {
+	if len(p.unread) == 0 {
 		return p.lastRead - 1<<62
 	}
 	return p.lastRead
@@ -163,8 +167,8 @@ func (f *Fetcher) copyFrom(dst []byte, p *piece, off int64) error {
 	l.readers--
 	f.clock++
 	p.lastRead = f.clock
-	p.unread -= int64(len(dst))
-	if p.unread <= 0 {
+	p.unread = p.unread.without(off, off+int64(len(dst)))
+	if len(p.unread) == 0 {
 		f.admit()
 	}
 	return l.err

@@ -104,6 +104,40 @@ func TestRowGroupLargerThanTheBudgetIsFetchedOnce(t *testing.T) {
 	})
 }
 
+func TestBytesThatAreReadTwiceDoNotFinishAPiece(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const page, header = 4 << 10, 512
+		o := newFar(4 * mb)
+		f := New(t.Context(), mb)
+		defer f.Close()
+		r := f.Reader(o)
+		r.Want([]footer.Range{at(0, 4*mb)})
+		for off := int64(0); off < 4*mb; off += page {
+			o.check(t, r, at(off, header))
+			o.check(t, r, at(off, page))
+			synctest.Wait()
+		}
+		assert.EqualValues(t, 4*mb, o.bytes.Load())
+	})
+}
+
+func TestAReadOutOfTurnCostsOnePiece(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newFar(16 * mb)
+		f := New(t.Context(), mb)
+		defer f.Close()
+		r := f.Reader(o)
+		r.Want([]footer.Range{at(0, 16*mb)})
+		synctest.Wait()
+		o.check(t, r, at(16*mb-1, 1))
+		for off := int64(0); off < 16*mb; off += 32 << 10 {
+			o.check(t, r, at(off, 32<<10))
+			synctest.Wait()
+		}
+		assert.LessOrEqual(t, o.bytes.Load(), int64(16*mb+minPiece))
+	})
+}
+
 func TestAnyReadSucceedsWhateverWasWanted(t *testing.T) {
 	o := newFar(4 * mb)
 	for _, budget := range []int64{1, mb, 64 * mb} {

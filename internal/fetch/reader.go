@@ -108,7 +108,7 @@ func (r *Reader) cut(ranges []footer.Range, size int64) []*piece {
 				barrier = min(at+size, next)
 			}
 			last.to = min(end, barrier)
-			last.unread += last.to - at
+			last.unread = append(last.unread, span{at, last.to})
 			last.urgency = min(last.urgency, float64(at-want.Offset)/float64(want.Length))
 			at = last.to
 		}
