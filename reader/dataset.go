@@ -2,7 +2,9 @@ package reader
 
 import (
 	"context"
+	"io/fs"
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,7 +25,7 @@ var ErrConflict = dataset.ErrConflict
 type Dataset struct {
 	config     *openConfig
 	files      []dataset.File
-	footers    []atomic.Pointer[Footer] // of the files that a scan has opened
+	footers    []atomic.Pointer[Footer] // of the files that have been opened
 	partitions []dataset.Partition
 }
 
@@ -40,17 +42,31 @@ func NoPartitions() OpenOption { return func(c *openConfig) { c.noPartitions = t
 
 // OpenDataset finds the files that some paths or URLs stand for: files, folders at any depth, and
 // globs. Each name's files are sorted, and those whose names begin with "." or "_" are left out.
-// Hive partitions (year=2024/) become columns. It reads no footer.
+// Hive partitions (year=2024/) become columns. It makes no request for a footer.
 //
 // A scan drops the files that its filter rules out by their partitions, and merges the schemas of the
 // others by name: a column that a file lacks is null, and numbers widen without loss.
 func OpenDataset(ctx context.Context, paths []string, options ...OpenOption) (*Dataset, error) {
 	c := newOpenConfig(options)
-	files, base, err := dataset.Find(ctx, c.store, paths)
+	// A small file comes whole with the answer that gives its size. Its footer saves fetching it again for the schema.
+	var early sync.Map
+	files, base, err := dataset.Find(ctx, c.store, paths, func(member dataset.File) {
+		if c.schema != nil || c.footer.Keys != nil {
+			return
+		}
+		if f, err := newFile(ctx, member.Name, borrowed{member.Object}, c, nil, footerOnly); err == nil { // or the scan reports it
+			early.Store(member.Entry, f.Footer())
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
 	d := &Dataset{config: c, files: files, footers: make([]atomic.Pointer[Footer], len(files))}
+	for i, member := range files {
+		if footer, ok := early.Load(member.Entry); ok {
+			d.footers[i].Store(footer.(*Footer))
+		}
+	}
 	if c.base != nil {
 		base = names.Join(*c.base, "")
 	}
@@ -141,15 +157,17 @@ func (d *Dataset) ahead(which []int, parallel int, memoryLimit int64, reachOf fu
 }
 
 func (d *Dataset) open(ctx context.Context, file int, r reach) (*File, error) {
-	member := d.files[file]
+	member, known := d.files[file], d.footers[file].Load()
 	object := storage.Object(borrowed{member.Object})
-	if member.Object == nil {
+	if r == footerOnly && known != nil {
+		object = unopened{known}
+	} else if member.Object == nil {
 		var err error
 		if object, err = d.config.store.Open(ctx, member.Entry); err != nil {
 			return nil, errs.InFile(err, storage.Redact(member.Name))
 		}
 	}
-	f, err := newFile(ctx, member.Name, object, d.config, d.footers[file].Load(), r)
+	f, err := newFile(ctx, member.Name, object, d.config, known, r)
 	if err == nil {
 		d.footers[file].Store(f.Footer())
 	}
@@ -160,3 +178,12 @@ func (d *Dataset) open(ctx context.Context, file int, r reach) (*File, error) {
 type borrowed struct{ storage.Object }
 
 func (borrowed) Close() error { return nil }
+
+// unopened stands for a file of which only the footer is wanted, and is known.
+type unopened struct{ known *Footer }
+
+func (u unopened) Size() int64                               { return u.known.footer.Size }
+func (u unopened) Version() string                           { return u.known.version }
+func (unopened) Local() bool                                 { return true }
+func (unopened) ReadAt(context.Context, []byte, int64) error { return fs.ErrClosed }
+func (unopened) Close() error                                { return nil }

@@ -127,7 +127,7 @@ func (q *datasetQuery) mergeFiles(ctx context.Context) ([]arrow.Field, error) {
 	}
 	whole, room := make([]bool, len(q.files)), q.c.memoryLimit/8
 	for _, file := range q.remaining {
-		if size := q.files[file].Size; q.readsThrough() && 0 < size && size <= min(fetch.SmallFile, room) {
+		if size := q.files[file].Size; q.readsThrough() && q.footers[file].Load() == nil && 0 < size && size <= min(fetch.SmallFile, room) {
 			whole[file], room = true, room-size
 		}
 	}

@@ -57,6 +57,22 @@ func TestSmallRemoteFileIsReadOnce(t *testing.T) {
 	}
 }
 
+func TestManyWebFilesAreFetchedAtMostTwice(t *testing.T) {
+	const files, rows, kept = 4200, 3, 4096 // as many as a dataset keeps open
+	web, data := testserver.NewWeb(t), counting(rows, rows).Bytes()
+	urls := make([]string, files)
+	for i := range urls {
+		urls[i] = web.Put(fmt.Sprint(i), data)
+	}
+	d := datasetOf(t, urls)
+	total, err := d.NumRows(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, files*rows, total)
+	assert.EqualValues(t, files, web.Requests.Swap(0))
+	assert.Len(t, scanRows(t, d).rows, files*rows)
+	assert.EqualValues(t, files-kept, web.Requests.Swap(0))
+}
+
 func TestRemoteScansFetchWhatTheyNeed(t *testing.T) {
 	local, size := fileOfBytes(t, bulkyBytes()), int64(len(bulkyBytes()))
 	for name, c := range map[string]struct {

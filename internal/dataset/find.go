@@ -21,11 +21,13 @@ const keptBytes = 32 << 20
 
 // keeping is what a file costs to keep open. One on the disk holds a descriptor, of which there are few.
 func keeping(name string, o storage.Object) int64 {
-	if scheme := names.Scheme(name); scheme == "" || scheme == "file" {
+	if onDisk(name) {
 		return keptBytes / 64
 	}
 	return max(fetch.Held(o.Size(), o.Local()), 8<<10)
 }
+
+func onDisk(name string) bool { return names.Scheme(name) == "" || names.Scheme(name) == "file" }
 
 // File is a member of a dataset.
 type File struct {
@@ -36,7 +38,10 @@ type File struct {
 
 // Find returns the files that some names stand for, in the order of the names, and the deepest folder
 // that holds all that was named. The caller closes the files that are open.
-func Find(ctx context.Context, store storage.Store, given []string) (files []File, base string, err error) {
+//
+// A remote file that arrives whole but cannot stay open is first shown to arrived, unless that is nil.
+// Several calls may run at once.
+func Find(ctx context.Context, store storage.Store, given []string, arrived func(File)) (files []File, base string, err error) {
 	if len(given) == 0 {
 		return nil, "", errors.New("a dataset needs the name of a file, a folder or a glob")
 	}
@@ -46,7 +51,7 @@ func Find(ctx context.Context, store storage.Store, given []string) (files []Fil
 	group.SetLimit(fetch.Parallel)
 	for i, name := range given {
 		group.Go(func() (err error) {
-			found[i], bases[i], err = find(finding, store, name, &kept)
+			found[i], bases[i], err = find(finding, store, name, &kept, arrived)
 			return errs.InFile(err, names.Redact(name))
 		})
 	}
@@ -67,7 +72,7 @@ func Close(files []File) (err error) {
 	return err
 }
 
-func find(ctx context.Context, store storage.Store, name string, kept *atomic.Int64) ([]File, string, error) {
+func find(ctx context.Context, store storage.Store, name string, kept *atomic.Int64, arrived func(File)) ([]File, string, error) {
 	if name == "" {
 		return nil, "", errors.New("a file's name is empty")
 	}
@@ -82,6 +87,9 @@ func find(ctx context.Context, store storage.Store, name string, kept *atomic.In
 			if kept.Add(keeping(name, o)) <= keptBytes || o.Version() == "" && o.Local() {
 				f.Object = o
 			} else {
+				if arrived != nil && o.Local() && !onDisk(name) {
+					arrived(File{f.Entry, o})
+				}
 				err = o.Close()
 			}
 			return []File{f}, FolderOf(name), err

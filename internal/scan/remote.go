@@ -35,7 +35,10 @@ func (s *Scan) planAside(planner *plan.Planner, f *plan.File, index int, bytes i
 	s.send(planned{later: later})
 }
 
-func (s *Scan) fetchBudget() int64 { return s.Env.MemoryLimit / 4 }
+// fetchBudget is an eighth of the limit, or more of one so small that requests would be tiny.
+func (s *Scan) fetchBudget() int64 {
+	return max(s.Env.MemoryLimit/8, min(s.Env.MemoryLimit/4, 8<<20))
+}
 
 // resolved waits for a group that is planned aside.
 func (p planned) resolved() planned {
