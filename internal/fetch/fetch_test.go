@@ -138,6 +138,23 @@ func TestAReadOutOfTurnCostsOnePiece(t *testing.T) {
 	})
 }
 
+func TestBytesThatAreWantedAgainAreFetchedAhead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newFar(4 * mb)
+		f := New(t.Context(), mb)
+		defer f.Close()
+		r := f.Reader(o)
+		r.Want([]footer.Range{at(0, 4*mb)})
+		o.check(t, r, at(0, 4*mb))
+		synctest.Wait()
+		r.Want([]footer.Range{at(0, mb/2)})
+		synctest.Wait()
+		before := o.reads.Load()
+		o.check(t, r, at(0, mb/2))
+		assert.Equal(t, before, o.reads.Load())
+	})
+}
+
 func TestAnyReadSucceedsWhateverWasWanted(t *testing.T) {
 	o := newFar(4 * mb)
 	for _, budget := range []int64{1, mb, 64 * mb} {

@@ -80,18 +80,19 @@ func (r *Reader) Want(ranges []footer.Range) {
 		return
 	}
 	size := int64(1) << (bits.Len64(uint64(min(max(f.budget/32, minPiece), maxPiece))) - 1)
-	fresh := r.cut(ranges, size-pool.Slack) // so that a piece fills a block of the pool
+	fresh, again := r.cut(ranges, size-pool.Slack) // so that a piece fills a block of the pool
 	r.pieces = append(r.pieces, fresh...)
 	slices.SortFunc(r.pieces, func(a, b *piece) int { return cmp.Compare(a.from, b.from) })
 	// Columns are decoded side by side, so the start of each is needed before the end of any.
+	fresh = append(fresh, again...)
 	slices.SortStableFunc(fresh, func(a, b *piece) int { return cmp.Compare(a.urgency, b.urgency) })
 	f.queue = append(f.queue, fresh...)
 	f.admit()
 }
 
-// cut returns pieces of at most size bytes for the parts of ascending ranges that have none yet.
-func (r *Reader) cut(ranges []footer.Range, size int64) []*piece {
-	var fresh []*piece
+// cut returns pieces of at most size bytes for the parts of ascending ranges that have none yet,
+// and the earlier pieces that are wanted again and have lost their memory.
+func (r *Reader) cut(ranges []footer.Range, size int64) (fresh, again []*piece) {
 	var last *piece
 	var at, barrier int64 // all before at is covered; last may not grow past barrier
 	for _, want := range ranges {
@@ -99,7 +100,10 @@ func (r *Reader) cut(ranges []footer.Range, size int64) []*piece {
 		for at = max(at, want.Offset); at < end; {
 			old, next := r.find(at)
 			if old != nil {
-				at = old.to
+				to := min(end, old.to)
+				if old.unread, at = old.unread.with(at, to), to; old.started && old.load == nil {
+					old.started, old.lastRead, again = false, 0, append(again, old)
+				}
 				continue
 			}
 			if last == nil || at-last.to > min(maxGap, size/4) || at >= barrier {
@@ -113,7 +117,7 @@ func (r *Reader) cut(ranges []footer.Range, size int64) []*piece {
 			at = last.to
 		}
 	}
-	return fresh
+	return fresh, again
 }
 
 // find returns the piece that holds an offset, or else where the next piece begins.

@@ -27,3 +27,9 @@ func (s spans) without(from, to int64) spans {
 	}
 	return slices.Replace(s, first, end, left...)
 }
+
+// with adds the bytes from one offset up to another.
+func (s spans) with(from, to int64) spans {
+	s = s.without(from, to)
+	return slices.Insert(s, sort.Search(len(s), func(i int) bool { return s[i].from >= to }), span{from, to})
+}
