@@ -32,11 +32,12 @@ generate:
 	go generate ./...
 
 # Runs each fuzz target in PACKAGES for FUZZTIME. Go fuzzes one target at a time.
+# Left to itself, it would spend nearly all of that time on shrinking each whole file that it finds.
 fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[[:alnum:]_]*\)(.*/\1/p'); do \
 			echo "$$dir: $$target"; \
-			go test "$$dir" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME); \
+			go test "$$dir" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
 		done; \
 	done
 
