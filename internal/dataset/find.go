@@ -21,13 +21,11 @@ const keptBytes = 32 << 20
 
 // keeping is what a file costs to keep open. One on the disk holds a descriptor, of which there are few.
 func keeping(name string, o storage.Object) int64 {
-	if onDisk(name) {
+	if names.IsDisk(name) {
 		return keptBytes / 64
 	}
 	return max(fetch.Held(o.Size(), o.Local()), 8<<10)
 }
-
-func onDisk(name string) bool { return names.Scheme(name) == "" || names.Scheme(name) == "file" }
 
 // File is a member of a dataset.
 type File struct {
@@ -87,7 +85,7 @@ func find(ctx context.Context, store storage.Store, name string, kept *atomic.In
 			if kept.Add(keeping(name, o)) <= keptBytes || o.Version() == "" && o.Local() {
 				f.Object = o
 			} else {
-				if arrived != nil && o.Local() && !onDisk(name) {
+				if arrived != nil && o.Local() && !names.IsDisk(name) {
 					arrived(File{f.Entry, o})
 				}
 				err = o.Close()

@@ -104,14 +104,20 @@ func TestRowGroupLargerThanTheBudgetIsFetchedOnce(t *testing.T) {
 	})
 }
 
+// wantWhole returns a new object, and a reader that wants all of it within a budget.
+func wantWhole(t *testing.T, size int, budget int64) (*far, *Reader) {
+	t.Helper()
+	o, f := newFar(size), New(t.Context(), budget)
+	t.Cleanup(f.Close)
+	r := f.Reader(o)
+	r.Want([]footer.Range{at(0, o.Size())})
+	return o, r
+}
+
 func TestBytesThatAreReadTwiceDoNotFinishAPiece(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const page, header = 4 << 10, 512
-		o := newFar(4 * mb)
-		f := New(t.Context(), mb)
-		defer f.Close()
-		r := f.Reader(o)
-		r.Want([]footer.Range{at(0, 4*mb)})
+		o, r := wantWhole(t, 4*mb, mb)
 		for off := int64(0); off < 4*mb; off += page {
 			o.check(t, r, at(off, header))
 			o.check(t, r, at(off, page))
@@ -123,11 +129,7 @@ func TestBytesThatAreReadTwiceDoNotFinishAPiece(t *testing.T) {
 
 func TestAReadOutOfTurnCostsOnePiece(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := newFar(16 * mb)
-		f := New(t.Context(), mb)
-		defer f.Close()
-		r := f.Reader(o)
-		r.Want([]footer.Range{at(0, 16*mb)})
+		o, r := wantWhole(t, 16*mb, mb)
 		synctest.Wait()
 		o.check(t, r, at(16*mb-1, 1))
 		for off := int64(0); off < 16*mb; off += 32 << 10 {
@@ -140,11 +142,7 @@ func TestAReadOutOfTurnCostsOnePiece(t *testing.T) {
 
 func TestBytesThatAreWantedAgainAreFetchedAhead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := newFar(4 * mb)
-		f := New(t.Context(), mb)
-		defer f.Close()
-		r := f.Reader(o)
-		r.Want([]footer.Range{at(0, 4*mb)})
+		o, r := wantWhole(t, 4*mb, mb)
 		o.check(t, r, at(0, 4*mb))
 		synctest.Wait()
 		r.Want([]footer.Range{at(0, mb/2)})

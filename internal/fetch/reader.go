@@ -83,10 +83,10 @@ func (r *Reader) Want(ranges []footer.Range) {
 	fresh, again := r.cut(ranges, size-pool.Slack) // so that a piece fills a block of the pool
 	r.pieces = append(r.pieces, fresh...)
 	slices.SortFunc(r.pieces, func(a, b *piece) int { return cmp.Compare(a.from, b.from) })
+	waiting := slices.Concat(fresh, again)
 	// Columns are decoded side by side, so the start of each is needed before the end of any.
-	fresh = append(fresh, again...)
-	slices.SortStableFunc(fresh, func(a, b *piece) int { return cmp.Compare(a.urgency, b.urgency) })
-	f.queue = append(f.queue, fresh...)
+	slices.SortStableFunc(waiting, func(a, b *piece) int { return cmp.Compare(a.urgency, b.urgency) })
+	f.queue = append(f.queue, waiting...)
 	f.admit()
 }
 
@@ -101,9 +101,12 @@ func (r *Reader) cut(ranges []footer.Range, size int64) (fresh, again []*piece) 
 			old, next := r.find(at)
 			if old != nil {
 				to := min(end, old.to)
-				if old.unread, at = old.unread.with(at, to), to; old.started && old.load == nil {
-					old.started, old.lastRead, again = false, 0, append(again, old)
+				old.unread = old.unread.with(at, to)
+				if old.started && old.load == nil {
+					old.started, old.lastRead = false, 0
+					again = append(again, old)
 				}
+				at = to
 				continue
 			}
 			if last == nil || at-last.to > min(maxGap, size/4) || at >= barrier {

@@ -13,6 +13,12 @@ func Scheme(name string) string {
 	return strings.ToLower(strings.TrimSuffix(schemePattern.FindString(name), "://"))
 }
 
+// IsDisk reports whether name is a path, or a file URL.
+func IsDisk(name string) bool {
+	scheme := Scheme(name)
+	return scheme == "" || scheme == "file"
+}
+
 // IsWeb reports whether name is an HTTP(S) URL. Only there do "?", "#" and "%" have their meanings in
 // a URL: the rest of a bucket's URL is the object's key as it stands.
 func IsWeb(name string) bool {

@@ -105,7 +105,7 @@ func storeOf(name string) (Store, error) {
 	if s, ok := schemes.Load(scheme); ok {
 		return s.(Store), nil
 	}
-	if scheme == "" || scheme == "file" {
+	if names.IsDisk(name) {
 		return disk, nil
 	}
 	if names.IsWeb(name) {
