@@ -20,8 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/arrowbridge"
-	"github.com/chevron/chevron/internal/render"
-	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testing/testenv"
 )
 
 type writeFunc func(io.Writer, array.RecordReader, ...arrowbridge.Option) error
@@ -107,7 +106,10 @@ func (f fixture) read(data []byte) (batches []arrow.RecordBatch) {
 
 func (f fixture) lines(rows array.RecordReader) string {
 	var out strings.Builder
-	require.NoError(f, render.JSONLines(&out, rows))
+	for rows.Next() {
+		require.NoError(f, array.RecordToJSON(rows.RecordBatch(), &out))
+	}
+	require.NoError(f, rows.Err())
 	return out.String()
 }
 

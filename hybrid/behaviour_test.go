@@ -19,7 +19,7 @@ import (
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/compact"
-	"github.com/chevron/chevron/internal/scan"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/format/compact"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )

@@ -13,10 +13,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
 )
 
 // Folder turns the batches of one map column into streams, and learns the Default keys as it goes.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
-	"github.com/chevron/chevron/internal/testenv"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testenv"
+	"github.com/chevron/chevron/internal/testing/testfile"
 )
 
 // fixture returns a file of version 1. These are never written again: every release must read them.

@@ -16,8 +16,8 @@ import (
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 )

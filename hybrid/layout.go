@@ -29,7 +29,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 )
 
 // Layout lists the keys of one map column. No key appears twice. Groups are numbered from zero,

@@ -3,7 +3,7 @@ package hybrid
 import (
 	"math/bits"
 
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/kernels"
 )
 

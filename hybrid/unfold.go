@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/kernels"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testing/testenv"
 )
 
 func zstdCodec(t testing.TB) codec {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/chevron/chevron/internal/aggregate"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/exec/aggregate"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // Aggregate is a function of one column over each group's rows. The column is a selector that gives

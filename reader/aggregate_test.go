@@ -13,8 +13,8 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
-	"github.com/chevron/chevron/internal/testfile"
-	"github.com/chevron/chevron/internal/testfile/oracle"
+	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile/oracle"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // Arrays iterates over the arrays of one column, in order. It has no schema to keep, so lists come as

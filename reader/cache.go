@@ -3,10 +3,10 @@ package reader
 import (
 	"reflect"
 
-	"github.com/chevron/chevron/internal/fetch"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/testenv"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/testing/testenv"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 )
 

@@ -22,8 +22,8 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
-	"github.com/chevron/chevron/internal/scan"
-	tf "github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/exec/scan"
+	tf "github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/thriftgen"

@@ -9,24 +9,24 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/dataset"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/fetch"
-	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader/storage"
 )
 
 // ErrConflict says that a column of a dataset has types that no one type can hold, or does not fit
 // the schema that was given.
-var ErrConflict = dataset.ErrConflict
+var ErrConflict = source.ErrConflict
 
 // Dataset is many files as one table. It is the files and versions that were there when it was opened,
 // and is safe for concurrent scans.
 type Dataset struct {
 	config     *openConfig
-	files      []dataset.File
+	files      []source.File
 	footers    []atomic.Pointer[Footer] // of the files that have been opened
-	partitions []dataset.Partition
+	partitions []source.Partition
 }
 
 // WithSchema gives a dataset its schema, so that no footer is read before its file's turn. A column
@@ -50,7 +50,7 @@ func OpenDataset(ctx context.Context, paths []string, options ...OpenOption) (*D
 	c := newOpenConfig(options)
 	// A small file comes whole with the answer that gives its size. Its footer saves fetching it again for the schema.
 	var early sync.Map
-	files, base, err := dataset.Find(ctx, c.store, paths, func(member dataset.File) {
+	files, base, err := source.Find(ctx, c.store, paths, func(member source.File) {
 		if c.schema != nil || c.footer.Keys != nil {
 			return
 		}
@@ -71,13 +71,13 @@ func OpenDataset(ctx context.Context, paths []string, options ...OpenOption) (*D
 		base = names.Join(*c.base, "")
 	}
 	if !c.noPartitions {
-		d.partitions = dataset.Partitions(d.Files(), base)
+		d.partitions = source.Partitions(d.Files(), base)
 	}
 	return d, nil
 }
 
 // Close releases the dataset. Batches that were read from it stay valid.
-func (d *Dataset) Close() error { return dataset.Close(d.files) }
+func (d *Dataset) Close() error { return source.Close(d.files) }
 
 // Files returns the names of the files, in the order of their rows.
 func (d *Dataset) Files() []string {
@@ -134,8 +134,8 @@ const filesAhead = 2 * fetch.Parallel
 
 // ahead opens some of the files in order. What they hold stays within an eighth of the memory limit.
 // Those in loaded are in memory already, and are taken from there.
-func (d *Dataset) ahead(which []int, parallel int, memoryLimit int64, reachOf func(file int) reach, loaded []*File) dataset.Ahead[*File] {
-	return dataset.Ahead[*File]{
+func (d *Dataset) ahead(which []int, parallel int, memoryLimit int64, reachOf func(file int) reach, loaded []*File) source.Ahead[*File] {
+	return source.Ahead[*File]{
 		Count: len(which), Parallel: parallel, Budget: memoryLimit / 8,
 		Weight: func(i int) int64 {
 			size := d.files[which[i]].Size

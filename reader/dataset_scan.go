@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/dataset"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/plan"
+	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -22,7 +22,7 @@ const tinyFile = 1 << 20
 
 // query implements table.
 func (d *Dataset) query(ctx context.Context, c *scanConfig) (*query, error) {
-	if c.split != nil && !slices.ContainsFunc(d.files, func(f dataset.File) bool { return f.Name == c.split.Path }) {
+	if c.split != nil && !slices.ContainsFunc(d.files, func(f source.File) bool { return f.Name == c.split.Path }) {
 		return nil, fmt.Errorf("the split's file %q is not in the dataset: %w", storage.Redact(c.split.Path), fs.ErrNotExist)
 	}
 	if len(d.files) == 1 && d.files[0].Object != nil && len(d.partitions) == 0 && d.config.schema == nil {
@@ -32,7 +32,7 @@ func (d *Dataset) query(ctx context.Context, c *scanConfig) (*query, error) {
 		}
 		return f.query(ctx, c)
 	}
-	q := &datasetQuery{Dataset: d, Matching: dataset.Matching{ByID: c.byID}, c: c}
+	q := &datasetQuery{Dataset: d, Matching: source.Matching{ByID: c.byID}, c: c}
 	if err := q.resolve(ctx); err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (q *datasetQuery) translate(ctx context.Context, f *File, file int) (*scanC
 	if err != nil {
 		return nil, err
 	}
-	view, err := dataset.NewView(q.Matching, q.table, q.stored, s.Fields())
+	view, err := source.NewView(q.Matching, q.table, q.stored, s.Fields())
 	if err != nil {
 		return nil, errs.InFile(err, f.name)
 	}
@@ -130,16 +130,16 @@ func (q *datasetQuery) plan(ctx context.Context, f *File, file int) (*plan.File,
 		return nil, err
 	}
 	p, want, have := own.file, fieldsOf(q.columns), own.schema.Fields()
-	var r dataset.Recipe
+	var r source.Recipe
 	for i, at := range q.Pair(want, have) {
 		if k := q.partition(want[i].Name); k >= 0 {
 			value := q.hive[k].Values[file]
 			if r.Constant(value, want[i].Type, c.allocator); value == nil {
-				err = dataset.Absent(want[i])
+				err = source.Absent(want[i])
 			}
 		} else if at < 0 {
 			r.Nulls(want[i].Type)
-			err = dataset.Absent(want[i])
+			err = source.Absent(want[i])
 		} else {
 			r.Column(at, q.conform(p, at, want[i], have[at]))
 		}
@@ -153,7 +153,7 @@ func (q *datasetQuery) plan(ctx context.Context, f *File, file int) (*plan.File,
 }
 
 // conform has a file's column decoded as nearly as can be to want, and returns the step that does the rest.
-func (q *datasetQuery) conform(p *plan.File, at int, want, have arrow.Field) dataset.Step {
+func (q *datasetQuery) conform(p *plan.File, at int, want, have arrow.Field) source.Step {
 	node := p.Columns[at]
 	q.Adapt(node, want.Type)
 	if have.Type = node.Field.Type; q.c.layout.Unshred {

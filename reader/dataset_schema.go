@@ -7,24 +7,24 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/dataset"
-	"github.com/chevron/chevron/internal/fetch"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/source"
 )
 
 // datasetQuery resolves one scan's options against a dataset: first the files and the schema (this
 // file), and then each file as its turn comes (dataset_scan.go).
 type datasetQuery struct {
 	*Dataset
-	dataset.Matching
+	source.Matching
 	c *scanConfig
 
 	// mentioned has the top-level names that the scan may mean, or is nil for all. No other column is
 	// looked at, so it cannot stop the scan.
 	mentioned map[string]bool
-	hive      []dataset.Partition
+	hive      []source.Partition
 	hiveTypes []arrow.DataType
-	where     *dataset.Where
+	where     *source.Where
 	remaining []int   // the files that partitions leave
 	loaded    []*File // by file: small remote ones that came whole with their footers
 
@@ -43,7 +43,7 @@ func (q *datasetQuery) resolve(ctx context.Context) (err error) {
 		for selector := range c.layout.FixedLists {
 			selectors = append(selectors, selector)
 		}
-		q.mentioned = dataset.Mentioned(selectors, c.where)
+		q.mentioned = source.Mentioned(selectors, c.where)
 	}
 	given := q.config.schema
 	for _, p := range q.partitions {
@@ -59,7 +59,7 @@ func (q *datasetQuery) resolve(ctx context.Context) (err error) {
 	var fields []arrow.Field
 	if given != nil {
 		fields, q.metadata = given.Fields(), given.Metadata()
-		err = dataset.CheckTypes(fields)
+		err = source.CheckTypes(fields)
 	} else {
 		fields, err = q.merge(ctx)
 	}
@@ -76,11 +76,11 @@ func (q *datasetQuery) mentions(name string) bool { return q.mentioned == nil ||
 
 // partition returns a column's place among the partitions, or -1.
 func (q *datasetQuery) partition(name string) int {
-	return slices.IndexFunc(q.hive, func(p dataset.Partition) bool { return p.Name == name })
+	return slices.IndexFunc(q.hive, func(p source.Partition) bool { return p.Name == name })
 }
 
 func (q *datasetQuery) prune() (err error) {
-	if q.where, err = dataset.NewWhere(q.c.where, q.hive, q.hiveTypes, q.config.footer.Limits); err != nil {
+	if q.where, err = source.NewWhere(q.c.where, q.hive, q.hiveTypes, q.config.footer.Limits); err != nil {
 		return err
 	}
 	q.remaining = nil
@@ -138,7 +138,7 @@ func (q *datasetQuery) mergeFiles(ctx context.Context) ([]arrow.Field, error) {
 		}
 		return footerOnly
 	}, nil)
-	merger, others := dataset.Merger{Matching: q.Matching}, map[string]bool{}
+	merger, others := source.Merger{Matching: q.Matching}, map[string]bool{}
 	for f, err := range opener.All(ctx) {
 		if err != nil {
 			return nil, err

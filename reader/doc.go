@@ -18,7 +18,7 @@
 // the storage or the context. No input makes the package panic.
 package reader
 
-import "github.com/chevron/chevron/internal/errs"
+import "github.com/chevron/chevron/internal/base/errs"
 
 var (
 	// ErrCorrupt says that a file is not Parquet, or is damaged.

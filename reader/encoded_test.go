@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/thriftgen"

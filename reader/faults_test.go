@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	tf "github.com/chevron/chevron/internal/testfile"
+	tf "github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/thriftgen"

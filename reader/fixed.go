@@ -7,12 +7,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/scan"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // ListLengths proves which lists have one length throughout the file, and returns those lengths. A key

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 )
 

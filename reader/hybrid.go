@@ -2,10 +2,10 @@ package reader
 
 import (
 	"github.com/chevron/chevron/hybrid"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // HybridMap describes a map column that a hybrid file stores by groups of keys.

@@ -3,7 +3,7 @@ package reader
 import (
 	"bytes"
 
-	"github.com/chevron/chevron/internal/crypt"
+	"github.com/chevron/chevron/internal/format/crypt"
 )
 
 // ErrKey says that a key or an AAD prefix of an encrypted file is missing or wrong. The error is

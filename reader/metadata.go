@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/chevron/chevron/internal/describe"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/describe"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/thriftgen"
 )
 

@@ -7,12 +7,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/fetch"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader/storage"
 )
 

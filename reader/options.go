@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 	"github.com/chevron/chevron/reader/filter"
 )
 

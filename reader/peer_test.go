@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testfile"
-	"github.com/chevron/chevron/internal/testfile/peer"
+	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile/peer"
 )
 
 // In these tests arrow-go writes the files. Its writer is slow to compile, so a build tag can leave them out.

@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testenv"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testenv"
+	"github.com/chevron/chevron/internal/testing/testfile"
 )
 
 // The peers change some types as they write, so the oracle is pyarrow's reading of each file.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/dataset"
-	"github.com/chevron/chevron/internal/plan"
+	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/internal/source"
 )
 
 // FieldIDs returns the fields that have these Parquet ids, at any depth, as [Columns] does for names.
@@ -62,7 +62,7 @@ func (c *scanConfig) addPositions(p *plan.File, n int) {
 	if c.rowNumbers == "" && c.fileNames == "" {
 		return
 	}
-	var r dataset.Recipe
+	var r source.Recipe
 	for i := range n {
 		r.Column(i, nil)
 	}

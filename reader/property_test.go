@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 )

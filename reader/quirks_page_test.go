@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	tf "github.com/chevron/chevron/internal/testfile"
+	tf "github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testfile"
-	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/internal/testing/testserver"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/thriftgen"

@@ -7,11 +7,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // table is what can be scanned: a file or a dataset.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/chevron/chevron/internal/plan"
+	"github.com/chevron/chevron/internal/query/plan"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -1,6 +1,6 @@
 package reader
 
-import "github.com/chevron/chevron/internal/stats"
+import "github.com/chevron/chevron/internal/base/stats"
 
 // Stats says what a scan has read, skipped and proved so far.
 type Stats struct {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // KeysAsStruct returns each top-level map whose keys [Columns] chooses as a struct, with a field for

@@ -5,10 +5,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/plan"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/variant"
+	"github.com/chevron/chevron/internal/arrays/variant"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // Unshred returns each variant, at any depth, as whole values: a struct of metadata and value,

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/variant"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testenv"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testenv"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )

@@ -1,7 +1,7 @@
 # The command against pyarrow, on every type that pyarrow, Polars and DuckDB can write.
 written=$(mktemp -d)
 trap 'rm -rf "$written"' EXIT
-"$CHEVRON_PYTHON" internal/schema/testdata/write_types.py "$written"
+"$CHEVRON_PYTHON" internal/format/schema/testdata/write_types.py "$written"
 "$CHEVRON_PYTHON" .ci/conform.py "$CHEVRON_BIN" "$written"
 # DuckDB's variants, once whole, print as the JSON that they were made from.
 "$CHEVRON_BIN" cat "$written/duckdb_variant.parquet" --unshred --format jsonl | "$CHEVRON_PYTHON" -c '

@@ -1,3 +1,3 @@
 # The packages that start goroutines, or use those that do.
-packages=$(.ci/core-packages '/internal/(scan|fetch|remote)\b')
+packages=$(.ci/core-packages '/internal/(exec|io)/')
 .ci/test-again -race -buildmode=default $packages

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/internal/base/names"
 )
 
 // ClientOptions configure a Client.

@@ -9,7 +9,7 @@ import (
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/reader"
 )
 

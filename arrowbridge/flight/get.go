@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/chevron/chevron/arrowbridge/internal/ipcsafe"
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/reader/storage"
 )
 

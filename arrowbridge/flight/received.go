@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 )
 
 // received is the rows of one DoGet: Arrow batches, or encoded groups.

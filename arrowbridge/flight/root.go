@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/internal/base/names"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -23,7 +23,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )

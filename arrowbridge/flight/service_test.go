@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testenv"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testenv"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/fetch"
+	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/exec/scan"
 )
 
 // pollInterval is how often a waiting Python program gets to run its signal handlers.
@@ -110,7 +110,7 @@ func goScan(text *C.char, handle *C.uintptr_t, message **C.char) C.int {
 	s := newStream()
 	code := withRequest(s.waiter, text, message, func(r *request) (err error) {
 		s.types, s.aheadBytes = r.exportTypes, min(s.aheadBytes, cmp.Or(r.MemoryLimit/8, s.aheadBytes))
-		s.source, err = r.open(s.ctx)
+		s.openScan, err = r.open(s.ctx)
 		return err
 	})
 	if code != 0 {

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chevron/chevron/internal/remote"
-	"github.com/chevron/chevron/internal/scan"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/io/remote"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
 )
 
 // Arrays are not exported by cdata. It leaves buffers unpinned, and its callback enters Go for every

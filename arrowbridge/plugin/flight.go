@@ -29,7 +29,7 @@ type flightAccess struct {
 	TLSCA string `json:"tls_ca"`
 }
 
-func (r *request) openFlight(ctx context.Context, address, path string) (*source, error) {
+func (r *request) openFlight(ctx context.Context, address, path string) (*openScan, error) {
 	known := request{
 		Path: r.Path, Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists,
 		exportTypes: r.exportTypes, flightAccess: r.flightAccess,
@@ -55,7 +55,7 @@ func (r *request) openFlight(ctx context.Context, address, path string) (*source
 		defer client.Close()
 		return nil, f.Err()
 	}
-	return &source{f, func() any { return map[string]int64{"rows_returned": f.returned.Load()} }, client.Close}, nil
+	return &openScan{f, func() any { return map[string]int64{"rows_returned": f.returned.Load()} }, client.Close}, nil
 }
 
 // flightRows asks for its rows at the first Next, since many a stream is opened only for its schema.

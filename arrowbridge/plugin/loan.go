@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/pool"
 )
 
 // scratch holds the arrays that an export has to build.

@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/exec/scan"
 )
 
 func nestedBatch(t *testing.T, mem memory.Allocator) arrow.RecordBatch {
@@ -91,11 +91,11 @@ func (panicking) Next() bool { panic("a bug") }
 
 func TestAPanicIsAnErrorThatStays(t *testing.T) {
 	s := newStream()
-	s.source = &source{batches: panicking{}}
+	s.openScan = &openScan{batches: panicking{}}
 	defer s.cancel()
 	var out cArray
 	require.ErrorIs(t, s.next(&out), scan.ErrPanic)
-	s.source = nil
+	s.openScan = nil
 	require.ErrorContains(t, s.next(&out), "a bug")
 }
 
@@ -103,7 +103,7 @@ func TestCancelFailsTheStream(t *testing.T) {
 	r, err := parseRequest(`{"path": "../../testdata/trips.parquet"}`)
 	require.NoError(t, err)
 	s := newStream()
-	s.source, err = r.open(s.ctx)
+	s.openScan, err = r.open(s.ctx)
 	require.NoError(t, err)
 	s.cancel()
 	assert.Equal(t, syscall.ECANCELED, errnoOf(s.next(&cArray{})))
@@ -125,7 +125,7 @@ func TestReadingAheadIsBoundedAndLeaksNothing(t *testing.T) {
 	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	rows := endless{batch: nestedBatch(t, mem), given: new(atomic.Int64)}
 	s := newStream()
-	s.source, s.aheadBytes = &source{batches: rows, close: func() error { return nil }}, 1
+	s.openScan, s.aheadBytes = &openScan{batches: rows, close: func() error { return nil }}, 1
 	var out cArray
 	require.NoError(t, s.next(&out))
 	const takenQueuedAndWaiting = 3

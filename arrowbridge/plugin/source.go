@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
@@ -23,8 +23,8 @@ type batches interface {
 	Release()
 }
 
-// source is an open scan.
-type source struct {
+// openScan is a scan and what ends it.
+type openScan struct {
 	batches
 	stats func() any
 	close func() error // follows Release
@@ -46,7 +46,7 @@ func (r *request) dataset(ctx context.Context) (*reader.Dataset, []reader.ScanOp
 	return d, options, err
 }
 
-func (r *request) open(ctx context.Context) (*source, error) {
+func (r *request) open(ctx context.Context) (*openScan, error) {
 	if match := flightURL.FindStringSubmatch(r.Paths[0]); match != nil {
 		return r.openFlight(ctx, match[1], match[2])
 	}
@@ -59,7 +59,7 @@ func (r *request) open(ctx context.Context) (*source, error) {
 		defer d.Close()
 		return nil, requestError{err}
 	}
-	return &source{scan, func() any { return scan.Stats() }, d.Close}, nil
+	return &openScan{scan, func() any { return scan.Stats() }, d.Close}, nil
 }
 
 // description is a scan's schema in words.

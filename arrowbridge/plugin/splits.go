@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/chevron/chevron/internal/dataset"
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
@@ -80,7 +80,7 @@ func (r *request) learnLayout(ctx context.Context, d *reader.Dataset) (layout, e
 	if l.Schema = stream.Bytes(); l.PartitionBase != nil {
 		return l, nil
 	}
-	files, base, err := dataset.Find(ctx, storage.Default(), r.Paths, nil)
+	files, base, err := source.Find(ctx, storage.Default(), r.Paths, nil)
 	l.PartitionBase = &base
-	return l, errors.Join(err, dataset.Close(files))
+	return l, errors.Join(err, source.Close(files))
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/chevron/chevron/internal/scan"
+	"github.com/chevron/chevron/internal/exec/scan"
 )
 
 // How far a stream exports ahead of its consumer.
@@ -22,7 +22,7 @@ const aheadBatches, aheadBytes = 256, 16 << 20
 // batches as they come, and the consumer finds several each time that it runs.
 type stream struct {
 	waiter
-	*source
+	*openScan
 	types      exportTypes
 	aheadBytes int64
 

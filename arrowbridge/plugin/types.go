@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/convert"
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/convert"
 )
 
 // exportTypes replaces the types that some consumers of a C stream get wrong. Polars reads wrong values

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chevron/chevron/arrowbridge"
-	"github.com/chevron/chevron/internal/atomicfile"
+	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
 )
 
 func newExportCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/render"
+	"github.com/chevron/chevron/cmd/chevron/internal/render"
 )
 
 // linesOf returns the rows of an IPC stream as JSON Lines, and its schema.

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
-	"github.com/chevron/chevron/internal/atomicfile"
 )
 
 func newHybridCommand() *cobra.Command {

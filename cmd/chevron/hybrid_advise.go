@@ -12,7 +12,7 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 )
 

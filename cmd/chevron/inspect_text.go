@@ -12,7 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/chevron/chevron/internal/render"
+	"github.com/chevron/chevron/cmd/chevron/internal/render"
 	"github.com/chevron/chevron/reader"
 )
 

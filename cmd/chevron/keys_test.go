@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/chevron/chevron/internal/testenv"
+	"github.com/chevron/chevron/internal/testing/testenv"
 )
 
 // The keys that apache/parquet-testing publishes for its files.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chevron/chevron/internal/render"
+	"github.com/chevron/chevron/cmd/chevron/internal/render"
 	"github.com/chevron/chevron/reader"
 )
 

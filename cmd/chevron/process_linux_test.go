@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 )
 
 // stallingURL serves a file of two rows whose footer can be read at once, and whose pages only after release.

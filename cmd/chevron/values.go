@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // parsedFlag hands each use of a flag to a function. Its error makes the call a wrong one.

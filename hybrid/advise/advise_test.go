@@ -13,7 +13,7 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile"
 )
 
 func keys(numbers ...int64) (keys []hybrid.Key) {

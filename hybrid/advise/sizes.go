@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/chevron/chevron/hybrid"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/packed"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/packed"
 )
 
 // Sizes holds what each key of a map costs: the uncompressed bytes of its in-map bits and values.

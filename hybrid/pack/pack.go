@@ -14,10 +14,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/chevron/chevron/hybrid"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/packed"
 	"github.com/chevron/chevron/internal/write"
 	"github.com/chevron/chevron/thriftgen"
 )

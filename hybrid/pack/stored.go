@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/hybrid"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/format/packed"
 )
 
 // ownFields is the number of stored fields before the table's columns.

@@ -11,14 +11,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/write"
 	"github.com/chevron/chevron/thriftgen"
 )

@@ -10,14 +10,14 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/packed"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // ErrNotHybrid says that a file is ordinary Parquet.

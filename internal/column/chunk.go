@@ -6,10 +6,10 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // Stored describes a leaf's pages. It names no file and no footer, so the pages may come from anywhere.

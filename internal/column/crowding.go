@@ -3,7 +3,7 @@ package column
 import (
 	"errors"
 
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 )
 
 // Loaded pages get half of the memory limit. A page past that is loaded only by the one goroutine that

@@ -3,8 +3,8 @@ package column
 import (
 	"errors"
 
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/column/decode"
 )
 
 // cursor is a reader's place among the pages of its task. It keeps that place from one task to the

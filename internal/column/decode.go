@@ -3,8 +3,8 @@ package column
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // Decode reads rows of a node from the pages of its leaves, with no scan, on the caller's goroutine.

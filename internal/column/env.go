@@ -10,11 +10,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/levels"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/stats"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/base/stats"
+	"github.com/chevron/chevron/internal/column/levels"
 )
 
 // Env is what the columns of one scan share.

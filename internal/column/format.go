@@ -3,9 +3,9 @@ package column
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/convert"
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/column/convert"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/thriftgen"
 )
 

@@ -4,9 +4,9 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/levels"
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/kernels"
 )
 

@@ -4,9 +4,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/levels"
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/kernels"
 )
 

@@ -8,12 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/testfile"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/thriftgen"
 )
 

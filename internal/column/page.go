@@ -6,10 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/levels"
-	"github.com/chevron/chevron/internal/page"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/column/levels"
+	"github.com/chevron/chevron/internal/format/page"
 )
 
 // errVoid says that a page disproves the row numbers that an index or a header gave it.

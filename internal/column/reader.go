@@ -4,11 +4,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/levels"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/column/levels"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // Mode frees a reader from its node's type, for callers that have no stream schema to keep.

@@ -9,10 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/detect"
-	"github.com/chevron/chevron/internal/decode"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/thriftgen"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/footer"
+	"github.com/chevron/chevron/internal/format/footer"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 

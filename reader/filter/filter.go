@@ -26,7 +26,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/chevron/chevron/internal/expr"
+	"github.com/chevron/chevron/internal/query/expr"
 )
 
 // Expr is a condition on a row. It is immutable, and any number of scans may share it.

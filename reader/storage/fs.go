@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chevron/chevron/internal/names"
+	"github.com/chevron/chevron/internal/base/names"
 )
 
 // FS returns a store of the files in fsys, and of nothing else: with the FS of an [os.Root], no name

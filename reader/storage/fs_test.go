@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/errs"
+	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/reader/storage"
 )
 

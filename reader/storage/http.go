@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/io/remote"
 )
 
 // Retries says how a remote store meets faults: answers of 408, 429 and 5xx, broken connections,

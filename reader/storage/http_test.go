@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testing/testserver"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/chevron/chevron/internal/spool"
+	"github.com/chevron/chevron/internal/io/spool"
 )
 
 // FromBytes returns an object that reads data where it lies. The caller must not change data.

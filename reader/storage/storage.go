@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/chevron/chevron/internal/errs"
-	"github.com/chevron/chevron/internal/names"
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/io/remote"
 )
 
 // ErrChanged reports that an object is no longer the version that was opened or listed.

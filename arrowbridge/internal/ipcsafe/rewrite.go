@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
 )
 
 // rewriter copies the arrays that the encoder mishandles into a form that it does not.

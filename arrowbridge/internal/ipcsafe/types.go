@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/chevron/chevron/internal/schema"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // contains reports whether t is, or holds at any depth, a type with one of these ids.

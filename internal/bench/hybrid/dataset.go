@@ -13,9 +13,9 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/schema"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 )
 

@@ -18,9 +18,9 @@ import (
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/hybrid/project"
-	"github.com/chevron/chevron/internal/codec"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/codec"
 	"github.com/chevron/chevron/thriftgen"
 )
 

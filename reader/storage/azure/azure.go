@@ -21,7 +21,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/io/remote"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/internal/testserver"
-	"github.com/chevron/chevron/internal/testserver/storetest"
+	"github.com/chevron/chevron/internal/testing/testserver"
+	"github.com/chevron/chevron/internal/testing/testserver/storetest"
 	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/reader/storage/azure"
 )

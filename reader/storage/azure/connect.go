@@ -13,7 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/io/remote"
 )
 
 // accountHost matches an account, alone or with the domain of one of Azure's clouds or of OneLake.

@@ -23,7 +23,7 @@ import (
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/io/remote"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -29,7 +29,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/chevron/chevron/internal/remote"
+	"github.com/chevron/chevron/internal/io/remote"
 	"github.com/chevron/chevron/reader/storage"
 )
 

@@ -9,11 +9,11 @@ import (
 	"os"
 
 	"github.com/chevron/chevron/detect"
+	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/bench"
-	"github.com/chevron/chevron/internal/footer"
-	"github.com/chevron/chevron/internal/limits"
-	"github.com/chevron/chevron/internal/page"
-	"github.com/chevron/chevron/internal/pool"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/reader"
 )
 

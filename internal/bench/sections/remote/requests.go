@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/bench"
-	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testing/testserver"
 )
 
 func countRequests(r *bench.Run) error {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/chevron/chevron/internal/bench"
-	"github.com/chevron/chevron/internal/testserver"
+	"github.com/chevron/chevron/internal/testing/testserver"
 	"github.com/chevron/chevron/reader"
 	_ "github.com/chevron/chevron/reader/storage/s3"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/bench"
-	"github.com/chevron/chevron/internal/pool"
-	"github.com/chevron/chevron/internal/take"
 	"github.com/chevron/chevron/kernels"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"

@@ -1,0 +1,138 @@
+package take
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/arrays/strarray"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
+)
+
+func (k *taker) dictionary(r *result, t *arrow.DictionaryType, parts []arrow.ArrayData, p *picks) (err error) {
+	width := t.IndexType.(arrow.FixedWidthDataType).BitWidth() / 8
+	codes := k.fixed(parts, width, p)
+	r.buffers = append(r.buffers, k.mem.Finish(codes))
+	dictionaries := make([]arrow.ArrayData, len(parts))
+	for i, part := range parts {
+		dictionaries[i] = part.Dictionary()
+	}
+	var entries picks
+	defer entries.release()
+	switch {
+	case slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return d != dictionaries[0] }):
+		recodes := k.merge(&entries, dictionaries, p.zeros)
+		if bits := 8*width - signBits(t.IndexType); bits < 63 && entries.n > 1<<bits {
+			return errs.Limit("merged dictionaries have %d values, too many for %s indices", entries.n, t.IndexType)
+		}
+		recode(codes.Bytes, width, recodes, p.all(k.mem))
+	case len(parts) > 0 && (dictionaries[0].Len() > 0 || !p.zeros):
+		r.dictionary = dictionaries[0]
+		r.dictionary.Retain()
+		return nil
+	default:
+		k.merge(&entries, nil, p.zeros)
+	}
+	r.dictionary, err = k.take(t.ValueType, dictionaries, &entries)
+	return err
+}
+
+func signBits(t arrow.DataType) int {
+	if arrow.IsSignedInteger(t.ID()) {
+		return 1
+	}
+	return 0
+}
+
+// merge picks the distinct values of the dictionaries in order, and returns each one's new codes.
+// With needZero, it sees to it that code 0 has a value.
+func (k *taker) merge(entries *picks, dictionaries []arrow.ArrayData, needZero bool) [][]int {
+	total := 1
+	for _, d := range dictionaries {
+		total += d.Len()
+	}
+	entries.reserve(total, k.mem)
+	recodes, seen := make([][]int, len(dictionaries)), map[string]int{}
+	for part, d := range dictionaries {
+		if part > 0 && d == dictionaries[part-1] {
+			recodes[part] = recodes[part-1]
+			continue
+		}
+		recodes[part] = make([]int, d.Len())
+		value, valid := ValueBytes(d), []uint64(nil)
+		if hasNulls(d) {
+			valid = wordsOf(d, 0)
+		}
+		for i := range d.Len() {
+			if value != nil && (valid == nil || bit(valid, d.Offset()+i) != 0) {
+				if code, ok := seen[string(value(i))]; ok {
+					recodes[part][i] = code
+					continue
+				}
+				seen[string(value(i))] = entries.n
+			}
+			recodes[part][i] = entries.n
+			entries.add(part, i, 1)
+		}
+	}
+	if needZero && entries.n == 0 {
+		entries.add(zeroRows, 0, 1)
+	}
+	return recodes
+}
+
+func recode(codes []byte, width int, recodes [][]int, spans []span) {
+	switch width {
+	case 1:
+		recodeAs[uint8](codes, recodes, spans)
+	case 2:
+		recodeAs[uint16](codes, recodes, spans)
+	case 4:
+		recodeAs[uint32](codes, recodes, spans)
+	default:
+		recodeAs[uint64](codes, recodes, spans)
+	}
+}
+
+func recodeAs[T uint8 | uint16 | uint32 | uint64](buffer []byte, recodes [][]int, spans []span) {
+	codes := pool.As[T](buffer)
+	for _, s := range spans {
+		for i, code := range codes[:s.n] {
+			codes[i] = 0 // for filler, and for whatever a null slot held
+			if s.part >= 0 && uint64(code) < uint64(len(recodes[s.part])) {
+				codes[i] = T(recodes[s.part][code])
+			}
+		}
+		codes = codes[s.n:]
+	}
+}
+
+// ValueBytes returns a function that gives the bytes of d's i-th value, which must not be null.
+// It serves strings and binary in every layout, dictionaries of them, and fixed-width types other
+// than booleans. For other types it is nil.
+func ValueBytes(d arrow.ArrayData) func(i int) []byte {
+	first := d.Offset()
+	switch t := d.DataType().(type) {
+	case *arrow.DictionaryType:
+		entry, codes := ValueBytes(d.Dictionary()), bytesOf(d, 1)
+		if entry == nil {
+			return nil
+		}
+		width := t.IndexType.(arrow.FixedWidthDataType).BitWidth() / 8
+		return func(i int) []byte {
+			code := 0
+			for k, b := range codes[(first+i)*width:][:width] {
+				code |= int(b) << (8 * k)
+			}
+			return entry(code)
+		}
+	case *arrow.BooleanType:
+		return nil
+	case arrow.BinaryDataType, arrow.FixedWidthDataType:
+		values := strarray.Of(d)
+		return func(i int) []byte { return values.At(first + i) }
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,182 @@
+package convert
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// Decimal writes one big-endian two's complement value as len(dst) little-endian bytes.
+func Decimal(dst, bigEndian []byte) error {
+	var sign byte
+	if len(bigEndian) > 0 {
+		sign = byte(int8(bigEndian[0]) >> 7)
+	}
+	for ; len(bigEndian) > len(dst); bigEndian = bigEndian[1:] {
+		if bigEndian[0] != sign || (bigEndian[1]^sign)&0x80 != 0 {
+			return errs.Corrupt("a decimal value does not fit in %d bytes", len(dst))
+		}
+	}
+	n := copy(dst, bigEndian)
+	slices.Reverse(dst[:n])
+	for i := n; i < len(dst); i++ {
+		dst[i] = sign
+	}
+	return nil
+}
+
+// decimals returns a conversion that also holds each value to the type's precision.
+func decimals(physical thriftgen.Type, stored int, t arrow.DecimalType) Func {
+	width, precision := t.BitWidth()/8, int(t.GetPrecision())
+	switch {
+	case physical == thriftgen.Type_INT32 && width == 16:
+		return func(dst, src []byte) error { return widen[int32](dst, src, precision) }
+	case physical == thriftgen.Type_INT64 && width == 16:
+		return func(dst, src []byte) error { return widen[int64](dst, src, precision) }
+	}
+	return func(dst, src []byte) error {
+		n, done := len(src)/stored, 0
+		if physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY && width == 16 && stored <= 16 {
+			done = reverse128(dst, src, stored)
+		} else if physical != thriftgen.Type_FIXED_LEN_BYTE_ARRAY && width == stored {
+			done = copy(dst, src) / stored
+		}
+		var scratch [12]byte
+		for i := done; i < n; i++ {
+			value := src[i*stored:][:stored]
+			if physical != thriftgen.Type_FIXED_LEN_BYTE_ARRAY {
+				value = append(scratch[:0], value...)
+				slices.Reverse(value)
+			}
+			if err := Decimal(dst[i*width:][:width], value); err != nil {
+				return err
+			}
+		}
+		return CheckPrecision(dst[:n*width], t)
+	}
+}
+
+// widen sign-extends integers to 128 bits.
+func widen[T int32 | int64](dst, src []byte, precision int) error {
+	in := pool.As[T](src)
+	out := pool.As[[2]int64](dst)[:len(in)]
+	largest := largestOf(precision)
+	for i, stored := range in {
+		v := int64(stored)
+		out[i] = [2]int64{v, v >> 63}
+		if uint64(v)+largest > 2*largest && precision < 19 {
+			return tooManyDigits(precision)
+		}
+	}
+	return nil
+}
+
+// reverse128 converts the values that it can load in whole words, and returns how many they are.
+// A value of up to 8 bytes is the top of the word that starts with it, so an arithmetic shift
+// both drops the next value's bytes and extends the sign. A longer one has its last 8 bytes as
+// its low word.
+func reverse128(dst, src []byte, stored int) int {
+	if len(src) < 8 {
+		return 0
+	}
+	out := pool.As[[2]int64](dst)[:min(len(src)/stored, (len(src)-8)/stored+1)]
+	shift := uint(-8*stored) & 63
+	if stored <= 8 {
+		for i := range out {
+			v := int64(binary.BigEndian.Uint64(src[i*stored:])) >> shift
+			out[i] = [2]int64{v, v >> 63}
+		}
+		return len(out)
+	}
+	for i := range out {
+		value := src[i*stored:][:stored]
+		out[i] = [2]int64{int64(binary.BigEndian.Uint64(value[stored-8:])), int64(binary.BigEndian.Uint64(value)) >> shift}
+	}
+	return len(out)
+}
+
+// powers holds 10^0 to 10^76 as little-endian words.
+var powers = func() (powers [77][4]uint64) {
+	power := big.NewInt(1)
+	for i := range powers {
+		for k, word := range power.Bits() {
+			powers[i][k] = uint64(word)
+		}
+		power.Mul(power, big.NewInt(10))
+	}
+	return powers
+}()
+
+// largestOf returns the largest value of a precision that fits in an int64.
+func largestOf(precision int) uint64 {
+	if precision > 18 {
+		return math.MaxInt64
+	}
+	return powers[precision][0] - 1
+}
+
+// CheckPrecision returns an error if one of the Arrow values has more digits than t allows.
+// Arrow's consumers assume that none has.
+func CheckPrecision(values []byte, t arrow.DecimalType) error {
+	precision, ok := int(t.GetPrecision()), false
+	switch t.BitWidth() {
+	case 32:
+		ok = within(pool.As[int32](values), largestOf(precision))
+	case 64:
+		ok = within(pool.As[int64](values), largestOf(precision))
+	case 128:
+		ok = within128(pool.As[[2]uint64](values), &powers[precision])
+	default:
+		ok = within256(pool.As[[4]uint64](values), &powers[precision])
+	}
+	if !ok {
+		return tooManyDigits(precision)
+	}
+	return nil
+}
+
+func tooManyDigits(precision int) error {
+	return errs.Corrupt("a decimal value has more digits than the column's precision, %d", precision)
+}
+
+func within[T int32 | int64](values []T, largest uint64) bool {
+	return !slices.ContainsFunc(values, func(v T) bool { return uint64(v)+largest > 2*largest })
+}
+
+// within128 subtracts each magnitude from power - 1, which borrows if it is too large. A negative v
+// has the magnitude ^v + 1, so the sign is both the mask and the first borrow. Up to 10^38, the
+// low word of power is not zero.
+func within128(values [][2]uint64, power *[4]uint64) bool {
+	low, high := power[0], power[1]
+	var over uint64
+	for _, v := range values {
+		sign := uint64(int64(v[1]) >> 63)
+		_, borrow := bits.Sub64(low-1, v[0]^sign, sign&1)
+		_, borrow = bits.Sub64(high, v[1]^sign, borrow)
+		over |= borrow
+	}
+	return over == 0
+}
+
+func within256(values [][4]uint64, power *[4]uint64) bool {
+	for _, v := range values {
+		sign := uint64(int64(v[3]) >> 63)
+		carry, borrow := sign&1, uint64(0)
+		for k, word := range v {
+			word, carry = bits.Add64(word^sign, 0, carry)
+			_, borrow = bits.Sub64(word, power[k], borrow)
+		}
+		if borrow == 0 {
+			return false
+		}
+	}
+	return true
+}

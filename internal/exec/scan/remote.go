@@ -1,0 +1,78 @@
+package scan
+
+import (
+	"errors"
+
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/query/plan"
+)
+
+// planAside plans a row group on a goroutine of its own, and keeps its place in the order. The bytes that
+// such groups may fetch stay within the fetcher's budget, so that a later one takes none from an earlier.
+func (s *Scan) planAside(planner *plan.Planner, f *plan.File, index int, bytes int64, file *users) {
+	bytes = min(bytes, s.fetchBudget())
+	if s.aside.Acquire(s.ctx, bytes) != nil {
+		return
+	}
+	file.count.Add(1)
+	later := make(chan planned, 1)
+	s.running.Go(func() {
+		var p planned
+		p.err = Guard(func() (err error) { p.Group, err = planner.Plan(f, index); return err })
+		p.users = newUsers(func() {
+			if p.Group != nil {
+				p.Close()
+			}
+			s.aside.Release(bytes)
+			file.leave()
+		})
+		if p.Group == nil {
+			p.users.leave()
+			p.users = nil
+		}
+		later <- p
+	})
+	s.send(planned{later: later})
+}
+
+// fetchBudget is an eighth of the limit, or more of one so small that requests would be tiny.
+func (s *Scan) fetchBudget() int64 {
+	return max(s.Env.MemoryLimit/8, min(s.Env.MemoryLimit/4, 8<<20))
+}
+
+// resolved waits for a group that is planned aside.
+func (p planned) resolved() planned {
+	if p.later != nil {
+		return <-p.later
+	}
+	return p
+}
+
+var errDense = errors.New("most pages have a row that passes")
+
+// probe is the planner's plan.Probe. A failure is left for the scan proper to meet, in its place.
+func (s *Scan) probe(f *plan.File) (spans []plan.Span, sparse bool) {
+	var rows, covered int64
+	for _, span := range f.Rows {
+		rows += span.To - span.From
+	}
+	env := &column.Env{Mem: s.Env.Mem.Recycling(), Limits: s.Env.Limits, MemoryLimit: s.Env.MemoryLimit / 8}
+	inner := Start(s.ctx, One(f), Config{Env: env, Workers: 1, BatchBytes: s.BatchBytes, Sink: func(_ int, b plan.Batch) error {
+		for at := b.Rows.Find(0, 0); at < b.Rows.N; at = b.Rows.Find(at+1, 0) {
+			before, last := len(spans), int64(0)
+			if before > 0 {
+				last = spans[before-1].To
+			}
+			if spans = plan.Cover(spans, b.Rows.First+int64(at)); len(spans) == before {
+				covered += spans[before-1].To - last
+			}
+		}
+		if covered > rows/2 {
+			return errDense
+		}
+		return nil
+	}})
+	defer inner.Close()
+	_, _, err := inner.Next()
+	return spans, err == nil
+}

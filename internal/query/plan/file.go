@@ -1,0 +1,145 @@
+// Package plan decides what a scan reads of each file: it prunes row groups and pages, says which
+// bytes to fetch, and cuts what is left into tasks.
+package plan
+
+import (
+	"sort"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/prune"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// Span is the rows from From up to To.
+type Span = prune.Span
+
+// File is what a scan reads of one Parquet file. Its rows are the file's own, numbered from 0.
+type File struct {
+	Name   string // for errors
+	Path   string // as it was opened
+	Footer *footer.File
+	Object storage.Object
+
+	Columns []*schema.Node
+	// Modes has one for each column, or is nil.
+	Modes []column.Mode
+	// Filter is nil if every row passes.
+	Filter *Filter
+	// Rows are the rows to consider, ascending.
+	Rows []Span
+	// Mask, unless nil, clears the bits of rows to drop, among the n from first. Workers call it at once.
+	Mask func(keep []uint64, first int64, n int)
+
+	// BatchRows, if set, takes the place of the scan's.
+	BatchRows int
+	// PageBatches ends a batch at the end of each page of the largest column.
+	PageBatches bool
+	// WholePages reads all of each page of the largest column that pruning leaves, and tests no row.
+	WholePages bool
+
+	// Finish, unless nil, turns each decoded batch into the batches that the scan returns. Workers call
+	// it at once. It takes over the batch's arrays, and emit takes over those that it is given.
+	Finish func(b Batch, mem *pool.Pool, emit func(Batch) error) error
+	// Done, unless nil, is called once when the scan has no more use for Object.
+	Done func()
+
+	resolved atomic.Pointer[unfolding] // of a hybrid file, once the planner has met it
+}
+
+// Whole returns the span of all of a file's rows.
+func Whole(f *footer.File) []Span { return []Span{{From: 0, To: f.NumRows}} }
+
+// Batch is decoded rows.
+type Batch struct {
+	Columns []arrow.ArrayData
+	Len     int
+	// Rows says which of the file's rows they are. Its mask lasts only for the call that it is passed to.
+	Rows column.Rows
+}
+
+// Release releases the batch's arrays.
+func (b Batch) Release() {
+	for _, data := range b.Columns {
+		data.Release()
+	}
+}
+
+// Filter is a bound predicate, and the column that each of its terms reads.
+type Filter struct {
+	Root    *predicate.Node
+	Columns map[*predicate.Node]*schema.Node
+}
+
+// NewFilter finds the columns of a predicate that was bound to the types that s gives under o.
+func NewFilter(root *predicate.Node, s *schema.Schema, o schema.Options) (*Filter, error) {
+	f := &Filter{Root: root, Columns: map[*predicate.Node]*schema.Node{}}
+	for _, term := range root.Terms() {
+		top, err := s.SelectPath(term.Path, schema.Options{StringsAsBinary: o.StringsAsBinary, Int96Unit: o.Int96Unit})
+		if err != nil {
+			return nil, err
+		}
+		for _, leaf := range top.Leaves() {
+			leaf.Field.Type = column.Transient(leaf.Field.Type)
+		}
+		keepAllKeys(top)
+		top.Retype()
+		f.Columns[term] = top
+	}
+	return f, nil
+}
+
+// keepAllKeys spares a copy of a map that the term will search anyway.
+func keepAllKeys(n *schema.Node) {
+	n.Keys = nil
+	for _, child := range n.Children {
+		keepAllKeys(child)
+	}
+}
+
+// Window is an offset and a limit, which a scan that drops no row can apply before it reads.
+type Window struct{ Skip, Take int64 }
+
+// Clip returns the rows of spans that lie in the window, and moves the window past them.
+func (w *Window) Clip(spans []Span) []Span {
+	var inside []Span
+	for _, s := range spans {
+		skip := min(w.Skip, s.To-s.From)
+		take := min(w.Take, s.To-s.From-skip)
+		w.Skip, w.Take = w.Skip-skip, w.Take-take
+		if take > 0 {
+			inside = append(inside, Span{From: s.From + skip, To: s.From + skip + take})
+		}
+	}
+	return inside
+}
+
+// Intersect returns the rows that lie in both a and b.
+func Intersect(a, b []Span) []Span {
+	var both []Span
+	for _, s := range b {
+		first := sort.Search(len(a), func(i int) bool { return a[i].To > s.From })
+		for _, t := range a[first:] {
+			if t.From >= s.To {
+				break
+			}
+			if from, to := max(s.From, t.From), min(s.To, t.To); from < to {
+				both = append(both, Span{From: from, To: to})
+			}
+		}
+	}
+	return both
+}
+
+func rowsIn(spans []Span) (n int64) {
+	for _, s := range spans {
+		n += s.To - s.From
+	}
+	return n
+}

@@ -1,0 +1,232 @@
+package plan
+
+import (
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/stats"
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/page"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/query/prune"
+)
+
+// Planner plans the row groups of one scan.
+type Planner struct {
+	Env       *column.Env
+	Fetcher   *fetch.Fetcher
+	NoPruning bool
+	// BatchRows is 0 if the caller leaves it to the planner.
+	BatchRows  int
+	BatchBytes int64
+	Probe      Probe
+
+	probing sync.Mutex
+	misses  atomic.Int32 // of late fetching, less its hits
+}
+
+// Group is what is left to read of one row group.
+type Group struct {
+	File     *File
+	Index    int
+	FirstRow int64
+	// Filter is what is left to test, or nil, and Terms its terms.
+	Filter *predicate.Node
+	Terms  []*predicate.Node
+	Sizes
+
+	rows   int64
+	spans  []Span // not yet cut, in the group's rows
+	reader *fetch.Reader
+	chunks []*column.Chunk
+	slots  []*column.Chunk // for each leaf of each of the file's columns, then of each term's
+	lead   int             // the slot of the largest chunk, at whose pages tasks end
+
+	covered int // the chunks whose pages are counted to the end of the next task
+}
+
+// Close releases the group, once its tasks have finished.
+func (g *Group) Close() {
+	for _, c := range g.chunks {
+		c.Close()
+	}
+	g.reader.Close()
+}
+
+// Place adds the file and the row group to an error.
+func (g *Group) Place(err error) error { return errs.InFile(errs.InGroup(err, g.Index), g.File.Name) }
+
+// Plan returns the work in a row group, or nil if there is none.
+func (p *Planner) Plan(f *File, index int) (*Group, error) {
+	meta := &f.Footer.RowGroups[index]
+	spans := Intersect(f.Rows, []Span{{From: meta.FirstRow, To: meta.FirstRow + meta.NumRows}})
+	if len(spans) == 0 {
+		return nil, nil
+	}
+	for i := range spans {
+		spans[i].From -= meta.FirstRow
+		spans[i].To -= meta.FirstRow
+	}
+	p.Env.Stats.RowsConsidered.Add(rowsIn(spans))
+	g := &Group{File: f, Index: index, FirstRow: meta.FirstRow, rows: meta.NumRows, spans: spans, reader: p.Fetcher.Reader(f.Object)}
+	narrow, open := p.prune, p.openChunks
+	if f.Footer.Packed != nil && (len(f.Columns) > 0 || f.Filter != nil) { // counting rows needs only the footer
+		narrow, open = p.pruneHybrid, p.lower
+	}
+	err := narrow(g)
+	if err == nil && len(g.spans) > 0 {
+		if err = open(g); err == nil {
+			p.Env.Stats.RowGroups.Add(1)
+			return g, nil
+		}
+	}
+	g.Close()
+	return nil, g.Place(err)
+}
+
+// prune narrows the group's rows and its filter, by the cheapest evidence first.
+func (p *Planner) prune(g *Group) (err error) {
+	filter, s := g.File.Filter, &p.Env.Stats
+	if filter == nil {
+		return nil
+	}
+	left, by := filter.Root, &s.Statistics
+	if !p.NoPruning {
+		judge := g.File.judge(g.Index, g.reader)
+		if left = judge.Statistics(left); undecided(left) {
+			if left, err = judge.Bloom(left); err != nil {
+				return err
+			}
+			by = &s.Bloom
+		}
+		if undecided(left) {
+			g.wantIndexes(left)
+			possible, err := judge.Pages(left)
+			if err != nil {
+				return err
+			}
+			by, possible = &s.PageIndex, Intersect(g.spans, possible)
+			if len(possible) == 0 {
+				left = predicate.Constant(false)
+			} else {
+				by.Rows.Add(rowsIn(g.spans) - rowsIn(possible))
+				g.spans = possible
+			}
+		}
+		if undecided(left) && g.dearToOpen() {
+			left, by = p.byDictionaries(g, judge, left), &s.Dictionary
+		}
+	}
+	if left.Op == predicate.False {
+		g.drop(by)
+	} else if undecided(left) && !g.File.WholePages {
+		g.Filter, g.Terms = left, left.Terms()
+		if !p.NoPruning {
+			p.fetchLate(g, left)
+		}
+	}
+	return nil
+}
+
+// judge returns a row group for pruning by the file's filter. Statistics need no reader.
+func (f *File) judge(index int, r io.ReaderAt) prune.Group {
+	return prune.Group{Footer: f.Footer, Index: index, R: r, Leaf: func(term *predicate.Node) *schema.Node {
+		return column.TestedLeaf(f.Filter.Columns[term], term)
+	}}
+}
+
+func undecided(n *predicate.Node) bool { return n.Op != predicate.True && n.Op != predicate.False }
+
+// drop rules the whole group out, and credits the step that did.
+func (g *Group) drop(by *stats.Saved) {
+	by.RowGroups.Add(1)
+	by.Rows.Add(rowsIn(g.spans))
+	g.spans, g.Terms = nil, g.File.Filter.Root.Terms()
+	by.Bytes.Add(sum(g.rangesOf(g.leaves())))
+}
+
+// leaves lists the leaf of each slot.
+func (g *Group) leaves() (leaves []*schema.Node) {
+	for _, top := range g.File.Columns {
+		leaves = append(leaves, top.Leaves()...)
+	}
+	for _, term := range g.Terms {
+		leaves = append(leaves, g.File.Filter.Columns[term].Leaves()...)
+	}
+	return leaves
+}
+
+// Selective reports whether the group's tasks must work out which of their rows to keep.
+func (g *Group) Selective() bool { return g.Filter != nil || g.File.Mask != nil }
+
+// openChunks makes one chunk for each leaf, however many readers it has, and asks for its bytes.
+func (p *Planner) openChunks(g *Group) error {
+	var (
+		leaves  []*schema.Node
+		metas   []*footer.Chunk
+		slots   []int
+		byIndex = map[int]int{}
+		indexes []footer.Range
+	)
+	partial := rowsIn(g.spans) < g.rows
+	skipping := (partial || g.Selective()) && !p.NoPruning
+	trusted := skipping && prune.PagesStartRows(g.File.Footer.Writer)
+	// The offset index is read where it saves more than walking the headers costs.
+	indexed := func(leaf *schema.Leaf) bool {
+		if leaf.MaxRep > 0 {
+			return trusted
+		}
+		return skipping && partial
+	}
+	for _, leaf := range g.leaves() {
+		at, ok := byIndex[leaf.Leaf.Index]
+		if !ok {
+			meta, err := g.File.Footer.Chunk(g.Index, leaf.Leaf.Index)
+			if err != nil {
+				return errs.InColumn(err, leaf.Leaf.Path)
+			}
+			at = len(leaves)
+			byIndex[leaf.Leaf.Index], leaves, metas = at, append(leaves, leaf), append(metas, meta)
+			if indexed(leaf.Leaf) && meta.OffsetIndex.Length > 0 {
+				indexes = append(indexes, meta.OffsetIndex)
+			}
+		}
+		slots = append(slots, at)
+	}
+	g.reader.Want(indexes)
+
+	var wanted []footer.Range
+	for i, leaf := range leaves {
+		meta := metas[i]
+		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, TrustHeaders: trusted, Source: page.Source{
+			R: g.reader, Start: meta.Start, End: meta.End, Limit: meta.Limit,
+			NumValues: meta.NumValues, Codec: meta.Codec, Cipher: meta.Cipher,
+		}}
+		var err error
+		if indexed(leaf.Leaf) {
+			if stored.Locations, err = meta.ReadOffsetIndex(g.reader); err != nil {
+				return errs.InColumn(err, leaf.Leaf.Path)
+			}
+		}
+		chunk, err := column.NewChunk(p.Env, leaf, stored)
+		if err != nil {
+			return err
+		}
+		g.chunks = append(g.chunks, chunk)
+		if g.reader.Remote() {
+			wanted = appendRanges(wanted, meta, stored.Locations, g.spans, chunk.Repeated())
+		}
+	}
+	g.reader.Want(wanted)
+	for _, at := range slots {
+		g.slots = append(g.slots, g.chunks[at])
+	}
+	g.lead = slices.Index(slots, p.size(g, metas))
+	return nil
+}

@@ -1,0 +1,103 @@
+// Package prune rules out row groups and pages by their statistics, page indexes and Bloom filters.
+//
+// It only ever saves work. trust.go decides which statistics to believe; a doubtful one is ignored.
+package prune
+
+import (
+	"io"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/schema"
+)
+
+// Group is a row group.
+type Group struct {
+	Footer *footer.File
+	Index  int
+	R      io.ReaderAt
+	// Leaf returns the node at the end of a term's path, or nil.
+	Leaf func(term *predicate.Node) *schema.Node
+}
+
+// column is a chunk that holds exactly the values that a term tests, one for each row.
+type column struct {
+	*footer.Chunk
+	trust
+	node *schema.Node
+	test *predicate.Test
+}
+
+// column returns nil if the term has no such chunk. Reading a damaged chunk reports it later.
+func (g Group) column(term *predicate.Node) *column {
+	node := g.Leaf(term)
+	if node == nil || node.Leaf == nil || node.Leaf.MaxRep > 0 || !term.Test.Suits(node.Field.Type) {
+		return nil
+	}
+	chunk, err := g.Footer.Chunk(g.Index, node.Leaf.Index)
+	if err != nil || chunk.NumValues != g.rows() {
+		return nil
+	}
+	return &column{chunk, trustIn(g.Footer, node), node, term.Test}
+}
+
+func (g Group) rows() int64 { return g.Footer.RowGroups[g.Index].NumRows }
+
+func (g Group) place(err error, c *column) error {
+	return errs.InGroup(errs.InColumn(err, c.node.Leaf.Path), g.Index)
+}
+
+// Statistics returns what is left to test once the footer has spoken: False, True, or a smaller
+// tree of the same Term nodes. It reads nothing.
+func (g Group) Statistics(n *predicate.Node) *predicate.Node {
+	n, _ = g.simplify(n, func(c *column) (some, all bool, err error) {
+		some, all = c.chunkContents().judge(c.test)
+		return some, all, nil
+	})
+	return n
+}
+
+// simplify replaces the terms that judge decides, and stops as soon as the whole is decided.
+func (g Group) simplify(n *predicate.Node, judge func(*column) (some, all bool, err error)) (*predicate.Node, error) {
+	switch n.Op {
+	case predicate.True, predicate.False:
+		return n, nil
+	case predicate.Term:
+		if c := g.column(n); c != nil {
+			if some, all, err := judge(c); err != nil || !some || all {
+				return predicate.Constant(some), g.place(err, c)
+			}
+		}
+		return n, nil
+	}
+	decisive := predicate.Constant(n.Op == predicate.Or)
+	children := make([]*predicate.Node, len(n.Children))
+	for i, child := range n.Children {
+		var err error
+		if children[i], err = g.simplify(child, judge); err != nil || children[i].Op == decisive.Op {
+			return decisive, err
+		}
+	}
+	return predicate.Join(n.Op, children), nil
+}
+
+// contents is what a chunk or a page may hold.
+type contents struct {
+	nulls, nans, ordered bool
+	bounded              bool
+	low, high            string // keys, which bound the ordered values
+}
+
+// judge reports whether some row may pass, and whether all surely do.
+func (c contents) judge(t *predicate.Test) (some, all bool) {
+	switch {
+	case !c.ordered:
+		all = true
+	case c.bounded:
+		some, all = t.Within(c.low, c.high)
+	default:
+		some, all = t.Ordered()
+	}
+	return some || c.nulls && t.Null() || c.nans && t.NaN(), all && (!c.nulls || t.Null()) && (!c.nans || t.NaN())
+}
