@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/internal/query/plan"
 )
@@ -38,7 +39,9 @@ func One(f *plan.File) Files {
 
 // Config is how a scan runs.
 type Config struct {
-	Env       *column.Env
+	Env *column.Env
+	// Budget is the memory that the scan shares with others. If nil, it has one of its own, of Env.MemoryLimit.
+	Budget    *budget.Budget
 	Workers   int
 	NoPruning bool
 	// BatchRows is 0 to leave it to the planner. BatchBytes is a bound that only a single row may pass.

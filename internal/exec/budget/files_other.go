@@ -1,0 +1,5 @@
+//go:build !unix
+
+package budget
+
+func descriptorLimit() int64 { return 2 * maxFiles }
