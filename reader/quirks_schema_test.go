@@ -185,7 +185,7 @@ func TestDecimalsOnEveryPhysicalType(t *testing.T) {
 		"above 38 digits": {column: tf.Binary("v").Decimal(70, 2).With(huge, big.NewInt(-1)), shape: "decimal256(70, 2)"},
 	})
 	for _, node := range []tf.Node{tf.Binary("v"), tf.Fixed("v", 30)} {
-		scanBytes(t, oneColumn(node.Decimal(38, 0).With(huge), tf.Layout{}).Bytes()).fails(t, reader.ErrCorrupt, `"v"`)
+		scanBytes(t, oneColumn(node.Decimal(38, 0).With(huge), tf.Layout{NoStatistics: true}).Bytes()).fails(t, reader.ErrCorrupt, `"v"`)
 	}
 }
 

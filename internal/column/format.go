@@ -37,7 +37,7 @@ func formatOf(node *schema.Node) (f format, err error) {
 	default:
 		f.width = f.typ.(arrow.FixedWidthDataType).Bytes()
 	}
-	f.convert, err = convert.For(leaf.Physical, leaf.Length, f.typ)
+	f.convert, err = convert.For(leaf, f.typ)
 	return f, err
 }
 

@@ -1,5 +1,5 @@
 // Package convert turns stored values into Arrow's where their bytes differ: narrow integers,
-// decimals and INT96 timestamps. A value that its type cannot hold is an error.
+// decimals, 12-byte timestamps and Spark's legacy calendar. A value that its type cannot hold is an error.
 package convert
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -15,23 +16,31 @@ import (
 type Func func(dst, src []byte) error
 
 // For returns the conversion to a type. It is nil when the stored bytes are the Arrow bytes, and
-// for BOOLEAN and BYTE_ARRAY. length is that of a FIXED_LEN_BYTE_ARRAY.
-func For(physical thriftgen.Type, length int, to arrow.DataType) (Func, error) {
+// for BOOLEAN and BYTE_ARRAY.
+func For(leaf *schema.Leaf, to arrow.DataType) (Func, error) {
+	physical := leaf.Physical
 	if d, ok := to.(*arrow.DictionaryType); ok {
 		to = d.ValueType
 	}
 	if physical == thriftgen.Type_BOOLEAN || physical == thriftgen.Type_BYTE_ARRAY || to.ID() == arrow.NULL {
 		return nil, nil
 	}
-	stored := StoredWidth(physical, length)
+	stored := StoredWidth(physical, leaf.Length)
 	fixed, ok := to.(arrow.FixedWidthDataType)
 	if ok && stored > 0 {
 		switch t := to.(type) {
 		case arrow.DecimalType:
+			if leaf.Form != schema.Usual {
+				return integers128(leaf.Form == schema.Int128, t), nil
+			}
 			return decimals(physical, stored, t), nil
 		case *arrow.TimestampType:
-			if physical == thriftgen.Type_INT96 {
-				return int96(t.Unit), nil
+			if f := timestamps(leaf, t.Unit); f != nil {
+				return f, nil
+			}
+		case *arrow.Date32Type:
+			if leaf.Calendar != nil {
+				return legacyDates, nil
 			}
 		}
 		if fixed.BitWidth() == 8*stored {

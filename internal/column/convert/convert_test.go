@@ -13,12 +13,13 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/thriftgen"
 )
 
 // run converts from an unaligned source into dirty memory.
 func run(t *testing.T, physical thriftgen.Type, length int, to arrow.DataType, src []byte) ([]byte, error) {
-	f, err := For(physical, length, to)
+	f, err := For(&schema.Leaf{Physical: physical, Length: length}, to)
 	require.NoError(t, err)
 	dst := slices.Repeat([]byte{0xA5}, len(src)/StoredWidth(physical, length)*to.(arrow.FixedWidthDataType).BitWidth()/8)
 	return dst, f(dst, slices.Clip(append([]byte{0}, src...)[1:]))
@@ -29,11 +30,11 @@ func TestNothingToDoWhenTheBytesAgree(t *testing.T) {
 		thriftgen.Type_INT32: arrow.PrimitiveTypes.Uint32, thriftgen.Type_INT64: arrow.FixedWidthTypes.Duration_s,
 		thriftgen.Type_FIXED_LEN_BYTE_ARRAY: arrow.FixedWidthTypes.Float16, thriftgen.Type_INT96: arrow.Null,
 	} {
-		f, err := For(physical, 2, to)
+		f, err := For(&schema.Leaf{Physical: physical, Length: 2}, to)
 		require.NoError(t, err)
 		require.Nil(t, f)
 	}
-	_, err := For(thriftgen.Type_FLOAT, 0, arrow.PrimitiveTypes.Int8)
+	_, err := For(&schema.Leaf{Physical: thriftgen.Type_FLOAT}, arrow.PrimitiveTypes.Int8)
 	require.ErrorIs(t, err, errs.ErrUnsupported)
 }
 

@@ -64,6 +64,27 @@ func decimals(physical thriftgen.Type, stored int, t arrow.DecimalType) Func {
 	}
 }
 
+// integers128 converts little-endian integers of 16 bytes.
+func integers128(signed bool, t arrow.DecimalType) Func {
+	return func(dst, src []byte) error {
+		in := pool.As[[2]uint64](src)
+		if t.BitWidth() == 256 { // which holds them all
+			out := pool.As[[4]uint64](dst)[:len(in)]
+			for i, v := range in {
+				out[i] = [4]uint64{v[0], v[1]}
+				if signed && int64(v[1]) < 0 {
+					out[i][2], out[i][3] = math.MaxUint64, math.MaxUint64
+				}
+			}
+			return nil
+		}
+		if !signed && slices.ContainsFunc(in, func(v [2]uint64) bool { return int64(v[1]) < 0 }) {
+			return tooManyDigits(int(t.GetPrecision()))
+		}
+		return CheckPrecision(dst[:copy(dst, src)], t)
+	}
+}
+
 // widen sign-extends integers to 128 bits.
 func widen[T int32 | int64](dst, src []byte, precision int) error {
 	in := pool.As[T](src)

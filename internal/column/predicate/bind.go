@@ -230,6 +230,8 @@ func (d domain) truth(op expr.Op, operands []expr.Literal) (*Test, error) {
 		return &Test{domain: d, null: true}, nil
 	case d.class == nothing:
 		return d.test(nil), nil
+	case d.unordered != "" && !d.matchesBytes(op, operands):
+		return nil, fmt.Errorf("its bytes can only be tested for equality, with X'…': they stand for %s", d.unordered)
 	case op == expr.IsNaN:
 		if id := d.typ.ID(); d.class != float && !arrow.IsInteger(id) && !arrow.IsDecimal(id) {
 			return nil, errors.New("only a number can be NaN")
@@ -263,6 +265,13 @@ func (d domain) truth(op expr.Op, operands []expr.Literal) (*Test, error) {
 		return d.test(p.above), nil
 	}
 	return d.test(p.atLeast), nil
+}
+
+// matchesBytes reports whether a condition asks only for certain bytes. Text that is compared with a
+// fixed width is more likely meant as a value, such as a date.
+func (d domain) matchesBytes(op expr.Op, operands []expr.Literal) bool {
+	hasText := slices.ContainsFunc(operands, func(l expr.Literal) bool { return l.Kind == expr.Text })
+	return (op == expr.Equal || op == expr.NotEqual || op == expr.In) && (!hasText || d.typ.ID() != arrow.FIXED_SIZE_BINARY)
 }
 
 // brief returns the start of a literal, fit for a terminal.

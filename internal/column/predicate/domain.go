@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 type class uint8
@@ -30,10 +32,12 @@ type domain struct {
 	width int
 	typ   arrow.DataType // not a dictionary
 	uuid  bool
+	// unordered is what the bytes stand for, if they do not sort as it does.
+	unordered string
 }
 
 func domainOf(field arrow.Field) domain {
-	d := domain{typ: field.Type}
+	d := domain{typ: field.Type, unordered: schema.Unordered(field)}
 	if dictionary, ok := d.typ.(*arrow.DictionaryType); ok {
 		d.typ = dictionary.ValueType
 	}

@@ -125,6 +125,9 @@ func (p *Plan) addOutput(spec Spec, i int) (arrow.Field, error) {
 	switch spec.Func {
 	case Count:
 	case Min, Max:
+		if what := schema.Unordered(in.Field); what != "" {
+			return field, fmt.Errorf("cannot take the %s of column %q: its bytes stand for %s", spec.Func, spec.Column, what)
+		}
 		if field = in.field(field.Name); in.kind == unordered {
 			field.Type = nil
 		}

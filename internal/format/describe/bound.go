@@ -13,7 +13,6 @@ import (
 
 	"github.com/chevron/chevron/internal/column/convert"
 	"github.com/chevron/chevron/internal/format/schema"
-	"github.com/chevron/chevron/thriftgen"
 )
 
 // Bound spells a minimum or maximum as a value of the leaf's type. Binary, and bytes that are no
@@ -40,11 +39,11 @@ func typed(leaf *schema.Leaf, to arrow.DataType, stored []byte) (string, bool) {
 		return "", false
 	default:
 	}
-	value := make([]byte, to.(arrow.FixedWidthDataType).Bytes())
-	if !toArrow(value, leaf, to, stored) {
+	value := convert.Value(leaf, to, stored)
+	if value == nil {
 		return "", false
 	}
-	data := array.NewData(to, 1, []*memory.Buffer{nil, memory.NewBufferBytes(value)}, nil, 0, 0)
+	data := array.NewData(to, 1, []*memory.Buffer{nil, memory.NewBufferBytes(bytes.Clone(value))}, nil, 0, 0)
 	defer data.Release()
 	one := array.MakeFromData(data)
 	defer one.Release()
@@ -62,20 +61,4 @@ func typed(leaf *schema.Leaf, to arrow.DataType, stored []byte) (string, bool) {
 		return text, true
 	}
 	return one.ValueStr(0), true
-}
-
-// toArrow turns one stored value into the bytes of a fixed-width type.
-func toArrow(value []byte, leaf *schema.Leaf, to arrow.DataType, stored []byte) bool {
-	if leaf.Physical == thriftgen.Type_BYTE_ARRAY {
-		return convert.Decimal(value, stored) == nil
-	}
-	change, err := convert.For(leaf.Physical, leaf.Length, to)
-	if err != nil || len(stored) != convert.StoredWidth(leaf.Physical, leaf.Length) {
-		return false
-	}
-	if change == nil {
-		copy(value, stored)
-		return true
-	}
-	return change(value, bytes.Clone(stored)) == nil
 }

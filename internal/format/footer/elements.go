@@ -51,10 +51,9 @@ func (x *indexer) schema() error {
 	return nil
 }
 
-func (r *elementReader) read() (e Element, err error) {
-	c := r.cursor
-	e.Type, e.Converted = -1, -1
-	for field := c.Next(0); field != 0 && err == nil; field = c.Next(field) {
+func (r *elementReader) read() (Element, error) {
+	c, e := r.cursor, Element{Type: -1, Converted: -1}
+	for field := c.Next(0); field != 0; field = c.Next(field) {
 		switch field {
 		case 1<<4 | compact.I32:
 			e.Type = thriftgen.Type(c.Int32())
@@ -77,31 +76,33 @@ func (r *elementReader) read() (e Element, err error) {
 		case 9<<4 | compact.I32:
 			e.FieldID, e.HasFieldID = c.Int32(), true
 		case 10<<4 | compact.Struct:
-			e.Logical, err = r.logicalType()
+			e.Logical = r.logicalType()
 		default:
 			c.Skip(field)
 		}
 	}
-	if err != nil {
-		return e, err
-	}
 	return e, c.Err()
 }
 
-func (r *elementReader) logicalType() (*thriftgen.LogicalType, error) {
+func (r *elementReader) logicalType() *thriftgen.LogicalType {
 	start := r.cursor.Pos()
 	r.cursor.Skip(compact.Struct)
 	stored := r.data[start:r.cursor.Pos()]
 	if known := r.logical[string(stored)]; known != nil {
-		return known, nil
+		return known
 	}
 	logical := new(thriftgen.LogicalType)
-	if err := decode(stored, logical); err != nil {
-		return nil, err
+	if decode(stored, logical) != nil {
+		// The fault stays in its column. An unknown type reads as it is stored, but a decimal of no digits not at all.
+		isDecimal := logical.DECIMAL != nil
+		logical = new(thriftgen.LogicalType)
+		if isDecimal {
+			logical.DECIMAL = new(thriftgen.DecimalType)
+		}
 	}
 	if r.logical == nil {
 		r.logical = map[string]*thriftgen.LogicalType{}
 	}
 	r.logical[string(stored)] = logical
-	return logical, nil
+	return logical
 }

@@ -70,19 +70,22 @@ func (s *Schema) hints() object {
 }
 
 // applyNamedHint applies a hint unless it describes a field of another name, as a stale one may.
-func (n *Node) applyNamedHint(hint object) {
+func (s *Schema) applyNamedHint(n *Node, hint object) {
 	if hint.ok() && hint.child(fieldName).text() == n.Field.Name {
-		n.applyHint(hint)
+		s.applyHint(n, hint)
 	} else {
 		n.altered = true
 	}
 }
 
 // applyHint restores what Parquet's types cannot say. Where the hint does not fit, they stand.
-func (n *Node) applyHint(hint object) {
+func (s *Schema) applyHint(n *Node, hint object) {
 	kind, details := hint.scalar(fieldKind, 1, 0), hint.child(fieldType)
 	if n.Kind != KindLeaf {
-		n.altered = !n.applyGroupHint(kind, details, hint.child(fieldChildren))
+		n.altered = !s.applyGroupHint(n, kind, details, hint.child(fieldChildren))
+	} else if kind == hintInt && details.scalar(0, 4, 0) == 128 {
+		s.applyInt128Hint(n, details.scalar(1, 1, 0) != 0)
+		n.altered = true
 	} else if want := hintedType(kind, details); want == nil {
 		n.altered = true
 	} else if dictionary := hint.child(fieldDictionary); dictionary.ok() {
@@ -99,14 +102,14 @@ func (n *Node) applyHint(hint object) {
 }
 
 // applyGroupHint reports whether the hint has n's shape.
-func (n *Node) applyGroupHint(kind int, details, children object) bool {
+func (s *Schema) applyGroupHint(n *Node, kind int, details, children object) bool {
 	if children.length(4) != len(n.Children) {
 		return false
 	}
 	switch {
 	case n.Kind == KindStruct && kind == hintStruct:
 		for i, child := range n.Children {
-			child.applyNamedHint(children.item(i))
+			s.applyNamedHint(child, children.item(i))
 		}
 	case n.Kind == KindMap && kind == hintMap:
 		entry := children.item(0).child(fieldChildren)
@@ -117,13 +120,13 @@ func (n *Node) applyGroupHint(kind int, details, children object) bool {
 		t.KeysSorted = details.scalar(0, 1, 0) != 0
 		n.Field.Type = t
 		for i, child := range n.Children[0].Children {
-			child.applyHint(entry.item(i))
+			s.applyHint(child, entry.item(i))
 		}
 	case n.Kind == KindList:
 		if n.Field.Type = hintedList(kind, details); n.Field.Type == nil {
 			return false
 		}
-		n.Children[0].applyHint(children.item(0))
+		s.applyHint(n.Children[0], children.item(0))
 	default:
 		return false
 	}

@@ -3,6 +3,7 @@ package schema
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/format/calendar"
 	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/thriftgen"
 )
@@ -52,6 +53,11 @@ type Leaf struct {
 	// Opaque says that the annotation is unknown or does not fit the physical type. The values are
 	// read as stored, and the order of their statistics is not known.
 	Opaque bool
+	Form   Form
+	// Calendar is set if the leaf's dates or instants are in Spark's legacy calendar.
+	Calendar *calendar.Legacy
+
+	fitted arrow.DataType // the type, where the file's bounds overrule the annotation
 }
 
 // Options choose among Arrow layouts.
@@ -62,6 +68,7 @@ type Options struct {
 	Dictionaries    []string        // selectors
 	FixedLists      map[string]int  // a length for each selector
 	Int96Unit       *arrow.TimeUnit // nil: as the file suggests
+	Describe        bool            // no page will be read, so a column of an invalid type gets UnreadableKey and is no error
 }
 
 // Leaves returns the leaves at or below n, in file order.

@@ -1,8 +1,8 @@
 // Package schema maps a file's Parquet schema to Arrow fields, and resolves selectors against it.
 //
 // New only indexes the footer's elements. A selection builds a tree for each column that it names,
-// in steps: shapes and levels (tree.go), leaf types (types.go), the writer's hints (hint.go), then
-// the caller's options and pruning (select.go).
+// in steps: shapes and levels (tree.go), leaf types (types.go, leaftype.go), the writer's hints
+// (spark.go, hint.go), then the caller's options and pruning (select.go).
 package schema
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/limits"
+	"github.com/chevron/chevron/internal/format/calendar"
 	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/thriftgen"
 )
@@ -24,6 +25,7 @@ type Schema struct {
 	file   *footer.File
 	given  []arrow.Field // see FromArrow
 	limits limits.Limits
+	legacy *calendar.Legacy
 	places []place // one for each element
 	tops   []int32 // the root's children
 	leaves []int32
@@ -32,6 +34,7 @@ type Schema struct {
 	lookups  atomic.Int32
 	byName   func() map[string][]int
 	metadata func() arrow.Metadata
+	spark    func() map[string]any
 }
 
 // place is where an element lies in the tree.
@@ -43,7 +46,7 @@ type place struct {
 
 // New indexes the schema of f, whose elements the footer has checked to form one tree.
 func New(f *footer.File, l limits.Limits) (*Schema, error) {
-	s := &Schema{file: f, limits: l.OrDefault()}
+	s := &Schema{file: f, limits: l.OrDefault(), legacy: calendar.Of(f)}
 	s.places = make([]place, len(f.Elements))
 	s.leaves = make([]int32, 0, f.NumLeaves)
 	s.tops = make([]int32, 0, f.Elements[0].NumChildren)
@@ -53,6 +56,7 @@ func New(f *footer.File, l limits.Limits) (*Schema, error) {
 	s.made = make([]atomic.Pointer[Leaf], len(s.leaves))
 	s.byName = sync.OnceValue(s.indexNames)
 	s.metadata = sync.OnceValue(s.readMetadata)
+	s.spark = sync.OnceValue(s.sparkFields)
 	return s, nil
 }
 
@@ -155,8 +159,7 @@ func (s *Schema) Leaf(i int) *Leaf {
 	if e.Type == thriftgen.Type_FIXED_LEN_BYTE_ARRAY {
 		leaf.Length = int(e.TypeLength)
 	}
-	annotated, _ := annotatedType(e) // a selection reports the error
-	leaf.Opaque = annotated == nil && (e.Logical != nil || e.Converted >= 0)
+	s.annotate(leaf)
 	var names []string
 	for at := s.leaves[i]; at != 0; at = s.places[at].parent {
 		names = append(names, s.name(at))
@@ -176,19 +179,20 @@ func (s *Schema) Leaf(i int) *Leaf {
 }
 
 // Metadata returns the file's key-value pairs, with those inside ARROW:schema in place of that key.
+// It leaves out those that declare a legacy calendar, which the Arrow values are not in.
 func (s *Schema) Metadata() arrow.Metadata { return s.metadata() }
 
 func (s *Schema) readMetadata() arrow.Metadata {
 	var keys, values []string
 	seen := map[string]bool{hintKey: true}
 	for i, key := range s.file.Keys() {
-		if key = strings.ToValidUTF8(key, "\uFFFD"); !seen[key] {
+		if key = strings.ToValidUTF8(key, "\uFFFD"); !seen[key] && !s.legacy.Declares(key) {
 			keys, values, seen[key] = append(keys, key), append(values, string(s.file.ValueAt(i))), true
 		}
 	}
 	hinted := s.hints().metadata(schemaMetadata)
 	for i, key := range hinted.Keys() {
-		if !seen[key] {
+		if !seen[key] && !s.legacy.Declares(key) {
 			keys, values, seen[key] = append(keys, key), append(values, hinted.Values()[i]), true
 		}
 	}

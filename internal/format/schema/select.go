@@ -101,21 +101,38 @@ func (c *selection) tree(i int) *Node {
 		c.trees[i] = n
 	} else if n == nil {
 		n = c.field(c.tops[i], levels{})
+		n.markSparkVariants(c.spark()[n.Field.Name])
 		n.setInt96Unit(c.int96Unit, false)
 		if c.hinted.ok() {
-			n.applyNamedHint(c.hinted.item(i))
+			c.applyNamedHint(n, c.hinted.item(i))
 		}
 		c.trees[i] = n
 	}
 	return n
 }
 
-func (n *Node) setInt96Unit(unit arrow.TimeUnit, alters bool) {
+// setInt96Unit sets the unit of INT96 timestamps. One that the caller chose applies to a Timestamp96 too.
+func (n *Node) setInt96Unit(unit arrow.TimeUnit, chosen bool) {
 	for _, child := range n.Children {
-		child.setInt96Unit(unit, alters)
+		child.setInt96Unit(unit, chosen)
 	}
-	if t, ok := n.Field.Type.(*arrow.TimestampType); ok && n.Leaf.Physical == thriftgen.Type_INT96 && t.Unit != unit {
-		n.Field.Type, n.altered = &arrow.TimestampType{Unit: unit}, n.altered || alters
+	if n.Leaf == nil || n.Leaf.Physical != thriftgen.Type_INT96 && n.Leaf.Form != Timestamp96 {
+		return
+	}
+	t := &arrow.TimestampType{Unit: unit}
+	switch {
+	case chosen && n.Leaf.Form == Timestamp96:
+		if own, ok := n.Field.Type.(*arrow.TimestampType); ok {
+			t.TimeZone = own.TimeZone
+		} else if n.Leaf.Element.Logical.TIMESTAMP.IsAdjustedToUTC {
+			t.TimeZone = "UTC"
+		}
+		n.setType(t)
+	case n.Leaf.Physical != thriftgen.Type_INT96 || n.Field.Type.ID() != arrow.TIMESTAMP:
+	case chosen:
+		n.setType(t)
+	default:
+		n.Field.Type = t
 	}
 }
 
@@ -270,6 +287,10 @@ func (c *selection) finish(columns []*Node, o Options) ([]*Node, error) {
 	}
 	for _, n := range columns {
 		c.prune(n, false)
+		n.markUnordered()
+		if o.Describe {
+			n.markUnreadable()
+		}
 		if err := c.check(n, 1); err != nil {
 			return nil, errs.InColumn(err, n.Field.Name)
 		}

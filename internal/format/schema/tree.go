@@ -62,7 +62,7 @@ func (s *Schema) value(at int32, l levels) *Node {
 	if isLeaf(e) {
 		n := l.node(KindLeaf, s.name(at))
 		n.Leaf = s.Leaf(int(s.places[at].leaf))
-		n.Field.Type, n.err = leafType(e)
+		n.Field.Type, n.err = n.Leaf.Type()
 		n.Field.Nullable = n.Field.Type.ID() == arrow.NULL
 		if !n.Leaf.Opaque {
 			n.Field.Metadata = s.extension(e)

@@ -8,6 +8,12 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
+// convertedNull is not in the format. Old parquet-cpp wrote it for Arrow's null type.
+const convertedNull thriftgen.ConvertedType = 24
+
+// The digits that Arrow's decimals hold.
+const maxDigits128, maxDigits256 = 38, 76
+
 // leafType returns a leaf's type before hints and options. With an error it returns a placeholder.
 func leafType(e *footer.Element) (arrow.DataType, error) {
 	stored := physicalType(e)
@@ -111,6 +117,8 @@ func convertedType(e *footer.Element) arrow.DataType {
 		return integerOn(e, 8<<(c-thriftgen.ConvertedType_UINT_8), false)
 	case thriftgen.ConvertedType_INT_8, thriftgen.ConvertedType_INT_16, thriftgen.ConvertedType_INT_32, thriftgen.ConvertedType_INT_64:
 		return integerOn(e, 8<<(c-thriftgen.ConvertedType_INT_8), true)
+	case convertedNull:
+		return arrow.Null
 	case thriftgen.ConvertedType_INTERVAL:
 		return onFixed(e, 12, physicalType(e))
 	default:
@@ -182,6 +190,9 @@ func timestampOn(e *footer.Element, unit arrow.TimeUnit, utc bool) arrow.DataTyp
 	if utc {
 		t.TimeZone = "UTC"
 	}
+	if e.Logical != nil && onFixed(e, 12, t) != nil {
+		return t
+	}
 	return on(e, thriftgen.Type_INT64, t)
 }
 
@@ -195,9 +206,9 @@ func decimalType(e *footer.Element, precision, scale int32) (arrow.DataType, err
 	switch {
 	case precision < 1 || scale < 0 || scale > precision:
 		return nil, errs.Corrupt("a decimal of precision %d and scale %d", precision, scale)
-	case precision > 76:
+	case precision > maxDigits256:
 		return nil, errs.Unsupported("a decimal of %d digits; Arrow holds 76", precision)
-	case precision > 38:
+	case precision > maxDigits128:
 		return &arrow.Decimal256Type{Precision: precision, Scale: scale}, nil
 	default:
 		return &arrow.Decimal128Type{Precision: precision, Scale: scale}, nil

@@ -169,7 +169,8 @@ func (c *column) counted(rows, nulls, nans int64, unbounded bool) contents {
 
 // bound adds a pair of bounds, unless it is malformed, out of order or NaN.
 func (c *column) bound(held *contents, low, high []byte) {
-	low, high = c.arrowValue(low), c.arrowValue(high)
+	leaf, typ := c.node.Leaf, c.node.Field.Type
+	low, high = convert.Bound(leaf, typ, low), convert.Bound(leaf, typ, high)
 	if low == nil || len(high) == 0 { // some writers leave both empty for "none"
 		return
 	}
@@ -180,34 +181,4 @@ func (c *column) bound(held *contents, low, high []byte) {
 	if c.totalOrder && held.nans && !lowOK && !highOK {
 		held.ordered = false
 	}
-}
-
-// arrowValue turns a stored value into its bytes in Arrow, or nil if it cannot be one.
-func (c *column) arrowValue(stored []byte) []byte {
-	leaf, typ := c.node.Leaf, c.node.Field.Type
-	fixed, ok := typ.(arrow.FixedWidthDataType)
-	if !ok || typ.ID() == arrow.DICTIONARY || typ.ID() == arrow.FIXED_SIZE_BINARY {
-		return stored // a bound of bytes may be cut to any length
-	}
-	value := make([]byte, (fixed.BitWidth()+7)/8)
-	f, err := convert.For(leaf.Physical, leaf.Length, typ)
-	switch {
-	case leaf.Physical == thriftgen.Type_BYTE_ARRAY && len(stored) > 0:
-		f = convert.Decimal
-	case err != nil || len(stored) != storedWidth(leaf) || len(stored) == 0:
-		return nil
-	case f == nil:
-		return stored
-	}
-	if f(value, stored) != nil {
-		return nil
-	}
-	return value
-}
-
-func storedWidth(leaf *schema.Leaf) int {
-	if leaf.Physical == thriftgen.Type_BOOLEAN {
-		return 1
-	}
-	return convert.StoredWidth(leaf.Physical, leaf.Length)
 }

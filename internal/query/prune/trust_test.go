@@ -145,7 +145,7 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 		"an unknown order":             {numbers, []edit{indexed, inFooter(func(m *metadata) { m.ColumnOrders = append(m.ColumnOrders, m.ColumnOrders...) })}, verdicts{"x > 4": some}},
 		"an order for another type":    {numbers, []edit{total}, verdicts{"x > 4": some}},
 		"an unknown annotation":        {testfile.Binary("x").Converted(thriftgen.ConvertedType_DATE).With("b"), nil, verdicts{"x = 'a'": some}},
-		"intervals":                    {testfile.Fixed("x", 12).Converted(thriftgen.ConvertedType_INTERVAL).Optional().With("bbbbbbbbbbbb"), nil, verdicts{"x < 'a'": some, "x IS NULL": none}},
+		"intervals":                    {testfile.Fixed("x", 12).Converted(thriftgen.ConvertedType_INTERVAL).Optional().With("bbbbbbbbbbbb"), nil, verdicts{"x = X'61'": some, "x IS NULL": none}},
 		"geometries":                   {testfile.Binary("x").Logical(thriftgen.LogicalType{GEOMETRY: &thriftgen.GeometryType{}}).With("b"), nil, verdicts{"x < 'a'": some}},
 		"INT96 in its type's order":    {days, []edit{dayBounds}, verdicts{"x > '1971-01-01'": some}},
 		"INT96 in its own order":       {days, []edit{dayBounds, ordered(thriftgen.ColumnOrder{INT96_TIMESTAMP_ORDER: &thriftgen.Int96TimestampOrder{}})}, verdicts{"x > '1971-01-01'": none, "x > '1970-01-02'": some}},
