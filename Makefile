@@ -4,6 +4,7 @@ PYTHON    ?= $(or $(CHEVRON_PYTHON),python3)
 FUZZTIME  ?= 30s
 PACKAGES  ?= ./...
 BENCH_DIR ?= build/bench
+SOURCES   ?= build/sources
 SECTIONS  ?= read $(if $(WORKLOADS),,$(filter-out read,$(notdir $(wildcard internal/bench/sections/*))))
 LIBRARY   := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 
@@ -52,8 +53,9 @@ python-library: plugin
 	cp -f build/libchevron.$(LIBRARY) arrowbridge/python/src/chevron/libchevron.so
 
 # The benchmarks need a Python with pyarrow, Polars, DuckDB, NumPy and Matplotlib, and 3 GB in BENCH_DIR.
+# internal/bench/make_real.py says where to get the real data, some of which goes in the folder SOURCES.
 #   make bench SECTIONS=lists
-#   make bench WORKLOADS="lineitem kind=filter"
+#   make bench WORKLOADS="lineitem kind=real"
 #   make bench WORKLOADS=orders BENCHFLAGS="-alone -mode tuned -runs 50 -cpuprofile cpu.prof"
 bench: bench-corpus
 	@set -e; for section in $(SECTIONS); do \
@@ -62,6 +64,7 @@ bench: bench-corpus
 
 bench-corpus:
 	@$(PYTHON) internal/bench/make_corpus.py $(BENCH_DIR) >&2
+	@$(PYTHON) internal/bench/make_real.py $(BENCH_DIR) --sources $(SOURCES) >&2
 
 bench-charts:
 	$(PYTHON) internal/bench/charts.py $(BENCH_DIR) docs

@@ -1,6 +1,8 @@
 // Package kernels holds Chevron's hot loops over slices: decompressing, unpacking, looking up, comparing,
 // compacting, summing and transposing. It knows no Parquet or Arrow type.
 //
+// It is not for users of Chevron: any release may change it.
+//
 // A bitmap is a []uint64 with bit i at word i/64, bit i%64; the bits past its length are zero.
 // A width is in bytes and a bitWidth in bits. Bounds are exact unless a function asks for spare room.
 // A function that reads a file's bytes reports bad ones by returning false. Slices that are too short

@@ -16,15 +16,18 @@ def read_chart(rows: Rows) -> Figure:
     figure = Figure(figsize=(7, 1.1 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for shift, key, colour, label in [
-        (-0.21, "tuned_ratio", BLUE, "tuned, against the fastest peer"),
-        (0.21, "default_ratio", GREY, "default, against the fastest with the same layout"),
+        (-0.21, "default_ratio", BLUE, "no options"),
+        (0.21, "tuned_ratio", GREY, "tuned"),
     ]:
         bars = axes.barh([i + shift for i in range(len(rows))], [row[key] for row in rows], 0.42, color=colour, label=label)
         axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=7)
     axes.axvline(1, color="black", linewidth=0.8, linestyle=":")
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 4, 8, 16], ["1", "2", "4", "8", "16"])
+    axes.minorticks_off()
     axes.set_yticks(range(len(rows)), [row["workload"] for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_xlabel("peer's time ÷ Chevron's (pyarrow, Polars, DuckDB, arrow-go)")
+    axes.set_xlabel("the fastest peer's time ÷ Chevron's (pyarrow, Polars, DuckDB, arrow-go)")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 

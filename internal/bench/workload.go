@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"log"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,15 +17,15 @@ import (
 //go:embed workloads.json
 var workloadsJSON []byte
 
-// Workload is one read of a corpus file, with the ratios that it is held to.
+// Workload is one read of a corpus file. Those of kind "real" and "scripts" read real data.
 type Workload struct {
-	Name, File, Kind      string
-	Target, Goal, Default float64
-	Columns               []string
-	Where                 [][3]any // terms that must all hold: column, operator, literal
+	Name, File, Kind string
+	Columns          []string
+	Where            [][3]any // terms that must all hold: column, operator, literal
 }
 
 // Workloads returns those named on the command line; else those named here; else all.
+// Real data has to be fetched by hand, so a workload that lacks it is left out, with a note.
 func (r *Run) Workloads(usual ...string) ([]Workload, error) {
 	var all []Workload
 	if err := json.Unmarshal(workloadsJSON, &all); err != nil {
@@ -34,7 +36,7 @@ func (r *Run) Workloads(usual ...string) ([]Workload, error) {
 		names = usual
 	}
 	if len(names) == 0 {
-		return all, nil
+		return r.present(all), nil
 	}
 	var chosen []Workload
 	for _, name := range names {
@@ -48,7 +50,18 @@ func (r *Run) Workloads(usual ...string) ([]Workload, error) {
 			return nil, fmt.Errorf("workloads.json has no workload %q", name)
 		}
 	}
-	return chosen, nil
+	return r.present(chosen), nil
+}
+
+func (r *Run) present(workloads []Workload) []Workload {
+	return slices.DeleteFunc(workloads, func(w Workload) bool {
+		_, err := os.Stat(r.File(w.File))
+		missing := err != nil && strings.HasPrefix(w.File, "real/")
+		if missing {
+			log.Printf("%s is left out: %v", w.Name, err)
+		}
+		return missing
+	})
 }
 
 // Filter returns the workload's filter as text, or "" if it has none.

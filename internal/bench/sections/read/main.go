@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -44,7 +45,7 @@ func main() {
 
 func chevronAlone(r *bench.Run, workloads []bench.Workload) (err error) {
 	options := map[string][]reader.ScanOption{"tuned": bench.Tuned(), "default": nil}
-	modes := []string{"tuned", "default"}
+	modes := []string{"default", "tuned"}
 	if *mode != "" {
 		if !slices.Contains(modes, *mode) {
 			return fmt.Errorf("-mode is tuned or default, not %q", *mode)
@@ -82,6 +83,7 @@ func chevronAlone(r *bench.Run, workloads []bench.Workload) (err error) {
 // figures are one row of the table.
 type figures struct {
 	Workload     string        `json:"workload"`
+	Group        string        `json:"group"`
 	Tuned        float64       `json:"tuned"`
 	Default      float64       `json:"default"`
 	TunedRatio   float64       `json:"tuned_ratio"`
@@ -95,12 +97,10 @@ func againstPeers(r *bench.Run, workloads []bench.Workload) error {
 		return fmt.Errorf("building peerprobe: %w\n%s", err, out)
 	}
 	bench.Heading("Reading Parquet into Arrow",
-		fmt.Sprintf("Milliseconds on %s; the median of %d runs.", bench.Machine(), r.Runs),
-		"workload", "pyarrow", "Polars", "DuckDB", "arrow-go", "floor",
-		"Chevron tuned", "ratio", "target", "goal", "Chevron default", "ratio", "target")
+		fmt.Sprintf("Milliseconds on %s; the median of %d runs. A ratio is the fastest of the four peers ÷ Chevron.", bench.Machine(), r.Runs),
+		"workload", "pyarrow", "Polars", "DuckDB", "arrow-go", "floor", "default", "ratio", "tuned", "ratio")
 
 	var all []figures
-	var tunedLog, defaultLog float64
 	for _, w := range workloads {
 		f, err := measure(r, w, probe)
 		if err != nil {
@@ -110,16 +110,45 @@ func againstPeers(r *bench.Run, workloads []bench.Workload) error {
 		for _, peer := range []string{bench.PyArrow, bench.Polars, bench.DuckDB, arrowGo, floor} {
 			row = append(row, bench.Ms(f.Peers.Best(peer)))
 		}
-		bench.Row(append(row,
-			bench.Ms(f.Tuned), bench.Ratio(f.TunedRatio), bench.AtLeast(f.TunedRatio, w.Target), bench.AtLeast(f.TunedRatio, w.Goal),
-			bench.Ms(f.Default), bench.Ratio(f.DefaultRatio), bench.AtLeast(f.DefaultRatio, w.Default))...)
-		all, tunedLog, defaultLog = append(all, f), tunedLog+math.Log(f.TunedRatio), defaultLog+math.Log(f.DefaultRatio)
+		bench.Row(append(row, bench.Ms(f.Default), bench.Ratio(f.DefaultRatio), bench.Ms(f.Tuned), bench.Ratio(f.TunedRatio))...)
+		all = append(all, f)
 	}
-	n := float64(len(all))
-	bench.Row("geometric mean", "", "", "", "", "", "", bench.Ratio(math.Exp(tunedLog/n)), "", "", "", bench.Ratio(math.Exp(defaultLog/n)), "")
-	fmt.Printf("\nThe tuned ratio is against the fastest peer; the default ratio is against the best of pyarrow, DuckDB and\n"+
-		"arrow-go, which emit the same layout. Peers: %s.\n", versions(all[0].Peers))
+	if len(all) == 0 {
+		return errors.New("no workload has its file")
+	}
+	summarize(all)
 	return r.Save("read", all)
+}
+
+// groupOf names the line of the summary in which a workload counts.
+func groupOf(w bench.Workload) string {
+	return cmp.Or(map[string]string{"real": "real", "scripts": "real, other scripts"}[w.Kind], "synthetic")
+}
+
+func summarize(all []figures) {
+	bench.Heading("Ratios",
+		"Geometric means, and ranges. A peer that is over twice as slow as another is timed only once. Peers: "+versions(all[0].Peers)+".",
+		"data", "workloads", "default", "tuned")
+	var groups []string
+	plain, tuned := map[string][]float64{}, map[string][]float64{}
+	for _, f := range all {
+		if plain[f.Group] == nil {
+			groups = append(groups, f.Group)
+		}
+		plain[f.Group] = append(plain[f.Group], f.DefaultRatio)
+		tuned[f.Group] = append(tuned[f.Group], f.TunedRatio)
+	}
+	for _, group := range groups {
+		bench.Row(group, fmt.Sprint(len(plain[group])), meanAndRange(plain[group]), meanAndRange(tuned[group]))
+	}
+}
+
+func meanAndRange(ratios []float64) string {
+	var logs float64
+	for _, ratio := range ratios {
+		logs += math.Log(ratio)
+	}
+	return fmt.Sprintf("%s (%.2f to %.2f)", bench.Ratio(math.Exp(logs/float64(len(ratios)))), slices.Min(ratios), slices.Max(ratios))
 }
 
 func measure(r *bench.Run, w bench.Workload, probe string) (figures, error) {
@@ -133,14 +162,15 @@ func measure(r *bench.Run, w bench.Workload, probe string) (figures, error) {
 	}
 	runtime.GC() // so that no collection runs beside a peer
 
-	peers, err := r.Peers(w.Name, tunedRead.Rows)
+	peers, err := r.Peers(w.Name, tunedRead.Rows, "--quick")
 	if err != nil {
 		return figures{}, err
 	}
-	probed, err := bench.Lines[bench.Result](exec.Command(probe, "-dir", r.Dir, "-runs", fmt.Sprint(r.Runs), w.Name))
+	best := peers.Best(bench.PyArrow, bench.Polars, bench.DuckDB)
+	probed, err := bench.Lines[bench.Result](exec.Command(probe, "-dir", r.Dir, "-runs", fmt.Sprint(r.Runs), "-best", fmt.Sprint(best), w.Name))
 	peers = append(peers, probed...)
-	sameLayout := peers.Best(bench.PyArrow, bench.DuckDB, arrowGo)
-	return figures{w.Name, tuned, plain, min(sameLayout, peers.Best(bench.Polars)) / tuned, sameLayout / plain, peers}, err
+	best = peers.Best(bench.PyArrow, bench.Polars, bench.DuckDB, arrowGo)
+	return figures{w.Name, groupOf(w), tuned, plain, best / tuned, best / plain, peers}, err
 }
 
 func versions(peers bench.Results) string {
