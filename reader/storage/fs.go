@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chevron/chevron/internal/base/names"
@@ -93,16 +94,42 @@ func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
 	case err != nil:
 	case info.IsDir():
 		err = errFolder
+	case random && info.Mode().IsRegular():
+		o := &localObject{r: r, closer: f, size: info.Size(), version: versionOf(info)}
+		if err = o.pin(file.Version); err == nil {
+			return o, nil
+		}
 	case file.Version != "" && file.Version != versionOf(info):
 		err = ErrChanged
-	case random && info.Mode().IsRegular():
-		return &localObject{r: r, closer: f, size: info.Size(), version: versionOf(info)}, nil
 	default:
 		defer f.Close()
 		return FromReader(f)
 	}
 	_ = f.Close()
 	return nil, withoutPath(err)
+}
+
+// pin makes sure that the object is the wanted version, and stays so. The version of an open file goes
+// on from the listed one with a hash of its end, which tells it from a file of the same size and time.
+func (o *localObject) pin(wanted string) error {
+	listed := o.version
+	if in, ok := o.r.(standardInput); ok {
+		o.r = in.File
+	}
+	if file, ok := o.r.(*os.File); ok {
+		watched, err := watch(file)
+		if err != nil {
+			return err
+		}
+		if watched.opened.size != o.size {
+			return ErrChanged
+		}
+		o.r, o.version = watched, listed+"-"+strconv.FormatUint(watched.end.hash, 16)
+	}
+	if wanted != "" && wanted != listed && wanted != o.version {
+		return ErrChanged
+	}
+	return nil
 }
 
 // withoutPath leaves naming the file to the caller, who knows it by another name.

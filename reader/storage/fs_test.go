@@ -90,7 +90,7 @@ func TestListedVersionIsPinned(t *testing.T) {
 	name := write(t, dir+"/f", []byte("old"))
 	for e, err := range storage.Default().List(t.Context(), dir, true) {
 		require.NoError(t, err)
-		assert.Equal(t, e.Version, open(t, storage.Default(), name).Version())
+		assert.Contains(t, open(t, storage.Default(), name).Version(), e.Version)
 		require.NoError(t, os.Rename(write(t, dir+"/g", []byte("new")), name))
 		_, err = storage.Default().Open(t.Context(), e)
 		assert.ErrorIs(t, err, storage.ErrChanged)

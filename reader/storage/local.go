@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/chevron/chevron/internal/io/spool"
 )
@@ -13,8 +14,16 @@ import (
 // FromBytes returns an object that reads data where it lies. The caller must not change data.
 func FromBytes(data []byte) Object { return FromReaderAt(bytes.NewReader(data), int64(len(data))) }
 
-// FromReaderAt returns a local object of the first size bytes of r. Closing it leaves r open.
-func FromReaderAt(r io.ReaderAt, size int64) Object { return &localObject{r: r, size: size} }
+// FromReaderAt returns a local object of the first size bytes of r. Closing it leaves r open. If those
+// are all of an [os.File], a write to it makes later reads fail with [ErrChanged].
+func FromReaderAt(r io.ReaderAt, size int64) Object {
+	if file, ok := r.(*os.File); ok {
+		if watched, err := watch(file); err == nil && watched.opened.size == size { // or the first read reports it
+			r = watched
+		}
+	}
+	return &localObject{r: r, size: size}
+}
 
 // FromReader reads a stream to its end, into memory or, beyond 8 MiB, into a temporary file that
 // lasts until the object is closed.

@@ -40,7 +40,7 @@ type Object interface {
 type Entry struct {
 	Name    string
 	Size    int64  // 0 when unknown
-	Version string // as Object.Version; empty when unknown
+	Version string // for Open to pin; empty when unknown. A local file's Object.Version is longer
 	Folder  bool
 }
 
