@@ -62,11 +62,11 @@ func eachBatch(rows array.RecordReader, visit func(*batch) error) error {
 	return rows.Err()
 }
 
-// texts fills row with the text of each value in row i, and with null for a null.
-func (b *batch) texts(row []string, i int, null string) error {
+// texts fills row with the text of each value in row i, for a table.
+func (b *batch) texts(row []string, i int) error {
 	for k, column := range b.columns {
 		if column.null(i) {
-			row[k] = null
+			row[k] = "null"
 		} else {
 			b.scratch = column.text(b.scratch[:0], i)
 			row[k] = string(b.scratch)

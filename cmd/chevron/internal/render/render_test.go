@@ -164,6 +164,29 @@ func TestCSVKeepsTextFromRunning(t *testing.T) {
 	assert.NotContains(t, out, "'")
 }
 
+func TestCSVSparesWhatCannotCompute(t *testing.T) {
+	for value, guarded := range map[string]bool{
+		"+47 123 45 678": false, "-": false, "+": false, "-1.5e-3": false, "-.5": false, "@timestamp": false, "@größe_": false,
+		"=1": true, "+1+1": true, "-1 -1": true, "+47 (0)1": true, "-A1": true, "-e5": true, "@A1": true, "@SUM(x)": true, "@a b": true,
+		"＋1": true, "-1\n=1": true, "@a\n": true,
+	} {
+		quoted, err := json.Marshal([]string{value})
+		require.NoError(t, err)
+		var csv render.CSV
+		out, err := printed(csv.Write, []arrow.Field{{Name: "v"}}, parse(t, text, string(quoted)))
+		require.NoError(t, err)
+		assert.Equal(t, guarded, strings.Contains(out, "'"), value)
+		assert.Contains(t, out, value)
+	}
+}
+
+func TestCSVTellsEmptyFromNull(t *testing.T) {
+	out, err := printed(new(render.CSV).Write, []arrow.Field{{Name: ""}, {Name: "b"}},
+		parse(t, text, `["", null, " x", "a\nb"]`), parse(t, arrow.BinaryTypes.Binary, `[null, "", null, null]`))
+	require.NoError(t, err)
+	assert.Equal(t, "\"\",b\n\"\",\n,\"\"\n\" x\",\n\"a\nb\",\n", out)
+}
+
 func TestCSVHasNoBlankLines(t *testing.T) {
 	out, err := printed(new(render.CSV).Write, []arrow.Field{{Name: "v"}}, parse(t, arrow.BinaryTypes.Binary, `["YQBc", null, "Yg=="]`))
 	require.NoError(t, err)

@@ -56,7 +56,7 @@ func (t *Table) Write(w io.Writer, rows array.RecordReader) error {
 func (t *Table) add(b *batch) error {
 	for i := range b.rows {
 		row := make([]string, len(b.columns))
-		if err := b.texts(row, i, "null"); err != nil {
+		if err := b.texts(row, i); err != nil {
 			return err
 		}
 		for k, column := range b.columns {
