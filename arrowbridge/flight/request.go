@@ -47,7 +47,12 @@ type part struct {
 	Lengths map[string]int `json:"lengths,omitempty"` // of the lists that were proved for the whole request
 }
 
+const exampleRequest = `{"path": "trips", "columns": ["id"], "where": "fare > 20"}`
+
 func parseTicket(text []byte) (*ticket, error) {
+	if isFlightSQL(text) {
+		return nil, errFlightSQL
+	}
 	t := &ticket{}
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
 	decoder.DisallowUnknownFields()
@@ -58,7 +63,7 @@ func parseTicket(text []byte) (*ticket, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`the request is not JSON such as {"path": "trips", "columns": ["id"], "where": "fare > 20"}: %w`, err)
+		return nil, fmt.Errorf("the request is not JSON such as %s: %w", exampleRequest, err)
 	}
 	if t.Path == "" {
 		return nil, errors.New(`the request has no "path"; "." is the whole root`)
