@@ -189,7 +189,7 @@ func (w *walk) folder(name, at string, above []fs.FileInfo) bool {
 		switch {
 		case err != nil: // a broken link: whoever opens it learns why
 		case info.Mode().IsRegular():
-			e.Size, e.Version = info.Size(), versionOf(info)
+			e.Size, e.Version, e.Modified = info.Size(), versionOf(info), info.ModTime()
 		case !info.IsDir():
 			continue
 		case !w.recursive:

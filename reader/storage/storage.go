@@ -12,6 +12,7 @@ import (
 	"iter"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/names"
@@ -42,6 +43,8 @@ type Entry struct {
 	Size    int64  // 0 when unknown
 	Version string // for Open to pin; empty when unknown. A local file's Object.Version is longer
 	Folder  bool
+	// Modified is when a listed file was written, or zero. Delta tables travel in time by it.
+	Modified time.Time
 }
 
 // Store opens and lists objects. Names have slashes between their parts. A Store is safe for

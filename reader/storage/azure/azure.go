@@ -136,7 +136,7 @@ func entriesOf(folder remote.Folder, blobs []*container.BlobItem, prefixes []*co
 		// Data Lake Storage lists each folder as an empty blob.
 		if name, ok := folder.Name(value(b.Name), false); ok && !strings.EqualFold(value(b.Metadata["hdi_isfolder"]), "true") {
 			properties := value(b.Properties)
-			entries = append(entries, storage.Entry{Name: name, Size: value(properties.ContentLength), Version: tag(properties.ETag)})
+			entries = append(entries, storage.Entry{Name: name, Size: value(properties.ContentLength), Version: tag(properties.ETag), Modified: value(properties.LastModified)})
 		}
 	}
 	for _, p := range prefixes {

@@ -19,6 +19,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
@@ -132,6 +133,7 @@ type page struct {
 	Items         []struct {
 		Name             string
 		Size, Generation json.Number
+		TimeCreated      time.Time
 	}
 }
 
@@ -141,7 +143,7 @@ func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2
 		if err != nil {
 			return nil, "", err
 		}
-		query := url.Values{"prefix": {folder.Prefix}, "fields": {"nextPageToken,prefixes,items(name,size,generation)"}}
+		query := url.Values{"prefix": {folder.Prefix}, "fields": {"nextPageToken,prefixes,items(name,size,generation,timeCreated)"}}
 		if !recursive {
 			query.Set("delimiter", folder.Delimiter)
 		}
@@ -165,7 +167,7 @@ func (p *page) entries(folder remote.Folder) (entries []storage.Entry) {
 	for _, item := range p.Items {
 		if name, ok := folder.Name(item.Name, false); ok {
 			size, _ := item.Size.Int64() // 0 means unknown
-			entries = append(entries, storage.Entry{Name: name, Size: size, Version: item.Generation.String()})
+			entries = append(entries, storage.Entry{Name: name, Size: size, Version: item.Generation.String(), Modified: item.TimeCreated})
 		}
 	}
 	for _, prefix := range p.Prefixes {

@@ -200,7 +200,7 @@ func entriesOf(folder remote.Folder, out *s3.ListObjectsV2Output) (entries []sto
 		}
 	}
 	for _, o := range out.Contents {
-		add(aws.ToString(o.Key), storage.Entry{Size: aws.ToInt64(o.Size), Version: tag(o.ETag)})
+		add(aws.ToString(o.Key), storage.Entry{Size: aws.ToInt64(o.Size), Version: tag(o.ETag), Modified: aws.ToTime(o.LastModified)})
 	}
 	for _, p := range out.CommonPrefixes {
 		add(aws.ToString(p.Prefix), storage.Entry{Folder: true})

@@ -69,6 +69,7 @@ func (b Bucket) opened(t *testing.T, folder, key string) (objects []storage.Obje
 	listed, _, err := source.Expand(t.Context(), b.Store, b.URL+folder)
 	require.NoError(t, err)
 	require.Len(t, listed, 1)
+	assert.False(t, listed[0].Modified.IsZero(), "a listing tells when a file was written")
 	for _, e := range []storage.Entry{{Name: b.URL + folder + key}, listed[0]} {
 		o, err := b.Store.Open(t.Context(), e)
 		require.NoError(t, err)
