@@ -39,11 +39,11 @@ type Options struct {
 
 // Writer streams record batches into a hybrid file. After an error, every call returns that error.
 type Writer struct {
-	schema  *arrow.Schema
-	logical []byte // a Parquet file with that schema and no rows
-	file    *write.File
-	mem     *pool.Pool
-	err     error
+	schema     *arrow.Schema
+	categories categories
+	file       *write.File
+	mem        *pool.Pool
+	err        error
 
 	maps    []packed.Map
 	folders []*hybrid.Folder // for each column; nil for a plain one
@@ -63,7 +63,7 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
 		return nil, errors.New("no map column is named for packing")
 	}
 	w := &Writer{
-		schema: s, mem: pool.New(nil, true), batchRows: cmp.Or(o.BatchRows, packed.DefaultBatchRows),
+		schema: s, categories: newCategories(), mem: pool.New(nil, true), batchRows: cmp.Or(o.BatchRows, packed.DefaultBatchRows),
 		folders: make([]*hybrid.Folder, s.NumFields()), held: make([][]arrow.ArrayData, s.NumFields()),
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Maps)) {
@@ -82,15 +82,7 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
 	}
 	w.ids = packed.NewLayoutIDs(w.maps)
 
-	var logical bytes.Buffer
-	empty, err := array.NewRecordReader(s, nil)
-	if err == nil {
-		err = Unpack(&logical, empty)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w.logical = logical.Bytes()
+	var err error
 	isPlain := func(field int) bool { return field >= ownFields && w.folders[field-ownFields] == nil }
 	if w.file, err = write.NewFile(out, storedFields(s, w.folders), cmp.Or(o.RowGroupBytes, defaultRowGroupBytes), isPlain); err != nil {
 		return nil, err
@@ -111,6 +103,10 @@ func (w *Writer) write(batch arrow.RecordBatch) error {
 	sameType := func(a, b arrow.Field) bool { return a.Name == b.Name && arrow.TypeEqual(a.Type, b.Type) }
 	if !slices.EqualFunc(batch.Schema().Fields(), w.schema.Fields(), sameType) {
 		return fmt.Errorf("the batch's schema differs from the file's: %s", batch.Schema())
+	}
+	leaf := 0
+	for _, column := range batch.Columns() {
+		leaf = w.categories.learn(column.Data(), leaf)
 	}
 	for from, rows := 0, int(batch.NumRows()); from < rows; {
 		to := min(rows, from+w.batchRows-w.heldRows)
@@ -172,10 +168,26 @@ func (w *Writer) Close() error {
 		err = w.flush()
 	}
 	if err == nil {
-		err = w.file.Close([]*thriftgen.KeyValue{{Key: packed.FooterKey, Value: new(packed.FooterValue(w.logical, w.maps, w.runs))}})
+		err = w.writeFooter()
 	}
 	w.err = cmp.Or(err, errClosed)
 	return err
+}
+
+func (w *Writer) writeFooter() error {
+	var logical bytes.Buffer
+	empty, err := write.NewFile(&logical, w.schema.Fields(), 1, func(int) bool { return false })
+	if err != nil {
+		return err
+	}
+	metadata, err := write.Metadata(w.schema)
+	if err != nil {
+		return err
+	}
+	if err := empty.Close(append(metadata, w.categories.Entries()...)); err != nil {
+		return err
+	}
+	return w.file.Close([]*thriftgen.KeyValue{{Key: packed.FooterKey, Value: new(packed.FooterValue(logical.Bytes(), w.maps, w.runs))}})
 }
 
 // Pack writes all of rows as a hybrid file.

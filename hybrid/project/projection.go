@@ -47,7 +47,7 @@ func (s *Source) Project(selectors ...string) (*Projection, error) {
 		}
 	}
 	elements, maps := s.file.Project(columns)
-	logical, err := write.Empty(elements, s.file.ArrowSchema(columns))
+	logical, err := write.Empty(elements, s.file.ArrowSchema(columns), s.file.ProjectCategories(columns).Entries())
 	if err != nil {
 		return nil, err
 	}

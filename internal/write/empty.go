@@ -10,7 +10,8 @@ import (
 )
 
 // Empty returns a file with no rows, whose Parquet schema is elements and whose Arrow schema is hint.
-func Empty(elements []footer.Element, hint *arrow.Schema) ([]byte, error) {
+// Its footer has more entries besides.
+func Empty(elements []footer.Element, hint *arrow.Schema, more []*tg.KeyValue) ([]byte, error) {
 	var out bytes.Buffer
 	f := start(&out, 0)
 	for i, e := range elements {
@@ -39,7 +40,7 @@ func Empty(elements []footer.Element, hint *arrow.Schema) ([]byte, error) {
 	}
 	metadata, err := Metadata(hint)
 	if err == nil {
-		err = f.Close(metadata)
+		err = f.Close(append(metadata, more...))
 	}
 	return out.Bytes(), err
 }

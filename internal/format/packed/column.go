@@ -21,6 +21,7 @@ type Column struct {
 	// is null where its group is.
 	Stored []*schema.Node
 
+	table      *Table
 	source     *column
 	unfolder   *hybrid.Unfolder // nil for a plain column
 	entryBytes []int64          // for each selected group, the most that an entry takes beside its value
@@ -101,7 +102,7 @@ func (t *Table) IsHybrid(logical *schema.Node) bool { return t.columnOf(logical)
 // Resolve finds the stored columns of a top-level node that was selected from t.Schema.
 func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
 	col := t.columnOf(logical)
-	c := &Column{Logical: logical, source: col}
+	c := &Column{Logical: logical, table: t, source: col}
 	if col.hybrid == nil {
 		c.Stored = []*schema.Node{listNode(col.name, 0, logical, col.storedLeaf-col.leaf)}
 		return c, nil

@@ -84,7 +84,16 @@ func (b *Batch) bits(node *schema.Node, mem *pool.Pool) ([]byte, *pool.Block, er
 }
 
 // Column returns a logical column. The mode applies to plain columns.
-func (b *Batch) Column(c *Column, mode engine.Mode, mem *pool.Pool) (d arrow.ArrayData, err error) {
+func (b *Batch) Column(c *Column, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
+	d, err := b.column(c, mode, mem)
+	if err != nil || len(c.table.rankings) == 0 {
+		return d, err
+	}
+	d, err = c.table.inOrder(d, c.Logical, mem)
+	return d, errs.InColumn(err, c.source.name)
+}
+
+func (b *Batch) column(c *Column, mode engine.Mode, mem *pool.Pool) (d arrow.ArrayData, err error) {
 	defer b.Worker.Report()
 	if c.unfolder != nil {
 		d, err = b.unfold(c, mem)

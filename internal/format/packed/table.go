@@ -48,7 +48,8 @@ type Table struct {
 	Maps   []Map
 
 	columns   []column
-	numLeaves int // stored
+	numLeaves int              // stored
+	rankings  map[int]*ranking // by logical leaf
 	limits    limits.Limits
 }
 
@@ -169,6 +170,9 @@ func readTable(c *cursor, l limits.Limits) (*Table, error) {
 		return nil, fmt.Errorf("the hybrid layout's schema: %w", err)
 	}
 	if err := t.findColumns(); err != nil {
+		return nil, err
+	}
+	if err := t.readCategories(); err != nil {
 		return nil, err
 	}
 	t.Maps = make([]Map, c.number("the number of maps", len(t.columns)))

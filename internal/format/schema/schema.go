@@ -182,9 +182,12 @@ func (s *Schema) Leaf(i int) *Leaf {
 // It leaves out those that declare a legacy calendar, which the Arrow values are not in.
 func (s *Schema) Metadata() arrow.Metadata { return s.metadata() }
 
+// CategoriesKey holds the order of a hybrid table's categories. It is no part of the table's metadata.
+const CategoriesKey = "chevron.categories"
+
 func (s *Schema) readMetadata() arrow.Metadata {
 	var keys, values []string
-	seen := map[string]bool{hintKey: true}
+	seen := map[string]bool{hintKey: true, CategoriesKey: true}
 	for i, key := range s.file.Keys() {
 		if key = strings.ToValidUTF8(key, "\uFFFD"); !seen[key] && !s.legacy.Declares(key) {
 			keys, values, seen[key] = append(keys, key), append(values, string(s.file.ValueAt(i))), true
