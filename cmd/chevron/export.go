@@ -64,7 +64,7 @@ func (o *ipcOutput) check() error {
 		return usageErrorf("Arrow IPC is binary and standard output is a terminal: redirect it, or give -o a file")
 	case strings.Contains(o.name, "://"):
 		return usageErrorf("-o takes a local file, not a URL")
-	case slices.Contains([]string{".parquet", ".csv", ".json", ".jsonl"}, o.extension()):
+	case !slices.Contains([]fileFormat{"", formatArrow, formatArrows}, namedFormat(o.name)):
 		return usageErrorf("-o writes Arrow IPC, not %s: name the file .arrow or .arrows; for text, use --format with cat", o.extension())
 	}
 	return nil

@@ -81,3 +81,16 @@ func TestAggregate(t *testing.T) {
 		assert.Equal(t, exitUsage, chevron(t, append([]string{"aggregate", trips}, wrong...)...).status, wrong)
 	}
 }
+
+func TestNoFileIsWrittenUnderTheNameOfAnotherFormat(t *testing.T) {
+	dir := t.TempDir()
+	for name, args := range map[string][]string{
+		"out.pq": {"export"}, "out.TSV": {"export"}, "out.csv.gz": {"export"}, "out.arrow.zst": {"export"}, "out.xlsx": {"aggregate", "--by", "city"},
+		"out.csv": {"hybrid", "unpack"}, "out.arrow": {"hybrid", "pack", "--column", "features"},
+	} {
+		r := chevron(t, append(args, trips, "-o", filepath.Join(dir, name))...)
+		assert.Equal(t, exitUsage, r.status, name)
+		assert.Contains(t, strings.ToLower(r.stderr), "not "+strings.ToLower(filepath.Ext(name)))
+		assert.NoFileExists(t, filepath.Join(dir, name))
+	}
+}

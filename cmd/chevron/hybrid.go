@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/pack"
 )
@@ -35,7 +32,7 @@ func newPackCommand() *cobra.Command {
 	var columns, groupFiles []string
 	var options pack.Options
 	var scan scanFlags
-	out := fileOutput{binary: true}
+	out := fileOutput{format: formatParquet}
 	cmd := &cobra.Command{
 		Use:   "pack SRC... -o OUT --column M [--groups FILE]",
 		Short: "Write a hybrid file",
@@ -80,7 +77,7 @@ of the first ones, in the same order. The file appears whole or not at all.`,
 
 func newUnpackCommand() *cobra.Command {
 	var scan scanFlags
-	out := fileOutput{binary: true, fill: pack.Unpack}
+	out := fileOutput{format: formatParquet, fill: pack.Unpack}
 	cmd := &cobra.Command{
 		Use:   "unpack SRC... -o OUT",
 		Short: "Write a hybrid file's table as ordinary Parquet",
@@ -127,33 +124,4 @@ func readFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, e
 		err = fmt.Errorf("%s: %w", name, err)
 	}
 	return parsed, err
-}
-
-// fileOutput is a file that fill makes from rows.
-type fileOutput struct {
-	name   string
-	binary bool
-	inputs []string // beside the sources
-	fill   func(io.Writer, array.RecordReader) error
-}
-
-func (o *fileOutput) standard() bool { return o.name == "-" || o.name == "/dev/stdout" }
-
-func (o *fileOutput) check() error {
-	switch {
-	case o.name == "":
-		return usageErrorf("-o is needed: a file, or - for standard output")
-	case o.binary && o.standard() && isTerminal(os.Stdout):
-		return usageErrorf("Parquet is binary and standard output is a terminal: redirect it, or give -o a file")
-	case strings.Contains(o.name, "://"):
-		return usageErrorf("-o takes a local file, not a URL")
-	}
-	return nil
-}
-
-func (o *fileOutput) write(cmd *cobra.Command, rows array.RecordReader, inputs []string) error {
-	if o.name == "-" {
-		return o.fill(os.Stdout, rows)
-	}
-	return atomicfile.Write(cmd.Context(), o.name, slices.Concat(inputs, o.inputs), func(w io.Writer) error { return o.fill(w, rows) })
 }

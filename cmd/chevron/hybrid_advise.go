@@ -21,7 +21,7 @@ func newAdviseCommand() *cobra.Command {
 	var batchRows int
 	var overfetch float64
 	var scan scanFlags
-	var out fileOutput
+	out := fileOutput{format: formatJSON}
 	cmd := &cobra.Command{
 		Use:   "advise SRC... --column M --requests LOG -o GROUPS",
 		Short: "Choose groups from a log of requests",

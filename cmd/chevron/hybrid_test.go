@@ -33,7 +33,7 @@ func TestHybridAdvisePackAndUnpack(t *testing.T) {
 }
 
 func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
-	out := tempFile(t, "out.parquet", "before")
+	out := tempFile(t, "out", "before")
 	for message, c := range map[string]struct {
 		status int
 		args   []string

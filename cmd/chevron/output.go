@@ -1,0 +1,81 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/spf13/cobra"
+
+	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
+)
+
+// A fileFormat is something that a command writes.
+type fileFormat string
+
+const (
+	formatArrow   fileFormat = "arrow"
+	formatArrows  fileFormat = "arrows"
+	formatParquet fileFormat = "parquet"
+	formatCSV     fileFormat = "csv"
+	formatJSONL   fileFormat = "jsonl"
+	formatJSON    fileFormat = "json"
+	formatOther   fileFormat = "other" // one that no command writes
+)
+
+var formatsByExtension = map[string]fileFormat{
+	".arrow": formatArrow, ".feather": formatArrow, ".ipc": formatArrow, ".arrows": formatArrows,
+	".parquet": formatParquet, ".pq": formatParquet, ".parq": formatParquet, ".pqt": formatParquet, ".geoparquet": formatParquet,
+	".csv": formatCSV, ".jsonl": formatJSONL, ".ndjson": formatJSONL, ".json": formatJSON,
+}
+
+var otherExtensions = strings.Fields(`.tsv .tab .psv .txt .md .html .htm .xml .yaml .yml .geojson .sql .pdf
+	.xls .xlsx .xlsb .ods .orc .avro .lance .vortex .db .sqlite .sqlite3 .duckdb .dbf .shp .gpkg
+	.npy .npz .pkl .pickle .h5 .hdf5 .nc .zarr .mat .rds .sav .dta .sas7bdat .tfrecord .msgpack .bson
+	.gz .gzip .bz2 .xz .zst .zstd .lz4 .br .snappy .sz .z .zip .7z .rar .tar .tgz`)
+
+// namedFormat returns the format that a file's name promises, or "" if it promises none.
+func namedFormat(name string) fileFormat {
+	extension := strings.ToLower(filepath.Ext(name))
+	if slices.Contains(otherExtensions, extension) {
+		return formatOther
+	}
+	return formatsByExtension[extension]
+}
+
+// fileOutput is a file that fill makes from rows.
+type fileOutput struct {
+	name   string
+	format fileFormat
+	inputs []string // beside the sources
+	fill   func(io.Writer, array.RecordReader) error
+}
+
+func (o *fileOutput) standard() bool { return o.name == "-" || o.name == "/dev/stdout" }
+
+// check refuses an output that cannot be what the user meant, before any work is done.
+func (o *fileOutput) check() error {
+	binary := o.format == formatArrow || o.format == formatArrows || o.format == formatParquet
+	named := namedFormat(o.name)
+	switch {
+	case o.name == "":
+		return usageErrorf("-o is needed: a file such as out.%s, or - for standard output", o.format)
+	case binary && o.standard() && isTerminal(os.Stdout):
+		return usageErrorf("the %s format is binary and standard output is a terminal: redirect it, or give -o a file", o.format)
+	case strings.Contains(o.name, "://"):
+		return usageErrorf("-o takes a local file, not a URL")
+	case named != "" && named != o.format && (o.format != formatJSON || filepath.Ext(o.name) != ".txt"):
+		return usageErrorf("this writes %s, not %s: name the file .%s", o.format, filepath.Ext(o.name), o.format)
+	}
+	return nil
+}
+
+func (o *fileOutput) write(cmd *cobra.Command, rows array.RecordReader, inputs []string) error {
+	if o.name == "-" {
+		return o.fill(os.Stdout, rows)
+	}
+	return atomicfile.Write(cmd.Context(), o.name, slices.Concat(inputs, o.inputs), func(w io.Writer) error { return o.fill(w, rows) })
+}
