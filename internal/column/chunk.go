@@ -19,9 +19,8 @@ type Stored struct {
 	Rows, FirstRow int64
 	// Locations, if any, place the pages so that their headers need not be walked.
 	Locations []footer.PageLocation
-	// TrustHeaders takes the rows of a repeated leaf's V2 pages from their headers. Otherwise such a
-	// page is loaded to be counted. A claim that a page disproves is dropped, along with Locations.
-	TrustHeaders bool
+	// Skipping says that not every page will be read, so one is not loaded to be counted if its levels will do.
+	Skipping bool
 }
 
 // Chunk is the pages of one leaf in one row group. One goroutine at a time calls its exported
@@ -114,9 +113,6 @@ func (c *Chunk) list() {
 		return
 	case !c.Repeated():
 		p.settle(p.stored.NumValues)
-	case c.stored.TrustHeaders && p.stored.NumRows > 0:
-		p.claimed = true
-		p.settle(p.stored.NumRows)
 	}
 	p.holds = 1
 	c.pages = append(c.pages, p)
@@ -151,7 +147,10 @@ func (c *Chunk) Cover(from, end int64) (ok bool, err error) {
 }
 
 func (c *Chunk) checkTotal(rows int64) error {
-	if rows != c.stored.Rows {
+	if source := &c.stored.Source; rows != c.stored.Rows {
+		if source.NumValues == 0 && source.Start == source.End {
+			return errs.Corrupt("the footer gives the chunk 0 values, and its row group %d rows", c.stored.Rows)
+		}
 		return errs.Corrupt("the pages hold %d rows, and the row group has %d", rows, c.stored.Rows)
 	}
 	return nil

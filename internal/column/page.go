@@ -91,6 +91,12 @@ func (p *Page) count(overdraft bool) bool {
 	if p.settled.Load() {
 		return true
 	}
+	if c := p.chunk; c.stored.Skipping && c.stored.Source.BareLevels(p.stored) {
+		rows, err := c.countLevels(p.stored)
+		p.err = errs.InPage(err, p.ordinal)
+		p.settle(rows)
+		return true
+	}
 	data, err := p.load(overdraft)
 	if errors.Is(err, errCrowded) {
 		return false
@@ -102,6 +108,24 @@ func (p *Page) count(overdraft bool) bool {
 	p.settle(data.levels.Rows)
 	data.release()
 	return true
+}
+
+// countLevels counts the rows of a V2 page by its repetition levels. Its header may count values instead.
+func (c *Chunk) countLevels(stored *page.Stored) (rows int, err error) {
+	block, err := c.stored.Source.Repetitions(stored, c.env.Mem)
+	if err != nil {
+		return 0, err
+	}
+	defer block.Release()
+	var l levels.Page
+	defer l.Release()
+	err = l.Decode(levels.Encoded{Entries: stored.NumValues, Rep: block.Bytes, MaxRep: c.leaf.MaxRep}, c.env.Mem, func(bytes int64) error {
+		if bytes > c.env.MemoryLimit {
+			return errs.Limit("the page needs %d bytes, and MemoryLimit (--memory-limit) is %d", bytes, c.env.MemoryLimit)
+		}
+		return nil
+	})
+	return l.Rows, err
 }
 
 // Fail settles a page that could not be counted.

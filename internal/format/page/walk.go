@@ -48,7 +48,8 @@ type Stored struct {
 	Offset, Size int64 // with the header
 	Ordinal      int   // among the data pages; -1 for the dictionary page
 
-	body []byte // set if it was read along with the header
+	encoded []byte // the header, decrypted
+	body    []byte // set if it was read along with the header
 }
 
 // Walker steps through a chunk's pages.
@@ -143,7 +144,7 @@ func (w *Walker) nextOrdinal() int {
 // step reads one page's header, of any type, and moves past its body.
 func (w *Walker) step(p *Stored) error {
 	p.Offset = w.position
-	headerSize, err := w.readHeader(&p.Header)
+	headerSize, err := w.readHeader(p)
 	if err != nil {
 		return err
 	}
@@ -168,10 +169,10 @@ func (w *Walker) step(p *Stored) error {
 }
 
 // readHeader widens the window until it holds a whole header, and returns the header's size.
-func (w *Walker) readHeader(h *Header) (int, error) {
+func (w *Walker) readHeader(p *Stored) (int, error) {
 	for {
 		if len(w.window) > 0 {
-			if size, err := w.parseWindow(h); !errors.Is(err, errShort) {
+			if size, err := w.parseWindow(p); !errors.Is(err, errShort) {
 				return size, err
 			}
 		}
@@ -191,9 +192,10 @@ func (w *Walker) readHeader(h *Header) (int, error) {
 	}
 }
 
-func (w *Walker) parseWindow(h *Header) (size int, err error) {
+func (w *Walker) parseWindow(p *Stored) (size int, err error) {
 	if w.source.Cipher == nil {
-		return h.parse(w.window)
+		p.encoded = w.window
+		return p.parse(w.window)
 	}
 	if len(w.window) < 4 {
 		return 0, errShort
@@ -206,7 +208,8 @@ func (w *Walker) parseWindow(h *Header) (size int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err = h.parse(plain); errors.Is(err, errShort) {
+	p.encoded = plain
+	if _, err = p.parse(plain); errors.Is(err, errShort) {
 		return 0, errs.Corrupt("the decrypted page header is cut short")
 	}
 	return int(end), err

@@ -65,6 +65,9 @@ func (g *Group) Place(err error) error { return errs.InFile(errs.InGroup(err, g.
 // Plan returns the work in a row group, or nil if there is none.
 func (p *Planner) Plan(f *File, index int) (*Group, error) {
 	meta := &f.Footer.RowGroups[index]
+	if meta.NumRows == 0 {
+		return nil, (&Group{File: f, Index: index}).checkEmpty()
+	}
 	spans := Intersect(f.Rows, []Span{{From: meta.FirstRow, To: meta.FirstRow + meta.NumRows}})
 	if len(spans) == 0 {
 		return nil, nil
@@ -90,6 +93,16 @@ func (p *Planner) Plan(f *File, index int) (*Group, error) {
 	return nil, g.Place(err)
 }
 
+// checkEmpty holds a row group that claims no rows to its first chunk, since no page of it will be read.
+func (g *Group) checkEmpty() error {
+	if f := g.File.Footer; f.Packed == nil && f.NumLeaves > 0 {
+		if chunk, err := f.Chunk(g.Index, 0); err == nil && chunk.NumValues > 0 {
+			return g.Place(errs.Corrupt("the footer gives the row group 0 rows, and its first column %d values", chunk.NumValues))
+		}
+	}
+	return nil
+}
+
 // prune narrows the group's rows and its filter, by the cheapest evidence first.
 func (p *Planner) prune(g *Group) (err error) {
 	filter, s := g.File.Filter, &p.Env.Stats
@@ -98,7 +111,7 @@ func (p *Planner) prune(g *Group) (err error) {
 	}
 	left, by := filter.Root, &s.Statistics
 	if !p.NoPruning {
-		judge := g.File.judge(g.Index, g.reader)
+		judge := g.judge()
 		if left = judge.Statistics(left); undecided(left) {
 			if left, err = judge.Bloom(left); err != nil {
 				return err
@@ -141,6 +154,15 @@ func (f *File) judge(index int, r io.ReaderAt) prune.Group {
 	}}
 }
 
+// judge returns the group for pruning, with its reader.
+func (g *Group) judge() prune.Group {
+	judge := g.File.judge(g.Index, g.reader)
+	if g.reader.Remote() {
+		judge.Want = g.reader.Want
+	}
+	return judge
+}
+
 func undecided(n *predicate.Node) bool { return n.Op != predicate.True && n.Op != predicate.False }
 
 // drop rules the whole group out, and credits the step that did.
@@ -176,13 +198,10 @@ func (p *Planner) openChunks(g *Group) error {
 	)
 	partial := rowsIn(g.spans) < g.rows
 	skipping := (partial || g.Selective()) && !p.NoPruning
-	trusted := skipping && prune.PagesStartRows(g.File.Footer.Writer)
+	judge := g.judge()
 	// The offset index is read where it saves more than walking the headers costs.
-	indexed := func(leaf *schema.Leaf) bool {
-		if leaf.MaxRep > 0 {
-			return trusted
-		}
-		return skipping && partial
+	indexed := func(meta *footer.Chunk, leaf *schema.Leaf) bool {
+		return skipping && (partial || leaf.MaxRep > 0) && judge.MayLocate(meta, leaf)
 	}
 	for _, leaf := range g.leaves() {
 		at, ok := byIndex[leaf.Leaf.Index]
@@ -193,7 +212,7 @@ func (p *Planner) openChunks(g *Group) error {
 			}
 			at = len(leaves)
 			byIndex[leaf.Leaf.Index], leaves, metas = at, append(leaves, leaf), append(metas, meta)
-			if indexed(leaf.Leaf) && meta.OffsetIndex.Length > 0 {
+			if indexed(meta, leaf.Leaf) {
 				indexes = append(indexes, meta.OffsetIndex)
 			}
 		}
@@ -204,13 +223,10 @@ func (p *Planner) openChunks(g *Group) error {
 	var wanted []footer.Range
 	for i, leaf := range leaves {
 		meta := metas[i]
-		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, TrustHeaders: trusted, Source: page.Source{
-			R: g.reader, Start: meta.Start, End: meta.End, Limit: meta.Limit,
-			NumValues: meta.NumValues, Codec: meta.Codec, Cipher: meta.Cipher,
-		}}
+		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, Skipping: skipping, Source: page.SourceOf(meta, g.reader)}
 		var err error
-		if indexed(leaf.Leaf) {
-			if stored.Locations, err = meta.ReadOffsetIndex(g.reader); err != nil {
+		if indexed(meta, leaf.Leaf) {
+			if stored.Locations, err = judge.Locate(meta, leaf.Leaf); err != nil {
 				return errs.InColumn(err, leaf.Leaf.Path)
 			}
 		}

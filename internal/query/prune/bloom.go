@@ -15,6 +15,9 @@ const maxProbes = 1024
 
 // Bloom is Statistics by the Bloom filters. It reads one only for a term that few values pass.
 func (g Group) Bloom(n *predicate.Node) (*predicate.Node, error) {
+	if !fillsBlooms(g.Footer.Writer) {
+		return n, nil
+	}
 	loaded := map[int][]byte{}
 	return g.simplify(n, func(c *column) (some, all bool, err error) {
 		probes := c.probes()
@@ -24,10 +27,21 @@ func (g Group) Bloom(n *predicate.Node) (*predicate.Node, error) {
 		bits, ok := loaded[c.node.Leaf.Index]
 		if !ok {
 			bits, err = c.ReadBloom(g.R)
+			if bits != nil && c.lacksBounds(bits) {
+				bits = nil
+			}
 			loaded[c.node.Leaf.Index] = bits
 		}
 		return bits == nil || slices.ContainsFunc(probes, func(value []byte) bool { return mayHold(bits, value) }), false, err
 	})
+}
+
+// lacksBounds reports whether a filter holds neither of the chunk's bounds, which are values of it: the
+// filter is then empty, or hashes them in another form. One may be a zero of the other sign, or cut short.
+func (c *column) lacksBounds(bits []byte) bool {
+	s := c.statistics()
+	exact := s.MinValue != nil && s.MaxValue != nil && !isFalse(s.IsMinValueExact) && !isFalse(s.IsMaxValueExact)
+	return exact && !mayHold(bits, s.MinValue) && !mayHold(bits, s.MaxValue)
 }
 
 // probes returns every stored form of every value that may pass, or nil if they cannot be listed.

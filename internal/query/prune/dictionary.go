@@ -16,6 +16,9 @@ type Dictionary struct {
 // Dictionaries is Statistics by dictionaries. excludes reads one, and reports whether no entry passes.
 // It is asked only about tests that pick out values, since bounds say nearly as much about a range.
 func (g Group) Dictionaries(n *predicate.Node, excludes func(Dictionary, *predicate.Test) bool) *predicate.Node {
+	if !countsPages(g.Footer.Writer) {
+		return n
+	}
 	n, _ = g.simplify(n, func(c *column) (some, all bool, err error) {
 		size := c.completeDictionary()
 		if size <= 0 || c.test.Null() || !c.test.Picks() {

@@ -2,22 +2,26 @@ package prune
 
 import (
 	"cmp"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/thriftgen"
 )
 
 // Span is the rows of a row group from From up to To.
 type Span struct{ From, To int64 }
 
-// Pages returns the rows that the page index lets pass, ascending. It reads the indexes of the
-// filter's columns only, each once, and no more of them than it takes to rule out every row.
+// Pages returns the rows that the pages' statistics let pass, ascending. It reads those of the
+// filter's columns only, and no more of them than it takes to rule out every row.
 func (g Group) Pages(n *predicate.Node) ([]Span, error) {
 	return g.spans(n, map[int]*pageIndex{})
 }
 
+// pageIndex is a chunk's column index and the pages that it describes, if it can be believed.
 type pageIndex struct {
 	statistics *thriftgen.ColumnIndex
 	pages      []footer.PageLocation
@@ -52,17 +56,16 @@ func (g Group) spans(n *predicate.Node, loaded map[int]*pageIndex) ([]Span, erro
 }
 
 func (g Group) termSpans(term *predicate.Node, loaded map[int]*pageIndex) ([]Span, error) {
-	whole := []Span{{0, g.rows()}}
 	c := g.column(term)
-	if c == nil || c.ColumnIndex.Length == 0 || c.OffsetIndex.Length == 0 {
-		return whole, nil
+	if c == nil {
+		return []Span{{0, g.rows()}}, nil
 	}
 	index := loaded[c.node.Leaf.Index]
 	if index == nil {
 		index = new(pageIndex)
 		var err error
 		if index.statistics, err = c.ReadColumnIndex(g.R); index.statistics != nil {
-			index.pages, err = c.ReadOffsetIndex(g.R)
+			index.pages, err = g.Locate(c.Chunk, c.node.Leaf)
 		}
 		if err != nil {
 			return nil, g.place(err, c)
@@ -70,17 +73,57 @@ func (g Group) termSpans(term *predicate.Node, loaded map[int]*pageIndex) ([]Spa
 		loaded[c.node.Leaf.Index] = index
 	}
 	if len(index.pages) == 0 || len(index.pages) != len(index.statistics.NullPages) {
-		return whole, nil
+		spans, err := g.headerSpans(c)
+		return spans, g.place(err, c)
 	}
 	var spans []Span
-	for i, page := range index.pages {
-		span := Span{page.FirstRow, g.rows()}
+	for i, at := range index.pages {
+		span := Span{at.FirstRow, g.rows()}
 		if i+1 < len(index.pages) {
 			span.To = index.pages[i+1].FirstRow
 		}
 		if some, _ := c.pageContents(index.statistics, i, span.To-span.From).judge(c.test); some {
 			spans = extend(spans, span)
 		}
+	}
+	return spans, nil
+}
+
+// scatteredPages is how many pages at a chunk's start, each with rows that may pass and rows that may not,
+// show that its values are in no order. The rest of its headers are then not worth reading.
+const scatteredPages = 4
+
+// headerSpans judges pages by the statistics in their headers, for a local chunk with no page index.
+func (g Group) headerSpans(c *column) (spans []Span, err error) {
+	whole := []Span{{0, g.rows()}}
+	if g.Want != nil || !describesPages(g.Footer.Writer) {
+		return whole, nil
+	}
+	source := page.SourceOf(c.Chunk, g.R)
+	walker, row, decided := source.Walk(), int64(0), false
+	for row < g.rows() {
+		header, err := walker.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return whole, nil
+		case err != nil:
+			return whole, unlessDamage(err)
+		case header.Ordinal < 0 || header.NumValues == 0:
+			continue
+		}
+		rows, statistics := int64(header.NumValues), header.Statistics()
+		some, all := true, false
+		if statistics != nil {
+			some, all = c.contentsOf(statistics, rows).judge(c.test)
+		}
+		decided = decided || !some || all
+		if row+rows > g.rows() || !decided && header.Ordinal+1 >= scatteredPages {
+			return whole, nil
+		}
+		if some {
+			spans = extend(spans, Span{row, row + rows})
+		}
+		row += rows
 	}
 	return spans, nil
 }

@@ -17,6 +17,8 @@ type Group struct {
 	Footer *footer.File
 	Index  int
 	R      io.ReaderAt
+	// Want is nil if R is local. Otherwise it is told of ranges that will be read.
+	Want func([]footer.Range)
 	// Leaf returns the node at the end of a term's path, or nil.
 	Leaf func(term *predicate.Node) *schema.Node
 }

@@ -81,12 +81,12 @@ func TestIndexesLoadOnlyWhenNeeded(t *testing.T) {
 		pageReads  int
 		bloomReads int
 	}{
-		"a > 30":                        {[]prune.Span{{10, 40}}, 2, 0},
-		"a > 30 AND b > 15":             {[]prune.Span{{10, 30}}, 4, 0},
-		"a = 2 OR b = 2":                {[]prune.Span{{0, 10}, {30, 40}}, 4, 2},
-		"a = 19 AND b = 15":             {nil, 2, 1},
-		"a != 2 OR b > 15":              {[]prune.Span{{0, 40}}, 2, 0},
-		"(a = 2 OR b < 5) AND a IN (2)": {[]prune.Span{{0, 10}}, 4, 1},
+		"a > 30":                        {[]prune.Span{{10, 40}}, 3, 0},
+		"a > 30 AND b > 15":             {[]prune.Span{{10, 30}}, 6, 0},
+		"a = 2 OR b = 2":                {[]prune.Span{{0, 10}, {30, 40}}, 6, 2},
+		"a = 19 AND b = 15":             {nil, 3, 1},
+		"a != 2 OR b > 15":              {[]prune.Span{{0, 40}}, 3, 0},
+		"(a = 2 OR b < 5) AND a IN (2)": {[]prune.Span{{0, 10}}, 6, 1},
 	} {
 		g, n := open(t, threeColumns(), where)
 		r := &recorder{ReaderAt: g.R}

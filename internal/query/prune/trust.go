@@ -42,11 +42,15 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	}
 	// Arrow C++ compared decimals of bytes wrongly until 4.0, under both its names.
 	wrongDecimals := byteDecimal && (w.Name == "parquet-cpp" || w.Before("parquet-cpp-arrow", 4, 0, 0))
-	ordered = ordered && !unordered(leaf) && !wrongDecimals
+	// Until 11 it described strings that came as a dictionary, as pandas categories do, by their first
+	// batch alone, and before 6 it counted none of their nulls. A file need not say how they came.
+	earlyStrings := leaf.Physical == thriftgen.Type_BYTE_ARRAY && (w.Name == "parquet-cpp" || w.Before("parquet-cpp-arrow", 11, 0, 0))
+	firstBatch := earlyStrings && w.Major >= 6
+	ordered = ordered && !unordered(leaf) && !wrongDecimals && !firstBatch
 
 	// Old parquet-mr, which did not always sign its files, counts too few nulls. In a struct,
 	// writers differ on whether a null parent counts.
-	undercounts := w.Before("parquet-mr", 1, 11, 0) || w.Name == "" && order == footer.OrderAbsent
+	undercounts := earlyStrings || w.Before("parquet-mr", 1, 11, 0) || w.Name == "" && order == footer.OrderAbsent
 	topNulls := leaf.MaxDef == 1 && leaf.Element.Repetition == thriftgen.FieldRepetitionType_OPTIONAL
 	return trust{
 		signedBounds: ordered && signed,
@@ -57,7 +61,7 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 		totalOrder:  ordered && order == footer.OrderIEEE754,
 		noNulls:     !undercounts && topNulls,
 		// Polars gives each page the nulls of its whole chunk, and the chunk the sum of those.
-		allNulls:  !polars && leaf.MaxDef > 0,
+		allNulls:  !polars && !firstBatch && leaf.MaxDef > 0,
 		nanCounts: !polars,
 	}
 }
@@ -88,22 +92,24 @@ func (c *column) completeDictionary() (size int64) {
 	return size
 }
 
-// PagesStartRows reports whether the offset index of a repeated column can be believed.
-// Up to 18.7, arrow-go cut indexed pages in the middle of a row.
-func PagesStartRows(w footer.Writer) bool { return !w.Before("arrow-go", 18, 8, 0) }
-
 // chunkContents reads the statistics in the footer.
-func (c *column) chunkContents() contents {
-	s := new(thriftgen.Statistics)
+func (c *column) chunkContents() contents { return c.contentsOf(c.statistics(), c.NumValues) }
+
+func (c *column) statistics() *thriftgen.Statistics {
 	if details, err := c.Details(); err == nil && details.Statistics != nil {
-		s = details.Statistics
+		return details.Statistics
 	}
+	return new(thriftgen.Statistics)
+}
+
+// contentsOf reads the statistics of a chunk, or of a page's header.
+func (c *column) contentsOf(s *thriftgen.Statistics, rows int64) contents {
 	nulls, nans := count(s.NullCount), count(s.NanCount)
 	hasBounds := s.MinValue != nil || s.MaxValue != nil || s.Min != nil || s.Max != nil
-	if hasBounds && nulls == c.NumValues {
+	if hasBounds && nulls == rows {
 		nulls = unknown
 	}
-	held := c.counted(c.NumValues, nulls, nans, !hasBounds)
+	held := c.counted(rows, nulls, nans, !hasBounds)
 	// A number that was cut short is another number.
 	cut := arrow.IsDecimal(c.node.Field.Type.ID()) && (isFalse(s.IsMinValueExact) || isFalse(s.IsMaxValueExact))
 	switch {

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/column/predicate"
-	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/query/prune"
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/thriftgen"
@@ -227,9 +226,4 @@ func TestADictionaryNeedNotListEveryValue(t *testing.T) {
 	assert.True(t, allCoded(0, nil))
 	assert.False(t, allCoded(1, nil))
 	assert.False(t, allCoded(0, func(m *metadata) { m.RowGroups[0].Columns[0].MetaData.EncodingStats = nil }))
-}
-
-func TestPagesOfOldArrowGoStartInsideRows(t *testing.T) {
-	assert.False(t, prune.PagesStartRows(footer.ParseWriter("parquet-go version 18.7.0")))
-	assert.True(t, prune.PagesStartRows(footer.ParseWriter("parquet-go version 18.8.0")))
 }

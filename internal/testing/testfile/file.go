@@ -23,7 +23,7 @@ const magic = "PAR1"
 type File struct {
 	Columns     []Column // of one length
 	GroupRows   int      // rows in each row group; 0 for one group
-	CreatedBy   string   // "" for a name that no reader knows
+	CreatedBy   string   // "" for our own name, whose indexes the reader believes
 	ArrowSchema *arrow.Schema
 
 	Layout Layout
@@ -38,7 +38,7 @@ func (f File) Bytes() []byte {
 	root := Group("schema", each(f.Columns, func(c Column) Node { return c.Node })...)
 	root.Element.RepetitionType = nil
 	m := &thriftgen.FileMetaData{
-		Version: 2, Schema: root.flatten(), CreatedBy: new(cmp.Or(f.CreatedBy, "testfile version 1.0.0")),
+		Version: 2, Schema: root.flatten(), CreatedBy: new(cmp.Or(f.CreatedBy, "chevron version 1.0.0 (testfile)")),
 	}
 	for _, e := range m.Schema {
 		if e.Type != nil {
