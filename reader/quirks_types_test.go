@@ -1,6 +1,7 @@
 package reader_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -240,4 +241,39 @@ func TestSparkVariantsWithoutAnnotation(t *testing.T) {
 	require.NoError(t, shredded.err)
 	assert.Equal(t, whole, shapeOf(shredded.schema.Field(0).Type))
 	assert.Equal(t, o.rows[2].(of)[:1], shredded.rows[2])
+}
+
+func TestTimesLieWithinADay(t *testing.T) {
+	node := tf.Int32("v").Converted(thriftgen.ConvertedType_TIME_MILLIS)
+	ends := fileOfBytes(t, oneColumn(node.With(0, 86_400_000), tf.Layout{}).Bytes())
+	require.NoError(t, withScan(t, ends, nil, func(scan *reader.Scan) error {
+		require.True(t, scan.Next())
+		assert.Equal(t, of{int64(0), int64(86_400_000)}, tf.Values(scan.RecordBatch().Column(0)))
+		return nil
+	}).err)
+	for _, outside := range []int{-1, 86_400_001} {
+		scanBytes(t, oneColumn(node.With(outside), tf.Layout{}).Bytes()).fails(t, reader.ErrCorrupt, "outside the day")
+	}
+}
+
+func TestLevelsThatContradictEachOther(t *testing.T) {
+	// Both become one row, in which a null list goes on, or a list goes on with a null list.
+	for _, values := range []of{{nil, of{1}}, {of{1}, nil}} {
+		f := oneColumn(tf.List("v", tf.Int32("e")).Optional().With(values...), tf.Layout{EditPage: func(p *tf.Page) {
+			runs := tf.Runs([]uint64{0, 1}, 1, nil)
+			p.Rep = append(binary.LittleEndian.AppendUint32(nil, uint32(len(runs))), runs...)
+		}})
+		f.EditFooter = func(m *thriftgen.FileMetaData) { m.NumRows, m.RowGroups[0].NumRows = 1, 1 }
+		scanBytes(t, f.Bytes()).fails(t, reader.ErrCorrupt, "levels")
+	}
+}
+
+func TestADamagedAnnotationStaysInItsColumn(t *testing.T) {
+	// The decimal's precision, field 2 after a scale of 11, becomes a field that nobody knows.
+	data := tf.File{Columns: []tf.Column{
+		tf.Int32("id").With(1), tf.Int64("v").Logical(thriftgen.LogicalType{DECIMAL: &thriftgen.DecimalType{Scale: 11, Precision: 17}}).With(5),
+	}}.Bytes()
+	data = bytes.Replace(data, []byte{0x15, 22, 0x15, 34}, []byte{0x15, 22, 0x75, 34}, 1)
+	scanBytes(t, data, reader.Columns("id")).is(t, asRows(1))
+	scanBytes(t, data).fails(t, reader.ErrCorrupt, `"v"`, "decimal")
 }

@@ -18,6 +18,9 @@ func (r *Reader) list(elements arrow.ArrayData, v levels.Validity, rows Rows) (a
 	defer elements.Release()
 	shape, t := &r.leaf.levels, r.typeOver([]arrow.ArrayData{elements})
 	at, inside := depthOf(r.node), depthOf(r.node.Children[0])
+	if !shape.Coherent(at, inside) {
+		return nil, r.errShape()
+	}
 	width := shape.Width(at, inside)
 
 	fixed, must := t.(*arrow.FixedSizeListType)

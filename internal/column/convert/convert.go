@@ -38,6 +38,10 @@ func For(leaf *schema.Leaf, to arrow.DataType) (Func, error) {
 			if f := timestamps(leaf, t.Unit); f != nil {
 				return f, nil
 			}
+		case *arrow.Time32Type:
+			return timesOfDay[int32](t.Unit), nil
+		case *arrow.Time64Type:
+			return timesOfDay[int64](t.Unit), nil
 		case *arrow.Date32Type:
 			if leaf.Calendar != nil {
 				return legacyDates, nil

@@ -47,6 +47,20 @@ func legacyDates(dst, src []byte) error {
 	return nil
 }
 
+// timesOfDay holds times to a day, since consumers wrap one that lies outside it, or make it null.
+// It lets 24:00:00 pass, which is a time in SQL databases.
+func timesOfDay[T int32 | int64](unit arrow.TimeUnit) Func {
+	day := uint64(86400 * perSecond(unit))
+	return func(dst, src []byte) error {
+		for _, v := range pool.As[T](dst[:copy(dst, src)]) {
+			if uint64(v) > day {
+				return errs.Corrupt("a time of day of %d %s lies outside the day", v, unit)
+			}
+		}
+		return nil
+	}
+}
+
 // timestamp96 converts counts of 96 bits. A coarser unit rounds down.
 func timestamp96(from, to arrow.TimeUnit) Func {
 	return func(dst, src []byte) error {
