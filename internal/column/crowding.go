@@ -20,7 +20,7 @@ func (e *Env) Reloading() bool { return e.everCrowded.Load() }
 
 // mayPin reports whether a batch may point into pages. Once pages are being dropped and loaded again,
 // each batch would keep whole copies of them alive.
-func (e *Env) mayPin() bool { return !e.Reloading() }
+func (w *Worker) mayPin() bool { return !w.env.Reloading() }
 
 // reserve raises the page's account to bytes, before they are allocated.
 func (l *loaded) reserve(bytes int64, overdraft bool) error {

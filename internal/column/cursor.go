@@ -19,6 +19,7 @@ type cursor struct {
 	data   *loaded
 	mark   mark
 	stream decode.Stream
+	heap   *decode.Heap // which stream writes to
 }
 
 // mark is a known place in a page: this many rows start, and values lie, before this entry.
@@ -68,6 +69,9 @@ func (c *cursor) locate(row int64) {
 	}
 	c.moveTo(i)
 }
+
+// runsOn reports whether the current page's last row may go on in the next.
+func (c *cursor) runsOn() bool { return c.index+1 < len(c.pages) }
 
 func (c *cursor) load(w *Worker) (err error) {
 	if c.data == nil {

@@ -20,7 +20,6 @@ type leaf struct {
 	levels     levels.Batch
 	values     dense
 	coded      bool // values are codes
-	heap       decode.Heap
 	dictionary *loaded
 	sparse     bool    // the batch outlives its task, and holds few of the task's rows
 	expected   int     // entries in the batch
@@ -69,7 +68,7 @@ func (l *leaf) gatherPage(rows Rows, from, to int) error {
 		return nil
 	}
 	// The page's last row is wanted, and it ends only where another starts.
-	for l.index+1 < len(l.pages) {
+	for l.runsOn() {
 		l.moveTo(l.index + 1)
 		if err := l.load(l.w); err != nil {
 			return err
@@ -144,7 +143,7 @@ func (l *leaf) loadDictionary() (d *dictionary, err error) {
 }
 
 func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
-	stream, err := l.streamAt(from, &l.heap)
+	stream, err := l.streamAt(from, l.heap)
 	if err != nil {
 		return err
 	}
@@ -155,13 +154,13 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 			return err
 		}
 		if !l.coded {
-			out.Convert = func(dst, codes []byte) error { return d.lookup(dst, codes, &l.heap) }
+			out.Convert = func(dst, codes []byte) error { return d.lookup(dst, codes, l.heap) }
 		}
 	} else {
 		if err := l.lookUpCodes(); err != nil {
 			return err
 		}
-		if out.Convert = l.chunk.format.converter(&l.heap); out.Convert == nil && keep == nil && l.borrow(stream, from, n) {
+		if out.Convert = l.chunk.format.converter(l.heap); out.Convert == nil && keep == nil && l.borrow(stream, from, n) {
 			return nil
 		}
 	}
@@ -190,7 +189,7 @@ func (l *leaf) borrow(stream *decode.Stream, from, n int) bool {
 // mayBorrow reports whether the batch may keep a block alive for the sake of some bytes in it. Small
 // results of a filter are held until there are enough of them, so each must not keep a page.
 func (l *leaf) mayBorrow(bytes int, block *pool.Block) bool {
-	return l.w.env.mayPin() && (!l.sparse || bytes >= len(block.Bytes)/4)
+	return l.w.mayPin() && (!l.sparse || bytes >= len(block.Bytes)/4)
 }
 
 // lookUpCodes turns the codes gathered so far into values, where a chunk falls back from its dictionary.
@@ -204,7 +203,7 @@ func (l *leaf) lookUpCodes() error {
 	if len(codes.bytes) == 0 {
 		return nil
 	}
-	return l.dictionary.dictionary.lookup(l.values.extend(codes.len(), l.expected, l.mem), codes.bytes, &l.heap)
+	return l.dictionary.dictionary.lookup(l.values.extend(codes.len(), l.expected, l.mem), codes.bytes, l.heap)
 }
 
 // chargeStrings accounts for the strings of the gathered views, and returns their total if exact.
@@ -219,7 +218,7 @@ func (l *leaf) chargeStrings(exact bool) (int64, error) {
 			pages -= d.heap.Bytes()
 		}
 	}
-	selective, unpin := l.sparse && pages > 0, !l.w.env.mayPin()
+	selective, unpin := l.sparse && pages > 0, !l.w.mayPin()
 	if !exact && !selective && !unpin && !l.w.tight && bound < l.w.room/8 {
 		return 0, l.w.charge(bound)
 	}

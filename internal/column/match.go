@@ -153,7 +153,7 @@ func (l *leaf) matchValues(dst []uint64, rows Rows, nullPasses bool, match func(
 		hits = l.w.hits.Sized(n)
 	}
 	if clear(hits); n > 0 {
-		stream, err := l.streamAt(from, &l.heap)
+		stream, err := l.streamAt(from, l.heap)
 		if err != nil {
 			return err
 		}

@@ -39,8 +39,8 @@ func (w *Worker) NewReader(node *schema.Node, mode Mode, mem *pool.Pool) *Reader
 		r.leaf = &leaf{
 			w: w, mem: mem, wantCodes: mode.Codes || node.Field.Type.ID() == arrow.DICTIONARY || hasOffsets(node.Field.Type),
 			levels: levels.NewBatch(node.Leaf.MaxRep, node.Leaf.MaxDef, &w.scratch),
-			heap:   decode.Heap{Mem: mem, Allow: w.allow},
 		}
+		r.leaf.heap = &decode.Heap{Mem: mem, Allow: w.allow}
 		return r
 	}
 	mode.Codes = false

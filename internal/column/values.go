@@ -34,7 +34,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		return nil, err
 	}
 	dictionaryType, asked := field.Type.(*arrow.DictionaryType)
-	if !asked && r.mode.Codes && l.coded && l.dictionary != nil && r.w.env.mayPin() {
+	if !asked && r.mode.Codes && l.coded && l.dictionary != nil && r.w.mayPin() {
 		dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: field.Type}
 	}
 	if dictionaryType != nil {
@@ -58,7 +58,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	if l.values.spread(v, r.mem); l.values.borrowed {
 		r.w.env.Stats.ZeroCopyBuffers.Add(1)
 	}
-	return newData(field.Type, v, field.Nullable, l.values.buffers(field.Type, &l.heap, stringBytes, r.mem), nil, r.mem), nil
+	return newData(field.Type, v, field.Nullable, l.values.buffers(field.Type, l.heap, stringBytes, r.mem), nil, r.mem), nil
 }
 
 // codedArray returns a dictionary array: on the chunk's own dictionary if every value came from it
@@ -69,14 +69,14 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 	if arrow.IsUnsignedInteger(t.IndexType.ID()) {
 		reach *= 2
 	}
-	if l.coded && l.dictionary == nil && r.w.env.mayPin() {
+	if l.coded && l.dictionary == nil && r.w.mayPin() {
 		// Nulls need no dictionary, but its entries may be a column's categories.
 		if d, err := l.loadDictionary(); err == nil && d.table.len() == 0 {
 			l.clear()
 		}
 	}
 	var d *dictionary
-	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach && r.w.env.mayPin() {
+	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach && r.w.mayPin() {
 		d = l.dictionary.dictionary
 	} else {
 		if err := l.lookUpCodes(); err != nil {
@@ -87,7 +87,7 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 				return nil, err
 			}
 		}
-		d = encode(&l.values, &l.chunk.format, &l.heap, r.mem)
+		d = encode(&l.values, &l.chunk.format, l.heap, r.mem)
 		defer d.release()
 		if d.table.len() > reach {
 			return nil, r.w.overflow("one row has more distinct values than the %s indices of its dictionary can name", t.IndexType)
