@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/io/remote"
 )
 
 // FS returns a store of the files in fsys, and of nothing else: with the FS of an [os.Root], no name
@@ -55,7 +56,7 @@ func diskPath(name string) string {
 	if names.Scheme(name) == "" {
 		return name
 	}
-	_, name, _ = strings.Cut(name, "://")
+	name = strings.TrimPrefix(name[len("file:"):], "//")
 	if rest, ok := strings.CutPrefix(name, "localhost/"); ok {
 		name = "/" + rest
 	}
@@ -67,14 +68,6 @@ func diskPath(name string) string {
 	}
 	return name
 }
-
-// errFolder is the answer to opening a folder.
-var errFolder = folderError{}
-
-type folderError struct{}
-
-func (folderError) Error() string        { return "is a folder, not a file" }
-func (folderError) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
 	at := s.locate(file.Name)
@@ -93,7 +86,7 @@ func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
 	switch {
 	case err != nil:
 	case info.IsDir():
-		err = errFolder
+		err = remote.ErrFolder
 	case random && info.Mode().IsRegular():
 		o := &localObject{r: r, closer: f, size: info.Size(), version: versionOf(info)}
 		if err = o.pin(file.Version); err == nil {

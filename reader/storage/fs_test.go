@@ -47,6 +47,7 @@ func TestLocalSources(t *testing.T) {
 			storage.FromBytes(data),
 			open(t, storage.Default(), name),
 			open(t, storage.Default(), "file://"+strings.ReplaceAll(name, " ", "%20")),
+			open(t, storage.Default(), "file:"+strings.ReplaceAll(name, " ", "%20")),
 			open(t, storage.FS(fstest.MapFS{"d/f": {Data: data}}), "d/f"),
 		} {
 			assert.True(t, o.Local())
@@ -107,6 +108,7 @@ func TestListFollowsLinksButNotInCircles(t *testing.T) {
 	require.NoError(t, os.Symlink("..", dir+"/root/d/up"))
 	require.NoError(t, os.Symlink("../other", dir+"/root/link"))
 	assert.Equal(t, []string{"/a", "/d/b", "/link/e"}, list(t, storage.Default(), dir+"/root", true))
+	assert.Equal(t, []string{"/a", "/d/b", "/link/e"}, list(t, storage.Default(), "file:"+dir+"/root", true))
 	assert.Equal(t, []string{"_temporary/", "a", "d/", "link/"}, list(t, storage.Default(), dir+"/root/", false))
 
 	root, err := os.OpenRoot(dir + "/root")

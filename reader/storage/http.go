@@ -1,12 +1,15 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/chevron/chevron/internal/base/errs"
@@ -30,7 +33,9 @@ type HTTPOptions struct {
 
 // HTTP returns a store of http and https URLs. It only ever sends GET, so signed URLs work. It cannot
 // list. If a server ignores Range, the file is downloaded once when it is opened.
-func HTTP(o HTTPOptions) Store {
+func HTTP(o HTTPOptions) Store { return newHTTPStore(o) }
+
+func newHTTPStore(o HTTPOptions) *httpStore {
 	s := &httpStore{client: remote.Client(o.Client), header: o.Header.Clone(), retries: remote.Retries(o.Retries)}
 	if s.client.CheckRedirect == nil {
 		s.client.CheckRedirect = s.redirect
@@ -52,6 +57,7 @@ func (s *httpStore) redirect(next *http.Request, earlier []*http.Request) error 
 		return errors.New("too many redirects")
 	}
 	next.Header.Del("Referer")
+	next.Header.Del("If-Match") // a tag means something only where it came from
 	if first := earlier[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
 		for name := range s.header {
 			next.Header.Del(name)
@@ -65,34 +71,76 @@ func (s *httpStore) List(context.Context, string, bool) iter.Seq2[Entry, error] 
 }
 
 func (s *httpStore) Open(ctx context.Context, file Entry) (Object, error) {
-	get := func(ctx context.Context, r remote.Request) (remote.Response, error) { return s.get(ctx, file.Name, r) }
+	f := &webFile{store: s, named: &location{url: file.Name, header: s.header}}
 	// The size is left out: only an answer shows whether this server honours Range.
-	o, err := remote.Open(ctx, remote.Source{Get: get, Retries: s.retries}, 0, file.Version)
+	o, err := remote.Open(ctx, remote.Source{Get: f.get, Retries: s.retries}, 0, file.Version)
 	if err != nil {
 		return nil, err
 	}
 	return o, nil
 }
 
-func (s *httpStore) get(ctx context.Context, url string, r remote.Request) (remote.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// location is a URL, and those of the caller's headers that may go there.
+type location struct {
+	url    string
+	header http.Header
+}
+
+func (l *location) request(ctx context.Context) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.url, nil)
 	if err != nil {
-		return remote.Response{}, errors.New("the URL is malformed") // the cause would quote parts of it
+		return nil, errors.New("the URL is malformed") // the cause would quote parts of it
 	}
-	maps.Copy(request.Header, s.header)
-	request.Header.Set("Range", r.Range())
+	maps.Copy(request.Header, l.header)
 	request.Header.Set("Accept-Encoding", "identity")
+	return request, nil
+}
+
+// webFile follows a URL's redirects once, and asks for later ranges where they led.
+type webFile struct {
+	store *httpStore
+	named *location
+	found atomic.Pointer[location] // what last answered; named itself, if that does not redirect
+}
+
+// expired are the statuses with which services refuse a signed URL that has run out.
+var expired = []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}
+
+func (f *webFile) get(ctx context.Context, r remote.Request) (remote.Response, error) {
+	if found := f.found.Load(); found != nil {
+		response, err := f.getAt(ctx, found, r)
+		status := remote.StatusOf(err)
+		if err == nil || found == f.named || status != 0 && !slices.Contains(expired, status) {
+			return response, err
+		}
+		f.found.CompareAndSwap(found, nil)
+	}
+	r.Version = "" // the tag is the final server's, and is compared when the answer comes
+	return f.getAt(ctx, f.named, r)
+}
+
+func (f *webFile) getAt(ctx context.Context, at *location, r remote.Request) (remote.Response, error) {
+	request, err := at.request(ctx)
+	if err != nil {
+		return remote.Response{}, err
+	}
+	request.Header.Set("Range", r.Range())
 	// A weak tag never satisfies If-Match. Like a date, it is compared when the answer comes.
 	if strings.HasPrefix(r.Version, `"`) {
 		request.Header.Set("If-Match", r.Version)
 	}
-	response, err := s.client.Do(request) //nolint:bodyclose // remote.Answer takes the body over
+	response, err := f.store.client.Do(request) //nolint:bodyclose // remote.Answer takes the body over
 	if err != nil {
 		return remote.Response{}, err
 	}
-	version := response.Header.Get("ETag")
-	if version == "" {
-		version = response.Header.Get("Last-Modified")
+	answer, err := remote.Answer(response, cmp.Or(response.Header.Get("ETag"), response.Header.Get("Last-Modified")), nil)
+	if err != nil {
+		return answer, err
 	}
-	return remote.Answer(response, version, nil)
+	if last := response.Request; last != nil && last.Response != nil { // a redirect made it
+		at = &location{url: last.URL.String(), header: at.header.Clone()}
+		maps.DeleteFunc(at.header, func(name string, _ []string) bool { return last.Header[name] == nil })
+	}
+	f.found.Store(at)
+	return answer, nil
 }

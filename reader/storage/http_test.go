@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -86,6 +87,31 @@ func TestShortBodiesResume(t *testing.T) {
 	assert.EqualValues(t, len(data), web.Bytes.Load(), "no byte is sent twice")
 }
 
+func TestAServerThatCutsEveryBodyIsRead(t *testing.T) {
+	web, data := testserver.NewWeb(t), noise(600_000)
+	web.Always(testserver.Cut(20_000))
+	requireContent(t, data, openWeb(t, web.Put("f", data)))
+}
+
+func TestContentEncoding(t *testing.T) {
+	labelled := testserver.Labelled("gzip")
+	for _, size := range []int{100, 2 << 20} {
+		web, data := testserver.NewWeb(t), noise(size)
+		web.Always(labelled)
+		requireContent(t, data, openWeb(t, web.Put("falsely", data)))
+		url := web.Put("f", testserver.Gzip(data))
+		requireContent(t, data, openWeb(t, url))
+		web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+			r.Header.Del("Range")
+			labelled(w, r, proper)
+		})
+		requireContent(t, data, openWeb(t, url))
+
+		_, err := storage.Open(t.Context(), web.Put("cut", testserver.Gzip(data)[:size/2]))
+		assert.ErrorContains(t, err, "Content-Encoding")
+	}
+}
+
 func TestLastingFaultsAreReported(t *testing.T) {
 	for _, c := range []struct {
 		fault    testserver.Fault
@@ -151,6 +177,22 @@ func TestReplacedObjectIsAnError(t *testing.T) {
 	}
 }
 
+// unstated answers with "Content-Range: bytes a-b/*".
+func unstated(inner testserver.Fault) testserver.Fault {
+	hide := testserver.Edit(func(a *httptest.ResponseRecorder) {
+		if span, size, ok := strings.Cut(a.Header().Get("Content-Range"), "/"); ok && size != "0" {
+			a.Header().Set("Content-Range", span+"/*")
+		}
+	})
+	return func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		if inner == nil {
+			hide(w, r, proper)
+			return
+		}
+		inner(w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { hide(w, r, proper) }))
+	}
+}
+
 func TestServersWithoutFullRangeSupport(t *testing.T) {
 	onSuffix := func(f testserver.Fault) testserver.Fault {
 		return func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
@@ -162,10 +204,12 @@ func TestServersWithoutFullRangeSupport(t *testing.T) {
 		}
 	}
 	for name, manner := range map[string]testserver.Fault{
-		"ranges":         nil,
-		"no ranges":      testserver.Ignore("Range"),
-		"suffix ignored": onSuffix(testserver.Ignore("Range")),
-		"suffix refused": onSuffix(testserver.Status(416)),
+		"ranges":                        nil,
+		"no ranges":                     testserver.Ignore("Range"),
+		"suffix ignored":                onSuffix(testserver.Ignore("Range")),
+		"suffix refused":                onSuffix(testserver.Status(416)),
+		"size unstated":                 unstated(nil),
+		"size unstated, suffix refused": unstated(onSuffix(testserver.Status(416))),
 		"no length": func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
 			r.Header.Del("Range")
 			testserver.Edit(func(a *httptest.ResponseRecorder) { a.Header().Del("Content-Length") })(w, r, proper)
@@ -217,6 +261,37 @@ func TestRedirectsKeepSecretsFromTheNextServer(t *testing.T) {
 	})
 	store := storage.HTTP(storage.HTTPOptions{Header: http.Header{"X-Key": {"SECRET"}}})
 	requireContent(t, data, open(t, store, first.URL+"/f?sig=SECRET"))
+}
+
+func TestARedirectIsFollowedOnceAndAgainWhenItExpires(t *testing.T) {
+	first, second, data := testserver.NewWeb(t), testserver.NewWeb(t), noise(1<<20)
+	target := second.Put("f", data)
+	var signature atomic.Int64
+	first.Always(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		assert.Empty(t, r.Header.Get("If-Match"))
+		http.Redirect(w, r, fmt.Sprint(target, "?sig=", signature.Load()), http.StatusFound)
+	})
+	second.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		if r.URL.Query().Get("sig") != fmt.Sprint(signature.Load()) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		proper.ServeHTTP(w, r)
+	})
+	o := openWeb(t, first.URL+"/f")
+	for visits := range int64(2) {
+		requireContent(t, data, o)
+		assert.Equal(t, visits+1, first.Requests.Load())
+		signature.Add(1)
+	}
+	again := storage.Entry{Name: first.URL + "/f", Version: o.Version()}
+	_, err := storage.Default().Open(t.Context(), again)
+	require.NoError(t, err)
+
+	second.Put("f", make([]byte, len(data)))
+	assert.ErrorIs(t, o.ReadAt(t.Context(), make([]byte, 10), 0), storage.ErrChanged)
+	_, err = storage.Default().Open(t.Context(), again)
+	assert.ErrorIs(t, err, storage.ErrChanged)
 }
 
 func TestRedact(t *testing.T) {

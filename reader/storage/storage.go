@@ -1,9 +1,9 @@
 // Package storage is where Chevron's bytes come from: ranged reads of one object, and listings of
 // many.
 //
-// Local files, bytes in memory, [io.ReaderAt], [io/fs.FS] and HTTP(S) are built in. The subpackages
-// s3, gcs and azure register their URL schemes when they are imported. Any other system plugs in by
-// implementing [Store].
+// Local files, bytes in memory, [io.ReaderAt], [io/fs.FS], HTTP(S) and WebHDFS are built in. The
+// subpackages s3, gcs and azure register their URL schemes when they are imported. Any other system
+// plugs in by implementing [Store].
 package storage
 
 import (
@@ -100,7 +100,8 @@ func failedList(err error) iter.Seq2[Entry, error] {
 
 // cloudPackages names the subpackage that registers a scheme.
 var cloudPackages = map[string]string{
-	"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure",
+	"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gcs", "gcs": "gcs",
+	"az": "azure", "azure": "azure", "abfs": "azure", "abfss": "azure", "wasb": "azure", "wasbs": "azure",
 }
 
 func storeOf(name string) (Store, error) {
@@ -114,7 +115,13 @@ func storeOf(name string) (Store, error) {
 	if names.IsWeb(name) {
 		return web, nil
 	}
+	if scheme == "webhdfs" || scheme == "swebhdfs" {
+		return hdfs, nil
+	}
 	err := errs.Unsupported("no storage is registered for %s:// URLs", scheme)
+	if scheme == "hdfs" {
+		err = fmt.Errorf("%w: use webhdfs://, with the name node's HTTP port", err)
+	}
 	if pkg, ok := cloudPackages[scheme]; ok {
 		err = fmt.Errorf("%w: import github.com/chevron/chevron/reader/storage/%s", err, pkg)
 	}

@@ -8,8 +8,14 @@ import (
 
 var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
+// shortFileURL is how Java, and so Spark and Hadoop, begin the URL of a local file.
+const shortFileURL = "file:/"
+
 // Scheme returns a URL's scheme in lower case, or "" for a path.
 func Scheme(name string) string {
+	if len(name) >= len(shortFileURL) && strings.EqualFold(name[:len(shortFileURL)], shortFileURL) {
+		return "file"
+	}
 	return strings.ToLower(strings.TrimSuffix(schemePattern.FindString(name), "://"))
 }
 

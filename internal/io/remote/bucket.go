@@ -1,7 +1,12 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/chevron/chevron/internal/base/names"
@@ -22,13 +27,13 @@ type Folder struct {
 	Bucket    string
 	Prefix    string // of the keys: empty, or ending in a slash
 	Delimiter string // empty in a recursive listing
-	name      string
+	URL       string // with which the names of its entries begin
 }
 
 // NewFolder takes apart a folder's URL.
 func NewFolder(name string, recursive bool) (Folder, error) {
 	bucket, key, err := Split(name)
-	f := Folder{Bucket: bucket, Prefix: names.Join(key, ""), name: name}
+	f := Folder{Bucket: bucket, Prefix: names.Join(key, ""), URL: name}
 	if !recursive {
 		f.Delimiter = "/"
 	}
@@ -40,5 +45,25 @@ func NewFolder(name string, recursive bool) (Folder, error) {
 func (f Folder) Name(key string, isPrefix bool) (string, bool) {
 	rest, inside := strings.CutPrefix(key, f.Prefix)
 	rest, slash := strings.CutSuffix(rest, "/")
-	return names.Join(f.name, rest), inside && rest != "" && slash == isPrefix
+	return names.Join(f.URL, rest), inside && rest != "" && slash == isPrefix
+}
+
+// OrFolder looks into a refusal to open a name. A policy that is limited to "prefix/" refuses "prefix"
+// as forbidden, not as absent. If the listing of that name has an entry, it is a folder.
+func OrFolder[T any](refusal error, listing iter.Seq2[T, error]) error {
+	if !errors.Is(refusal, fs.ErrPermission) {
+		return refusal
+	}
+	for _, err := range listing {
+		if err == nil {
+			return ErrFolder
+		}
+		break
+	}
+	return refusal
+}
+
+// Enabled reports whether an environment variable says yes.
+func Enabled(variable string) bool {
+	return slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv(variable)))
 }

@@ -68,7 +68,7 @@ func (b markingBody) Read(p []byte) (int, error) {
 // Answer turns the response to a ranged GET into a Response or a refusal. If detail is not nil, it
 // finds the service's message in the body of a refusal.
 func Answer(r *http.Response, version string, detail func(body []byte) string) (Response, error) {
-	answer := Response{Body: r.Body, Length: r.ContentLength, Version: version}
+	answer := Response{Body: r.Body, Length: r.ContentLength, Version: version, Encoding: r.Header.Get("Content-Encoding")}
 	if r.StatusCode == http.StatusOK {
 		return answer, nil
 	}

@@ -15,7 +15,15 @@ import (
 // ErrChanged is storage.ErrChanged.
 var ErrChanged = errors.New("the object changed while it was being read")
 
-// transient marks a failure of the network, which another attempt may not meet.
+// ErrFolder is the answer to opening a folder. It is an fs.ErrNotExist.
+var ErrFolder error = folderError{}
+
+type folderError struct{}
+
+func (folderError) Error() string        { return "is a folder, not a file" }
+func (folderError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// transient marks a failure that another attempt may not meet.
 type transient struct{ error }
 
 func (t transient) Unwrap() error { return t.error }
@@ -25,11 +33,17 @@ type StatusError struct {
 	code       int
 	detail     string
 	retryAfter time.Duration
+
+	// Passing says that another attempt may succeed. Refusal sets it by the status, and a backend that
+	// knows its service's own codes may add to that.
+	Passing bool
 }
 
 // Refusal describes a response that is not a success. The detail is the service's own code or message.
 func Refusal(r *http.Response, detail string) *StatusError {
 	e := &StatusError{code: r.StatusCode, detail: detail}
+	e.Passing = e.code == http.StatusTooManyRequests || e.code == http.StatusRequestTimeout ||
+		e.code >= 500 && e.code != http.StatusNotImplemented
 	after := r.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseInt(after, 10, 32); err == nil {
 		e.retryAfter = time.Duration(seconds) * time.Second
@@ -58,13 +72,8 @@ func (e *StatusError) Is(target error) bool {
 	return false
 }
 
-func (e *StatusError) passing() bool {
-	return e.code == http.StatusTooManyRequests || e.code == http.StatusRequestTimeout ||
-		e.code >= 500 && e.code != http.StatusNotImplemented
-}
-
-// statusOf returns the code of a refusal, or 0.
-func statusOf(err error) int {
+// StatusOf returns the code of a refusal, or 0.
+func StatusOf(err error) int {
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		return status.code
 	}

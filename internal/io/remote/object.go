@@ -6,55 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
+	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/io/spool"
 )
-
-const (
-	// TailBytes is how much of a file's end is read first, in the hope that it holds the footer and
-	// the page index.
-	TailBytes = 512 << 10
-	headBytes = 64 << 10
-)
-
-// Request asks for part of an object.
-type Request struct {
-	Offset  int64 // negative: the last Length bytes
-	Length  int64
-	Version string // if not empty, the only version that will do
-}
-
-// Range returns the value of the Range header.
-func (r Request) Range() string {
-	if r.Offset < 0 {
-		return fmt.Sprintf("bytes=-%d", r.Length)
-	}
-	return fmt.Sprintf("bytes=%d-%d", r.Offset, r.Offset+r.Length-1)
-}
-
-// Response is a successful answer.
-type Response struct {
-	Body         io.ReadCloser
-	ContentRange string // empty when the body is the whole object
-	Length       int64  // of the body; negative if unknown
-	Version      string
-}
-
-// place returns where the body lies in the object, and the object's size if that is known.
-func (r Response) place() (from, to, size int64, err error) {
-	if r.ContentRange == "" {
-		return 0, r.Length, r.Length, nil
-	}
-	if strings.HasSuffix(r.ContentRange, "/0") { // as Go's server answers for the end of an empty file
-		return 0, 0, 0, nil
-	}
-	_, err = fmt.Sscanf(r.ContentRange, "bytes %d-%d/%d", &from, &to, &size)
-	if err != nil || from < 0 || to < from || to >= size {
-		return 0, 0, 0, fmt.Errorf("the server sent the unusable Content-Range %.80q", r.ContentRange)
-	}
-	return from, to + 1, size, nil
-}
 
 // Source is how a backend reaches one object.
 type Source struct {
@@ -63,70 +18,15 @@ type Source struct {
 	Retries  Retries
 }
 
-// Object implements storage.Object.
+// Object implements storage.Object. Once it is open, only listed changes.
 type Object struct {
 	source  Source
 	size    int64
 	version string
-	held    []byte // what came with the first answer
+	listed  atomic.Bool // the size is a listing's, and may be that of a compressed form
+	held    []byte      // what came with the first answer
 	heldAt  int64
-	whole   *spool.Copy // from a server that ignores Range
-}
-
-// Open makes no request when a listing gave the size and the version. Otherwise it learns them by
-// asking for the object's end.
-func Open(ctx context.Context, s Source, size int64, version string) (*Object, error) {
-	o := &Object{source: s, size: size, version: version}
-	if size > 0 && version != "" {
-		return o, nil
-	}
-	if !s.NoSuffix {
-		err := o.probe(ctx, Request{Offset: -1, Length: TailBytes, Version: version})
-		if code := statusOf(err); !errors.Is(err, errNoSuffix) && code != http.StatusBadRequest &&
-			code != http.StatusRequestedRangeNotSatisfiable && code != http.StatusNotImplemented {
-			return o, err
-		}
-	}
-	err := o.probe(ctx, Request{Length: headBytes, Version: version})
-	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
-		o.size = 0
-		return o, nil
-	}
-	return o, err
-}
-
-// errNoSuffix stops a long download from a server that may yet honour a plain range.
-var errNoSuffix = errors.New("the suffix range was ignored")
-
-func (o *Object) probe(ctx context.Context, request Request) error {
-	_, err := try(ctx, o.source.Retries, func(ctx context.Context, alive func()) (none struct{}, err error) {
-		response, err := o.source.Get(ctx, request)
-		if statusOf(err) == http.StatusPreconditionFailed {
-			return none, ErrChanged
-		} else if err != nil {
-			return none, err
-		}
-		defer response.Body.Close()
-		from, to, size, err := response.place()
-		body := watched{response.Body, alive}
-		switch {
-		case err != nil:
-		case request.Version != "" && response.Version != request.Version:
-			err = ErrChanged
-		case response.ContentRange != "":
-			o.size, o.heldAt, o.held = size, from, make([]byte, min(to-from, request.Length))
-			_, err = body.fill(o.held)
-		case request.Offset < 0 && size > 8<<20:
-			err = errNoSuffix
-		default:
-			if o.whole, err = spool.Read(body); err == nil {
-				o.size = o.whole.Size
-			}
-		}
-		o.version = response.Version
-		return none, err
-	})
-	return err
+	whole   *spool.Copy // from a server that ignores Range, or decompressed
 }
 
 // Size implements storage.Object.
@@ -163,17 +63,22 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64) error {
 		copy(p[o.heldAt-off:], o.held)
 		p = p[:o.heldAt-off]
 	}
+	return o.fetch(ctx, p, off)
+}
+
+// fetch asks for all of p. An attempt that brings some bytes earns a fresh count of attempts.
+func (o *Object) fetch(ctx context.Context, p []byte, off int64) error {
 	for len(p) > 0 {
 		n, err := try(ctx, o.source.Retries, func(ctx context.Context, alive func()) (int, error) {
 			n, err := o.readSome(ctx, p, off, alive)
-			if n >= headBytes {
-				return n, nil // real progress earns a fresh count of attempts
+			if n > 0 {
+				return n, nil
 			}
-			if err != nil {
-				p, off, n = p[n:], off+int64(n), 0
-			}
-			return n, err
+			return 0, err
 		})
+		if errors.Is(err, errLabelled) {
+			err = o.checkLabel(ctx)
+		}
 		if err != nil {
 			return err
 		}
@@ -185,7 +90,7 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64) error {
 // readSome makes one request. A server may send less than was asked, or begin earlier.
 func (o *Object) readSome(ctx context.Context, p []byte, off int64, alive func()) (int, error) {
 	response, err := o.source.Get(ctx, Request{off, int64(len(p)), o.version})
-	switch code := statusOf(err); {
+	switch code := StatusOf(err); {
 	case code == http.StatusPreconditionFailed || code == http.StatusRequestedRangeNotSatisfiable:
 		return 0, ErrChanged
 	case code == http.StatusNotFound:
@@ -195,14 +100,20 @@ func (o *Object) readSome(ctx context.Context, p []byte, off int64, alive func()
 	}
 	defer response.Body.Close()
 	from, to, size, err := response.place()
-	if size < 0 {
-		to, size = o.size, o.size
+	if to < 0 {
+		to = o.size
 	}
 	switch {
 	case err != nil:
 		return 0, err
-	case size != o.size || response.Version != o.version && response.Version != "" && o.version != "":
+	case response.Version != o.version && response.Version != "" && o.version != "":
 		return 0, ErrChanged // for servers that ignore conditions
+	case o.listed.Load() && response.ContentRange == "" && size != o.size:
+		return 0, ErrListedSize // the service decompresses it, as GCS does
+	case size >= 0 && size != o.size:
+		return 0, ErrChanged
+	case o.listed.Load() && response.gzipped():
+		return 0, errLabelled
 	case from > off || to <= off:
 		return 0, fmt.Errorf("the server sent bytes %d to %d when asked for those from %d", from, to-1, off)
 	}
@@ -211,24 +122,4 @@ func (o *Object) readSome(ctx context.Context, p []byte, off int64, alive func()
 		return 0, transient{err}
 	}
 	return body.fill(p[:min(int64(len(p)), to-off)])
-}
-
-// watched tells the watchdog of every read.
-type watched struct {
-	io.Reader
-	alive func()
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	defer w.alive()
-	return w.Reader.Read(p)
-}
-
-func (w watched) fill(p []byte) (int, error) {
-	n, err := io.ReadFull(w, p)
-	if err != nil {
-		return n, transient{fmt.Errorf("the body ended after %d of %d bytes: %w", n, len(p), err)}
-	}
-	_, _ = w.Read(make([]byte, 1)) // meeting the end frees the connection for reuse
-	return n, nil
 }

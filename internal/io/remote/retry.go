@@ -55,9 +55,14 @@ func try[T any](ctx context.Context, r Retries, request func(ctx context.Context
 	return result, Scrub(last)
 }
 
+// Call runs a request that has a short answer, until it succeeds or fails for good.
+func Call[T any](ctx context.Context, r Retries, request func(context.Context) (T, error)) (T, error) {
+	return try(ctx, r, func(ctx context.Context, _ func()) (T, error) { return request(ctx) })
+}
+
 // advise tells the backoff library whether and when to try again.
 func advise(err error) error {
-	if status, ok := errors.AsType[*StatusError](err); ok && status.passing() {
+	if status, ok := errors.AsType[*StatusError](err); ok && status.Passing {
 		if status.retryAfter > 0 {
 			return &backoff.RetryAfterError{Duration: min(status.retryAfter, longestWait)}
 		}
@@ -76,7 +81,7 @@ func Pages[T any](ctx context.Context, r Retries, page func(ctx context.Context,
 		for token := ""; ; {
 			seen[token] = true
 			var next string
-			items, err := try(ctx, r, func(ctx context.Context, _ func()) (items []T, err error) {
+			items, err := Call(ctx, r, func(ctx context.Context) (items []T, err error) {
 				items, next, err = page(ctx, token)
 				return items, err
 			})

@@ -3,6 +3,8 @@ package testserver
 
 import (
 	"bytes"
+	"compress/gzip"
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -144,6 +146,48 @@ func Halfway(then Fault) Fault {
 		_ = http.NewResponseController(w).Flush()
 		then(w, r, proper)
 	}
+}
+
+// Cut sends at most n bytes of the body, and drops the connection if there are more.
+func Cut(n int) Fault {
+	return func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		var cut bool
+		Edit(func(answer *httptest.ResponseRecorder) {
+			cut = answer.Body.Len() > n
+			answer.Body.Truncate(min(n, answer.Body.Len()))
+		})(w, r, proper)
+		if cut {
+			_ = http.NewResponseController(w).Flush()
+			Reset(w, r, proper)
+		}
+	}
+}
+
+// Labelled gives every answer a Content-Encoding, as a bucket does for an object that was stored with one.
+func Labelled(encoding string) Fault {
+	return Edit(func(answer *httptest.ResponseRecorder) { answer.Header().Set("Content-Encoding", encoding) })
+}
+
+// Gzip compresses data.
+func Gzip(data []byte) []byte {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(data) // a buffer takes all
+	_ = w.Close()
+	return out.Bytes()
+}
+
+// Dialing returns a client whose requests all reach the server, whatever host they name.
+func (s *Web) Dialing() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true, DisableCompression: true,
+		DialContext:    s.dial,
+		DialTLSContext: s.dial, // and speaks plain HTTP
+	}}
+}
+
+func (s *Web) dial(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, s.Listener.Addr().String())
 }
 
 // Ignore answers as if the request lacked some headers.

@@ -1,7 +1,13 @@
 // Package azure reads from Azure Blob Storage and Data Lake Storage. Importing it makes
-// az://container/key and abfss://container@account.dfs.core.windows.net/key (also abfs) work everywhere:
+// its URLs work everywhere:
 //
 //	import _ "github.com/chevron/chevron/reader/storage/azure"
+//
+// The schemes are az, azure, abfs, abfss, wasb and wasbs. Each takes three forms:
+//
+//	az://container/key
+//	abfss://container@account.dfs.core.windows.net/key
+//	az://account.blob.core.windows.net/container/key
 //
 // It reads AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or
 // AZURE_STORAGE_SAS_TOKEN. With none of those secrets it signs in as the SDK's DefaultAzureCredential
@@ -14,6 +20,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -27,7 +34,7 @@ import (
 
 func init() {
 	s := New(Options{})
-	for _, scheme := range []string{"az", "abfs", "abfss"} {
+	for _, scheme := range []string{"az", "azure", "abfs", "abfss", "wasb", "wasbs"} {
 		storage.Register(scheme, s)
 	}
 }
@@ -42,10 +49,11 @@ type Options struct {
 	Credential       azcore.TokenCredential
 	Anonymous        bool
 
+	Client  *http.Client // nil: one that pools connections and honours HTTPS_PROXY
 	Retries storage.Retries
 }
 
-// New returns a store of az://, abfs:// and abfss:// URLs.
+// New returns a store of Azure's URLs.
 func New(o Options) storage.Store { return &store{options: o} }
 
 type store struct {
@@ -77,7 +85,11 @@ func tag(etag *azcore.ETag) string {
 }
 
 func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, error) {
-	host, key, err := remote.Split(file.Name)
+	name, err := containerFirst(file.Name)
+	if err != nil {
+		return nil, err
+	}
+	host, key, err := remote.Split(name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,18 +110,21 @@ func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, e
 		if err != nil {
 			return remote.Response{}, plain(err)
 		}
-		return remote.Response{Body: out.Body, ContentRange: value(out.ContentRange), Length: *cmp.Or(out.ContentLength, new(int64(-1))), Version: tag(out.ETag)}, nil
+		return remote.Response{
+			Body: out.Body, ContentRange: value(out.ContentRange), Length: *cmp.Or(out.ContentLength, new(int64(-1))),
+			Version: tag(out.ETag), Encoding: value(out.ContentEncoding),
+		}, nil
 	}
 	o, err := remote.Open(ctx, remote.Source{Get: get, NoSuffix: true, Retries: remote.Retries(s.options.Retries)}, file.Size, file.Version)
 	if err != nil {
-		return nil, err
+		return nil, remote.OrFolder(err, s.List(ctx, file.Name, false))
 	}
 	return o, nil
 }
 
 func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2[storage.Entry, error] {
 	return remote.Pages(ctx, remote.Retries(s.options.Retries), func(ctx context.Context, token string) ([]storage.Entry, string, error) {
-		folder, err := remote.NewFolder(name, recursive)
+		folder, err := folderOf(name, recursive)
 		if err != nil {
 			return nil, "", err
 		}

@@ -68,3 +68,45 @@ func TestListingIsPagedAndSkipsFolders(t *testing.T) {
 	b := storetest.Bucket{Store: azure.New(azure.Options{ConnectionString: connection(web.URL)}), URL: "az://data/"}
 	assert.Equal(t, []string{"a", "d/b"}, b.Keys(t, ""))
 }
+
+func TestURLsThatPeoplePaste(t *testing.T) {
+	web := testserver.NewWeb(t)
+	var asked string
+	web.Always(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		asked = r.Host + r.URL.Path
+		if prefix := r.URL.Query().Get("prefix"); prefix != "" {
+			fmt.Fprintf(w, `<EnumerationResults><Blobs><Blob><Name>%sf</Name></Blob></Blobs></EnumerationResults>`, prefix)
+		}
+	})
+	secret := "AccountName=me;AccountKey=" + testserver.Secret
+	for want, o := range map[string]azure.Options{
+		"me.blob.core.windows.net/box": {ConnectionString: secret},
+		"files.test/box":               {ConnectionString: secret + ";BlobEndpoint=https://files.test"},
+	} {
+		o.Client, o.Anonymous = web.Dialing(), true // no other way to sign in is tried
+		store := azure.New(o)
+		for _, folder := range []string{
+			"az://box/d", "azure://box/d", "wasbs://box@me.blob.core.windows.net/d", "abfss://box@me.dfs.core.windows.net/d",
+			"az://me.blob.core.windows.net/box/d", "abfss://me.dfs.core.windows.net/box/d",
+		} {
+			var listed []string
+			for e, err := range store.List(t.Context(), folder, true) {
+				require.NoError(t, err, folder)
+				listed = append(listed, e.Name)
+			}
+			assert.Equal(t, []string{folder + "/f"}, listed)
+			assert.Equal(t, want, asked, folder)
+			_, err := store.Open(t.Context(), storage.Entry{Name: folder + "/f"})
+			require.NoError(t, err, folder)
+			assert.Equal(t, want+"/d/f", asked, folder)
+		}
+		for name, message := range map[string]string{"az://me.blob.core.windows.net/": "no container", "az://files.test/box/f": "not the host"} {
+			_, err := store.Open(t.Context(), storage.Entry{Name: name})
+			assert.ErrorContains(t, err, message)
+		}
+	}
+	for _, scheme := range []string{"azure", "wasb", "wasbs"} {
+		_, err := storage.Open(t.Context(), scheme+"://me.blob.core.windows.net/")
+		assert.ErrorContains(t, err, "no container", "the scheme is registered")
+	}
+}

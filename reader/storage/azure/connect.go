@@ -20,13 +20,44 @@ import (
 // Credentials go to no other host that a URL may name.
 var accountHost = regexp.MustCompile(`^([a-z0-9-]+)(?:\.(?:dfs|blob)\.(core\.windows\.net|core\.chinacloudapi\.cn|core\.usgovcloudapi\.net|fabric\.microsoft\.com))?$`)
 
+// containerFirst rewrites scheme://account.domain/container/key as scheme://container@account.domain/key.
+// A container's name has no dot.
+func containerFirst(name string) (string, error) {
+	scheme, rest, _ := strings.Cut(name, "://")
+	host, rest, _ := strings.Cut(rest, "/")
+	if !strings.Contains(host, ".") || strings.Contains(host, "@") {
+		return name, nil
+	}
+	container, key, _ := strings.Cut(rest, "/")
+	if container == "" {
+		return "", errors.New("the URL names an account, and no container after it")
+	}
+	return scheme + "://" + container + "@" + host + "/" + key, nil
+}
+
+func folderOf(name string, recursive bool) (remote.Folder, error) {
+	rewritten, err := containerFirst(name)
+	if err != nil {
+		return remote.Folder{}, err
+	}
+	folder, err := remote.NewFolder(rewritten, recursive)
+	folder.URL = name
+	return folder, err
+}
+
+// isFor reports whether a connection string, which leads to an address, is for an account.
+func isFor(account, connection, address string) bool {
+	return slices.Contains(strings.Split(connection, ";"), "AccountName="+account) ||
+		strings.Contains(address, "/"+account+".") || strings.Contains(address, "/"+account+"/")
+}
+
 func (o Options) orEnvironment() Options {
 	o.Account = cmp.Or(o.Account, os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
 	if o.ConnectionString == "" && o.Key == "" && o.SASToken == "" && o.Credential == nil && !o.Anonymous {
 		o.ConnectionString = os.Getenv("AZURE_STORAGE_CONNECTION_STRING")
 		o.Key = cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
 		o.SASToken = os.Getenv("AZURE_STORAGE_SAS_TOKEN")
-		o.Anonymous = slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AZURE_NO_SIGN_REQUEST")))
+		o.Anonymous = remote.Enabled("AZURE_NO_SIGN_REQUEST")
 	}
 	return o
 }
@@ -35,7 +66,7 @@ func (o Options) orEnvironment() Options {
 func connect(o Options, host string) (*container.Client, error) {
 	o = o.orEnvironment()
 	settings := &container.ClientOptions{}
-	settings.Transport = remote.Client(nil)
+	settings.Transport = remote.Client(o.Client)
 	settings.Retry.MaxRetries = -1
 
 	name, account, named := strings.Cut(host, "@")
@@ -48,7 +79,7 @@ func connect(o Options, host string) (*container.Client, error) {
 		if err != nil {
 			return nil, errors.New("the Azure connection string is malformed") // the cause may quote it
 		}
-		if !named || strings.Contains(client.URL(), "/"+parts[1]+".") || strings.Contains(client.URL(), "/"+parts[1]+"/") {
+		if !named || isFor(parts[1], o.ConnectionString, client.URL()) {
 			return client, nil
 		}
 		// The string is for another account than the URL's.

@@ -4,7 +4,8 @@
 //	import _ "github.com/chevron/chevron/reader/storage/gcs"
 //
 // It uses Application Default Credentials. STORAGE_EMULATOR_HOST names another endpoint, which gets
-// no credentials, and GS_NO_SIGN_REQUEST=true reads public buckets without any.
+// no credentials, and GS_NO_SIGN_REQUEST=true reads public buckets without any. GS_USER_PROJECT names
+// the project that pays for reading a requester-pays bucket.
 package gcs
 
 import (
@@ -12,12 +13,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"html"
 	"io/fs"
 	"iter"
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +63,7 @@ func (s *store) complete() (Options, error) {
 		}
 	}
 	o.Endpoint = strings.TrimSuffix(cmp.Or(o.Endpoint, "https://storage.googleapis.com"), "/")
-	if o.Credentials != nil || o.Anonymous || slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("GS_NO_SIGN_REQUEST"))) {
+	if o.Credentials != nil || o.Anonymous || remote.Enabled("GS_NO_SIGN_REQUEST") {
 		return o, nil
 	}
 	found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/devstorage.read_only"}})
@@ -76,8 +77,8 @@ func (s *store) get(ctx context.Context, path string, query url.Values, byteRang
 	if err != nil {
 		return remote.Response{}, err
 	}
-	if o.UserProject != "" {
-		query.Set("userProject", o.UserProject)
+	if project := cmp.Or(o.UserProject, os.Getenv("GS_USER_PROJECT")); project != "" {
+		query.Set("userProject", project)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, o.Endpoint+"/storage/v1/b/"+path+"?"+query.Encode(), nil)
 	if err != nil {
@@ -97,11 +98,18 @@ func (s *store) get(ctx context.Context, path string, query url.Values, byteRang
 	if err != nil {
 		return remote.Response{}, err
 	}
-	return remote.Answer(response, response.Header.Get("X-Goog-Generation"), func(body []byte) string {
-		var refusal struct{ Error struct{ Message string } }
-		_ = json.Unmarshal(body, &refusal) // a download is refused in plain text
+	return remote.Answer(response, response.Header.Get("X-Goog-Generation"), reason)
+}
+
+// reason finds the message in a refusal. That of a listing is JSON, and that of a download is plain
+// text with HTML's escapes. A whole page of markup comes from a proxy, and says nothing.
+func reason(body []byte) string {
+	var refusal struct{ Error struct{ Message string } }
+	text := strings.TrimSpace(string(body))
+	if json.Unmarshal(body, &refusal) == nil || strings.HasPrefix(text, "<") {
 		return refusal.Error.Message
-	})
+	}
+	return html.UnescapeString(text)
 }
 
 func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, error) {
@@ -121,7 +129,7 @@ func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, e
 	}
 	o, err := remote.Open(ctx, remote.Source{Get: get, Retries: remote.Retries(s.given.Retries)}, file.Size, file.Version)
 	if err != nil {
-		return nil, err
+		return nil, remote.OrFolder(err, s.List(ctx, file.Name, false))
 	}
 	return o, nil
 }

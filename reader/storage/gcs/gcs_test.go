@@ -61,3 +61,27 @@ func TestFaults(t *testing.T) {
 	store := gcs.New(gcs.Options{Endpoint: web.URL, Credentials: fixedToken{}, Retries: storage.Retries{Wait: time.Millisecond}})
 	storetest.CheckFaults(t, store, web, "storage/v1/b/data/o/f", "gs://data/f")
 }
+
+func TestRequesterPays(t *testing.T) {
+	web := testserver.NewWeb(t)
+	web.Put("storage/v1/b/data/o/f", []byte("x"))
+	web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		switch {
+		case r.URL.Query().Get("userProject") == "mine":
+			proper.ServeHTTP(w, r)
+		case r.URL.Query().Get("alt") == "media":
+			http.Error(w, "Bucket is a &#39;requester pays&#39; bucket", http.StatusBadRequest)
+		default:
+			http.Error(w, `{"error": {"message": "no user project"}}`, http.StatusBadRequest)
+		}
+	})
+	store := gcs.New(gcs.Options{Endpoint: web.URL, Anonymous: true})
+	_, err := store.Open(t.Context(), storage.Entry{Name: "gs://data/f"})
+	require.ErrorContains(t, err, "Bucket is a 'requester pays' bucket")
+	for _, err := range store.List(t.Context(), "gs://data/", true) {
+		require.ErrorContains(t, err, `: "no user project"`)
+	}
+	t.Setenv("GS_USER_PROJECT", "mine")
+	_, err = store.Open(t.Context(), storage.Entry{Name: "gs://data/f"})
+	require.NoError(t, err)
+}

@@ -1,11 +1,12 @@
 // Package s3 reads from Amazon S3 and from the services that speak its protocol. Importing it makes
-// s3://bucket/key and s3a://bucket/key work everywhere:
+// s3://bucket/key (also s3a and s3n) work everywhere:
 //
 //	import _ "github.com/chevron/chevron/reader/storage/s3"
 //
 // Credentials, region and endpoint are found as by the AWS command line: AWS_ACCESS_KEY_ID,
 // AWS_PROFILE, AWS_REGION, AWS_ENDPOINT_URL and the rest. AWS_NO_SIGN_REQUEST=true reads public
-// buckets without credentials.
+// buckets without credentials. AWS_REQUEST_PAYER=requester and AWS_VIRTUAL_HOSTED_STYLE_REQUEST=true
+// turn on the [Options] of those names.
 package s3
 
 import (
@@ -17,11 +18,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -35,14 +36,16 @@ import (
 
 func init() {
 	s := New(Options{})
-	storage.Register("s3", s)
-	storage.Register("s3a", s)
+	for _, scheme := range []string{"s3", "s3a", "s3n"} {
+		storage.Register(scheme, s)
+	}
 }
 
 // Options configure [New]. The zero value takes everything from the environment.
 type Options struct {
 	Config        *aws.Config // nil: the SDK's default configuration, loaded on first use
 	VirtualHosted bool        // with a custom endpoint, put the bucket in the host name and not in the path
+	RequesterPays bool        // accept the charges for reading a requester-pays bucket
 	Retries       storage.Retries
 }
 
@@ -63,15 +66,16 @@ func (s *store) connect(ctx context.Context) (*s3.Client, error) {
 			if err != nil {
 				return nil, err
 			}
-			if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
+			if remote.Enabled("AWS_NO_SIGN_REQUEST") {
 				loaded.Credentials = aws.AnonymousCredentials{}
 			}
 			cfg = &loaded
 		}
 		return s3.NewFromConfig(*cfg, func(o *s3.Options) {
 			o.Region = cmp.Or(o.Region, "us-east-1")
-			o.UsePathStyle = o.BaseEndpoint != nil && !s.options.VirtualHosted
-			o.Retryer = aws.NopRetryer{}
+			// The SDK's retryer judges each failure and corrects the clock. The attempts are counted and
+			// timed by package remote, which also sees what becomes of the body.
+			o.RetryMaxAttempts = 1
 			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
 			o.HTTPClient = httpClient(cfg.HTTPClient)
 		}), nil
@@ -106,7 +110,12 @@ func call[In, Out any](ctx context.Context, s *store, bucket string, operation f
 				o.Region = region.(string)
 			}
 			used = o.Region
+			o.UsePathStyle = o.BaseEndpoint != nil && !s.options.VirtualHosted && !remote.Enabled("AWS_VIRTUAL_HOSTED_STYLE_REQUEST")
 		})
+		judged, retryable := errors.AsType[*retry.MaxAttemptsError](err)
+		if retryable {
+			err = judged.Err
+		}
 		refused, ok := errors.AsType[*smithyhttp.ResponseError](err)
 		if !ok || refused.Response == nil || refused.Response.Response == nil || refused.Response.StatusCode < 300 {
 			return out, err
@@ -119,8 +128,18 @@ func call[In, Out any](ctx context.Context, s *store, bucket string, operation f
 		if api, ok := errors.AsType[smithy.APIError](err); ok {
 			code = api.ErrorCode()
 		}
-		return out, remote.Refusal(refused.Response.Response, code)
+		refusal := remote.Refusal(refused.Response.Response, code)
+		refusal.Passing = refusal.Passing || retryable
+		return out, refusal
 	}
+}
+
+func (s *store) payer() types.RequestPayer {
+	const variable = "AWS_REQUEST_PAYER"
+	if s.options.RequesterPays || strings.EqualFold(os.Getenv(variable), "requester") || remote.Enabled(variable) {
+		return types.RequestPayerRequester
+	}
+	return ""
 }
 
 // tag quotes an ETag: some services list it bare.
@@ -144,7 +163,7 @@ func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, e
 		return nil, err
 	}
 	get := func(ctx context.Context, r remote.Request) (remote.Response, error) {
-		in := &s3.GetObjectInput{Bucket: &bucket, Key: &key, Range: new(r.Range())}
+		in := &s3.GetObjectInput{Bucket: &bucket, Key: &key, Range: new(r.Range()), RequestPayer: s.payer()}
 		if r.Version != "" {
 			in.IfMatch = &r.Version
 		}
@@ -153,11 +172,14 @@ func (s *store) Open(ctx context.Context, file storage.Entry) (storage.Object, e
 			return remote.Response{}, err
 		}
 		length := cmp.Or(out.ContentLength, new(int64(-1)))
-		return remote.Response{Body: out.Body, ContentRange: aws.ToString(out.ContentRange), Length: *length, Version: tag(out.ETag)}, nil
+		return remote.Response{
+			Body: out.Body, ContentRange: aws.ToString(out.ContentRange), Length: *length,
+			Version: tag(out.ETag), Encoding: aws.ToString(out.ContentEncoding),
+		}, nil
 	}
 	o, err := remote.Open(ctx, remote.Source{Get: get, Retries: remote.Retries(s.options.Retries)}, file.Size, file.Version)
 	if err != nil {
-		return nil, err
+		return nil, remote.OrFolder(err, s.List(ctx, file.Name, false))
 	}
 	return o, nil
 }
@@ -172,7 +194,7 @@ func (s *store) List(ctx context.Context, name string, recursive bool) iter.Seq2
 		if err != nil {
 			return nil, "", err
 		}
-		in := &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix, EncodingType: types.EncodingTypeUrl}
+		in := &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix, EncodingType: types.EncodingTypeUrl, RequestPayer: s.payer()}
 		if !recursive {
 			in.Delimiter = &folder.Delimiter
 		}

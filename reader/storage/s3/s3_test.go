@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/internal/testing/testserver"
 	"github.com/chevron/chevron/internal/testing/testserver/storetest"
+	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/reader/storage/s3"
 )
@@ -94,5 +96,130 @@ func TestUnsignedRequests(t *testing.T) {
 	})
 	t.Setenv("AWS_NO_SIGN_REQUEST", "YES")
 	_, err := connect(t, web.URL).Open(t.Context(), storage.Entry{Name: "s3://data/f"})
+	require.NoError(t, err)
+}
+
+func refuse(status int, code string) testserver.Fault {
+	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		w.WriteHeader(status)
+		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
+	}
+}
+
+// listing answers ListObjectsV2 with one object.
+func listing(w http.ResponseWriter, key string, size int) {
+	fmt.Fprintf(w, `<ListBucketResult><Contents><Key>%s</Key><Size>%d</Size><ETag>"v1"</ETag></Contents></ListBucketResult>`, key, size)
+}
+
+func rowsOf(t *testing.T, store storage.Store, name string) ([]any, error) {
+	t.Helper()
+	d, err := reader.OpenDataset(t.Context(), []string{name}, reader.Storage(store))
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	scan, err := d.Scan(t.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer scan.Release()
+	return testfile.ReadAll(scan)
+}
+
+var table = testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(1, 2, 3)}}
+
+func TestAPolicyLimitedToAPrefix(t *testing.T) {
+	web, data := testserver.NewWeb(t), table.Bytes()
+	web.Put("data/team/f", data)
+	web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		switch {
+		case r.URL.Query().Get("prefix") == "team/":
+			listing(w, "team/f", len(data))
+		case r.URL.Path == "/data/team/f":
+			proper.ServeHTTP(w, r)
+		default:
+			refuse(http.StatusForbidden, "AccessDenied")(w, r, proper)
+		}
+	})
+	store := connect(t, web.URL)
+	for _, name := range []string{"s3://data/team", "s3n://data/team/"} {
+		rows, err := rowsOf(t, store, name)
+		require.NoError(t, err, name)
+		assert.NoError(t, testfile.Diff(table.Rows(), rows))
+	}
+	_, err := rowsOf(t, store, "s3://data/other")
+	assert.ErrorIs(t, err, fs.ErrPermission)
+}
+
+func TestWhatTheSDKRetriesIsRetried(t *testing.T) {
+	web := testserver.NewWeb(t)
+	web.Put("data/f", []byte("x"))
+	store := connect(t, web.URL)
+	web.Next(refuse(400, "RequestTimeout"), refuse(400, "Throttling"), refuse(403, "RequestLimitExceeded"), refuse(503, "SlowDown"))
+	_, err := store.Open(t.Context(), storage.Entry{Name: "s3://data/f"})
+	require.NoError(t, err)
+	assert.EqualValues(t, 5, web.Requests.Swap(0))
+
+	web.Always(refuse(400, "RequestTimeout"))
+	for _, err := range store.List(t.Context(), "s3://data/", true) {
+		require.ErrorContains(t, err, `after 7 attempts: the server answered 400 Bad Request: "RequestTimeout"`)
+	}
+	assert.EqualValues(t, 7, web.Requests.Swap(0))
+
+	web.Always(refuse(400, "InvalidBucketName"))
+	for _, err := range store.List(t.Context(), "s3://data/", true) {
+		require.ErrorContains(t, err, "InvalidBucketName")
+	}
+	assert.EqualValues(t, 1, web.Requests.Load())
+}
+
+func TestASkewedClockIsCorrected(t *testing.T) {
+	web := testserver.NewWeb(t)
+	web.Put("data/f", []byte("x"))
+	web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		now := time.Now().Add(time.Hour).UTC()
+		w.Header().Set("Date", now.Format(http.TimeFormat))
+		signed, err := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
+		if err != nil || now.Sub(signed).Abs() > 15*time.Minute {
+			refuse(http.StatusForbidden, "RequestTimeTooSkewed")(w, r, proper)
+			return
+		}
+		proper.ServeHTTP(w, r)
+	})
+	store := connect(t, web.URL)
+	for range 2 {
+		_, err := store.Open(t.Context(), storage.Entry{Name: "s3://data/f"})
+		require.NoError(t, err)
+	}
+	assert.EqualValues(t, 3, web.Requests.Load(), "the skew is remembered")
+}
+
+func TestRequesterPaysOnAVirtualHost(t *testing.T) {
+	web, data := testserver.NewWeb(t), table.Bytes()
+	web.Put("t/f", data)
+	web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+		switch {
+		case r.Host != "data.store.test" || r.Header.Get("X-Amz-Request-Payer") != "requester":
+			refuse(http.StatusForbidden, "AccessDenied")(w, r, proper)
+		case r.URL.Query().Has("list-type"):
+			listing(w, "t/f", len(data))
+		default:
+			proper.ServeHTTP(w, r)
+		}
+	})
+	connect(t, "http://store.test")
+	cfg, err := config.LoadDefaultConfig(t.Context())
+	require.NoError(t, err)
+	cfg.HTTPClient = web.Dialing()
+	_, err = rowsOf(t, s3.New(s3.Options{Config: &cfg, VirtualHosted: true, RequesterPays: true}), "s3://data/t/")
+	require.NoError(t, err)
+
+	store := s3.New(s3.Options{Config: &cfg})
+	for _, setting := range [][2]string{{"AWS_REQUEST_PAYER", "requester"}, {"AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "true"}} {
+		_, err = rowsOf(t, store, "s3://data/t/")
+		require.ErrorIs(t, err, fs.ErrPermission)
+		t.Setenv(setting[0], setting[1])
+	}
+	_, err = rowsOf(t, store, "s3://data/t/")
 	require.NoError(t, err)
 }

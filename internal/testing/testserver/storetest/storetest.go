@@ -157,9 +157,9 @@ func CheckFaults(t *testing.T, s storage.Store, web *testserver.Web, path, name 
 	assert.True(t, bytes.Equal(data, got))
 	assert.EqualValues(t, 7, web.Requests.Load())
 
-	web.Next(testserver.Status(403))
+	web.Next(testserver.Status(403), testserver.Status(403)) // for the object, and for a folder of its name
 	_, err = s.Open(t.Context(), storage.Entry{Name: name})
 	require.ErrorIs(t, err, fs.ErrPermission)
 	assert.NotContains(t, err.Error(), testserver.Secret)
-	assert.EqualValues(t, 8, web.Requests.Load())
+	assert.EqualValues(t, 9, web.Requests.Load())
 }
