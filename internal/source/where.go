@@ -67,16 +67,13 @@ func may(n *expr.Node, value bool) bool {
 	}
 }
 
-// pathOf reads a column as predicate.Bind does: a top-level a.b wins over the field b of a.
-func pathOf(c expr.Column, isColumn func(string) bool) schema.Path {
-	if !slices.ContainsFunc(c, func(s expr.Step) bool { return s.Quoted }) && len(c) > 1 && isColumn(c.String()) {
-		return schema.Path{{Name: c.String()}}
+// columnOf returns the column of a filter that can mean only this path.
+func columnOf(path schema.Path) expr.Column {
+	c := make(expr.Column, len(path))
+	for i, step := range path {
+		c[i] = expr.Step{Name: step.Name, Key: step.Key, Quoted: step.Key == nil}
 	}
-	path := make(schema.Path, len(c))
-	for i, step := range c {
-		path[i] = schema.Step{Name: step.Name, Key: step.Key}
-	}
-	return path
+	return c
 }
 
 // Mentioned returns the top-level names that selectors and a filter may mean.
@@ -90,7 +87,12 @@ func Mentioned(selectors []string, where filter.Expr) map[string]bool {
 	}
 	if where != nil {
 		rewrite(rootOf(where), func(test *expr.Node) *expr.Node {
-			mentioned[test.Column[0].Name], mentioned[test.Column.String()] = true, true
+			mention := func(name string) bool { mentioned[name] = true; return false }
+			for _, c := range []expr.Column{test.Column, test.Other} {
+				if c != nil {
+					mention(c.Among(mention)[0].Name)
+				}
+			}
 			return test
 		})
 	}
@@ -127,12 +129,15 @@ func (v verdicts) at(i int) *expr.Node {
 type Where struct {
 	root   *expr.Node // nil: no filter
 	judged map[*expr.Node]verdicts
+
+	partitions []Partition
+	types      []arrow.DataType
 }
 
 // NewWhere runs the tests of partitions, which have the given types. A test that does not suit its
 // partition's type decides nothing here; binding the whole filter reports it.
 func NewWhere(e filter.Expr, partitions []Partition, types []arrow.DataType, l limits.Limits) (*Where, error) {
-	w := &Where{judged: map[*expr.Node]verdicts{}}
+	w := &Where{judged: map[*expr.Node]verdicts{}, partitions: partitions, types: types}
 	if e == nil {
 		return w, nil
 	}
@@ -143,7 +148,8 @@ func NewWhere(e filter.Expr, partitions []Partition, types []arrow.DataType, l l
 			return nil, err
 		}
 		rewrite(w.root, func(test *expr.Node) *expr.Node {
-			if path := pathOf(test.Column, func(name string) bool { return name == p.Name }); len(path) == 1 && path[0].Name == p.Name {
+			path := schema.PathOf(test.Column, func(name string) bool { return name == p.Name })
+			if test.Other == nil && len(path) == 1 && path[0].Name == p.Name {
 				if v, err := judge(test, arrow.Field{Name: p.Name, Type: types[i], Nullable: true}, data, l); err == nil {
 					w.judged[test] = v
 				}
@@ -175,7 +181,14 @@ func (w *Where) For(file int, v *View, l limits.Limits) (e filter.Expr, err erro
 		return nil, nil
 	}
 	root := w.forFile(file, func(test *expr.Node) *expr.Node {
-		path := pathOf(test.Column, v.table.Has)
+		if test.Other != nil {
+			own, failure := w.comparison(test, file, v, l)
+			if failure != nil {
+				err = failure
+			}
+			return own
+		}
+		path := schema.PathOf(test.Column, v.table.Has)
 		own, want, have := v.locate(path)
 		if len(own) < len(path) || have.ID() == arrow.NULL {
 			null, failure := judge(test, arrow.Field{Name: "null", Type: arrow.Null}, oneNull, l)
@@ -185,12 +198,9 @@ func (w *Where) For(file int, v *View, l limits.Limits) (e filter.Expr, err erro
 			return null.at(0)
 		}
 		renamed := *test
-		renamed.Column = make(expr.Column, len(own))
-		for i, step := range own {
-			renamed.Column[i] = expr.Step{Name: step.Name, Key: step.Key, Quoted: step.Key == nil}
-		}
+		renamed.Column, renamed.Values = columnOf(own), predicate.Absolute(test.Values, want)
 		if arrow.IsFloating(want.ID()) && want.ID() != have.ID() {
-			renamed.Values = rounded(test.Values, bitsOf(want), arrow.IsFloating(have.ID()))
+			renamed.Values = rounded(renamed.Values, bitsOf(want), arrow.IsFloating(have.ID()))
 		}
 		return &renamed
 	})

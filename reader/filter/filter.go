@@ -11,20 +11,18 @@
 //	time.Time                                 an instant; a date is its midnight in UTC
 //	time.Duration                             a duration, or a time of day
 //	bool, nil                                 TRUE, FALSE, NULL
+//	arrow.Date32, arrow.Date64                a date
+//	arrow.Timestamp, decimal128.Num, …        a value as a scan of that column gives it
+//	driver.Valuer, such as sql.NullInt64      its value
+//	Column                                    another column of the same row
 //
 // A pointer stands for what it points to. Builders return no error: the scan reports a value of
 // another type, as it does an unknown column or a value that does not suit its column.
 package filter
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
-	"math/big"
-	"reflect"
-	"strconv"
-	"time"
 
 	"github.com/chevron/chevron/internal/query/expr"
 )
@@ -66,26 +64,36 @@ func Not(operand Expr) Expr {
 	return tree{expr.Join(expr.Not, operand.node())}
 }
 
+// Column stands for another column in a comparison, or at an end of Between:
+//
+//	filter.Greater("tip", filter.Column("fare"))
+type Column string
+
 // Equal is column = value.
-func Equal(column string, value any) Expr { return test(expr.Equal, column, value) }
+func Equal(column string, value any) Expr { return compare(expr.Equal, column, value) }
 
 // NotEqual is column != value. NaN passes it, and null does not.
-func NotEqual(column string, value any) Expr { return test(expr.NotEqual, column, value) }
+func NotEqual(column string, value any) Expr { return compare(expr.NotEqual, column, value) }
 
 // Less is column < value.
-func Less(column string, value any) Expr { return test(expr.Less, column, value) }
+func Less(column string, value any) Expr { return compare(expr.Less, column, value) }
 
 // LessOrEqual is column <= value.
-func LessOrEqual(column string, value any) Expr { return test(expr.LessOrEqual, column, value) }
+func LessOrEqual(column string, value any) Expr { return compare(expr.LessOrEqual, column, value) }
 
 // Greater is column > value.
-func Greater(column string, value any) Expr { return test(expr.Greater, column, value) }
+func Greater(column string, value any) Expr { return compare(expr.Greater, column, value) }
 
 // GreaterOrEqual is column >= value.
-func GreaterOrEqual(column string, value any) Expr { return test(expr.GreaterOrEqual, column, value) }
+func GreaterOrEqual(column string, value any) Expr {
+	return compare(expr.GreaterOrEqual, column, value)
+}
 
 // Between is low <= column AND column <= high.
-func Between(column string, low, high any) Expr { return test(expr.Between, column, low, high) }
+func Between(column string, low, high any) Expr {
+	above, below := compare(expr.GreaterOrEqual, column, low), compare(expr.LessOrEqual, column, high)
+	return tree{expr.Range(above.node(), below.node())}
+}
 
 // In is true when the column equals one of the values. With no values it is false.
 func In[T any](column string, values ...T) Expr { return test(expr.In, column, values...) }
@@ -93,6 +101,15 @@ func In[T any](column string, values ...T) Expr { return test(expr.In, column, v
 // Like matches a whole string: % stands for any text and _ for one character.
 // A backslash makes the next character stand for itself, as with ESCAPE '\' in a parsed filter.
 func Like(column, pattern string) Expr { return test(expr.Like, column, pattern, `\`) }
+
+// ILike is Like without regard to case.
+func ILike(column, pattern string) Expr { return test(expr.ILike, column, pattern, `\`) }
+
+// RegexpMatches is true when some part of a string matches a pattern in the syntax of package regexp.
+func RegexpMatches(column, pattern string) Expr { return test(expr.RegexpMatches, column, pattern) }
+
+// ListContains is true when an element of a list equals the value. It is unknown for a null list.
+func ListContains(column string, value any) Expr { return test(expr.ListContains, column, value) }
 
 // IsNull is true for a null of any type, and for a key that a map lacks. It is never unknown.
 func IsNull(column string) Expr { return test[any](expr.IsNull, column) }
@@ -110,6 +127,13 @@ func join(op expr.Op, operands []Expr) Expr {
 	return tree{expr.Join(op, children...)}
 }
 
+func compare(op expr.Op, column string, value any) Expr {
+	if other, ok := value.(Column); ok {
+		return tree{&expr.Node{Op: op, Column: expr.ParseColumn(column), Other: expr.ParseColumn(string(other))}}
+	}
+	return test(op, column, value)
+}
+
 func test[T any](op expr.Op, column string, values ...T) Expr {
 	n := &expr.Node{Op: op, Column: expr.ParseColumn(column), Values: make([]expr.Literal, len(values))}
 	for i, value := range values {
@@ -119,44 +143,4 @@ func test[T any](op expr.Op, column string, values ...T) Expr {
 		}
 	}
 	return tree{n}
-}
-
-func literal(value any) (expr.Literal, error) {
-	v := reflect.ValueOf(value)
-	if value == nil || v.Kind() == reflect.Pointer && v.IsNil() {
-		return expr.Literal{}, nil
-	}
-	switch value := value.(type) {
-	case time.Time:
-		return expr.Literal{Kind: expr.Timestamp, Text: value.UTC().Format("2006-01-02 15:04:05.999999999")}, nil
-	case time.Duration:
-		return expr.Literal{Kind: expr.Text, Text: value.String()}, nil
-	case json.Number:
-		return expr.ParseNumber(string(value))
-	case *big.Int:
-		return expr.ParseNumber(value.String())
-	}
-	switch kind := v.Kind(); {
-	case kind == reflect.Pointer:
-		return literal(v.Elem().Interface())
-	case kind == reflect.Bool:
-		return expr.Boolean(v.Bool()), nil
-	case kind == reflect.String:
-		return expr.Literal{Kind: expr.Text, Text: v.String()}, nil
-	case v.CanInt():
-		return expr.Literal{Kind: expr.Number, Text: strconv.FormatInt(v.Int(), 10)}, nil
-	case v.CanUint():
-		return expr.Literal{Kind: expr.Number, Text: strconv.FormatUint(v.Uint(), 10)}, nil
-	case v.CanFloat():
-		// A fraction means its shortest digits, so that 0.1 equals a decimal 0.10. A whole number is exact.
-		if f := v.Float(); f == math.Trunc(f) && math.Abs(f) <= 1<<64 {
-			return expr.ParseNumber(strconv.FormatFloat(f, 'f', 0, 64))
-		}
-		return expr.ParseNumber(strconv.FormatFloat(v.Float(), 'g', -1, v.Type().Bits()))
-	case (kind == reflect.Slice || kind == reflect.Array) && v.Type().Elem() == reflect.TypeFor[byte]():
-		raw := make([]byte, v.Len())
-		reflect.Copy(reflect.ValueOf(raw), v)
-		return expr.Literal{Kind: expr.Bytes, Text: string(raw)}, nil
-	}
-	return expr.Literal{}, fmt.Errorf("a %T cannot be a value", value)
 }

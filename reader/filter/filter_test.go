@@ -1,6 +1,7 @@
 package filter_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -9,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -37,6 +40,10 @@ var spellings = map[string]string{
 	"größe = 1 AND 都市 IN ()":                     "",
 	"((a = NULL))":                               "a = NULL",
 	"NOT NOT NOT (a = 1 AND b = 2)":              "",
+	"a<b.c and a between `inf` and 2":            `a < b.c AND a >= "inf" AND a <= 2`,
+	"s not ilike 'a%' or t = units'-5'":          "s NOT ILIKE 'a%' OR t = UNITS '-5'",
+	"not REGEXP_MATCHES (s,'a+','i')":            "NOT regexp_matches(s, 'a+', 'i')",
+	"list_contains(a.tags, 'x')":                 "",
 }
 
 func TestParseTakesWhatPeopleType(t *testing.T) {
@@ -55,8 +62,9 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                       "the filter is empty",
 		"é > ":                   `at character 5 of the filter, "é > ▶": expected a value, found the end`,
-		`city = "Oslo"`:          "text takes single quotes",
-		"a = b":                  `"a = ▶b": expected a value`,
+		`city LIKE "Oslo"`:       "text takes single quotes",
+		"a = 1 OR upper(b)":      `"a = 1 OR ▶upper(b)": the functions`,
+		"list_contains(a)":       `"list_contains(a▶)": expected ","`,
 		"a = 1 AND":              `"a = 1 AND▶": expected a condition`,
 		"a = 1 AND OR b = 2":     `"a = 1 AND ▶OR b = 2": expected a condition`,
 		"a = 1 b = 2":            `"a = 1 ▶b = 2": expected AND, OR`,
@@ -72,7 +80,7 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 		"a BETWEEN 1 OR 2":       `"a BETWEEN 1 ▶OR 2": expected AND,`,
 		"a BETWEEN 1 AND":        `▶": expected a value`,
 		"1 = 1":                  `"1 = ▶1": expected a column`,
-		"a[1.5] = 1":             `"a[▶1.5] = 1": a map key is`,
+		"a[1.5] = 1":             `"a[▶1.5] = 1": expected a map key`,
 		"a[b] = 1":               `"a[▶b] = 1": expected a map key`,
 		"a. = 1":                 `"a. ▶= 1": expected a field`,
 		"a = 'open":              `"a = ▶'open": this quote is never closed`,
@@ -94,7 +102,7 @@ func TestLimits(t *testing.T) {
 	_, err := filter.Parse(nested(200))
 	require.NoError(t, err)
 	for _, text := range []string{
-		nested(201), strings.Repeat("(", 1e6), strings.Repeat("in (", 1e5), strings.Repeat("NOT ", 1e4) + "a",
+		nested(201), strings.Repeat("(", 1e6), strings.Repeat("NOT ", 1e4) + "a",
 		strings.Repeat("a OR ", 125_000) + "a", "a = '" + strings.Repeat("x", 16<<20) + "'",
 	} {
 		_, err := filter.Parse(text)
@@ -124,6 +132,11 @@ func TestBuildersSpellWhatParseReads(t *testing.T) {
 		{filter.Like("s", `50\%`), `s LIKE '50\%' ESCAPE '\'`},
 		{filter.Not(filter.IsNull("m['k']")), "m['k'] IS NOT NULL"},
 		{filter.Or(filter.And(), filter.Or()), "TRUE OR FALSE"},
+		{filter.In[any]("a", arrow.Timestamp(-5), arrow.Date32(1), decimal128.FromI64(150), sql.NullInt32{}, sql.Null[string]{V: "x", Valid: true}),
+			"a IN (UNITS '-5', DATE '1970-01-02', UNITS '150', NULL, 'x')"},
+		{filter.And(filter.ILike("s", "a"), filter.RegexpMatches("s", "b"), filter.ListContains("l", 1)),
+			`s ILIKE 'a' ESCAPE '\' AND regexp_matches(s, 'b') AND list_contains(l, 1)`},
+		{filter.Between("a", 1, filter.Column("b c")), `a >= 1 AND a <= "b c"`},
 		{chain, "a = 0" + strings.Repeat(" OR a = 0", 1000)},
 	} {
 		assert.Equal(t, c.want, c.built.String())

@@ -30,6 +30,8 @@ const (
 	And
 	Or
 	Term
+	// Compare tests one column against another. Its two children are the Terms that each is not null.
+	Compare
 )
 
 // Node is a bound filter. It is immutable. Terms on one path under one And or Or are merged.
@@ -39,7 +41,8 @@ type Node struct {
 	Path     schema.Path // of a Term
 	Test     *Test       // of a Term
 
-	column *Column
+	column     *Column
+	comparison *comparison
 }
 
 // Constant returns True or False.
@@ -135,11 +138,22 @@ func (b *binder) bind(e *expr.Node, negate bool) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if e.Other != nil {
+		return b.comparison(e, c, negate)
+	}
 	t, err := c.testOf(e.Op, e.Values, negate)
 	if err != nil {
 		return nil, fmt.Errorf("the filter on column %q of type %s: %w", c.Name, c.typ, err)
 	}
 	return c.term(t), nil
+}
+
+func (b *binder) comparison(e *expr.Node, left *Column, negate bool) (*Node, error) {
+	right, err := b.column(e.Other)
+	if err != nil {
+		return nil, fmt.Errorf("%w (to compare with text, put it in single quotes)", err)
+	}
+	return compare(e.Op, left, right, negate)
 }
 
 func (c *Column) term(t *Test) *Node {
@@ -157,19 +171,22 @@ func mergeTerms(n *Node) *Node {
 	}
 	tests := map[*Column][]*Test{}
 	children := slices.DeleteFunc(slices.Clone(n.Children), func(child *Node) bool {
-		if child.Op != Term {
+		if !child.merges() {
 			return false
 		}
 		tests[child.column] = append(tests[child.column], child.Test)
 		return len(tests[child.column]) > 1
 	})
 	for i, child := range children {
-		if child.Op == Term {
+		if child.merges() {
 			children[i] = child.column.term(combine(tests[child.column], n.Op == Or))
 		}
 	}
 	return Join(n.Op, children)
 }
+
+// merges reports whether n is a Term that a set of values describes.
+func (n *Node) merges() bool { return n.Op == Term && n.Test.element == nil }
 
 // column resolves a name once. A top-level column called a.b wins over the field b of a.
 func (b *binder) column(written expr.Column) (*Column, error) {
@@ -177,15 +194,10 @@ func (b *binder) column(written expr.Column) (*Column, error) {
 	if c := b.columns[name]; c != nil {
 		return c, nil
 	}
-	path, quoted := make(schema.Path, len(written)), false
-	for i, step := range written {
-		path[i], quoted = schema.Step{Name: step.Name, Key: step.Key}, quoted || step.Quoted
-	}
-	if whole := (schema.Path{{Name: name}}); len(path) > 1 && !quoted {
-		if field, err := b.resolve(whole); err == nil && field.Name == name && field.Type.ID() != arrow.NULL {
-			path = whole
-		}
-	}
+	path := schema.PathOf(written, func(name string) bool {
+		field, err := b.resolve(schema.Path{{Name: name}})
+		return err == nil && field.Name == name && field.Type.ID() != arrow.NULL
+	})
 	field, err := b.resolve(path)
 	if err != nil {
 		return nil, err
@@ -200,6 +212,9 @@ func (b *binder) column(written expr.Column) (*Column, error) {
 
 // testOf returns the values for which a condition is true, or with negate those for which it is false.
 func (d domain) testOf(op expr.Op, operands []expr.Literal, negate bool) (*Test, error) {
+	if op == expr.ListContains {
+		return d.contains(operands[0], negate)
+	}
 	if op == expr.Between {
 		low, errLow := d.testOf(expr.GreaterOrEqual, operands[:1], negate)
 		high, errHigh := d.testOf(expr.LessOrEqual, operands[1:], negate)
@@ -238,7 +253,11 @@ func (d domain) truth(op expr.Op, operands []expr.Literal) (*Test, error) {
 		}
 		return &Test{domain: d, nan: d.class == float}, nil
 	case op == expr.Like:
-		return d.like(operands)
+		return d.like(operands, false)
+	case op == expr.ILike:
+		return d.like(operands, true)
+	case op == expr.RegexpMatches:
+		return d.regexp(operands)
 	}
 	var p place
 	equal := make([]set, 0, len(operands))

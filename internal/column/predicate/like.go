@@ -15,7 +15,7 @@ import (
 
 // like returns the test for a pattern and its optional escape character. The text before the first
 // wildcard gives a range of keys, which statistics can use, and which is the whole test for 'abc%'.
-func (d domain) like(operands []expr.Literal) (*Test, error) {
+func (d domain) like(operands []expr.Literal, anyCase bool) (*Test, error) {
 	escape := ""
 	for _, operand := range operands {
 		if d.class != text || d.uuid || operand.Kind != expr.Text && operand.Kind != expr.Bytes {
@@ -31,10 +31,21 @@ func (d domain) like(operands []expr.Literal) (*Test, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !anyCase {
+		return d.wildcards(pieces, wildcards)
+	}
+	for i, piece := range pieces {
+		pieces[i] = appendLower(nil, piece)
+	}
+	t, err := d.wildcards(pieces, wildcards)
+	return t.ignoringCase(), err
+}
+
+func (d domain) wildcards(pieces [][]byte, wildcards []byte) (t *Test, err error) {
 	if len(wildcards) == 0 {
 		return d.test(d.at(string(pieces[0])).equal()), nil
 	}
-	t := d.test(append(from(string(pieces[0])), afterPrefix(string(pieces[0]))...))
+	t = d.test(append(from(string(pieces[0])), afterPrefix(string(pieces[0]))...))
 	if inner := pieces[1 : len(pieces)-1]; len(inner) > 0 {
 		t.needle = slices.MaxFunc(inner, func(a, b []byte) int { return len(a) - len(b) })
 	}

@@ -34,6 +34,7 @@ func (d domain) at(key string) place { return place{atLeast: from(key), above: d
 
 // locate places a literal other than NULL.
 func (d domain) locate(l expr.Literal) (place, error) {
+	l = d.absolute(l)
 	ticks := ticksPerSecond(d.typ)
 	switch {
 	case d.class == nothing:
@@ -88,6 +89,9 @@ func (d domain) seconds(l expr.Literal) (*big.Rat, error) {
 	id := d.typ.ID()
 	clock := id == arrow.TIME32 || id == arrow.TIME64 || id == arrow.DURATION
 	switch {
+	case l.Kind == expr.Seconds:
+		seconds, _ := new(big.Rat).SetString(l.Text)
+		return seconds, nil
 	case !clock && (l.Kind == expr.Text || l.Kind == expr.Date || l.Kind == expr.Timestamp):
 		return expr.ParseTimestamp(l.Text)
 	case clock && (l.Kind == expr.Text || l.Kind == expr.Time):
@@ -109,10 +113,7 @@ func (d domain) locateNumber(number string) place {
 	case "-Infinity":
 		return place{atLeast: everything, above: everything}
 	}
-	scale := 0
-	if decimal, ok := d.typ.(arrow.DecimalType); ok {
-		scale = int(decimal.GetScale())
-	}
+	scale := d.scale()
 	if whole, err := strconv.ParseInt(number, 10, 64); err == nil && scale == 0 && d.class == signed && d.width <= 8 {
 		if ordinal := uint64(whole) + d.sign(); ordinal <= d.top() {
 			return d.at(d.keyOfOrdinal(ordinal))
@@ -170,6 +171,9 @@ func (d domain) locateFloat(number string) place {
 // locateUnrounded places a float64 among narrower floats: at one of them, or between two.
 func (d domain) locateUnrounded(number string) place {
 	value, _ := strconv.ParseFloat(number, 64)
+	if d.width == 8 {
+		return d.locateFloat(number)
+	}
 	nearest := float64(float32(value))
 	if d.width == 2 && !math.IsNaN(value) {
 		nearest = math.Copysign(float64(convert.Half(uint16(roundToHalf(math.Abs(value), number)))), value)

@@ -115,6 +115,13 @@ func TestLiteralsMeetColumnsExactly(t *testing.T) {
 		{arrow.BinaryTypes.StringView, `["a%", "aé", "a\n", "a\\", "", "a long string, one", "a long string, two"]`, map[string][]int{
 			"x LIKE 'a_'": {0, 1, 2, 3}, `x LIKE 'a\'`: {3}, "x LIKE 'a%%' ESCAPE '%'": {0}, "x LIKE 'A%'": {}, "x = ''": {4},
 			"x = 'a long string, two'": {6}, "x LIKE '%o%o%' AND x NOT LIKE '%e'": {6}, "x LIKE 'a%a'": {},
+			"x ILIKE 'AÉ'": {1}, "x NOT ILIKE 'A_'": {4, 5, 6}, "x ILIKE '%STRING%O'": {6}, "x ILIKE 'aX%' ESCAPE 'X'": {0},
+			"regexp_matches(x, 'g, (one|t)')": {5, 6}, "NOT regexp_matches(x, '^a.$')": {2, 4, 5, 6}, "regexp_matches(x, '^A.$', 'is')": {0, 1, 2, 3},
+			"regexp_matches(x, 'a.', 'l')": {}, "regexp_matches(x, '(long)?a%') OR x = ''": {0, 4},
+		}},
+		{arrow.ListOf(p.Int8), "[[1, null], [2, 3], [], null]", map[string][]int{
+			"list_contains(x, 1)": {0}, "NOT list_contains(x, 1)": {1, 2}, "NOT list_contains(x, NULL)": {}, "list_contains(x, 0)": {},
+			"list_contains(x, 2) AND list_contains(x, 3) OR x IS NULL": {1, 3},
 		}},
 	} {
 		column, _, err := array.FromJSON(memory.DefaultAllocator, c.typ, strings.NewReader(c.values))
@@ -148,20 +155,25 @@ var sample = arrow.NewSchema([]arrow.Field{
 
 func TestMismatchesNameTheColumnAndItsType(t *testing.T) {
 	for text, want := range map[string]string{
-		"n = '1'":               `column "n" of type int32: cannot compare with '1'`,
-		"s IN ('a', 1)":         `column "s" of type utf8: cannot compare with 1`,
-		"d > 5":                 `column "d" of type date32`,
-		"d > 'soon'":            "not a date",
-		"n LIKE '1%'":           "LIKE takes a string",
-		"s LIKE 'a!'ESCAPE'!'":  "ends with its escape",
-		"s IS NAN":              "only a number",
-		"l = 1":                 `column "l" of type list`,
-		"l[0] = 1":              `"l" is a list`,
-		"m['k'] = 1":            "the keys are of type int8",
-		"m.k = 1":               "takes a key in brackets",
-		"a.b = 1":               `column "a.b" of type bool`, // a top-level name wins
-		`"a".b = TRUE`:          "of type decimal256",
-		"FALSE AND missing = 1": "no such column",
+		"n = '1'":                     `column "n" of type int32: cannot compare with '1'`,
+		"s IN ('a', 1)":               `column "s" of type utf8: cannot compare with 1`,
+		"d > 5":                       `column "d" of type date32`,
+		"d > 'soon'":                  "not a date",
+		"n LIKE '1%'":                 "LIKE takes a string",
+		"s LIKE 'a!'ESCAPE'!'":        "ends with its escape",
+		"s IS NAN":                    "only a number",
+		"n < s":                       `cannot compare column "n" of type int32 with column "s" of type utf8`,
+		"regexp_matches(s, 'a(')":     "missing closing )",
+		"regexp_matches(s, 'a', 'g')": "not an option",
+		"list_contains(n, 1)":         "takes a list",
+		"list_contains(l, 'a')":       "cannot compare with 'a'",
+		"l = 1":                       `column "l" of type list`,
+		"l[0] = 1":                    `"l" is a list`,
+		"m['k'] = 1":                  "the keys are of type int8",
+		"m.k = 1":                     "takes a key in brackets",
+		"a.b = 1":                     `column "a.b" of type bool`, // a top-level name wins
+		`"a".b = TRUE`:                "of type decimal256",
+		"FALSE AND missing = 1":       "no such column",
 	} {
 		_, err := bind(sample, text)
 		assert.ErrorContains(t, err, want, text)
@@ -208,13 +220,15 @@ func TestLongLists(t *testing.T) {
 func TestADictionaryIsTestedOnce(t *testing.T) {
 	s := single(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String})
 	batch := testfile.Batch(s, testfile.Series(100, func(i int) any { return []any{fmt.Sprint(i % 2)} }))
-	n, err := bind(s, "x LIKE '%1'")
-	require.NoError(t, err)
-	calls, match := 0, n.Test.match
-	n.Test.match = func(value []byte) bool { calls++; return match(value) }
-	assert.Len(t, passing(n, batch), 50)
-	assert.Len(t, passing(n, batch), 50)
-	assert.Equal(t, 2, calls)
+	for _, text := range []string{"x LIKE '%1'", "x ILIKE '1'", "regexp_matches(x, '1$')"} {
+		n, err := bind(s, text)
+		require.NoError(t, err)
+		calls, match := 0, n.Test.match
+		n.Test.match = func(value []byte) bool { calls++; return match(value) }
+		assert.Len(t, passing(n, batch), 50)
+		assert.Len(t, passing(n, batch), 50)
+		assert.Equal(t, 2, calls)
+	}
 }
 
 func TestSearchesOfAllTheBytes(t *testing.T) {

@@ -10,17 +10,23 @@ import (
 // Batch sets a bit of dst for each row that passes. column returns a top-level array by its name;
 // it is not asked for those that can no longer change the result.
 func (n *Node) Batch(dst []uint64, rows int, column func(name string) arrow.ArrayData, mem *pool.Pool) {
-	n.Each(dst, rows, func(term *Node, dst []uint64) { term.Column(dst, column(term.Path[0].Name), mem) }, mem)
+	n.Each(dst, rows, func(test *Node, dst []uint64) {
+		if test.Op == Compare {
+			test.Compare(dst, column(test.Children[0].Path[0].Name), column(test.Children[1].Path[0].Name), mem)
+		} else {
+			test.Column(dst, column(test.Path[0].Name), mem)
+		}
+	}, mem)
 }
 
-// Each runs a whole tree, and leaves each Term that matters to test.
-func (n *Node) Each(dst []uint64, rows int, test func(term *Node, dst []uint64), mem *pool.Pool) {
+// Each runs a whole tree, and leaves each Term and Compare that matters to test.
+func (n *Node) Each(dst []uint64, rows int, test func(n *Node, dst []uint64), mem *pool.Pool) {
 	dst = dst[:kernels.Words(rows)]
 	switch n.Op {
 	case True, False:
 		fill(dst, rows, n.Op == True)
 		return
-	case Term:
+	case Term, Compare:
 		test(n, dst)
 		return
 	}

@@ -19,6 +19,8 @@ type Test struct {
 	// needle, if there is one, decides every string that does not contain it: lacking is the verdict.
 	needle  []byte
 	lacking bool
+	// element, if there is one, is sought in a list. lacking is then the verdict on a list without it.
+	element *Test
 
 	compile    sync.Once
 	run        func(dst []uint64, d arrow.ArrayData)

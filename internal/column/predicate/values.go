@@ -21,6 +21,8 @@ func (t *Test) Values(dst []uint64, d arrow.ArrayData) {
 	}
 	t.compile.Do(func() {
 		switch {
+		case t.element != nil:
+			t.run = t.lists
 		case t.class == boolean:
 			t.run = t.booleans
 		case t.class == text:

@@ -131,7 +131,7 @@ func TestParse(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []Spec{{Count, Rows, ""}, {Mean, "m['a,b']", "mean"}, {Sum, "price (net)", `a "b"`}}, specs)
 	for text, want := range map[string]string{
-		"x": "is not an aggregate", "sum()": "is not an aggregate", "median(x)": "the functions are", "sum(*)": "only count",
+		"x": "is not an aggregate", "sum()": "expected a column", "median(x)": "the functions are", "sum(*)": "only count",
 	} {
 		_, err := Parse(text)
 		assert.ErrorContains(t, err, want)

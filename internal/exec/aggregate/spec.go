@@ -2,10 +2,8 @@ package aggregate
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
-	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/expr"
 )
 
 // Func is an aggregate function, by its name.
@@ -30,39 +28,32 @@ type Spec struct {
 // Rows is the Column of count(*).
 const Rows = "*"
 
-func (s Spec) call() string { return fmt.Sprintf("%s(%s)", s.Func, s.Column) }
+func (s Spec) call() string { return expr.Call{Func: string(s.Func), Column: s.Column}.String() }
 
 // String returns what Parse reads.
 func (s Spec) String() string {
-	if s.Name == "" {
-		return s.call()
-	}
-	return s.call() + ` AS "` + strings.ReplaceAll(s.Name, `"`, `""`) + `"`
+	return expr.Call{Func: string(s.Func), Column: s.Column, Name: s.Name}.String()
 }
 
-var (
-	callForm  = regexp.MustCompile(`^(?is)(\w+)\s*\(\s*(.*?)\s*\)(?:\s*AS\s+(?:"((?:[^"]|"")+)"|([^\s"]+)))?$`)
-	functions = map[string]Func{"count": Count, "sum": Sum, "min": Min, "max": Max, "mean": Mean, "avg": Mean}
-)
+var functions = map[string]Func{"count": Count, "sum": Sum, "min": Min, "max": Max, "mean": Mean, "avg": Mean}
 
 // Parse reads a list such as "count(*), sum(x) AS total".
 func Parse(list string) ([]Spec, error) {
-	calls, err := schema.SplitSelectors(list)
+	items, err := expr.SplitList(list)
 	if err != nil {
 		return nil, err
 	}
-	specs := make([]Spec, len(calls))
-	for i, call := range calls {
-		match := callForm.FindStringSubmatch(strings.TrimSpace(call))
-		if match == nil || match[2] == "" {
-			return nil, fmt.Errorf("%.80q is not an aggregate such as count(*), sum(x) or max(x) AS top", call)
-		}
-		specs[i] = Spec{functions[strings.ToLower(match[1])], match[2], strings.ReplaceAll(match[3], `""`, `"`) + match[4]}
-		if specs[i].Func == "" {
-			return nil, fmt.Errorf("%.80q: the functions are count, sum, min, max and mean", call)
-		}
-		if specs[i].Column == Rows && specs[i].Func != Count {
-			return nil, fmt.Errorf("%.80q: only count takes *", call)
+	specs := make([]Spec, len(items))
+	for i, item := range items {
+		call, err := expr.ParseCall(item)
+		specs[i] = Spec{Func: functions[call.Func], Column: call.Column, Name: call.Name}
+		switch {
+		case err != nil:
+			return nil, err
+		case specs[i].Func == "" || call.Distinct:
+			return nil, fmt.Errorf("%.80q: the functions are count, sum, min, max and mean", item)
+		case call.Column == Rows && specs[i].Func != Count:
+			return nil, fmt.Errorf("%.80q: only count takes *", item)
 		}
 	}
 	return specs, nil

@@ -97,6 +97,9 @@ func (e *evaluator) match(dst []uint64, n *predicate.Node, rows column.Rows) err
 	if n.Op == predicate.Term {
 		return e.readers[n].Match(dst, rows, n)
 	}
+	if n.Op == predicate.Compare {
+		return e.readers[n.Children[0]].Compare(dst, rows, n, e.readers[n.Children[1]])
+	}
 	block := e.mem.Get(2 * 8 * len(dst))
 	defer block.Release()
 	words := pool.As[uint64](block.Bytes)

@@ -22,6 +22,7 @@ func TestParseSelector(t *testing.T) {
 		"m['']":                   {{Name: "m"}, {Key: ""}},
 		"m[18446744073709551615]": {{Name: "m"}, {Key: uint64(math.MaxUint64)}},
 		`"a.b"."c""d"`:            {{Name: "a.b"}, {Name: `c"d`}},
+		"`a.b`.`c``d`":            {{Name: "a.b"}, {Name: "c`d"}},
 		"x.y":                     {{Name: "x.y"}},
 		`"x".y`:                   {{Name: "x"}, {Name: "y"}},
 		"x.y.z[1]":                {{Name: "x.y"}, {Name: "z"}, {Key: int64(1)}},
@@ -33,8 +34,8 @@ func TestParseSelector(t *testing.T) {
 		require.Equal(t, want, got, text)
 	}
 	for text, fault := range map[string]string{
-		"": "a name is missing", "a.": "a name is missing", "[1]": "a name is missing", `"a`: `" is not closed`,
-		"m[1": "[ is not closed", "m['a]": "' is not closed", "m[]": "a key is missing", "m['a'b]": "expected ]",
+		"": "expected a name", "a.": `"a.▶": expected a field`, "[1]": "expected a name", `"a`: "never closed",
+		"m[1": `expected "]"`, "m['a]": "never closed", "m[]": "expected a map key", "m['a'b]": `"m['a'▶b]": expected "]"`,
 		"m[1]x": "expected . or [", "m[1,2]": "m[1],m[2]", "m[99999999999999999999]": "64 bits",
 	} {
 		_, err := ParseSelector(text, isOddColumn)
@@ -48,7 +49,8 @@ func TestSplitSelectors(t *testing.T) {
 		" ":                          nil,
 		"\ufeffa, b.c ,\r\n\r\nd,":   {"a", "b.c", "d"},
 		`"a,b", s."c,""d", m['],'] `: {`"a,b"`, `s."c,""d"`, "m['],']"},
-		`driver's name,5" nail,m[1]`: {"driver's name", `5" nail`, "m[1]"},
+		"`a,b`,smile :(,date_trunc('day', ts) AS \"x,y\"\nb": {"`a,b`", "smile :(", `date_trunc('day', ts) AS "x,y"`, "b"},
+		`driver's name,5" nail,m[1]`:                         {"driver's name", `5" nail`, "m[1]"},
 	} {
 		got, err := SplitSelectors(text)
 		require.NoError(t, err, text)
@@ -56,7 +58,7 @@ func TestSplitSelectors(t *testing.T) {
 	}
 	for _, text := range []string{`a,"b`, "m[1,b", "m['a],b"} {
 		_, err := SplitSelectors(text)
-		require.ErrorContains(t, err, "is not closed", text)
+		require.ErrorIs(t, err, ErrSelector, text)
 	}
 }
 

@@ -1,12 +1,8 @@
-// Package expr holds a filter as it was written: its tree, its grammar and its text.
-// It knows no column's type. Package predicate gives the tree a meaning.
+// Package expr is the one grammar of columns, filters, aggregates and sort keys, and holds a filter as
+// it was written. It knows no column's type: package predicate gives a filter its meaning.
 package expr
 
-import (
-	"regexp"
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // MaxDepth is how deeply parentheses and NOT may nest.
 const MaxDepth = 200
@@ -30,14 +26,18 @@ const (
 	Between
 	In
 	Like // the pattern, then the escape character if there is one
+	ILike
 	IsNull
 	IsNaN
-	Is // IS TRUE or IS FALSE, which is never unknown
+	Is            // IS TRUE or IS FALSE, which is never unknown
+	RegexpMatches // the pattern, then the options if there are any
+	ListContains
 )
 
 var spelling = map[Op]string{
 	And: "AND", Or: "OR", Equal: "=", NotEqual: "!=", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">=",
-	Between: "BETWEEN", In: "IN", Like: "LIKE", IsNull: "NULL", IsNaN: "NAN",
+	Between: "BETWEEN", In: "IN", Like: "LIKE", ILike: "ILIKE", IsNull: "NULL", IsNaN: "NAN",
+	RegexpMatches: "regexp_matches", ListContains: "list_contains",
 }
 
 // Node is an immutable expression.
@@ -46,6 +46,7 @@ type Node struct {
 	Children []*Node
 	Column   Column
 	Values   []Literal
+	Other    Column // what a comparison has in place of a value
 	Err      error
 	depth    int // of the parentheses and NOTs in its text
 }
@@ -73,6 +74,14 @@ func Join(op Op, children ...*Node) *Node {
 		return &Node{Err: errTooDeep}
 	}
 	return n
+}
+
+// Range returns BETWEEN, given a column's comparisons with its two ends.
+func Range(low, high *Node) *Node {
+	if len(low.Values) == 0 || len(high.Values) == 0 {
+		return Join(And, low, high)
+	}
+	return &Node{Op: Between, Column: low.Column, Values: []Literal{low.Values[0], high.Values[0]}}
 }
 
 // encloses reports whether the child needs parentheses.
@@ -122,7 +131,7 @@ func (n *Node) write(text *strings.Builder) {
 			n.writeChild(text, child)
 		}
 	case Not:
-		if child := n.Children[0]; child.Op >= Between {
+		if child := n.Children[0]; child.Op >= Between && child.Op <= Is {
 			child.writeTest(text, "NOT ")
 			return
 		}
@@ -146,56 +155,22 @@ func (n *Node) writeTest(text *strings.Builder, not string) {
 	for i, value := range n.Values {
 		values[i] = value.String()
 	}
+	if n.Other != nil {
+		values = append(values, n.Other.asOperand())
+	}
+	if n.Op == RegexpMatches || n.Op == ListContains {
+		text.WriteString(spelling[n.Op] + "(" + n.Column.String() + ", " + strings.Join(values, ", ") + ")")
+		return
+	}
 	text.WriteString(n.Column.String() + " ")
 	switch n.Op {
 	case IsNull, IsNaN, Is:
 		text.WriteString("IS " + not + spelling[n.Op] + strings.Join(values, ""))
 	case In:
 		text.WriteString(not + "IN (" + strings.Join(values, ", ") + ")")
-	case Like:
-		text.WriteString(not + "LIKE " + strings.Join(values, " ESCAPE "))
+	case Like, ILike:
+		text.WriteString(not + spelling[n.Op] + " " + strings.Join(values, " ESCAPE "))
 	default:
 		text.WriteString(not + spelling[n.Op] + " " + strings.Join(values, " AND "))
 	}
-}
-
-// Column is a top-level name, then struct fields and map keys.
-type Column []Step
-
-// Step is a name, or a map key.
-type Step struct {
-	Name   string
-	Quoted bool
-	Key    any // int64 or string for a map key, else nil
-}
-
-var plainName = regexp.MustCompile(`^[\pL_][\pL\pM\p{Nd}_$]*$`)
-
-func (c Column) String() string {
-	var text strings.Builder
-	for i, step := range c {
-		switch key := step.Key.(type) {
-		case int64:
-			text.WriteString("[" + strconv.FormatInt(key, 10) + "]")
-		case string:
-			text.WriteString("[" + quote(key, "'") + "]")
-		default:
-			if i > 0 {
-				text.WriteByte('.')
-			}
-			if step.Quoted || !plainName.MatchString(step.Name) || i == 0 && wordType(step.Name) != wordToken {
-				text.WriteString(quote(step.Name, `"`))
-			} else {
-				text.WriteString(step.Name)
-			}
-		}
-	}
-	return text.String()
-}
-
-func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
-
-func unquote(text string) string {
-	mark := text[:1]
-	return strings.ReplaceAll(text[1:len(text)-1], mark+mark, mark)
 }

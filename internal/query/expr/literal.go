@@ -24,10 +24,12 @@ const (
 	Date
 	Time
 	Timestamp
+	Units     // an integer that counts the column's own units: a timestamp's ticks, or a decimal's last digit
+	Seconds   // a fraction, such as 3/1000, for any column about time. Only the engine makes one
 	Unrounded // a float64 that meets a narrower float column as it is. Only a dataset makes one
 )
 
-var prefixes = map[Kind]string{Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP"}
+var prefixes = map[Kind]string{Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP", Units: "UNITS"}
 
 // Literal is a value as it was written. It stays text until it meets a column, so no digit is lost.
 type Literal struct {
@@ -42,14 +44,14 @@ func (l Literal) String() string {
 	switch l.Kind {
 	case Null:
 		return "NULL"
-	case Bool, Number, Unrounded:
+	case Bool, Number, Seconds, Unrounded:
 		return l.Text
 	case Text:
-		return quote(l.Text, "'")
+		return Quote(l.Text, textMarks)
 	case Bytes:
 		return "X'" + hex.EncodeToString([]byte(l.Text)) + "'"
 	}
-	return prefixes[l.Kind] + " " + quote(l.Text, "'")
+	return prefixes[l.Kind] + " " + Quote(l.Text, textMarks)
 }
 
 // decodeLiteral reads the source text of one literal token.
@@ -58,7 +60,7 @@ func decodeLiteral(source string) (Literal, error) {
 	if at < 0 {
 		return decodeBare(source)
 	}
-	text, prefix := unquote(source[at:]), strings.ToUpper(strings.TrimSpace(source[:at]))
+	text, prefix := unquote(source[at:]), strings.ToUpper(Trim(source[:at]))
 	switch prefix {
 	case "":
 		return Literal{Text, text}, nil
@@ -68,6 +70,11 @@ func decodeLiteral(source string) (Literal, error) {
 			err = errors.New("bytes take pairs of hexadecimal digits")
 		}
 		return Literal{Bytes, string(raw)}, err
+	case "UNITS":
+		if !unitsForm.MatchString(text) {
+			return Literal{}, errors.New("UNITS takes a whole number")
+		}
+		return Literal{Units, text}, nil
 	case "TIME":
 		_, err := ParseTime(text)
 		return Literal{Time, text}, err
@@ -85,7 +92,10 @@ func decodeLiteral(source string) (Literal, error) {
 // maxDigits keeps exact arithmetic cheap. The longest float64 has 767 significant digits.
 const maxDigits = 1100
 
-var numberForm = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+var (
+	numberForm = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	unitsForm  = regexp.MustCompile(`^-?\d{1,80}$`)
+)
 
 func decodeBare(source string) (Literal, error) {
 	if _, err := strconv.ParseInt(source, 10, 64); err == nil && len(source) <= maxDigits {
@@ -100,15 +110,22 @@ func decodeBare(source string) (Literal, error) {
 	return ParseNumber(source)
 }
 
+func namedNumber(word string) (Literal, bool) {
+	switch strings.ToUpper(word) {
+	case "NAN":
+		return Literal{Number, "NaN"}, true
+	case "INF", "+INF", "INFINITY", "+INFINITY":
+		return Literal{Number, "Infinity"}, true
+	case "-INF", "-INFINITY":
+		return Literal{Number, "-Infinity"}, true
+	}
+	return Literal{}, false
+}
+
 // ParseNumber checks the text of a number.
 func ParseNumber(source string) (Literal, error) {
-	switch strings.ToUpper(source) {
-	case "NAN":
-		return Literal{Number, "NaN"}, nil
-	case "INF", "+INF", "INFINITY", "+INFINITY":
-		return Literal{Number, "Infinity"}, nil
-	case "-INF", "-INFINITY":
-		return Literal{Number, "-Infinity"}, nil
+	if named, ok := namedNumber(source); ok {
+		return named, nil
 	}
 	if len(source) > maxDigits {
 		return Literal{}, fmt.Errorf("a number has more than %d digits", maxDigits)

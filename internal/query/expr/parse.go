@@ -1,316 +1,299 @@
 package expr
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"strconv"
 	"strings"
-	"sync"
-	"unicode/utf8"
-
-	"github.com/alecthomas/participle/v2"
-	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/chevron/chevron/internal/base/errs"
 )
 
-// MaxBytes is the length of the longest text that Parse takes.
-const MaxBytes = 16 << 20
-
-// The grammar. One token decides each choice, so the parser stops at the first token that is wrong.
-type (
-	disjunction struct {
-		Of []*conjunction `parser:"@@ ('OR' @@)*"`
-	}
-	conjunction struct {
-		Of []*factor `parser:"@@ ('AND' @@)*"`
-	}
-	factor struct {
-		Nots     []string     `parser:"@'NOT'*"`
-		Inner    *disjunction `parser:"( '(' @@ ')'"`
-		Reversed *reversed    `parser:"| @@"`
-		Test     *test        `parser:"| @@ )"`
-	}
-	reversed struct { // 5 < x, or a constant
-		Value    lexer.Token `parser:"@Literal"`
-		Operator string      `parser:"(@('=' | '==' | '!=' | '<>' | '<=' | '<' | '>=' | '>')"`
-		Column   *column     `parser:"@@)?"`
-	}
-	test struct { // a column alone is a test that it is TRUE
-		Column   *column  `parser:"@@"`
-		Operator string   `parser:"( @('=' | '==' | '!=' | '<>' | '<=' | '<' | '>=' | '>')"`
-		Value    *Literal `parser:"  @@"`
-		IsNot    bool     `parser:"| 'IS' @'NOT'?"`
-		Is       string   `parser:"  @('NULL' | 'NAN' | 'TRUE' | 'FALSE')"`
-		Not      bool     `parser:"| @'NOT'"`
-		Negated  *match   `parser:"  @@"`
-		Match    *match   `parser:"| @@ )?"`
-	}
-	match struct {
-		Between []*Literal `parser:"  'BETWEEN' @@ 'AND' @@"`
-		Like    []*Literal `parser:"| 'LIKE' @@ ('ESCAPE' @@)?"`
-		In      *list      `parser:"| 'IN' '(' @@ ')'"`
-	}
-	column struct {
-		Name  string  `parser:"@(Word | Quoted)"`
-		Steps []*step `parser:"@@*"`
-	}
-	step struct {
-		Field string      `parser:"  '.' @(Word | Quoted)"`
-		Key   lexer.Token `parser:"| '[' @Literal ']'"`
-	}
-	list struct{ values []Literal }
+// The bounds on a filter's text. A condition costs far more to bind and to run than a member of a list.
+const (
+	MaxBytes  = 16 << 20
+	maxTokens = 250_000
+	maxListed = 1 << 20
 )
-
-// Parse implements participle.Parseable. NaN and Infinity are values only where no column may stand.
-func (l *Literal) Parse(tokens *lexer.PeekingLexer) error {
-	token := tokens.Peek()
-	if token.Type != literalToken && token.Type != wordToken {
-		return participle.NextMatch
-	}
-	value, err := decodeLiteral(token.Value)
-	if err != nil {
-		return participle.NextMatch
-	}
-	*l = value
-	tokens.Next()
-	return nil
-}
-
-// Parse implements participle.Parseable, and spares each member the cost of reflection.
-func (l *list) Parse(tokens *lexer.PeekingLexer) error {
-	for tokens.Peek().Value != ")" {
-		var value Literal
-		if value.Parse(tokens) != nil {
-			return &participle.UnexpectedTokenError{Unexpected: *tokens.Peek()}
-		}
-		l.values = append(l.values, value)
-		if tokens.Peek().Value != "," {
-			break
-		}
-		tokens.Next()
-	}
-	return nil
-}
-
-func build[G any]() *participle.Parser[G] {
-	return participle.MustBuild[G](participle.Lexer(sqlLexer{}), participle.UseLookahead(0),
-		participle.CaseInsensitive("Word", "Keyword", "Literal"))
-}
 
 var (
-	filterParser = sync.OnceValue(build[disjunction])
-	columnParser = sync.OnceValue(build[column])
+	errTooDeep = errs.Limit("the filter nests more than %d deep", MaxDepth)
+	errTooLong = errs.Limit("there are more than %d words and symbols, or %d values in IN lists", maxTokens, maxListed)
 )
 
-// Parse reads a filter.
+// Parse reads a filter:
+//
+//	filter  = all { OR all }
+//	all     = factor { AND factor }
+//	factor  = { NOT } ( "(" filter ")" | value [ operator column ] | function | column [ test ] )
+//	test    = operator operand | IS [ NOT ] ( NULL | NAN | TRUE | FALSE ) | [ NOT ] match
+//	match   = BETWEEN operand AND operand | IN "(" values ")" | ( LIKE | ILIKE ) value [ ESCAPE value ]
+//	operand = value | column
 func Parse(text string) (*Node, error) {
 	if len(text) > MaxBytes {
 		return nil, errs.Limit("the filter is longer than %d MiB", MaxBytes>>20)
 	}
-	if strings.TrimSpace(text) == "" {
+	if Trim(text) == "" {
 		return nil, errors.New("the filter is empty")
 	}
-	parsed, err := filterParser().ParseString("", text)
-	if err != nil {
-		return nil, explain(text, err)
-	}
-	n := source(text).disjunction(parsed)
-	if n.Op == Invalid {
+	p := parser{text: text, what: "filter"}
+	n := p.filter()
+	p.withinLimits()
+	p.end("AND, OR, or the end of the filter")
+	switch {
+	case p.err != nil:
+		return nil, p.err
+	case n.Op == Invalid:
 		return nil, n.Err
 	}
 	return n, nil
 }
 
-// ParseColumn reads a selector. Text that is not one, such as a name with a space, is a top-level name.
-func ParseColumn(text string) Column {
-	if !plainName.MatchString(text) && strings.TrimSpace(text) == text {
-		if parsed, err := columnParser().ParseString("", text); err == nil {
-			if c, err := source(text).column(parsed); err == nil {
-				return c
-			}
-		}
-	}
-	return Column{{Name: text}}
-}
-
-// source turns the grammar's structs into nodes.
-type source string
-
-func (s source) disjunction(d *disjunction) *Node {
-	alternatives := make([]*Node, len(d.Of))
-	for i, c := range d.Of {
-		factors := make([]*Node, len(c.Of))
-		for k, f := range c.Of {
-			factors[k] = s.factor(f)
-		}
-		alternatives[i] = Join(And, factors...)
-	}
-	return Join(Or, alternatives...)
-}
-
-func (s source) factor(f *factor) (n *Node) {
+// withinLimits reports whether parsing may go on.
+func (p *parser) withinLimits() bool {
 	switch {
-	case f.Inner != nil:
-		n = s.disjunction(f.Inner)
-	case f.Reversed != nil:
-		n = s.reversed(f.Reversed)
-	default:
-		n = s.test(f.Test)
+	case p.depth > MaxDepth:
+		p.fail(errTooDeep)
+	case p.tokens > maxTokens || p.listed > maxListed:
+		p.fail(errTooLong)
 	}
-	for range f.Nots {
+	return p.err == nil
+}
+
+func (p *parser) filter() *Node {
+	return p.chain(Or, func() *Node { return p.chain(And, p.factor) })
+}
+
+func (p *parser) chain(op Op, operand func() *Node) *Node {
+	operands := []*Node{operand()}
+	for p.withinLimits() && p.keyword(spelling[op]) {
+		operands = append(operands, operand())
+	}
+	return Join(op, operands...)
+}
+
+func (p *parser) factor() *Node {
+	nots := 0
+	for p.withinLimits() && p.keyword("NOT") {
+		nots++
+	}
+	n := p.condition()
+	for range nots {
 		n = Join(Not, n)
 	}
 	return n
 }
 
-var (
-	comparisons = map[string]Op{
-		"=": Equal, "==": Equal, "!=": NotEqual, "<>": NotEqual,
-		"<": Less, "<=": LessOrEqual, ">": Greater, ">=": GreaterOrEqual,
+func (p *parser) condition() *Node {
+	if p.symbol("(") {
+		p.depth++
+		inner := p.filter()
+		p.depth--
+		if !p.symbol(")") {
+			p.expected(`AND, OR or ")"`)
+		}
+		return inner
 	}
-	mirrored = map[string]Op{"<": Greater, "<=": GreaterOrEqual, ">": Less, ">=": LessOrEqual}
-)
-
-func (s source) reversed(r *reversed) *Node {
-	value, _ := decodeLiteral(r.Value.Value) // the lexer has checked it
-	switch {
-	case r.Column != nil:
-		return s.leaf(cmp.Or(mirrored[r.Operator], comparisons[r.Operator]), r.Column, value)
-	case value.Kind == Bool || value.Kind == Null:
-		return &Node{Op: Constant, Values: []Literal{value}}
+	start := len(p.text) - len(p.rest())
+	if value, ok := p.literal(); ok {
+		return p.reversed(value, start)
 	}
-	return &Node{Err: pointAt(string(s), r.Value.Pos.Offset, errors.New("a value alone is not a condition"))}
+	if !p.atColumn() {
+		p.expected("a condition")
+	}
+	if name, ok := p.function(); ok {
+		return p.call(name, start)
+	}
+	return p.test(p.column(false))
 }
 
-func (s source) test(t *test) *Node {
-	var n *Node
-	m := cmp.Or(t.Match, t.Negated)
-	switch is := strings.ToUpper(t.Is); {
-	case t.Value != nil:
-		n = s.leaf(comparisons[t.Operator], t.Column, *t.Value)
-	case is == "NULL":
-		n = s.leaf(IsNull, t.Column)
-	case is == "NAN":
-		n = s.leaf(IsNaN, t.Column)
-	case is != "":
-		n = s.leaf(Is, t.Column, Boolean(is == "TRUE"))
-	case m == nil:
-		n = s.leaf(Equal, t.Column, Boolean(true))
-	case m.Between != nil:
-		n = s.leaf(Between, t.Column, *m.Between[0], *m.Between[1])
-	case m.Like != nil:
-		n = s.leaf(Like, t.Column)
-		for _, value := range m.Like {
-			n.Values = append(n.Values, *value)
+// operators lists each spelling before those that it opens with.
+var operators = []struct {
+	spelling     string
+	op, mirrored Op
+}{
+	{"<=", LessOrEqual, GreaterOrEqual}, {">=", GreaterOrEqual, LessOrEqual},
+	{"<>", NotEqual, NotEqual}, {"!=", NotEqual, NotEqual}, {"==", Equal, Equal},
+	{"=", Equal, Equal}, {"<", Less, Greater}, {">", Greater, Less},
+}
+
+// Mirrored returns the comparison that holds once its operands have changed places.
+func (op Op) Mirrored() Op {
+	for _, o := range operators {
+		if o.op == op {
+			return o.mirrored
 		}
-	default:
-		n = s.leaf(In, t.Column, m.In.values...)
 	}
-	if t.Not || t.IsNot {
-		return Join(Not, n)
+	return op
+}
+
+func (p *parser) operator() (Op, bool) {
+	for _, o := range operators {
+		if p.symbol(o.spelling) {
+			return o.op, true
+		}
 	}
+	return Invalid, false
+}
+
+// reversed reads what follows a value, as in 5 < x.
+func (p *parser) reversed(value Literal, start int) *Node {
+	if op, ok := p.operator(); ok {
+		return &Node{Op: op.Mirrored(), Column: p.column(false), Values: []Literal{value}}
+	}
+	if value.Kind != Bool && value.Kind != Null {
+		p.failAt(start, errors.New("a value alone is not a condition"))
+	}
+	return &Node{Op: Constant, Values: []Literal{value}}
+}
+
+func (p *parser) failAt(start int, cause error) {
+	if p.err == nil {
+		p.at = start
+		p.fail(cause)
+	}
+}
+
+// function takes a word and the parenthesis after it, if they are next.
+func (p *parser) function() (name string, found bool) {
+	rest := p.rest()
+	name = leadingWord(rest)
+	if name == "" || !strings.HasPrefix(strings.TrimLeftFunc(rest[len(name):], isBlank), "(") {
+		return "", false
+	}
+	p.take(len(name))
+	p.need("(")
+	return strings.ToLower(name), true
+}
+
+func (p *parser) call(name string, start int) *Node {
+	n := &Node{Op: ListContains}
+	if name == spelling[RegexpMatches] {
+		n.Op = RegexpMatches
+	} else if name != spelling[ListContains] {
+		p.failAt(start, errors.New("the functions in a filter are regexp_matches and list_contains"))
+	}
+	n.Column = p.column(false)
+	p.need(",")
+	n.Values = []Literal{p.value()}
+	if n.Op == RegexpMatches && p.symbol(",") {
+		n.Values = append(n.Values, p.value())
+	}
+	p.need(")")
 	return n
 }
 
-func (s source) leaf(op Op, parsed *column, values ...Literal) *Node {
-	c, err := s.column(parsed)
-	if err != nil {
-		return &Node{Err: err}
+// test reads what follows a column. A column alone is a test that it is TRUE.
+func (p *parser) test(c Column) *Node {
+	if op, ok := p.operator(); ok {
+		return p.comparison(op, c)
 	}
-	return &Node{Op: op, Column: c, Values: values}
+	is := p.keyword("IS")
+	not := p.keyword("NOT")
+	var n *Node
+	if is {
+		n = p.is(c)
+	} else {
+		n = p.match(c)
+	}
+	switch rest := p.rest(); {
+	case n != nil && not:
+		return Join(Not, n)
+	case n != nil:
+		return n
+	case is:
+		p.expected("NULL, NAN, TRUE or FALSE")
+	case not:
+		p.expected("BETWEEN, IN, LIKE or ILIKE")
+	case rest != "" && rest[0] != ')' && !reserved(leadingWord(rest)):
+		p.expected("a comparison (an odd name takes double quotes)")
+	}
+	return &Node{Op: Equal, Column: c, Values: []Literal{Boolean(true)}}
 }
 
-func (s source) column(parsed *column) (Column, error) {
-	c := Column{nameStep(parsed.Name)}
-	for _, step := range parsed.Steps {
-		if step.Field != "" {
-			c = append(c, nameStep(step.Field))
-		} else if key, err := strconv.ParseInt(step.Key.Value, 10, 64); err == nil {
-			c = append(c, Step{Key: key})
-		} else if step.Key.Value[0] == '\'' {
-			c = append(c, Step{Key: unquote(step.Key.Value)})
-		} else {
-			return nil, pointAt(string(s), step.Key.Pos.Offset, errors.New("a map key is a 64-bit integer or 'text'"))
-		}
-	}
-	return c, nil
-}
-
-func nameStep(token string) Step {
-	if token[0] == '"' || token[0] == '`' {
-		return Step{Name: unquote(token), Quoted: true}
-	}
-	return Step{Name: token}
-}
-
-// explain puts the parser's complaint in the words of the filter language.
-func explain(text string, err error) error {
-	var unexpected *participle.UnexpectedTokenError
-	if !errors.As(err, &unexpected) {
-		return err
-	}
-	token := unexpected.Unexpected
-	before, _ := filterParser().Lex("", strings.NewReader(text[:token.Pos.Offset]))
-	found := fmt.Sprintf("%.40q", token.Value)
-	if token.EOF() {
-		found = "the end"
-	}
-	wanted := expectation(before[:max(len(before)-1, 0)])
-	if wanted == "a value" && (token.Type == wordToken || token.Type == quotedToken) {
-		found += " (text takes single quotes; two columns cannot be compared)"
-	}
-	return pointAt(text, token.Pos.Offset, fmt.Errorf("expected %s, found %s", wanted, found))
-}
-
-// expectation says what may follow tokens, which are the start of a valid filter.
-func expectation(tokens []lexer.Token) string {
-	back := func(n int) lexer.Token {
-		if n > len(tokens) {
-			return lexer.Token{Type: keywordToken, Value: "OR"}
-		}
-		token := tokens[len(tokens)-n]
-		token.Value = strings.ToUpper(token.Value)
-		return token
-	}
-	last, prior := back(1), back(2)
-	afterColumn := prior.Type == wordToken || prior.Type == quotedToken || prior.Value == "]"
-	_, compares := comparisons[last.Value]
+func (p *parser) is(c Column) *Node {
 	switch {
-	case compares && prior.Type == literalToken:
-		return "a column"
-	case compares, last.Value == ",", last.Value == "LIKE", last.Value == "ESCAPE", last.Value == "BETWEEN",
-		last.Value == "(" && prior.Value == "IN", last.Value == "AND" && back(3).Value == "BETWEEN":
-		return "a value"
-	case last.Value == "IS", last.Value == "NOT" && prior.Value == "IS":
-		return "NULL, NAN, TRUE or FALSE"
-	case last.Value == "NOT" && afterColumn:
-		return "BETWEEN, IN or LIKE"
-	case last.Value == "IN":
-		return "a list in parentheses"
-	case last.Value == ".":
-		return "a field's name"
-	case last.Value == "[":
-		return "a map key"
-	case last.Type == keywordToken, last.Value == "(":
-		return "a condition"
-	case prior.Value == "[":
-		return `"]"`
-	case prior.Value == "BETWEEN":
-		return "AND"
-	case prior.Value == ",", prior.Value == "(" && back(3).Value == "IN":
-		return `"," or ")"`
-	case last.Type != literalToken && last.Value != ")" && !afterColumn:
-		return "a comparison (an odd name takes double quotes)"
+	case p.keyword("NULL"):
+		return &Node{Op: IsNull, Column: c}
+	case p.keyword("NAN"):
+		return &Node{Op: IsNaN, Column: c}
+	case p.keyword("TRUE"):
+		return &Node{Op: Is, Column: c, Values: []Literal{Boolean(true)}}
+	case p.keyword("FALSE"):
+		return &Node{Op: Is, Column: c, Values: []Literal{Boolean(false)}}
 	}
-	return "AND, OR, or the end of the filter or its parentheses"
+	return nil
 }
 
-// pointAt adds the place to an error: the character's number, and the text with a mark in it.
-func pointAt(text string, offset int, cause error) error {
-	const around = 30
-	before := []rune(text[max(offset-4*around, 0):offset])
-	excerpt := fmt.Sprintf("%s▶%.*s", string(before[max(len(before)-around, 0):]), around, text[offset:])
-	return fmt.Errorf("at character %d of the filter, %q: %w", utf8.RuneCountInString(text[:offset])+1, excerpt, cause)
+func (p *parser) match(c Column) *Node {
+	switch {
+	case p.keyword("BETWEEN"):
+		low := p.comparison(GreaterOrEqual, c)
+		if !p.keyword("AND") {
+			p.expected("AND")
+		}
+		return Range(low, p.comparison(LessOrEqual, c))
+	case p.keyword("IN"):
+		return &Node{Op: In, Column: c, Values: p.list()}
+	case p.keyword("LIKE"):
+		return &Node{Op: Like, Column: c, Values: p.pattern()}
+	case p.keyword("ILIKE"):
+		return &Node{Op: ILike, Column: c, Values: p.pattern()}
+	}
+	return nil
+}
+
+// comparison reads the right side of an operator.
+func (p *parser) comparison(op Op, c Column) *Node {
+	if value, ok := p.anyValue(); ok {
+		return &Node{Op: op, Column: c, Values: []Literal{value}}
+	}
+	if !p.atColumn() {
+		p.expected("a value")
+	}
+	return &Node{Op: op, Column: c, Other: p.column(false)}
+}
+
+func (p *parser) pattern() []Literal {
+	values := []Literal{p.value()}
+	if p.keyword("ESCAPE") {
+		values = append(values, p.value())
+	}
+	return values
+}
+
+func (p *parser) list() (values []Literal) {
+	if !p.symbol("(") {
+		p.expected("a list in parentheses")
+	}
+	for outside := p.tokens; p.withinLimits() && !p.symbol(")"); p.tokens = outside {
+		values = append(values, p.value())
+		p.listed++
+		if !p.symbol(",") && !strings.HasPrefix(p.rest(), ")") {
+			p.expected(`"," or ")"`)
+		}
+	}
+	return values
+}
+
+// anyValue is literal where NaN and Infinity are values.
+func (p *parser) anyValue() (Literal, bool) {
+	if value, ok := p.literal(); ok {
+		return value, true
+	}
+	word := leadingWord(p.rest())
+	value, ok := namedNumber(word)
+	if ok {
+		p.take(len(word))
+	}
+	return value, ok
+}
+
+func (p *parser) value() Literal {
+	value, ok := p.anyValue()
+	switch {
+	case !ok && p.atColumn():
+		p.expected("a value (text takes single quotes)")
+	case !ok:
+		p.expected("a value")
+	}
+	return value
 }

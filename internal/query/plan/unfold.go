@@ -127,14 +127,22 @@ func (u *unfolding) choose(keep []uint64, stored *packed.Batch, rows column.Rows
 	defer block.Release()
 	passed := pool.As[uint64](block.Bytes)
 	var failure error
-	u.filter.Each(passed, rows.N, func(term *predicate.Node, dst []uint64) {
-		top, err := stored.Column(u.terms[term], column.Mode{Transient: true}, mem)
-		if err != nil {
-			failure = err
-			return
+	u.filter.Each(passed, rows.N, func(test *predicate.Node, dst []uint64) {
+		var tops []arrow.ArrayData
+		for _, term := range test.Terms() {
+			top, err := stored.Column(u.terms[term], column.Mode{Transient: true}, mem)
+			if err != nil {
+				failure = err
+				return
+			}
+			defer top.Release()
+			tops = append(tops, top)
 		}
-		defer top.Release()
-		term.Column(dst, top, mem)
+		if test.Op == predicate.Compare {
+			test.Compare(dst, tops[0], tops[1], mem)
+		} else {
+			test.Column(dst, tops[0], mem)
+		}
 	}, mem)
 	for i := range keep {
 		keep[i] &= passed[i]

@@ -63,7 +63,7 @@ func (g Group) Statistics(n *predicate.Node) *predicate.Node {
 // simplify replaces the terms that judge decides, and stops as soon as the whole is decided.
 func (g Group) simplify(n *predicate.Node, judge func(*column) (some, all bool, err error)) (*predicate.Node, error) {
 	switch n.Op {
-	case predicate.True, predicate.False:
+	case predicate.True, predicate.False, predicate.Compare:
 		return n, nil
 	case predicate.Term:
 		if c := g.column(n); c != nil {

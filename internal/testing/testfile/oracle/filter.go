@@ -44,7 +44,7 @@ func RandomFilter(r *rand.Rand, schema *arrow.Schema, rows []any) Filter {
 
 func randomTree(r *rand.Rand, schema *arrow.Schema, rows []any, depth int) Filter {
 	if depth == 0 {
-		return randomTest(r, randomColumn(r, schema, rows), rows)
+		return randomLeaf(r, schema, rows)
 	}
 	a, b := randomTree(r, schema, rows, depth-1), randomTree(r, schema, rows, r.IntN(depth))
 	switch r.IntN(5) {
