@@ -34,12 +34,7 @@ func (u *Unfolder) keyArray(t arrow.DataType, lanes []lane, laneOf []int32, mem 
 	}
 	switch t.ID() {
 	case arrow.STRING, arrow.BINARY:
-		if d := expandKeys(table, laneOf, mem); d != nil {
-			return d, nil
-		}
-		if err := checkKeyBytes(pool.As[int32](table.Buffers()[1].Bytes()), laneOf); err != nil {
-			return nil, err
-		}
+		return expandKeys(table, pool.As[uint32](pool.BytesOf(laneOf)), mem)
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		views := mem.Get(arrow.ViewHeaderSizeBytes * len(laneOf))
 		kernels.Lookup(views.Bytes, table.Buffers()[1].Bytes(), pool.As[uint32](pool.BytesOf(laneOf)), arrow.ViewHeaderSizeBytes)
@@ -53,22 +48,25 @@ func (u *Unfolder) keyArray(t arrow.DataType, lanes []lane, laneOf []int32, mem 
 	return take.Indices(table, laneOf, mem), nil
 }
 
-// expandKeys repeats short keys by padded copies. It returns nil if they are long, or too many.
-func expandKeys(table arrow.ArrayData, laneOf []int32, mem *pool.Pool) arrow.ArrayData {
-	ends, text := pool.As[int32](table.Buffers()[1].Bytes()), table.Buffers()[2].Bytes()
-	views, longest := make([]arrow.ViewHeader, table.Len()), 0
-	for i := range views {
-		setView(&views[i], text, int(ends[i]), int(ends[i+1]))
-		longest = max(longest, views[i].Len())
+// expandKeys repeats the keys as a dictionary page's strings would be.
+func expandKeys(table arrow.ArrayData, laneOf []uint32, mem *pool.Pool) (arrow.ArrayData, error) {
+	n, ends, text := table.Len(), pool.As[int32](table.Buffers()[1].Bytes()), table.Buffers()[2].Bytes()
+	page, views := make([]byte, 0, len(text)+4*n+pool.Slack), make([]byte, arrow.ViewHeaderSizeBytes*n)
+	for i := range n {
+		key := text[ends[i]:ends[i+1]]
+		page = append(binary.LittleEndian.AppendUint32(page, uint32(len(key))), key...)
 	}
-	padded := kernels.PadStrings(pool.BytesOf(views), [][]byte{text})
-	if padded == nil || longest*len(laneOf) > math.MaxInt32/2 {
-		return nil
+	kernels.PlainToViews(views, page, 0, 0)
+	entries, block := kernels.IndexEntries(page, views, make([]uint32, 2*n)), mem.Get(4*(len(laneOf)+1))
+	offsets := pool.As[int32](block.Bytes)
+	offsets[0] = 0
+	if !entries.Ends(offsets, laneOf) {
+		block.Release()
+		return nil, errs.Limit("the keys of one batch take over 2 GiB, which needs string views")
 	}
-	offsets, data := mem.Get(4*(len(laneOf)+1)), mem.Get(longest*len(laneOf))
-	size, _ := padded.Expand(pool.As[int32](offsets.Bytes), data.Bytes[:len(data.Bytes)+pool.Slack], pool.As[uint32](pool.BytesOf(laneOf)))
-	data.Bytes = data.Bytes[:size]
-	return newData(table.DataType(), len(laneOf), mem, offsets, data)
+	data := mem.Get(int(offsets[len(laneOf)]))
+	entries.Copy(data.Bytes, offsets, laneOf)
+	return newData(table.DataType(), len(laneOf), mem, block, data), nil
 }
 
 // setView points a zeroed view at a part of the first data buffer.
@@ -76,24 +74,6 @@ func setView(view *arrow.ViewHeader, data []byte, from, to int) {
 	if view.SetBytes(data[from:to]); !view.IsInline() {
 		view.SetIndexOffset(0, int32(from))
 	}
-}
-
-// checkKeyBytes makes sure that the repeated keys fit 32-bit offsets.
-func checkKeyBytes(offsets, laneOf []int32) error {
-	var longest, total int64
-	for i := range len(offsets) - 1 {
-		longest = max(longest, int64(offsets[i+1]-offsets[i]))
-	}
-	if longest*int64(len(laneOf)) <= math.MaxInt32 {
-		return nil
-	}
-	for _, l := range laneOf {
-		total += int64(offsets[l+1] - offsets[l])
-	}
-	if total > math.MaxInt32 {
-		return errs.Limit("the keys of one batch take %d bytes, which needs string views", total)
-	}
-	return nil
 }
 
 // keyTable returns each lane's key.

@@ -62,10 +62,14 @@ func BenchmarkKernels(b *testing.B) {
 		}
 		views, buffers := make([]byte, n*viewSize), [][]byte{append(plain, noise[:64]...)}
 		PlainToViews(views, plain, 0, 0)
-		padded := PadStrings(views[:2500*viewSize], buffers)
+		entries := IndexEntries(buffers[0], views[:2500*viewSize], make([]uint32, 2*2500))
 		time(fmt.Sprint("PlainToViews/", longest), func() { PlainToViews(views, plain, 0, 0) })
 		time(fmt.Sprint("ViewsToOffsets/", longest), func() { ViewsToOffsets(offsets, dst, views, buffers) })
-		time(fmt.Sprint("Expand/", longest), func() { padded.Expand(offsets, dst, codes) })
+		time(fmt.Sprint("PlainToOffsets/", longest), func() { PlainToOffsets(offsets, dst[:64*n], buffers[0][:len(plain)], 0, longest/2) })
+		time(fmt.Sprint("Entries/", longest), func() {
+			entries.Ends(offsets, codes)
+			entries.Copy(dst, offsets, codes)
+		})
 	}
 }
 

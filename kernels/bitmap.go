@@ -20,8 +20,8 @@ func CountBits(b []uint64, from, to int) int {
 
 func countWords(b []uint64) (count int) {
 	done := 0
-	if useAVX2 && len(b) >= 16 {
-		count, done = countWordsAVX2(b)
+	if asm.countWords != nil && len(b) >= 16 {
+		count, done = asm.countWords(lend(b))
 	}
 	for _, word := range b[done:] {
 		count += bits.OnesCount64(word)

@@ -14,18 +14,9 @@ func AtLeast(dst []uint64, v []byte, least byte) {
 // unsigned and wraps at the width, so it serves signed integers too.
 func InRange(dst []uint64, v []byte, width int, lo, span uint64) {
 	n := len(v) / width
-	if dst = dst[:Words(n)]; useAVX2 {
-		done := 0
-		switch width {
-		case 1:
-			done = inRange1AVX2(dst, v, n, lo, span)
-		case 2:
-			done = inRange2AVX2(dst, v, n, lo, span)
-		case 4:
-			done = inRange4AVX2(dst, v, n, lo, span)
-		case 8:
-			done = inRange8AVX2(dst, v, n, lo, span)
-		}
+	dst = dst[:Words(n)]
+	if routine := asm.inRange.of(width); routine != nil {
+		done := routine(lend(dst), lend(v), n, lo, span)
 		dst, v = dst[done/64:], v[done*width:]
 	}
 	switch width {
@@ -62,8 +53,8 @@ func inRange[T uint8 | uint16 | uint32 | uint64](dst []uint64, v []T, lo, span T
 // InRangeFloat32 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
 func InRangeFloat32(dst []uint64, v []float32, lo, hi float32) {
 	done := 0
-	if useAVX2 {
-		done = between32AVX2(dst[:Words(len(v))], v, uint64(math.Float32bits(lo)), uint64(math.Float32bits(hi)))
+	if asm.between32 != nil {
+		done = asm.between32(lend(dst[:Words(len(v))]), lend(v), uint64(math.Float32bits(lo)), uint64(math.Float32bits(hi)))
 	}
 	between(dst[done/64:], v[done:], lo, hi)
 }
@@ -71,8 +62,8 @@ func InRangeFloat32(dst []uint64, v []float32, lo, hi float32) {
 // InRangeFloat64 sets bit i of dst to lo <= v[i] <= hi. NaN is in no range.
 func InRangeFloat64(dst []uint64, v []float64, lo, hi float64) {
 	done := 0
-	if useAVX2 {
-		done = between64AVX2(dst[:Words(len(v))], v, math.Float64bits(lo), math.Float64bits(hi))
+	if asm.between64 != nil {
+		done = asm.between64(lend(dst[:Words(len(v))]), lend(v), math.Float64bits(lo), math.Float64bits(hi))
 	}
 	between(dst[done/64:], v[done:], lo, hi)
 }
@@ -90,8 +81,8 @@ func between[T float32 | float64](dst []uint64, v []T, lo, hi T) {
 // CommonPrefix returns how many bytes at the start of a and b are the same.
 func CommonPrefix(a, b []byte) (same int) {
 	n := min(len(a), len(b))
-	if useAVX2 {
-		same = commonPrefixAVX2(a[:n], b)
+	if asm.commonPrefix != nil {
+		same = asm.commonPrefix(lend(a[:n]), lend(b))
 	}
 	for ; same < n; same += 8 {
 		if differ := load(a, same) ^ load(b, same); differ != 0 {

@@ -8,21 +8,13 @@
 // A function that reads a file's bytes reports bad ones by returning false. Slices that are too short
 // for the stated contract are the caller's bug, and panic.
 //
-// On amd64 with AVX2, assembly does the bulk of each loop and its Go twin does the rest. On other
-// CPUs, and under the purego build tag, the twin does all of it.
+// Assembly does the bulk of each loop, and its Go twin does the rest. A table for each kind of CPU says which
+// loops have assembly; under the purego build tag none has.
 package kernels
 
 import "unsafe"
 
-//go:generate go run -C _generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -absent ../avx2_other.go -pkg kernels
-
-// Implementation names the code in use: "avx2" or "go".
-func Implementation() string {
-	if useAVX2 {
-		return "avx2"
-	}
-	return "go"
-}
+//go:generate go run -C _generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernels
 
 // as views b as whole values of a type without pointers.
 func as[T any](b []byte) []T {

@@ -32,15 +32,10 @@ func newTrial(t testing.TB) *trial {
 	return c
 }
 
-// implementations runs f with the Go twins, and then with the assembly if this CPU can run it.
-func implementations(f func()) { offAndOn(&useAVX2, f) }
-
-func offAndOn(feature *bool, f func()) {
-	had := *feature
-	defer func() { *feature = had }()
-	*feature = false
-	f()
-	if *feature = had; had {
+// implementations runs f with the Go twins, and then with each table of assembly that this CPU can run.
+func implementations(f func()) {
+	defer func(best routines) { asm = best }(asm)
+	for _, asm = range tables {
 		f()
 	}
 }

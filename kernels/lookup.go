@@ -4,12 +4,11 @@ package kernels
 // It returns false if a code is out of range.
 func Lookup(dst, table []byte, codes []uint32, width int) bool {
 	dst = dst[:len(codes)*width]
-	if useAVX2 && (width == 1 && len(table) <= 16 || width == 4 || width == 8 || width == 16) {
-		checked, ok := checkCodes(codes, len(table)/width)
-		if !ok {
+	if asm.lookup.of(width) != nil || isSmall(table, width) {
+		if !CodesBelow(codes, len(table)/width) {
 			return false
 		}
-		done := lookupVectors(dst, table, checked, width)
+		done := lookupVectors(lend(dst), lend(table), lend(codes), width)
 		dst, codes = dst[done*width:], codes[done:]
 	}
 	switch width {
@@ -34,26 +33,32 @@ func Lookup(dst, table []byte, codes []uint32, width int) bool {
 	return true
 }
 
-// checkCodes returns the codes that the assembly may take, and whether all of those are below entries.
-func checkCodes(codes []uint32, entries int) ([]uint32, bool) {
-	top, done := largestCodeAVX2(codes)
-	return codes[:done], done == 0 || int(top) < entries
+// CodesBelow reports whether every code is less than entries.
+func CodesBelow(codes []uint32, entries int) bool {
+	top, done := uint64(0), 0
+	if asm.largestCode != nil {
+		top, done = asm.largestCode(lend(codes))
+	}
+	for _, code := range codes[done:] {
+		if int(code) >= entries {
+			return false
+		}
+	}
+	return done == 0 || int(top) < entries
+}
+
+// isSmall reports whether a routine can keep the table in registers.
+func isSmall(table []byte, width int) bool {
+	return asm.lookupSmall.of(width) != nil && len(table) <= min(32, 16*width)
 }
 
 func lookupVectors(dst, table []byte, codes []uint32, width int) int {
+	if !isSmall(table, width) {
+		return asm.lookup[width](dst, table, codes)
+	}
 	var small [32]byte
-	switch {
-	case width == 16:
-		return lookup16AVX2(dst, table, codes)
-	case width == 8:
-		return lookup8AVX2(dst, table, codes)
-	case len(table) > len(small):
-		return lookup4AVX2(dst, table, codes)
-	}
-	if copy(small[:], table); width == 1 {
-		return lookupSmall1AVX2(dst, &small, codes)
-	}
-	return lookupSmall4AVX2(dst, &small, codes)
+	copy(small[:], table)
+	return asm.lookupSmall[width](dst, lendOne(&small), codes)
 }
 
 func lookup[T any](dst, table []T, codes []uint32) bool {
@@ -69,18 +74,18 @@ func lookup[T any](dst, table []T, codes []uint32) bool {
 
 // LookupBits sets bit i of dst to verdicts[codes[i]], which is 0 or 1. It returns false if a code is out of range.
 func LookupBits(dst []uint64, verdicts []byte, codes []uint32) bool {
-	if dst = dst[:Words(len(codes))]; useAVX2 {
-		checked, ok := checkCodes(codes, len(verdicts))
-		if !ok {
+	dst = dst[:Words(len(codes))]
+	if asm.lookupBits != nil {
+		if !CodesBelow(codes, len(verdicts)) {
 			return false
 		}
 		var done int
 		if len(verdicts) > 256 {
-			done = lookupBitsAVX2(dst, verdicts, checked)
+			done = asm.lookupBits(lend(dst), lend(verdicts), lend(codes))
 		} else {
 			var small [256]byte
 			copy(small[:], verdicts)
-			done = lookupBitsSmallAVX2(dst, &small, checked)
+			done = asm.lookupBitsSmall(lend(dst), lendOne(&small), lend(codes))
 		}
 		dst, codes = dst[done/64:], codes[done:]
 	}

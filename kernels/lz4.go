@@ -14,8 +14,8 @@ const lz4Window = 4 << 20
 // byte, up to one that is not 255. The last sequence stops after its literals.
 func LZ4(dst, src []byte) bool {
 	for d, s := 0, 0; ; {
-		if useAVX2 {
-			d, s = lz4AVX2(dst[:min(len(dst), d+lz4Window)], src, d, s)
+		if asm.lz4 != nil {
+			d, s = asm.lz4(dst[:min(len(dst), d+lz4Window)], src, d, s)
 		}
 		if s == len(src) {
 			return false

@@ -50,8 +50,8 @@ func RunsToBits(dst []uint64, src []byte, n int) bool {
 	dst = dst[:Words(n)+1]
 	const overshoot = 33 * 8
 	for done, at := 0, 0; done < n; {
-		if room := n - done - overshoot; useAVX2 && room > 0 && at < len(src) {
-			values, used := runsToBitsAVX2(dst, done, room, src[at:])
+		if room := n - done - overshoot; asm.runsToBits != nil && room > 0 && at < len(src) {
+			values, used := asm.runsToBits(lend(dst), done, room, lend(src[at:]))
 			done, at = done+values, at+used
 		}
 		r, ok := readWanted(src, at, 1, n-done)
@@ -90,8 +90,8 @@ func appendRun(dst []uint64, at int, r run, src []byte) {
 func RunsToBytes(dst []byte, n int, src []byte, bitWidth int) (top byte, ok bool) {
 	dst = dst[:n+64]
 	for done, at := 0, 0; done < n; {
-		if useAVX2 && bitWidth >= 1 && bitWidth <= 8 && at < len(src) {
-			values, used := runsToBytesAVX2(dst[done:], n-done, src[at:], bitWidth)
+		if asm.runsToBytes != nil && bitWidth >= 1 && bitWidth <= 8 && at < len(src) {
+			values, used := asm.runsToBytes(lend(dst[done:]), n-done, lend(src[at:]), bitWidth)
 			if done, at = done+values, at+used; done == n {
 				break
 			}
@@ -125,8 +125,8 @@ func unpackBytes(dst []byte, n int, src []byte, bitWidth int) {
 
 func largestByte(v []byte) byte {
 	top, done := uint64(0), 0
-	if useAVX2 {
-		top, done = largestByteAVX2(v)
+	if asm.largestByte != nil {
+		top, done = asm.largestByte(lend(v))
 	}
 	for _, value := range v[done:] {
 		top = max(top, uint64(value))
@@ -139,8 +139,8 @@ func largestByte(v []byte) byte {
 func RunsToCodes(dst []uint32, src []byte, bitWidth int) (values, used int) {
 	const overshoot, widest = 16, 25
 	for {
-		if room := len(dst) - values - overshoot; useAVX2 && room > 0 && bitWidth >= 1 && bitWidth <= widest {
-			v, u := runsToCodesAVX2(dst[values:], room, src[used:], bitWidth, &layouts32[bitWidth])
+		if room := len(dst) - values - overshoot; asm.runsToCodes != nil && room > 0 && bitWidth >= 1 && bitWidth <= widest {
+			v, u := asm.runsToCodes(lend(dst[values:]), room, lend(src[used:]), bitWidth, &layouts32[bitWidth])
 			values, used = values+v, used+u
 		}
 		r, ok := readRun(src, used, bitWidth)

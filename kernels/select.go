@@ -14,8 +14,8 @@ func CompressBits(dst, src, mask []uint64) int {
 	for from := 0; from < len(mask); from += blockWords {
 		masks, done := mask[from:min(from+blockWords, len(mask))], 0
 		words := src[from:][:len(masks)]
-		if useAVX2 {
-			done = squeezeAVX2(squeezed[:], words, masks)
+		if asm.squeeze != nil {
+			done = asm.squeeze(lend(squeezed[:]), lend(words), lend(masks))
 		}
 		for i := done; i < len(masks); i++ {
 			squeezed[i] = squeeze(words[i], masks[i])
@@ -69,8 +69,8 @@ func ExpandBits(dst, src, mask []uint64) {
 			from += bits.OnesCount64(m)
 		}
 	}
-	if useAVX2 {
-		done = stretchAVX2(dst, dst, mask)
+	if asm.stretch != nil {
+		done = asm.stretch(lend(dst), lend(dst), lend(mask))
 	}
 	for i := done; i < len(mask); i++ {
 		dst[i] = stretch(dst[i], mask[i])
@@ -99,8 +99,9 @@ func stretch(word, mask uint64) uint64 {
 // Ranks writes, for each set bit of at, how many bits of of are set below it. It returns how many it wrote.
 func Ranks(dst []int32, at, of []uint64) int {
 	done, count, before := 0, 0, 0
-	if of = of[:len(at)]; useAVX2 {
-		done, count, before = ranksAVX2(dst, at, of)
+	of = of[:len(at)]
+	if asm.ranks != nil {
+		done, count, before = asm.ranks(lend(dst), lend(at), lend(of))
 	}
 	for i, marks := range at[done:] {
 		word := of[done+i]

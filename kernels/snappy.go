@@ -28,8 +28,8 @@ func Snappy(dst, src []byte) bool {
 	}
 	var d int
 	var ok bool
-	for useAVX2 && len(dst) <= maxVectorSnappy && len(src)-s > 128 && len(dst)-d > 128 {
-		if d, s, ok = snappyAVX2(dst, src[:min(len(src), s+snappyWindow)], d, s, useAVX512); !ok {
+	for asm.snappy != nil && len(dst) <= maxVectorSnappy && len(src)-s > 128 && len(dst)-d > 128 {
+		if d, s, ok = asm.snappy(dst, src[:min(len(src), s+snappyWindow)], d, s); !ok {
 			return false
 		}
 		if d, s, ok = snappyElements(dst, src, d, s, min(s+1, len(src))); !ok {

@@ -53,7 +53,7 @@ func checkSnappy(c *trial, block []byte) {
 		equal(c, err == nil, Snappy(dst, placed(c, block)))
 		require.True(c, err != nil || bytes.Equal(want, dst), Implementation())
 	}
-	offAndOn(&useAVX512, func() { c.run(check) })
+	c.run(check)
 }
 
 // sampleTexts are shaped like columns that each of the assembly's loops is meant for.

@@ -7,29 +7,15 @@ import "math/bits"
 func Spread(dst, src []byte, valid []uint64, n, width int) {
 	count := CountBits(valid, 0, n)
 	dst, src = dst[:n*width], src[:count*width]
-	if useAVX2 && n >= 64 {
+	if routine := asm.spread.of(width); routine != nil && n >= 64 {
 		// The assembly takes whole words, so the last, partial one goes first.
 		words := n / 64
 		head, dense := dst[:words*64*width], src[:(count-CountBits(valid, words*64, n))*width]
 		spreadValues(dst[len(head):], src[len(dense):], valid[words:], width)
-		words, left := spreadVectors(head, dense, valid[:words], width)
+		words, left := routine(lend(head), lend(dense), lend(valid[:words]))
 		dst, src = dst[:words*64*width], src[:left]
 	}
 	spreadValues(dst, src, valid, width)
-}
-
-func spreadVectors(dst, src []byte, valid []uint64, width int) (words, srcBytes int) {
-	switch width {
-	case 1:
-		return spread1AVX2(dst, src, valid)
-	case 4:
-		return spread4AVX2(dst, src, valid)
-	case 8:
-		return spread8AVX2(dst, src, valid)
-	case 16:
-		return spread16AVX2(dst, src, valid)
-	}
-	return len(valid), len(src)
 }
 
 func spreadValues(dst, src []byte, valid []uint64, width int) {
@@ -80,25 +66,11 @@ func spread[T any](dst, src []T, valid []uint64) {
 // The rest of dst is scratch. dst may be src.
 func Compact(dst, src []byte, mask []uint64, width int) int {
 	// The assembly's cost goes with the bytes that it passes, and that of Go with the values kept.
-	if useAVX2 && width > 0 && 2*countWords(mask) > len(mask)*(width-4) {
-		words, kept := compactVectors(dst, src, mask[:min(len(mask), len(src)/width/64)], width)
+	if routine := asm.compact.of(width); routine != nil && 2*countWords(mask) > len(mask)*(width-4) {
+		words, kept := routine(lend(dst), lend(src), lend(mask[:min(len(mask), len(src)/width/64)]))
 		return kept/width + compactValues(dst[kept:], src[words*64*width:], mask[words:], width)
 	}
 	return compactValues(dst, src, mask, width)
-}
-
-func compactVectors(dst, src []byte, mask []uint64, width int) (words, dstBytes int) {
-	switch width {
-	case 1:
-		return compact1AVX2(dst, src, mask)
-	case 4:
-		return compact4AVX2(dst, src, mask)
-	case 8:
-		return compact8AVX2(dst, src, mask)
-	case 16:
-		return compact16AVX2(dst, src, mask)
-	}
-	return 0, 0
 }
 
 func compactValues(dst, src []byte, mask []uint64, width int) int {

@@ -3,8 +3,8 @@ package kernels
 // PrefixSum32 replaces each v[i] by the running sum last += add + v[i], which wraps, and returns the final sum.
 func PrefixSum32(v []uint32, add, last uint32) uint32 {
 	done := 0
-	if useAVX2 {
-		done = prefixSum32AVX2(v, uint64(add), uint64(last))
+	if asm.prefixSum32 != nil {
+		done = asm.prefixSum32(lend(v), uint64(add), uint64(last))
 	}
 	return prefixSum(v, done, add, last)
 }
@@ -12,8 +12,8 @@ func PrefixSum32(v []uint32, add, last uint32) uint32 {
 // PrefixSum64 is PrefixSum32 for 64-bit values.
 func PrefixSum64(v []uint64, add, last uint64) uint64 {
 	done := 0
-	if useAVX2 {
-		done = prefixSum64AVX2(v, add, last)
+	if asm.prefixSum64 != nil {
+		done = asm.prefixSum64(lend(v), add, last)
 	}
 	return prefixSum(v, done, add, last)
 }

@@ -7,14 +7,8 @@ func Transpose(dst, src []byte, stride, width int) {
 	}
 	n, done := len(dst)/width, 0
 	_ = src[(width-1)*stride+n-1]
-	switch {
-	case !useAVX2:
-	case width == 2:
-		done = transpose2AVX2(dst, src, stride, n)
-	case width == 4:
-		done = transpose4AVX2(dst, src, stride, n)
-	case width == 8:
-		done = transpose8AVX2(dst, src, stride, n)
+	if routine := asm.transpose.of(width); routine != nil {
+		done = routine(lend(dst), lend(src), stride, n)
 	}
 	const block = 512 // values, so that dst stays in the cache between streams
 	for ; done < n; done += block {

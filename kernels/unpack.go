@@ -5,8 +5,8 @@ import "encoding/binary"
 // Unpack32 fills dst with values of bitWidth bits, 0 to 32, packed in src from the lowest bit up.
 func Unpack32(dst []uint32, src []byte, bitWidth int) {
 	done := 0
-	if useAVX2 && bitWidth > 0 {
-		done = unpack32AVX2(dst, src, bitWidth, &layouts32[bitWidth])
+	if asm.unpack32 != nil && bitWidth > 0 {
+		done = asm.unpack32(lend(dst), lend(src), bitWidth, &layouts32[bitWidth])
 	}
 	unpack(dst[done:], src[done/8*bitWidth:], bitWidth)
 }
@@ -14,8 +14,8 @@ func Unpack32(dst []uint32, src []byte, bitWidth int) {
 // Unpack64 fills dst with values of bitWidth bits, 0 to 64, packed in src from the lowest bit up.
 func Unpack64(dst []uint64, src []byte, bitWidth int) {
 	done := 0
-	if useAVX2 && bitWidth > 0 {
-		done = unpack64AVX2(dst, src, bitWidth, &layouts64[bitWidth])
+	if asm.unpack64 != nil && bitWidth > 0 {
+		done = asm.unpack64(lend(dst), lend(src), bitWidth, &layouts64[bitWidth])
 	}
 	unpack(dst[done:], src[done/8*bitWidth:], bitWidth)
 }

@@ -1,6 +1,9 @@
 package kernels
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A view is Arrow's 16-byte description of a string:
 //
@@ -35,9 +38,9 @@ func viewed(views []byte, buffers [][]byte) []byte {
 // Long strings point into data, as buffer number buffer. It returns the position after the last string
 // and the OR of the lengths, or false if data ends early.
 func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBits uint32, ok bool) {
-	if useAVX2 && pos >= 0 {
+	if asm.plainToViews != nil && pos >= 0 {
 		var done int
-		done, pos, lengthBits = plainToViewsAVX2(views[:len(views)&-viewSize], data, pos, int(buffer))
+		done, pos, lengthBits = asm.plainToViews(views[:len(views)&-viewSize], data, pos, int(buffer))
 		views = views[done:]
 	}
 	out := as[wide](views)
@@ -60,9 +63,9 @@ func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBi
 // It returns the position after the last string, or false if data ends early.
 func LengthsToViews(views, data []byte, pos int, lengths []uint32, buffer int32) (next int, ok bool) {
 	out := as[wide](views)[:len(lengths)]
-	if useAVX2 && pos >= 0 {
+	if asm.lengthsToViews != nil && pos >= 0 {
 		var done int
-		done, pos = lengthsToViewsAVX2(views, data, pos, lengths, int(buffer))
+		done, pos = asm.lengthsToViews(views, data, pos, lend(lengths), int(buffer))
 		out, lengths = out[done:], lengths[done:]
 	}
 	for i, length := range lengths {
@@ -80,9 +83,9 @@ func LengthsToViews(views, data []byte, pos int, lengths []uint32, buffer int32)
 func JoinPrefixes(dst []byte, at, lastLen int, suffixes []byte, prefixLens, suffixLens []uint32) {
 	_, suffixLens = dst[at-lastLen:at], suffixLens[:len(prefixLens)]
 	for i, pos := 0, 0; i < len(prefixLens); i++ {
-		if useAVX2 {
+		if asm.joinPrefixes != nil {
 			var done int
-			if done, at, pos = joinPrefixesAVX2(dst, at, lastLen, suffixes, pos, prefixLens[i:], suffixLens[i:]); done > 0 {
+			if done, at, pos = asm.joinPrefixes(dst, at, lastLen, suffixes, pos, prefixLens[i:], suffixLens[i:]); done > 0 {
 				i += done
 				lastLen = int(prefixLens[i-1]) + int(suffixLens[i-1])
 			}
@@ -99,8 +102,8 @@ func JoinPrefixes(dst []byte, at, lastLen int, suffixes []byte, prefixLens, suff
 
 // ViewBytes returns the sum of the views' lengths.
 func ViewBytes(views []byte) (total int64) {
-	if useAVX2 {
-		sum, done := viewBytesAVX2(views)
+	if asm.viewBytes != nil {
+		sum, done := asm.viewBytes(views)
 		total, views = int64(sum), views[done:]
 	}
 	for _, view := range as[wide](views) {
@@ -109,15 +112,14 @@ func ViewBytes(views []byte) (total int64) {
 	return total
 }
 
-// ViewsToOffsets copies the strings of valid views end to end into data, and writes one more offset than
-// there are views, starting with 0. data and each buffer have 64 bytes of capacity to spare.
+// ViewsToOffsets appends the strings of valid views to data[:offsets[0]], and writes their ends to the
+// other offsets. data and each buffer have 64 bytes of capacity to spare.
 // The assembly follows views without checking them, so they must never come straight from a file.
 func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 	n, done := len(views)/viewSize, 0
 	data, offsets = data[:cap(data)], offsets[:n+1]
-	offsets[0] = 0
-	if n > 4 && useAVX2 { // The assembly reads up to four views ahead.
-		done = viewsToOffsetsVectors(offsets[1:n-3], data, views, buffers)
+	if n > 4 && asm.viewsToOffsets[0] != nil { // The assembly reads up to four views ahead.
+		done = viewsToOffsetsVectors(offsets[1:n-3], data, int(offsets[0]), views, buffers)
 	}
 	at := int(offsets[done])
 	for i := done; i < n; i++ {
@@ -133,7 +135,7 @@ func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 }
 
 // viewsToOffsetsVectors picks the loop whose fixed copy covers most strings, going by the first few.
-func viewsToOffsetsVectors(ends []int32, data, views []byte, buffers [][]byte) int {
+func viewsToOffsetsVectors(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int {
 	var none [1][]byte
 	if len(buffers) == 0 {
 		buffers = none[:]
@@ -142,13 +144,5 @@ func viewsToOffsetsVectors(ends []int32, data, views []byte, buffers [][]byte) i
 	for _, view := range as[wide](views)[:min(len(ends), 32)] {
 		lengthBits |= max(uint32(view[0]), 1) - 1
 	}
-	switch {
-	case lengthBits < 16:
-		return viewsToOffsets16AVX2(ends, data, views, buffers)
-	case lengthBits < 32:
-		return viewsToOffsets32AVX2(ends, data, views, buffers)
-	case lengthBits < 64:
-		return viewsToOffsets64AVX2(ends, data, views, buffers)
-	}
-	return viewsToOffsets128AVX2(ends, data, views, buffers)
+	return asm.viewsToOffsets[min(bits.Len32(lengthBits>>4), 3)](ends, data, size, views, buffers)
 }

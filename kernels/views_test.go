@@ -5,11 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
-	"testing"
-	"unicode/utf8"
 
-	"github.com/stretchr/testify/require"
+	"testing"
 )
 
 func (c *trial) strings(n int) [][]byte {
@@ -87,43 +84,11 @@ func TestViewsToOffsets(t *testing.T) {
 		want, views := bytes.Join(values, nil), placed(c, views)
 		equal(c, int64(len(want)), ViewBytes(views))
 		offsets, data := dirty[int32](c, n+1), dirty[byte](c, len(want)+64)[:len(want)]
+		offsets[0] = 0
 		ViewsToOffsets(offsets, data, views, buffers)
 		equal(c, wantOffsets, offsets)
 		equal(c, string(want), string(data))
 	})
-}
-
-func TestPaddedStrings(t *testing.T) {
-	everyLength(t, 200, func(c *trial, n int) {
-		checkCodesWith(c, n, func(entries int, codes []uint32) (func() bool, func()) {
-			longest, shortest := []int{0, 1, 1, 15, 16, 31, 32, 63}[c.IntN(8)], c.IntN(2)
-			values, views, buffer := make([][]byte, entries), []byte{}, []byte{}
-			for i := range values {
-				values[i] = c.bytes(min(longest, shortest+c.IntN(2*longest+1)))
-				views, buffer = appendView(views, values[i], 0, len(buffer)), append(buffer, values[i]...)
-			}
-			p, valid := PadStrings(views, [][]byte{buffer}), append(c.flags(n), slices.Repeat([]bool{true}, n)...)
-			valid = valid[:append(kept(positions(2*n), valid), 2*n)[n]] // with n present
-			offsets, data, size := dirty[int32](c, len(valid)+1), dirty[byte](c, n*longest+64), 0
-			return func() (ok bool) { size, ok = p.Expand(offsets, data, codes); return ok }, func() {
-				want, wantOffsets, next := []byte{}, []int32{0}, 0
-				for _, present := range valid {
-					if present {
-						want, next = append(want, values[codes[next]]...), next+1
-					}
-					wantOffsets = append(wantOffsets, int32(len(want)))
-				}
-				SpreadOffsets(offsets, bitmapOf(valid), len(valid))
-				equal(c, want, data[:size])
-				equal(c, wantOffsets, offsets)
-			}
-		})
-	})
-}
-
-func TestPadStringsDeclinesLongStrings(t *testing.T) {
-	long := make([]byte, 64)
-	require.Nil(t, PadStrings(appendView(nil, long, 0, 0), [][]byte{long}))
 }
 
 func TestJoinPrefixes(t *testing.T) {
@@ -142,33 +107,4 @@ func TestJoinPrefixes(t *testing.T) {
 		JoinPrefixes(dst, copy(dst, want[:1+len(first)]), len(first), placed(c, bytes.Join(suffixes, nil)), prefixLens, suffixLens)
 		equal(c, want, dst[:len(want)])
 	})
-}
-
-func TestValidUTF8(t *testing.T) {
-	everyLength(t, 400, func(c *trial, n int) {
-		text := strings.Join(generate(n, func(int) string { return []string{"a", "a", "ü", "€", "😀"}[c.IntN(1+n%5)] }), "")
-		b := placed(c, []byte(text[:n]))
-		equal(c, utf8.Valid(b), ValidUTF8(b))
-		for i := range min(n, 200) {
-			i = (n - 100 + i + 100*n) % n // the bytes near both ends
-			b[i] = []byte{'a', 0x80, 0xc3, 0xe2, 0xf0}[c.IntN(5)]
-			if utf8.Valid(b) != ValidUTF8(b) {
-				c.Fatalf("%q", b)
-			}
-			b[i] = text[i]
-		}
-	})
-}
-
-func TestValidUTF8OnEveryPairOfBytes(t *testing.T) {
-	b := bytes.Repeat([]byte{'a'}, 140)
-	for pair := range 1 << 16 {
-		for _, rest := range []string{"aa", "\x80a", "\xbf\x80"} {
-			copy(b[63+pair%4:], append([]byte{byte(pair >> 8), byte(pair)}, rest...))
-			if utf8.Valid(b) != ValidUTF8(b) {
-				t.Fatalf("%q", b)
-			}
-			copy(b[63:], "aaaaaaaa")
-		}
-	}
 }

@@ -133,9 +133,9 @@ func farthest(sequences []sequence) (offset int) {
 // The literals have 64 bytes of capacity to spare.
 func copySequences(dst []byte, d int, literals []byte, sequences []sequence) (int, []byte, bool) {
 	for ; len(sequences) > 0; sequences = sequences[1:] {
-		if useAVX2 {
+		if asm.copySequences != nil {
 			var used, left int
-			d, used, left = copySequencesAVX2(dst, literals[:len(literals)+64], d, sequences)
+			d, used, left = asm.copySequences(dst, literals[:len(literals)+64], d, sequences)
 			if literals, sequences = literals[used:], sequences[len(sequences)-left:]; left == 0 {
 				break
 			}

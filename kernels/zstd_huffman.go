@@ -132,13 +132,13 @@ func (h *huffmanTable) expand(dst, src []byte, oneStream bool) bool {
 		tops[k] = 8*starts[k] + streams[k].left - 1
 	}
 	quarter, done := (len(dst)+3)/4, 0
-	for useAVX2 {
+	for asm.huffman != nil {
 		// No code is longer than codeBits, so this many leave every load inside src.
 		steps := min(len(dst)-3*quarter-done, (min(tops[0], tops[1], tops[2], tops[3])-64)/codeBits) &^ 3
 		if steps <= 0 {
 			break
 		}
-		huffmanAVX2(dst[done:], src, quarter, steps, &h.codes, &tops)
+		asm.huffman(dst[done:], src, quarter, steps, &h.codes, lendOne(&tops))
 		done += steps
 	}
 	for k := range streams {

@@ -114,9 +114,9 @@ func (r *sequenceReader) readTable(field int, mode byte, src []byte) (rest []byt
 // read fills dst. It is false if the stream does not end just when the block's sequences do.
 func (r *sequenceReader) read(dst []sequence) bool {
 	for len(dst) > 0 {
-		if useAVX2 { // The block's last sequence has no bits for the next states, so it is left to Go.
+		if asm.readSequences != nil { // The block's last sequence has no bits for the next states, so it is left to Go.
 			var size int
-			size, r.stream.left = readSequencesAVX2(dst[:min(len(dst), r.left-1)], r.stream.src, r.stream.left, &r.entries, &r.states, &r.recent)
+			size, r.stream.left = asm.readSequences(dst[:min(len(dst), r.left-1)], r.stream.src, r.stream.left, &r.entries, &r.states, &r.recent)
 			done := size / len(bytesOf(dst[:1]))
 			if dst, r.left = dst[done:], r.left-done; len(dst) == 0 {
 				break

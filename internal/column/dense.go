@@ -70,8 +70,8 @@ func (d *dense) spread(v levels.Validity, mem *pool.Pool) {
 }
 
 // buffers lays the values out as Arrow does for t, and leaves the first buffer for the validity.
-// The caller has checked that strings fit their offsets; stringBytes is their total.
-func (d *dense) buffers(t arrow.DataType, heap *decode.Heap, stringBytes int64, mem *pool.Pool) []*memory.Buffer {
+// The caller has checked that strings fit their offsets.
+func (d *dense) buffers(t arrow.DataType, heap *decode.Heap, mem *pool.Pool) []*memory.Buffer {
 	n := d.len()
 	switch t.ID() {
 	case arrow.BOOL:
@@ -79,7 +79,8 @@ func (d *dense) buffers(t arrow.DataType, heap *decode.Heap, stringBytes int64, 
 		kernels.AtLeast(pool.As[uint64](bits.Bytes), d.bytes, 1)
 		return []*memory.Buffer{nil, mem.Finish(bits)}
 	case arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY:
-		offsets, data := mem.Get(4*(n+1)), mem.Get(int(stringBytes))
+		offsets, data := mem.Get(4*(n+1)), mem.Get(int(kernels.ViewBytes(d.bytes)))
+		pool.As[int32](offsets.Bytes)[0] = 0
 		kernels.ViewsToOffsets(pool.As[int32](offsets.Bytes), data.Bytes, d.bytes, heap.Buffers)
 		return offsetBuffers(t, offsets, mem.Finish(data), mem)
 	}
@@ -99,10 +100,7 @@ const maxStringBytes = math.MaxInt32
 func widen(narrow *pool.Block, mem *pool.Pool) *pool.Block {
 	defer narrow.Release()
 	wide := mem.Get(2 * len(narrow.Bytes))
-	dst := pool.As[int64](wide.Bytes)
-	for i, v := range pool.As[int32](narrow.Bytes) {
-		dst[i] = int64(v)
-	}
+	kernels.Widen(pool.As[int64](wide.Bytes), pool.As[int32](narrow.Bytes))
 	return wide
 }
 

@@ -22,8 +22,9 @@ type dictionary struct {
 
 	mu       sync.Mutex
 	output   arrow.ArrayData
-	padding  sync.Once
-	padded   *kernels.PaddedStrings
+	indexing sync.Once
+	index    *pool.Block
+	entries  *kernels.Entries
 	verdicts map[*predicate.Test]*verdicts
 }
 
@@ -62,6 +63,7 @@ func (d *dictionary) release() {
 	}
 	d.table.release()
 	d.heap.Release()
+	d.index.Release()
 	if d.output != nil {
 		d.output.Release()
 	}
@@ -85,26 +87,25 @@ func (d *dictionary) lookup(dst, codes []byte, heap *decode.Heap) error {
 }
 
 // checkCodes is for codes that go out as they are.
-func (d *dictionary) checkCodes(codes []byte, spare *levels.Bits) error {
-	n := len(codes) / decode.CodeWidth
-	if d.table.len() > 0 {
-		inside := spare.Sized(n)
-		kernels.InRange(inside, codes, decode.CodeWidth, 0, uint64(d.table.len()-1))
-		n -= kernels.CountBits(inside, 0, n)
-	}
-	if n > 0 {
+func (d *dictionary) checkCodes(codes []byte) error {
+	if !kernels.CodesBelow(pool.As[uint32](codes), d.table.len()) {
 		return d.errCode()
 	}
 	return nil
 }
 
+// strings indexes the entries of a dictionary page of byte arrays, which has at least one.
+func (d *dictionary) strings() *kernels.Entries {
+	d.indexing.Do(func() {
+		d.index = d.heap.Mem.Get(8 * d.table.len())
+		d.entries = kernels.IndexEntries(d.heap.Buffers[0], d.table.bytes, pool.As[uint32](d.index.Bytes))
+	})
+	return d.entries
+}
+
 // newArray returns the entries as an array.
 func (d *dictionary) newArray(t arrow.DataType, mem *pool.Pool) arrow.ArrayData {
-	var stringBytes int64
-	if d.longest > 0 && !isView(t) {
-		stringBytes = kernels.ViewBytes(d.table.bytes)
-	}
-	return newData(t, levels.Validity{Slots: d.table.len()}, false, d.table.buffers(t, &d.heap, stringBytes, mem), nil, mem)
+	return newData(t, levels.Validity{Slots: d.table.len()}, false, d.table.buffers(t, &d.heap, mem), nil, mem)
 }
 
 // array returns the one array of entries that all the chunk's batches share.

@@ -13,13 +13,16 @@ import (
 // leaf gathers the levels and the dense values of a batch's rows from one leaf's pages.
 type leaf struct {
 	cursor
-	w         *Worker
-	mem       *pool.Pool
-	wantCodes bool
+	w           *Worker
+	mem         *pool.Pool
+	wantCodes   bool
+	wantOffsets bool
 
 	levels     levels.Batch
 	values     dense
-	coded      bool // values are codes
+	coded      bool   // values are codes
+	joined     joined // strings that come before the values
+	steps      steps
 	dictionary *loaded
 	sparse     bool    // the batch outlives its task, and holds few of the task's rows
 	expected   int     // entries in the batch
@@ -29,6 +32,7 @@ type leaf struct {
 // clear drops what was gathered.
 func (l *leaf) clear() {
 	l.values.release()
+	l.joined.release()
 	l.heap.Release()
 	l.dictionary.release()
 	l.dictionary = nil
@@ -147,6 +151,13 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 	if err != nil {
 		return err
 	}
+	if plain, ok := stream.Decoder.(*decode.PlainStrings); ok && keep == nil && l.wantOffsets {
+		if err := stream.Seek(from); err != nil {
+			return err
+		}
+		stream.At += n
+		return l.joinPlain(plain, n)
+	}
 	var out decode.Output
 	var d *dictionary
 	if decode.Coded(l.data.values.Encoding) {
@@ -168,7 +179,7 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 	if err := stream.Select(out, from, n, keep, l.mem); err != nil || !l.coded {
 		return err
 	}
-	return d.checkCodes(out.Bytes, &l.w.widened)
+	return d.checkCodes(out.Bytes)
 }
 
 // borrow is the path with no copy. PLAIN values of a fixed width that need no conversion already are
@@ -206,9 +217,9 @@ func (l *leaf) lookUpCodes() error {
 	return l.dictionary.dictionary.lookup(l.values.extend(codes.len(), l.expected, l.mem), codes.bytes, l.heap)
 }
 
-// chargeStrings accounts for the strings of the gathered views, and returns their total if exact.
+// chargeStrings accounts for the strings of the gathered views, exactly if asked to.
 // Views that keep little of their pages get a buffer of their own, so that the pages can go.
-func (l *leaf) chargeStrings(exact bool) (int64, error) {
+func (l *leaf) chargeStrings(exact bool) error {
 	pages := l.heap.Bytes()
 	bound := pages
 	if l.dictionary != nil {
@@ -220,17 +231,21 @@ func (l *leaf) chargeStrings(exact bool) (int64, error) {
 	}
 	selective, unpin := l.sparse && pages > 0, !l.w.mayPin()
 	if !exact && !selective && !unpin && !l.w.tight && bound < l.w.room/8 {
-		return 0, l.w.charge(bound)
+		return l.w.charge(bound)
 	}
 	total := kernels.ViewBytes(l.values.bytes)
 	if total > maxStringBytes {
-		return 0, l.w.overflow("the strings of one row pass the 2 GiB that Arrow's offsets can reach")
+		return l.errStringBytes()
 	}
 	if err := l.w.charge(total); err != nil {
-		return 0, err
+		return err
 	}
 	if !exact && (selective && total < pages/4 || unpin && total < l.heap.Bytes()) {
 		l.heap.Compact(l.values.bytes, int(total))
 	}
-	return total, nil
+	return nil
+}
+
+func (l *leaf) errStringBytes() error {
+	return l.w.overflow("the strings of one row pass the 2 GiB that Arrow's offsets can reach")
 }

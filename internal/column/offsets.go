@@ -8,69 +8,98 @@ import (
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/kernels"
+	"github.com/chevron/chevron/thriftgen"
 )
 
-// offsetsAtOnce returns the buffers of strings with offsets, in the two cases where that takes less
-// than a copy of each view's string. Otherwise it returns nil.
-func (l *leaf) offsetsAtOnce(t arrow.DataType, v levels.Validity, rows Rows) []*memory.Buffer {
-	n := l.values.len()
-	if n == 0 {
-		return nil
+// withOffsets returns the buffers of the gathered strings, for a type with offsets.
+func (r *Reader) withOffsets(t arrow.DataType, v levels.Validity, rows Rows) ([]*memory.Buffer, error) {
+	l := r.leaf
+	if l.joined.count == 0 && l.hasStringCodes() && v.Nulls == 0 {
+		if length, ok := l.dictionary.dictionary.strings().OneLength(); ok && length > 0 {
+			return r.evenStrings(t, length)
+		}
 	}
-	offsets := l.mem.Get(4 * (v.Slots + 1))
-	dense := pool.As[int32](offsets.Bytes)[:n+1]
 	var data *memory.Buffer
-	if l.coded {
-		data = l.expandCodes(dense)
-	} else if rows.Keep == nil {
-		data = l.shareJoined(dense)
+	if rows.Keep == nil {
+		data = l.shareJoined(v.Slots)
 	}
 	if data == nil {
-		offsets.Release()
-		return nil
+		if err := l.joinValues(v.Slots, 0); err != nil {
+			return nil, err
+		}
+		data = l.joined.buffer(l.mem)
 	}
+	offsets := l.joined.takeOffsets(v.Slots)
 	if v.Nulls > 0 {
 		kernels.SpreadOffsets(pool.As[int32](offsets.Bytes), v.Bitmap(), v.Slots)
 	}
-	return offsetBuffers(t, offsets, data, l.mem)
+	return offsetBuffers(t, offsets, data, l.mem), nil
 }
 
-// expandCodes copies short dictionary entries straight from their codes, with one move of a fixed size
-// each. The bytes that a move writes past its string are overwritten by the next, or lie past the end.
-func (l *leaf) expandCodes(offsets []int32) *memory.Buffer {
+// hasStringCodes reports whether the values are codes of strings that lie in a dictionary page, after their lengths.
+func (l *leaf) hasStringCodes() bool {
+	return l.coded && l.values.len() > 0 && l.chunk.format.Physical == thriftgen.Type_BYTE_ARRAY
+}
+
+// evenStrings is the path that writes no offsets. If all of a dictionary's entries have one length, and
+// no row is null, then the offsets are multiples of that length, and batches share them.
+func (r *Reader) evenStrings(t arrow.DataType, length int) ([]*memory.Buffer, error) {
+	l := r.leaf
 	d, codes := l.dictionary.dictionary, pool.As[uint32](l.values.bytes)
-	most := d.longest * int64(len(codes))
-	// Where entries differ much in length, room for the longest each time would be mostly waste.
-	if most > min(l.w.room/2, maxStringBytes) || d.longest*int64(d.table.len()) > 2*d.heap.Bytes() {
-		return nil
+	if err := l.chargeJoined(int64(len(codes)) * int64(length)); err != nil {
+		return nil, err
 	}
-	if d.padding.Do(func() { d.padded = kernels.PadStrings(d.table.bytes, d.heap.Buffers) }); d.padded == nil {
-		return nil
+	data := l.mem.Get(len(codes) * length)
+	d.strings().CopyEven(data.Bytes, codes) // the codes were checked
+	l.w.env.Stats.StringsFromCodes.Add(1)
+	return []*memory.Buffer{nil, l.steps.buffer(len(codes), length, arrow.IsLargeBinaryLike(t.ID()), l.mem), l.mem.Finish(data)}, nil
+}
+
+// steps is the offsets 0, length, 2*length and so on, of one width.
+type steps struct {
+	block  *pool.Block
+	length int
+}
+
+func (s *steps) buffer(n, length int, large bool, mem *pool.Pool) *memory.Buffer {
+	size := 4 * (n + 1)
+	if large {
+		size *= 2
 	}
-	block := l.mem.Get(int(most))
-	defer block.Release()
-	size, _ := d.padded.Expand(offsets, block.Bytes[:int(most)+pool.Slack], codes) // the codes were checked
-	l.w.room -= int64(size)
-	l.w.env.Stats.PaddedExpansions.Add(1)
-	return l.mem.Share(block, block.Bytes[:size])
+	if s.length != length || len(s.block.Bytes) < size {
+		s.release()
+		s.block, s.length = mem.Zeroed(4*(n+1)), length
+		kernels.PrefixSum32(pool.As[uint32](s.block.Bytes)[1:], uint32(length), 0)
+		if large {
+			s.block = widen(s.block, mem)
+		}
+	}
+	return mem.Share(s.block, s.block.Bytes[:size])
+}
+
+func (s *steps) release() {
+	s.block.Release()
+	*s = steps{}
 }
 
 // shareJoined is the path with no copy. If one stretch of strings, end to end, has as many as the batch
-// does, and none was dropped, then that stretch is the batch's data.
-func (l *leaf) shareJoined(offsets []int32) *memory.Buffer {
-	joined := l.heap.Joined
-	if joined.Count != l.values.len() || int64(len(joined.Bytes)) > l.w.room || !l.mayBorrow(len(joined.Bytes), l.heap.Blocks[joined.Buffer]) {
+// does, and none was dropped, then that stretch is the batch's data. Otherwise it returns nil.
+func (l *leaf) shareJoined(slots int) *memory.Buffer {
+	stretch, n := l.heap.Joined, l.values.len()
+	if n == 0 || l.coded || l.joined.count > 0 || stretch.Count != n ||
+		int64(len(stretch.Bytes)) > l.w.room || !l.mayBorrow(len(stretch.Bytes), l.heap.Blocks[stretch.Buffer]) {
 		return nil
 	}
 	views, end := pool.As[[decode.ViewWidth / 4]int32](l.values.bytes), int32(0)
-	offsets[0] = 0
+	ends := l.joined.nextOffsets(n, slots, l.mem)[1:]
 	for i := range views {
 		end += views[i][0]
-		offsets[i+1] = end
+		ends[i] = end
 	}
+	l.joined.count = n
 	l.w.room -= int64(end)
 	l.w.env.Stats.ZeroCopyBuffers.Add(1)
-	return l.mem.Share(l.heap.Blocks[joined.Buffer], joined.Bytes)
+	return l.mem.Share(l.heap.Blocks[stretch.Buffer], stretch.Bytes)
 }
 
 // offsetBuffers takes over 32-bit offsets and their data.

@@ -24,11 +24,11 @@ func TestStringsTakeTheirShortcutToOffsets(t *testing.T) {
 		}
 		return fmt.Sprint("a string of some length, ", i%13)
 	})
-	for encoding, want := range map[thriftgen.Encoding][2]int64{
-		thriftgen.Encoding_PLAIN:                   {0, 0},
-		thriftgen.Encoding_RLE_DICTIONARY:          {1, 0},
-		thriftgen.Encoding_DELTA_LENGTH_BYTE_ARRAY: {0, 1},
-		thriftgen.Encoding_DELTA_BYTE_ARRAY:        {0, 1},
+	for encoding, want := range map[thriftgen.Encoding][3]int64{
+		thriftgen.Encoding_PLAIN:                   {0, 0, 1},
+		thriftgen.Encoding_RLE_DICTIONARY:          {1, 0, 0},
+		thriftgen.Encoding_DELTA_LENGTH_BYTE_ARRAY: {0, 1, 0},
+		thriftgen.Encoding_DELTA_BYTE_ARRAY:        {0, 1, 0},
 	} {
 		file := bytes.NewReader(testfile.File{
 			Columns: []testfile.Column{testfile.String("s").Optional().With(values...)}, Layout: testfile.Layout{Encoding: encoding},
@@ -50,6 +50,6 @@ func TestStringsTakeTheirShortcutToOffsets(t *testing.T) {
 		}, AllRows(0, 500))
 		require.NoError(t, err)
 		require.NoError(t, testfile.Diff(values, testfile.Values(array.MakeFromData(data))), encoding)
-		require.Equal(t, want, [2]int64{env.Stats.PaddedExpansions.Load(), env.Stats.ZeroCopyBuffers.Load()}, encoding)
+		require.Equal(t, want, [3]int64{env.Stats.StringsFromCodes.Load(), env.Stats.ZeroCopyBuffers.Load(), env.Stats.StringsJoined.Load()}, encoding)
 	}
 }

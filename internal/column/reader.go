@@ -86,6 +86,7 @@ func (r *Reader) Close() {
 		r.leaf.finish()
 		r.leaf.unload()
 		r.ramp.release()
+		r.leaf.steps.release()
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
+	"github.com/chevron/chevron/thriftgen"
 )
 
 // readLeaf turns a leaf's gathered values into its array.
@@ -16,6 +17,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	defer r.w.repay()
 	defer l.clear()
 	l.sparse = (rows.Sparse || rows.Keep != nil) && !r.mode.Transient
+	l.wantOffsets = hasOffsets(field.Type) && !r.mode.Codes && l.chunk.format.Physical == thriftgen.Type_BYTE_ARRAY
 	if err := l.gather(rows); err != nil {
 		return nil, err
 	}
@@ -27,7 +29,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	if l.chunk.format.width == 0 { // a FIXED_LEN_BYTE_ARRAY of length 0
 		return newData(field.Type, v, field.Nullable, []*memory.Buffer{nil, r.mem.Finish(r.mem.Get(0))}, nil, r.mem), nil
 	}
-	if l.values.len() != v.Slots-v.Nulls {
+	if l.joined.count+l.values.len() != v.Slots-v.Nulls {
 		return nil, r.errShape()
 	}
 	if err := r.w.charge(int64(v.Nulls) * int64(l.chunk.format.width)); err != nil {
@@ -41,24 +43,24 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		return r.codedArray(dictionaryType, v)
 	}
 	if hasOffsets(field.Type) {
-		if buffers := l.offsetsAtOnce(field.Type, v, rows); buffers != nil {
-			return newData(field.Type, v, field.Nullable, buffers, nil, r.mem), nil
+		buffers, err := r.withOffsets(field.Type, v, rows)
+		if err != nil {
+			return nil, err
 		}
+		return newData(field.Type, v, field.Nullable, buffers, nil, r.mem), nil
 	}
 	if err := l.lookUpCodes(); err != nil {
 		return nil, err
 	}
-	var stringBytes int64
 	if l.chunk.format.strings {
-		var err error
-		if stringBytes, err = l.chargeStrings(!isView(field.Type)); err != nil {
+		if err := l.chargeStrings(false); err != nil {
 			return nil, err
 		}
 	}
 	if l.values.spread(v, r.mem); l.values.borrowed {
 		r.w.env.Stats.ZeroCopyBuffers.Add(1)
 	}
-	return newData(field.Type, v, field.Nullable, l.values.buffers(field.Type, l.heap, stringBytes, r.mem), nil, r.mem), nil
+	return newData(field.Type, v, field.Nullable, l.values.buffers(field.Type, l.heap, r.mem), nil, r.mem), nil
 }
 
 // codedArray returns a dictionary array: on the chunk's own dictionary if every value came from it
@@ -83,7 +85,7 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 			return nil, err
 		}
 		if l.chunk.format.strings {
-			if _, err := l.chargeStrings(true); err != nil {
+			if err := l.chargeStrings(true); err != nil {
 				return nil, err
 			}
 		}

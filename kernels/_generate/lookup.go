@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math/bits"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -72,24 +71,6 @@ func lookupSmall1() {
 		narrowed := narrow(func(k int) VecVirtual { return fetch(index(codes, i, 4).Offset(32 * k)) })
 		VMOVDQU(vec(VPSHUFB, narrowed, entries), index(dst, i, 1))
 	}))
-}
-
-// expand copies whole padded entries; the next string overwrites the padding.
-func expand(stride int) {
-	routine(fmt.Sprint("expand", stride), "(ends []int32, data, entries []byte, codes []uint32) (count, size int)",
-		"copies the padded strings of eight checked codes at a time.")
-	ends, data, entries, codes, size := base("ends"), base("data"), base("entries"), base("codes"), number(0)
-	finish(steps(length("codes"), 8, func(i GPVirtual) {
-		for k := range 8 {
-			entry := load32(index(codes, i, 4).Offset(4 * k))
-			SHLQ(U8(bits.TrailingZeros(uint(stride))), entry)
-			for at := 0; at < stride; at += 32 {
-				move(min(stride, 32), index(entries, entry, 1).Offset(at), index(data, size, 1).Offset(at))
-			}
-			ADDQ(gp(MOVBQZX, index(entries, entry, 1).Offset(stride-1)), size)
-			MOVL(size.As32(), index(ends, i, 4).Offset(4*k))
-		}
-	}), size)
 }
 
 func lookupBits() {

@@ -25,8 +25,8 @@ var faults = [8][3]string{
 const anyNibble = "0123456789abcdef"
 
 func validUTF8() {
-	routine("validUTF8", "(b []byte) (done int, ok bool)",
-		"checks b[3:3+done], each byte against the three before it, in steps of 64.")
+	routine("validUTF8", "(b []byte) (ok, ascii bool)",
+		"checks each of at least 64 bytes against the three before it.")
 	var kinds [3]VecVirtual
 	for k := range kinds {
 		kinds[k] = fetch(perLane(func(nibble int) (possible int) {
@@ -43,23 +43,55 @@ func validUTF8() {
 	b, nibble, top, found := base("b"), fetch(pattern(1, 15)), fetch(pattern(1, 0x80)), zeros()
 	leadsThree, leadsFour := fetch(pattern(1, 0xe0-0x80)), fetch(pattern(1, 0xf0-0x80))
 	high := func(v VecVirtual) VecVirtual { return vec(and, nibble, vec(VPSRLW, U8(4), v)) }
-	done := steps(limit("b", 3), 64, func(i GPVirtual) {
-		back := func(offset, n int) Mem { return index(b, i, 1).Offset(3 + offset - n) }
-		ascii, signs := label("ascii"), GP32()
-		VPMOVMSKB(vec(or, back(0, 3), vec(or, back(0, 0), fetch(back(32, 0)))), signs)
-		TESTL(signs, signs)
-		JZ(ascii)
-		for offset := 0; offset < 64; offset += 32 {
-			first := fetch(back(offset, 1))
-			seen := vec(and, vec(VPSHUFB, high(first), kinds[0]), vec(VPSHUFB, vec(and, nibble, first), kinds[1]))
-			seen = vec(and, seen, vec(VPSHUFB, high(fetch(back(offset, 0))), kinds[2]))
-			underWay := vec(or, vec(VPSUBUSB, leadsThree, fetch(back(offset, 2))), vec(VPSUBUSB, leadsFour, fetch(back(offset, 3))))
-			VPOR(vec(xor, seen, vec(and, top, underWay)), found, found)
-		}
-		place(ascii)
-	})
-	ok := GP8()
+	signs := zeros()
+	check := func(back func(n int) VecVirtual) {
+		first, second := back(1), back(0)
+		seen := vec(and, vec(VPSHUFB, high(first), kinds[0]), vec(VPSHUFB, vec(and, nibble, first), kinds[1]))
+		seen = vec(and, seen, vec(VPSHUFB, high(second), kinds[2]))
+		underWay := vec(or, vec(VPSUBUSB, leadsThree, back(2)), vec(VPSUBUSB, leadsFour, back(3)))
+		VPOR(vec(xor, seen, vec(and, top, underWay)), found, found)
+		VPOR(second, signs, signs)
+	}
+	checkAt := func(p GPVirtual) { check(func(n int) VecVirtual { return fetch(at(p, -n)) }) }
+
+	// Zeros come before the first register, and the last overlaps the one before it.
+	head, before, last := fetch(at(b, 0)), YMM(), sum(b, length("b"), -32)
+	VPERM2I128(U8(0x08), head, head, before)
+	check(func(n int) VecVirtual { return vec(VPALIGNR, U8(16-n), before, head) })
+	checkAt(last)
+	ADDQ(U8(32), b)
+
+	// ASCII is skipped. Other text is checked a good way on, as a branch for each register would be mispredicted.
+	const skipped, checked = 128, 512
+	other, done := label("other"), label("done")
+	skip := here("skip")
+	next, all := gp(LEAQ, at(b, skipped)), YMM()
+	when(next, JGT, last, other)
+	VMOVDQU(at(b, -3), all)
+	for offset := 0; offset < skipped; offset += 32 {
+		VPOR(at(b, offset), all, all)
+	}
+	VPTEST(top, all)
+	JNZ(other)
+	MOVQ(next, b)
+	JMP(skip)
+
+	place(other)
+	when(b, JGE, last, done)
+	end := gp(LEAQ, at(b, checked))
+	CMPQ(end, last)
+	CMOVQGT(last, end)
+	more := here("more")
+	checkAt(b)
+	ADDQ(U8(32), b)
+	when(b, JLT, end, more)
+	JMP(skip)
+
+	place(done)
+	ok, ascii := GP8(), GP8()
 	VPTEST(found, found)
 	SETEQ(ok)
-	finish(done, ok)
+	VPTEST(top, signs)
+	SETEQ(ascii)
+	finish(ok, ascii)
 }

@@ -111,10 +111,10 @@ func copyRest(from, to GPVirtual, start Op, n GPVirtual) {
 
 // viewsToOffsets copies a string of up to reach bytes with no branch on its length.
 func viewsToOffsets(reach int) {
-	routine(fmt.Sprint("viewsToOffsets", reach), "(ends []int32, data, views []byte, buffers [][]byte) int",
-		"copies a string for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.")
+	routine(fmt.Sprint("viewsToOffsets", reach), "(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int",
+		"appends a string to data[:size] for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.")
 	ends, count, data, last := base("ends"), length("ends"), base("data"), limit("data", 64)
-	inline, buffers, i, end, zero := gp(LEAQ, at(base("views"), 4)), base("buffers"), number(0), number(0), number(0)
+	inline, buffers, i, end, zero := gp(LEAQ, at(base("views"), 4)), base("buffers"), number(0), argument("size"), number(0)
 	long, done := label("long"), label("done")
 	when(i, JGE, count, done)
 	loop := here("string")

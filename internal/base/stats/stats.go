@@ -13,10 +13,10 @@ type Counters struct {
 
 	Pages, BytesRead, BytesDecompressed atomic.Int64
 
-	NullFreePages, ZeroCopyBuffers       atomic.Int64
-	ListPagesProved, ListPagesDeclined   atomic.Int64
-	CodedPagesTested, RunsTested         atomic.Int64
-	DeltaBlocksDecided, PaddedExpansions atomic.Int64
+	NullFreePages, ZeroCopyBuffers                      atomic.Int64
+	ListPagesProved, ListPagesDeclined                  atomic.Int64
+	CodedPagesTested, RunsTested                        atomic.Int64
+	DeltaBlocksDecided, StringsFromCodes, StringsJoined atomic.Int64
 }
 
 // Saved is the work that one step spared.

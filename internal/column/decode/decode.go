@@ -75,7 +75,7 @@ func New(c Column, p Page, heap *Heap) (Decoder, error) {
 	case e == thriftgen.Encoding_PLAIN && is(boolean):
 		return &booleans{runs: Runs{bitWidth: 1, packed: p.Data, left: 8 * len(p.Data)}}, nil
 	case e == thriftgen.Encoding_PLAIN && is(binary):
-		return &plainStrings{page: p, heap: heap, text: c.Text}, nil
+		return &PlainStrings{stringPage{page: p, heap: heap, text: c.Text}, p.Count}, nil
 	case e == thriftgen.Encoding_PLAIN:
 		return newPlain(p, c.Width())
 	case e == thriftgen.Encoding_RLE && is(boolean):

@@ -96,7 +96,7 @@ func (d *prefixStrings) Next(dst []byte) ([]byte, error) {
 	d.heap.Joined = Joined{n, d.heap.Add(block, joined), joined}
 	kernels.LengthsToViews(dst, joined, 0, lengths, d.heap.Joined.Buffer)
 	if d.Text {
-		return dst, checkJoined(joined, dst, d.heap)
+		return dst, checkJoined(joined, dst)
 	}
 	return dst, nil
 }

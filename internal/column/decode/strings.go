@@ -2,7 +2,6 @@ package decode
 
 import (
 	"encoding/binary"
-	"unicode/utf8"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
@@ -11,19 +10,13 @@ import (
 
 func errStrings() error { return errs.Corrupt("a string runs past the end of the page") }
 
-// checkEach validates strings one at a time.
-func checkEach(views []byte, heap *Heap) error {
-	for at := 0; at < len(views); at += ViewWidth {
-		if !utf8.Valid(heap.Value(views[at:])) {
-			return errs.Corrupt("a string is not valid UTF-8; the option StringsAsBinary (--binary-strings) reads such a column as binary")
-		}
-	}
-	return nil
+func errText() error {
+	return errs.Corrupt("a string is not valid UTF-8; the option StringsAsBinary (--binary-strings) reads such a column as binary")
 }
 
 // checkJoined validates strings that lie end to end. If the whole is valid, and no string starts on a
 // continuation byte, then every cut falls between two characters. A view keeps its first byte at 4.
-func checkJoined(joined, views []byte, heap *Heap) error {
+func checkJoined(joined, views []byte) error {
 	words := pool.As[uint32](views)
 	var inside uint32
 	for i := 1; i < len(words); i += 4 {
@@ -32,34 +25,41 @@ func checkJoined(joined, views []byte, heap *Heap) error {
 	if inside&0x80 == 0 && kernels.ValidUTF8(joined) {
 		return nil
 	}
-	return checkEach(views, heap)
+	return errText()
 }
 
-// plainStrings decodes PLAIN byte arrays: each follows its 4-byte length.
-type plainStrings struct {
+// stringPage is a place among the strings of a page.
+type stringPage struct {
 	page Page
 	heap *Heap
 	at   int
 	text bool
 }
 
-func (d *plainStrings) Next(dst []byte) ([]byte, error) {
+// PlainStrings decodes PLAIN byte arrays: each follows its 4-byte length.
+type PlainStrings struct {
+	stringPage
+	left int // strings
+}
+
+// Next implements Decoder.
+func (d *PlainStrings) Next(dst []byte) ([]byte, error) {
 	from, data := d.at, d.page.Data
 	to, lengthBits, ok := kernels.PlainToViews(dst, data, from, d.heap.Add(d.page.Block, data))
 	if !ok {
 		return nil, errStrings()
 	}
-	d.at = to
-	// Lengths whose bytes are all ASCII can neither begin nor continue a character, so the stretch is
-	// valid as a whole exactly when each string in it is.
-	if !d.text || lengthBits&0x80808080 == 0 && kernels.ValidUTF8(data[from:to]) {
-		return dst, nil
+	d.at, d.left = to, d.left-len(dst)/ViewWidth
+	if d.text && !kernels.ValidPlain(data[from:to], dst, lengthBits) {
+		return nil, errText()
 	}
-	return dst, checkEach(dst, d.heap)
+	return dst, nil
 }
 
-func (d *plainStrings) Skip(n int) error {
+// Skip implements Decoder.
+func (d *PlainStrings) Skip(n int) error {
 	at, data := d.at, d.page.Data
+	d.left -= n
 	for ; n > 0 && at <= len(data)-4; n-- {
 		at += 4 + int(binary.LittleEndian.Uint32(data[at:]))
 	}
@@ -70,12 +70,43 @@ func (d *plainStrings) Skip(n int) error {
 	return nil
 }
 
+// Guess returns the likely length of the next n strings together. For all that are left, it is an upper bound.
+func (d *PlainStrings) Guess(n int) int {
+	rest := max(len(d.page.Data)-d.at-4*d.left, 0)
+	return min(rest, rest*n/max(d.left, 1)*9/8+64)
+}
+
+// Join appends strings to data[:offsets[0]], one for each further offset, and makes no views. It returns
+// how many it appended. If data has no room for the next one, it also returns that one's length.
+func (d *PlainStrings) Join(offsets []int32, data []byte) (done, wanted int, err error) {
+	src := d.page.Data
+	usual := (len(src)-d.at)/max(d.left, 1) - 4
+	step := max(blockBytes/max(usual, 8), 1) // so that the strings are validated while in the cache
+	for done+1 < len(offsets) {
+		part := offsets[done:min(done+step+1, len(offsets))]
+		var count int
+		count, d.at = kernels.PlainToOffsets(part, data, src, d.at, usual)
+		done, d.left = done+count, d.left-count
+		if d.text && !kernels.ValidStrings(data, part[:count+1]) {
+			return 0, 0, errText()
+		}
+		if count+1 == len(part) {
+			continue
+		}
+		if rest := src[d.at:]; len(rest) >= 4 && int(binary.LittleEndian.Uint32(rest)) <= len(rest)-4 {
+			return done, int(binary.LittleEndian.Uint32(rest)), nil
+		}
+		return 0, 0, errStrings()
+	}
+	return done, 0, nil
+}
+
 // lengthBlock is how many lengths are decoded at a time to be skipped.
 const lengthBlock = 512
 
 // lengthStrings decodes DELTA_LENGTH_BYTE_ARRAY: the lengths as deltas, then the strings end to end.
 type lengthStrings struct {
-	plainStrings
+	stringPage
 	lengths *delta[uint32]
 }
 
@@ -87,7 +118,7 @@ func newLengthStrings(p Page, heap *Heap, text bool) (*lengthStrings, error) {
 	if p.Data, err = lengths.end(); err != nil {
 		return nil, err
 	}
-	return &lengthStrings{plainStrings{page: p, heap: heap, text: text}, lengths}, nil
+	return &lengthStrings{stringPage{page: p, heap: heap, text: text}, lengths}, nil
 }
 
 // take fills lengths, and returns the page from the first of those strings, and their total length.
@@ -119,7 +150,7 @@ func (d *lengthStrings) Next(dst []byte) ([]byte, error) {
 	}
 	d.heap.Joined = Joined{len(lengths), buffer, data[from:to]}
 	if d.at = to; d.text {
-		return dst, checkJoined(data[from:to], dst, d.heap)
+		return dst, checkJoined(data[from:to], dst)
 	}
 	return dst, nil
 }

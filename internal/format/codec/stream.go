@@ -8,6 +8,8 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/chevron/chevron/kernels"
 )
 
 // stream is the reusable state of a codec that has only a streaming decoder.
@@ -22,6 +24,10 @@ var (
 )
 
 func gzipMembers(dst, src []byte) error {
+	if kernels.Gzip(dst, src) {
+		return nil
+	}
+	// The library reads the rarer headers, and names any fault.
 	s := gzipStreams.Get().(*stream[gzip.Reader])
 	defer gzipStreams.Put(s)
 	defer s.input.Reset(nil)

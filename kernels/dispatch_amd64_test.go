@@ -31,7 +31,7 @@ func TestAssemblyKeepsToAVX2Registers(t *testing.T) {
 
 // These routines may hand anything back to Go, so a right answer does not show that they did the work.
 func TestAssemblyTakesOrdinaryInput(t *testing.T) {
-	if !useAVX2 {
+	if Implementation() == "go" {
 		t.Skip("this CPU has no AVX2")
 	}
 	const n = 40_000
@@ -41,7 +41,7 @@ func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 		text := sampleTexts(c, n)[name]
 		block := s2.EncodeSnappy(nil, text)
 		_, header := binary.Uvarint(block)
-		d, _, _ := snappyAVX2(dst[:n], block, 0, header, useAVX512)
+		d, _, _ := asm.snappy(dst[:n], block, 0, header)
 		most("Snappy "+name, d)
 
 		block = make([]byte, 2*n)

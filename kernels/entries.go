@@ -1,0 +1,137 @@
+package kernels
+
+import (
+	"math"
+	"unsafe"
+)
+
+// Entries is a dictionary of strings where it lies in its page, indexed so that strings with offsets can
+// be written straight from codes.
+type Entries struct {
+	page              []byte
+	starts, lengths   []uint32
+	shortest, longest int
+	letters           []byte // the strings, if there are few and each is one byte
+}
+
+// IndexEntries indexes a page from the views that PlainToViews made of it. The page has 64 bytes of
+// capacity to spare. The index lives in space, which has two elements for each view.
+func IndexEntries(page, views []byte, space []uint32) *Entries {
+	all := as[wide](views)
+	starts, lengths := space[:len(all)], space[len(all):][:len(all)]
+	at, shortest, longest := 0, uint32(math.MaxUint32), uint32(0)
+	for i := range all {
+		length := uint32(all[i][0])
+		starts[i], lengths[i] = uint32(at+4), length
+		at += 4 + int(length)
+		shortest, longest = min(shortest, length), max(longest, length)
+	}
+	e := &Entries{page: page[:at], starts: starts, lengths: lengths, shortest: int(shortest), longest: int(longest)}
+	if length, ok := e.OneLength(); ok && length == 1 && len(all) <= 16 {
+		for _, start := range starts {
+			e.letters = append(e.letters, page[start])
+		}
+	}
+	return e
+}
+
+// OneLength returns the length of the entries, if all have the same.
+func (e *Entries) OneLength() (int, bool) { return e.longest, e.shortest == e.longest }
+
+// Ends writes to offsets[1:] where the strings that codes name will end, if they start at offsets[0].
+// It returns false if a code is out of range, or the last end would not fit an int32.
+func (e *Entries) Ends(offsets []int32, codes []uint32) bool {
+	ends := as[uint32](bytesOf(offsets[1:][:len(codes)]))
+	if !Lookup(bytesOf(ends), bytesOf(e.lengths), codes, 4) {
+		return false
+	}
+	if total := int(offsets[0]); total+len(codes)*e.longest > math.MaxInt32 {
+		for _, length := range ends {
+			total += int(length)
+		}
+		if total > math.MaxInt32 {
+			return false
+		}
+	}
+	PrefixSum32(ends, 0, uint32(offsets[0]))
+	return true
+}
+
+// Copy writes the strings that codes name to data, at the offsets that Ends made of the same codes.
+// data has 64 bytes of capacity to spare.
+func (e *Entries) Copy(data []byte, offsets []int32, codes []uint32) {
+	offsets = offsets[:len(codes)+1]
+	data = data[:offsets[len(codes)]]
+	usual := (len(data) - int(offsets[0])) / max(len(codes), 1)
+	switch wanted := min(e.longest, 2*usual); {
+	case e.longest <= 8:
+		copyEntries[[8]byte](e, data, offsets, codes)
+	case wanted <= 16:
+		copyEntries[[16]byte](e, data, offsets, codes)
+	case wanted <= 32:
+		copyEntries[[32]byte](e, data, offsets, codes)
+	default:
+		copyEntries[[64]byte](e, data, offsets, codes)
+	}
+}
+
+func copyEntries[R reach](e *Entries, data []byte, offsets []int32, codes []uint32) {
+	var move R
+	out, in, starts, size, ends := withSpare(data), withSpare(e.page), e.starts, int(offsets[0]), offsets[1:][:len(codes)]
+	for i, code := range codes {
+		to, from := unsafe.Add(out, size), unsafe.Add(in, starts[code])
+		n := int(ends[i]) - size
+		size = int(ends[i])
+		if len(move) > 8 && n > len(move) {
+			moveAll(to, from, n)
+			continue
+		}
+		moveFixed(to, from, unsafe.Sizeof(move))
+		if len(move) == 64 {
+			moveSecondHalf(to, from)
+		}
+	}
+}
+
+// CopyEven is Copy for entries of one length, which need no offsets. It returns false if a code is out of range.
+func (e *Entries) CopyEven(data []byte, codes []uint32) bool {
+	data = data[:len(codes)*e.longest]
+	switch {
+	case e.letters != nil:
+		return Lookup(data, e.letters, codes, 1)
+	case !CodesBelow(codes, len(e.starts)):
+		return false
+	case e.longest <= 4:
+		copyEven[[4]byte](e, data, codes)
+	case e.longest <= 8:
+		copyEven[[8]byte](e, data, codes)
+	case e.longest <= 16:
+		copyEven[[16]byte](e, data, codes)
+	case e.longest <= 32:
+		copyEven[[32]byte](e, data, codes)
+	default:
+		for i, code := range codes {
+			copy(data[i*e.longest:][:e.longest], e.page[e.starts[code]:])
+		}
+	}
+	return true
+}
+
+func copyEven[R reach](e *Entries, data []byte, codes []uint32) {
+	var move R
+	to, first, length := withSpare(data), unsafe.Add(withSpare(e.page), 4), uintptr(e.longest)
+	stride, i := 4+length, 0
+	for ; i+4 <= len(codes); i += 4 {
+		four := (*[4]uint32)(codes[i : i+4])
+		moveFixed(to, unsafe.Add(first, uintptr(four[0])*stride), unsafe.Sizeof(move))
+		moveFixed(unsafe.Add(to, length), unsafe.Add(first, uintptr(four[1])*stride), unsafe.Sizeof(move))
+		to = unsafe.Add(to, 2*length)
+		moveFixed(to, unsafe.Add(first, uintptr(four[2])*stride), unsafe.Sizeof(move))
+		moveFixed(unsafe.Add(to, length), unsafe.Add(first, uintptr(four[3])*stride), unsafe.Sizeof(move))
+		to = unsafe.Add(to, 2*length)
+	}
+	for _, code := range codes[i:] {
+		moveFixed(to, unsafe.Add(first, uintptr(code)*stride), unsafe.Sizeof(move))
+		to = unsafe.Add(to, length)
+	}
+}

@@ -1,0 +1,101 @@
+package kernels
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func plainOf(values [][]byte) (plain []byte) {
+	for _, value := range values {
+		plain = append(binary.LittleEndian.AppendUint32(plain, uint32(len(value))), value...)
+	}
+	return plain
+}
+
+func offsetsOf(first int, values [][]byte) []int32 {
+	offsets := []int32{int32(first)}
+	for i, value := range values {
+		offsets = append(offsets, offsets[i]+int32(len(value)))
+	}
+	return offsets
+}
+
+// spared places b with exactly the spare capacity that the copying loops ask for.
+func spared(c *trial, b []byte) []byte {
+	return placed(c, append(slices.Clip(b), make([]byte, spareBytes)...))[:len(b)]
+}
+
+func TestPlainToOffsets(t *testing.T) {
+	everyLength(t, 150, func(c *trial, n int) {
+		values, first, usual := append(c.strings(n), c.bytes(c.IntN(2))), c.IntN(3), c.IntN(60)
+		want := append(make([]byte, first), bytes.Join(values, nil)...)
+		src, data, offsets := spared(c, plainOf(values)), spared(c, make([]byte, len(want))), dirty[int32](c, n+2)
+		offsets[0] = int32(first)
+		count, next := PlainToOffsets(offsets, data, src, 0, usual)
+		equal(c, []any{n + 1, len(src), offsetsOf(first, values), want}, []any{count, next, offsets, data})
+
+		last := len(plainOf(values[:n]))
+		count, next = PlainToOffsets(offsets, data, src[:len(src)-1], 0, usual)
+		equal(c, []int{n, last}, []int{count, next})
+		if len(values[n]) > 0 {
+			count, next = PlainToOffsets(offsets, data[:len(data)-1], src, 0, usual)
+			equal(c, []int{n, last}, []int{count, next})
+		}
+		binary.LittleEndian.PutUint32(src[last:], math.MaxUint32-uint32(c.IntN(8)))
+		count, _ = PlainToOffsets(offsets, data, src, 0, usual)
+		equal(c, n, count)
+	})
+}
+
+func entriesOf(c *trial, values [][]byte) *Entries {
+	page, views := spared(c, plainOf(values)), make([]byte, len(values)*viewSize)
+	PlainToViews(views, page, 0, 0)
+	return IndexEntries(page, views, make([]uint32, 2*len(values)))
+}
+
+func TestEntries(t *testing.T) {
+	everyLength(t, 200, func(c *trial, n int) {
+		checkCodesWith(c, n, func(entries int, codes []uint32) (func() bool, func()) {
+			longest, even := []int{0, 1, 1, 4, 5, 8, 9, 16, 17, 32, 33, 64, 150}[c.IntN(13)], c.IntN(2) == 0
+			values := generate(entries, func(int) []byte { return c.bytes(max(c.IntN(longest+1), longest*int(bit(even)))) })
+			chosen := generate(n, func(i int) []byte { return values[codes[i]] })
+			e, want := entriesOf(c, values), bytes.Join(chosen, nil)
+			data, offsets := spared(c, make([]byte, len(want))), dirty[int32](c, n+1)
+			if _, ok := e.OneLength(); ok {
+				return func() bool { return e.CopyEven(data, codes) }, func() { equal(c, string(want), string(data)) }
+			}
+			equal(c, false, even)
+			offsets[0] = 0
+			return func() bool { return e.Ends(offsets, codes) }, func() {
+				e.Copy(data, offsets, codes)
+				equal(c, []any{offsetsOf(0, chosen), string(want)}, []any{offsets, string(data)})
+			}
+		})
+	})
+}
+
+func TestEntriesRefuseEndsThatWrap(t *testing.T) {
+	e := entriesOf(newTrial(t), [][]byte{make([]byte, 1<<19), nil})
+	codes := make([]uint32, 1<<13) // 4 GiB, which wraps to nothing
+	require.False(t, e.Ends(make([]int32, len(codes)+1), codes))
+	fill(codes[1<<12-1:], 1)
+	require.True(t, e.Ends(make([]int32, len(codes)+1), codes))
+}
+
+func TestSpreadOffsetsAndWiden(t *testing.T) {
+	everyLength(t, 300, func(c *trial, n int) {
+		valid := c.flags(n)
+		values := generate(n, func(i int) []byte { return make([]byte, c.IntN(5)*int(bit(valid[i]))) })
+		offsets, wide, want := dirty[int32](c, n+1), dirty[int64](c, n+1), offsetsOf(0, values)
+		copy(offsets, offsetsOf(0, kept(values, valid)))
+		SpreadOffsets(offsets, bitmapOf(valid), n)
+		equal(c, want, offsets)
+		Widen(wide, offsets)
+		equal(c, generate(n+1, func(i int) int64 { return int64(want[i]) }), wide)
+	})
+}
