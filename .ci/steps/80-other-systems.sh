@@ -1,9 +1,7 @@
-# Nothing runs these, so they are not optimised, which saves a third of the time. The cloud SDKs are
-# slow to compile, and are left out: the packages on them have no code for one system alone.
-overlay=$(mktemp)
-trap 'rm -f "$overlay"' EXIT
-echo '{"Replace": {"cmd/chevron/clouds.go": ""}}' >"$overlay"
+# The command, with every cloud store, for macOS and Windows. Nothing runs these, so they get no
+# optimisation, bounds checks or symbols, and the compiler collects its garbage less often.
 for target in darwin/arm64 windows/amd64; do
-	GOOS=${target%/*} GOARCH=${target#*/} go build -overlay "$overlay" -buildmode=default -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/chevron
+	GOOS=${target%/*} GOARCH=${target#*/} GOGC=400 \
+		go build -buildmode=default -gcflags='all=-N -l -B -dwarf=false' -ldflags='-s -w' -o /dev/null ./cmd/chevron
 	echo "ok  	$target"
 done

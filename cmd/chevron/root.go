@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 
@@ -76,9 +78,29 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 }
 
 func version() string {
-	module := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		module = info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		info = &debug.BuildInfo{}
 	}
-	return fmt.Sprintf("%s (%s, %s/%s)", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (commit %s, %s, %s/%s)", cmp.Or(info.Main.Version, "(devel)"), commitOf(info), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// pseudoVersion matches the end of the version that Go gives to a commit without a tag.
+var pseudoVersion = regexp.MustCompile(`\d{14}-([0-9a-f]{12})$`)
+
+// commitOf finds the commit of a build from a clone, or of one by "go install", which has only a version.
+func commitOf(info *debug.BuildInfo) string {
+	settings := map[string]string{}
+	for _, s := range info.Settings {
+		settings[s.Key] = s.Value
+	}
+	commit := settings["vcs.revision"]
+	if match := pseudoVersion.FindStringSubmatch(info.Main.Version); match != nil {
+		commit = match[1]
+	}
+	commit = cmp.Or(commit[:min(len(commit), 12)], "unknown")
+	if settings["vcs.modified"] == "true" {
+		return commit + " with changes"
+	}
+	return commit
 }
