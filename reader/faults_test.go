@@ -15,6 +15,7 @@ import (
 	tf "github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
+	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -134,7 +135,7 @@ func TestAFileThatShrinksInMidScan(t *testing.T) {
 			rows, err = tf.ReadAll(scan)
 			rows = append(first, rows...)
 			return err
-		}).fails(t, io.ErrUnexpectedEOF, path)
+		}).fails(t, storage.ErrChanged, path)
 		require.NoError(t, tf.Diff(written.Rows()[:len(rows)], rows))
 	}
 }
