@@ -1,10 +1,9 @@
-// Package arrowbridge carries Arrow data out of the process. It writes any array.RecordReader, such as
-// a scan, as Arrow IPC; its subpackages serve Flight, C and Python.
 package arrowbridge
 
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -16,52 +15,27 @@ import (
 	"github.com/chevron/chevron/arrowbridge/internal/ipcsafe"
 )
 
-// Compression is a codec for the buffers of an IPC file or stream.
-type Compression string
-
-// The codecs that Arrow IPC has. Only an uncompressed file can be memory-mapped without a copy.
-const (
-	Uncompressed Compression = "none"
-	LZ4          Compression = "lz4"
-	Zstd         Compression = "zstd"
-)
-
-// An Option changes how IPC is written.
-type Option func(*options)
-
-type options struct {
-	compression Compression
-	batchBytes  int64
-}
-
-// Compress chooses the codec. The default is Uncompressed.
-func Compress(c Compression) Option { return func(o *options) { o.compression = c } }
-
-// BatchBytes cuts batches to at most n bytes before compression. A row or a dictionary is never cut.
-// The default is 32 MiB, well below the 256 MiB that arrow-go's readers accept.
-func BatchBytes(n int64) Option { return func(o *options) { o.batchBytes = n } }
-
 // WriteFile writes rows in the IPC file format, also known as Feather. That format cannot replace a
 // dictionary between batches, so dictionary columns are written as plain values. After an error the
 // file has no footer, and no reader opens it. The caller keeps its reference to rows.
 func WriteFile(w io.Writer, rows array.RecordReader, opts ...Option) error {
-	return write(w, rows, opts, true)
+	return writeIPC(w, rows, opts, true)
 }
 
 // WriteStream writes rows in the IPC stream format, which keeps dictionary columns. If rows fails,
 // the stream ends inside a message, so that its reader fails too and does not take a part for the whole.
 // The caller keeps its reference to rows.
 func WriteStream(w io.Writer, rows array.RecordReader, opts ...Option) error {
-	return write(w, rows, opts, false)
+	return writeIPC(w, rows, opts, false)
 }
 
 // unfinishedMessage is the continuation marker, a length of 8 bytes, and only 4 of them.
 const unfinishedMessage = "\xff\xff\xff\xff\x08\x00\x00\x00\x00\x00\x00\x00"
 
-func write(w io.Writer, rows array.RecordReader, opts []Option, file bool) error {
-	var o options
-	for _, set := range opts {
-		set(&o)
+func writeIPC(w io.Writer, rows array.RecordReader, opts []Option, file bool) error {
+	o := optionsOf(opts)
+	if o.groupRows != 0 || o.groupBytes != 0 || o.bloom != nil {
+		return errors.New("row groups and Bloom filters are for Parquet, not IPC")
 	}
 	shape := ipcsafe.Options{PlainDictionaries: file, BatchBytes: cmp.Or(o.batchBytes, 32<<20)}
 	settings := []ipc.Option{ipc.WithSchema(shape.Schema(rows.Schema())), ipc.WithCompressConcurrency(runtime.GOMAXPROCS(0))}

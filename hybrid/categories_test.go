@@ -83,6 +83,13 @@ func TestOrderedCategoriesKeepTheirOrder(t *testing.T) {
 		require.NoError(t, scan.Err())
 	}
 	checkScan(file.Bytes())
+	scan, err := open(t, file.Bytes()).Scan(t.Context())
+	require.NoError(t, err)
+	defer scan.Release()
+	var unpacked bytes.Buffer
+	require.NoError(t, pack.Unpack(&unpacked, scan))
+	checkScan(unpacked.Bytes())
+	same(t, rows, scanned(t, unpacked.Bytes()))
 
 	r := serve(t, file.Bytes(), "m[2]", "plain")
 	decoder, err := project.NewDecoder(r.layout, project.DecoderOptions{})

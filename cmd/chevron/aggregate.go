@@ -11,7 +11,7 @@ func newAggregateCommand() *cobra.Command {
 		by         []string
 		aggregates []reader.Aggregate
 		text       textOutput
-		ipc        ipcOutput
+		file       exportOutput
 		scan       scanFlags
 	)
 	cmd := &cobra.Command{
@@ -29,11 +29,11 @@ aggregates, sorted by key. It is printed as by cat, or written as by export with
 				return usageErrorf("--columns does not apply: --by and --agg choose the columns")
 			}
 			var out output = &text
-			if cmd.Flags().Changed("output") || cmd.Flags().Changed("compression") {
-				if err := ipc.check(); err != nil {
+			if cmd.Flags().Changed("output") || file.chosen() {
+				if err := file.check(cmd); err != nil {
 					return err
 				}
-				out = &ipc
+				out = &file
 			}
 			data, err := scan.open(cmd.Context(), sources)
 			if err != nil {
@@ -52,7 +52,7 @@ aggregates, sorted by key. It is printed as by cat, or written as by export with
 	flags.Var(flagOf("list", reader.ParseAggregates, func(more []reader.Aggregate) { aggregates = append(aggregates, more...) }),
 		"agg", "the aggregates: count(*), count(x), sum(x), min(x), max(x), mean(x), each with an optional AS name")
 	text.register(flags)
-	ipc.register(flags)
+	file.register(flags)
 	scan.register(flags)
 	flags.Lookup("columns").Hidden = true
 	cmd.MarkFlagsOneRequired("agg", "by")

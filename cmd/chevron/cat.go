@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -49,17 +50,8 @@ func (o *textOutput) register(flags *pflag.FlagSet) {
 func (*textOutput) standard() bool { return true }
 
 func (o *textOutput) write(cmd *cobra.Command, rows array.RecordReader, _ []string) error {
-	switch o.format {
-	case "jsonl":
-		return render.JSONLines(os.Stdout, rows)
-	case "csv":
-		csv := render.CSV{Verbatim: o.verbatim, Terminal: isTerminal(os.Stdout)}
-		err := csv.Write(os.Stdout, rows)
-		if csv.Guarded > 0 {
-			notice(cmd, "put an apostrophe before %s that a spreadsheet would run as a formula; --verbatim turns this off",
-				english.Plural(csv.Guarded, "value", ""))
-		}
-		return err
+	if o.format == "csv" || o.format == "jsonl" {
+		return o.writeLines(cmd, os.Stdout, rows, isTerminal(os.Stdout))
 	}
 	var table render.Table
 	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && !o.verbatim {
@@ -68,6 +60,20 @@ func (o *textOutput) write(cmd *cobra.Command, rows array.RecordReader, _ []stri
 	err := table.Write(os.Stdout, rows)
 	if table.Hidden > 0 {
 		notice(cmd, "%s did not fit; use --columns or --verbatim", english.Plural(table.Hidden, "more column", ""))
+	}
+	return err
+}
+
+// writeLines writes CSV or JSON Lines.
+func (o *textOutput) writeLines(cmd *cobra.Command, w io.Writer, rows array.RecordReader, terminal bool) error {
+	if o.format == "jsonl" {
+		return render.JSONLines(w, rows)
+	}
+	csv := render.CSV{Verbatim: o.verbatim, Terminal: terminal}
+	err := csv.Write(w, rows)
+	if csv.Guarded > 0 {
+		notice(cmd, "put an apostrophe before %s that a spreadsheet would run as a formula; --verbatim turns this off",
+			english.Plural(csv.Guarded, "value", ""))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -8,76 +9,121 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/chevron/chevron/arrowbridge"
-	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
 )
 
 func newExportCommand() *cobra.Command {
-	var out ipcOutput
+	var out exportOutput
 	var scan scanFlags
 	cmd := &cobra.Command{
 		Use:   "export SRC... -o OUT",
-		Short: "Write rows as Arrow IPC",
-		Long: `Write rows as Arrow IPC: the file format, or the stream format if OUT ends in .arrows or is -.
-The file appears whole or not at all.`,
-		Example: `  chevron export trips.parquet -o trips.arrow
-  chevron export trips/ --where "fare > 20" --compression zstd -o dear.arrows
+		Short: "Write rows as Parquet, Arrow IPC, CSV or JSON Lines",
+		Long: `Write rows in the format that OUT's name says: .parquet, .arrow (the IPC file format), .arrows (an IPC
+stream), .csv or .jsonl. The last two may go on with .gz or .zst. The file appears whole or not at all.`,
+		Example: `  chevron export trips/ --where "fare > 20" -o dear.parquet
+  chevron export trips.parquet --columns id,fare -o fares.csv.gz
   chevron export embeddings.parquet --fixed-lists -o - | python search.py`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, sources []string) error {
-			if err := out.check(); err != nil {
+			if err := out.check(cmd); err != nil {
 				return err
 			}
 			return scan.scan(cmd, sources, &out)
 		},
 	}
-	out.register(cmd.Flags())
-	scan.register(cmd.Flags())
+	flags := cmd.Flags()
+	out.register(flags)
+	flags.VarP(choice(func(f fileFormat) { out.format = f }, exportFormats...), "format", "f", "the format, if OUT's name does not say (default arrow, and arrows for -)")
+	flags.Bool("verbatim", false, "do not guard CSV against spreadsheet formulas")
+	scan.register(flags)
 	return cmd
 }
 
-// ipcOutput writes rows as Arrow IPC.
-type ipcOutput struct {
-	name        string
+var exportFormats = []fileFormat{formatParquet, formatArrow, formatArrows, formatCSV, formatJSONL}
+
+// exportOutput writes rows in the format that its name says.
+type exportOutput struct {
+	fileOutput
 	compression arrowbridge.Compression
+	parquet     []arrowbridge.Option
 }
 
-func (o *ipcOutput) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&o.name, "output", "o", "", "write Arrow IPC to this `file`, or to standard output for -")
-	flags.Var(choice(func(c arrowbridge.Compression) { o.compression = c }, arrowbridge.Uncompressed, arrowbridge.LZ4, arrowbridge.Zstd),
-		"compression", "compress the IPC buffers (default none)")
+func (o *exportOutput) register(flags *pflag.FlagSet) {
+	add := func(option arrowbridge.Option) { o.parquet = append(o.parquet, option) }
+	flags.StringVarP(&o.name, "output", "o", "", "write to this `file`: .parquet, .arrow, .arrows, .csv or .jsonl; or to standard output for -")
+	flags.Var(choice(func(c arrowbridge.Compression) { o.compression = c },
+		arrowbridge.Zstd, arrowbridge.LZ4, arrowbridge.Snappy, arrowbridge.Gzip, arrowbridge.Uncompressed),
+		"compression", "the codec (default zstd for Parquet, and none for IPC, which also has zstd and lz4)")
+	flags.Var(flagOf("n", parsePositive, func(n int) { add(arrowbridge.RowGroupRows(int64(n))) }),
+		"row-group-rows", "end a Parquet row group at n rows (default 1048576)")
+	flags.Var(flagOf("size", parseBytes, func(n int64) { add(arrowbridge.RowGroupBytes(n)) }),
+		"row-group-bytes", "or at this size, before compression (default 256MiB)")
+	flags.Var(flagOf("a,b", parseSelectors, func(names []string) { add(arrowbridge.BloomFilters(names...)) }),
+		"bloom", "give these Parquet columns Bloom filters")
 }
 
-func (o *ipcOutput) standard() bool { return o.name == "-" || o.name == "/dev/stdout" }
+// chosen reports whether any of its flags was given.
+func (o *exportOutput) chosen() bool { return o.name != "" || o.compression != "" || o.parquet != nil }
 
-func (o *ipcOutput) extension() string { return strings.ToLower(filepath.Ext(o.name)) }
-
-// check refuses an output that cannot be what the user meant, before any work is done.
-func (o *ipcOutput) check() error {
-	switch {
-	case o.name == "":
-		return usageErrorf("-o is needed: a file such as out.arrow, or - for standard output")
-	case o.standard() && isTerminal(os.Stdout):
-		return usageErrorf("Arrow IPC is binary and standard output is a terminal: redirect it, or give -o a file")
-	case strings.Contains(o.name, "://"):
-		return usageErrorf("-o takes a local file, not a URL")
-	case !slices.Contains([]fileFormat{"", formatArrow, formatArrows}, namedFormat(o.name)):
-		return usageErrorf("-o writes Arrow IPC, not %s: name the file .arrow or .arrows; for text, use --format with cat", o.extension())
+// check settles the format, and refuses an output that cannot be what the user meant.
+func (o *exportOutput) check(cmd *cobra.Command) error {
+	named := namedFormat(o.name)
+	if named != "" && !slices.Contains(exportFormats, named) {
+		return usageErrorf("-o writes .parquet, .arrow, .arrows, .csv and .jsonl, the last two also as .gz or .zst, but not %s", filepath.Base(o.name))
 	}
-	return nil
-}
-
-func (o *ipcOutput) write(cmd *cobra.Command, rows array.RecordReader, inputs []string) error {
-	compress := arrowbridge.Compress(o.compression)
 	if o.name == "-" {
-		return arrowbridge.WriteStream(os.Stdout, rows, compress)
+		named = formatArrows
 	}
-	write := arrowbridge.WriteFile
-	if o.extension() == ".arrows" {
-		write = arrowbridge.WriteStream
+	o.format = cmp.Or(o.format, named, formatArrow)
+	ipc := o.format == formatArrow || o.format == formatArrows
+	switch {
+	case o.parquet != nil && o.format != formatParquet:
+		return usageErrorf("--row-group-rows, --row-group-bytes and --bloom are for Parquet, not %s", o.format)
+	case ipc && (o.compression == arrowbridge.Snappy || o.compression == arrowbridge.Gzip):
+		return usageErrorf("Arrow IPC has no %s: use zstd or lz4", o.compression)
+	case o.format.isText() && o.compression != "":
+		return usageErrorf("to compress text, name the file .%s.gz or .%s.zst", o.format, o.format)
 	}
-	return atomicfile.Write(cmd.Context(), o.name, inputs, func(w io.Writer) error { return write(w, rows, compress) })
+	o.fill = func(w io.Writer, rows array.RecordReader) error {
+		options := append([]arrowbridge.Option{arrowbridge.Compress(o.compression)}, o.parquet...)
+		switch o.format {
+		case formatParquet:
+			return arrowbridge.WriteParquet(w, rows, options...)
+		case formatArrow:
+			return arrowbridge.WriteFile(w, rows, options...)
+		case formatArrows:
+			return arrowbridge.WriteStream(w, rows, options...)
+		default:
+			return o.writeText(cmd, w, rows)
+		}
+	}
+	return o.fileOutput.check()
+}
+
+// writeText writes rows as cat prints them, compressed if the name says so.
+func (o *exportOutput) writeText(cmd *cobra.Command, w io.Writer, rows array.RecordReader) (err error) {
+	text := textOutput{format: string(o.format)}
+	if text.verbatim, err = cmd.Flags().GetBool("verbatim"); err != nil {
+		return err
+	}
+	var compressed io.WriteCloser
+	switch strings.ToLower(filepath.Ext(o.name)) {
+	case ".gz":
+		compressed = gzip.NewWriter(w)
+	case ".zst":
+		if compressed, err = zstd.NewWriter(w); err != nil {
+			return err
+		}
+	default:
+		return text.writeLines(cmd, w, rows, o.standard() && isTerminal(os.Stdout))
+	}
+	if err := text.writeLines(cmd, compressed, rows, false); err != nil {
+		return err
+	}
+	return compressed.Close()
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"compress/gzip"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/cmd/chevron/internal/render"
+	"github.com/chevron/chevron/reader"
 )
 
 // linesOf returns the rows of an IPC stream as JSON Lines, and its schema.
@@ -43,6 +46,38 @@ func TestExportFormatFollowsTheName(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	assert.Less(t, len(printed(t, "export", trips, "-o", "-", "--compression", "zstd")), len(plain)/2)
+}
+
+func TestExportWritesParquetAndText(t *testing.T) {
+	dir := t.TempDir()
+	export := func(name string, flags ...string) string {
+		printed(t, append([]string{"export", trips, "-w", "fare > 20", "-o", filepath.Join(dir, name)}, flags...)...)
+		return filepath.Join(dir, name)
+	}
+	lines, csv := printed(t, "cat", trips, "-w", "fare > 20", "-f", "jsonl"), printed(t, "cat", trips, "-w", "fare > 20", "-f", "csv")
+	assert.Equal(t, lines, contentOf(t, export("out.jsonl")))
+	assert.Equal(t, csv, contentOf(t, export("out.CSV")))
+	unzipped, err := gzip.NewReader(strings.NewReader(contentOf(t, export("out.csv.gz"))))
+	require.NoError(t, err)
+	text, err := io.ReadAll(unzipped)
+	require.NoError(t, err)
+	assert.Equal(t, csv, string(text))
+
+	for _, file := range []string{export("out.parquet"), export("out.pq", "--compression", "snappy"), export("part-0", "-f", "parquet")} {
+		assert.Equal(t, lines, printed(t, "cat", file, "-f", "jsonl"))
+	}
+	f, err := reader.Open(t.Context(), export("groups.parquet", "--row-group-rows", "50", "--bloom", "id", "--compression", "gzip"))
+	require.NoError(t, err)
+	defer f.Close()
+	assert.EqualValues(t, 50, f.Metadata().RowGroups[0].NumRows)
+	chunk, err := f.Metadata().Chunk(0, 0)
+	require.NoError(t, err)
+	assert.Equal(t, "GZIP", chunk.Codec)
+	assert.True(t, chunk.HasBloomFilter)
+
+	for _, wrong := range [][]string{{"a.csv", "--compression", "gzip"}, {"a.arrow", "--bloom", "id"}, {"a.arrow", "--compression", "snappy"}} {
+		assert.Equal(t, exitUsage, chevron(t, "export", trips, "-o", filepath.Join(dir, wrong[0]), wrong[1], wrong[2]).status, wrong)
+	}
 }
 
 func TestExportLayouts(t *testing.T) {
@@ -85,12 +120,12 @@ func TestAggregate(t *testing.T) {
 func TestNoFileIsWrittenUnderTheNameOfAnotherFormat(t *testing.T) {
 	dir := t.TempDir()
 	for name, args := range map[string][]string{
-		"out.pq": {"export"}, "out.TSV": {"export"}, "out.csv.gz": {"export"}, "out.arrow.zst": {"export"}, "out.xlsx": {"aggregate", "--by", "city"},
+		"out.pq": {"export", "-f", "arrow"}, "out.TSV": {"export"}, "out.csv.bz2": {"export"}, "out.arrow.zst": {"export"}, "out.xlsx": {"aggregate", "--by", "city"},
 		"out.csv": {"hybrid", "unpack"}, "out.arrow": {"hybrid", "pack", "--column", "features"},
 	} {
 		r := chevron(t, append(args, trips, "-o", filepath.Join(dir, name))...)
 		assert.Equal(t, exitUsage, r.status, name)
-		assert.Contains(t, strings.ToLower(r.stderr), "not "+strings.ToLower(filepath.Ext(name)))
+		assert.Regexp(t, "not [a-z.]*"+filepath.Ext(name), r.stderr)
 		assert.NoFileExists(t, filepath.Join(dir, name))
 	}
 }

@@ -105,7 +105,7 @@ func TestWrongCalls(t *testing.T) {
 		`"-w, --where"`:          {"cat", trips, "--where", "fare >"},
 		"FooterBytes, Schema":    {"cat", trips, "--limits", "Pages=1"},
 		"-o is needed":           {"export", trips},
-		"Arrow IPC, not .csv":    {"export", trips, "-o", filepath.Join(t.TempDir(), "out.CSV")},
+		"but not out.TSV":        {"export", trips, "-o", filepath.Join(t.TempDir(), "out.TSV")},
 		"not a URL":              {"export", trips, "-o", "s3://bucket/out.arrow"},
 		"received 2":             {"inspect", trips, trips},
 	} {

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
-	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
+	"github.com/chevron/chevron/internal/io/atomicfile"
 )
 
 // A fileFormat is something that a command writes.
@@ -26,6 +26,8 @@ const (
 	formatOther   fileFormat = "other" // one that no command writes
 )
 
+func (f fileFormat) isText() bool { return f == formatCSV || f == formatJSONL }
+
 var formatsByExtension = map[string]fileFormat{
 	".arrow": formatArrow, ".feather": formatArrow, ".ipc": formatArrow, ".arrows": formatArrows,
 	".parquet": formatParquet, ".pq": formatParquet, ".parq": formatParquet, ".pqt": formatParquet, ".geoparquet": formatParquet,
@@ -40,6 +42,11 @@ var otherExtensions = strings.Fields(`.tsv .tab .psv .txt .md .html .htm .xml .y
 // namedFormat returns the format that a file's name promises, or "" if it promises none.
 func namedFormat(name string) fileFormat {
 	extension := strings.ToLower(filepath.Ext(name))
+	if extension == ".gz" || extension == ".zst" {
+		if inside := strings.ToLower(filepath.Ext(name[:len(name)-len(extension)])); formatsByExtension[inside].isText() {
+			extension = inside
+		}
+	}
 	if slices.Contains(otherExtensions, extension) {
 		return formatOther
 	}

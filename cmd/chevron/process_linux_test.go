@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/chevron/chevron/internal/testing/testfile"
 )
@@ -59,13 +62,40 @@ func TestSignalLeavesTheOldOutput(t *testing.T) {
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
 		require.NoError(t, cmd.Start())
-		require.Eventually(t, func() bool { return len(namesIn(t, filepath.Dir(out))) == 2 }, time.Minute, time.Millisecond)
+		waitForOutput(t, cmd, filepath.Dir(out))
 		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 		require.EqualError(t, cmd.Wait(), "exit status 1", args)
 		assert.Equal(t, "chevron: interrupted\n", stderr.String(), args)
 		assert.Equal(t, []string{out}, namesIn(t, filepath.Dir(out)), args)
 		assert.Equal(t, "old", contentOf(t, out), args)
 	}
+}
+
+// waitForOutput waits until a process has a file open in dir.
+func waitForOutput(t *testing.T, cmd *exec.Cmd, dir string) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		return slices.ContainsFunc(namesIn(t, fmt.Sprintf("/proc/%d/fd", cmd.Process.Pid)), func(descriptor string) bool {
+			target, _ := os.Readlink(descriptor)
+			return filepath.Dir(target) == dir
+		})
+	}, time.Minute, time.Millisecond)
+}
+
+func TestAKilledRunLeavesNoFile(t *testing.T) {
+	url, _ := stallingURL(t)
+	dir := t.TempDir()
+	probe, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, 0o600)
+	if err != nil && os.Getenv("CHEVRON_CI") == "" {
+		t.Skip("this file system has no unnamed files")
+	}
+	require.NoError(t, probe.Close())
+	cmd := command(t, "export", url, "-o", filepath.Join(dir, "out.parquet"))
+	require.NoError(t, cmd.Start())
+	waitForOutput(t, cmd, dir)
+	require.NoError(t, cmd.Process.Kill())
+	require.Error(t, cmd.Wait())
+	assert.Empty(t, namesIn(t, dir))
 }
 
 func TestFullDisk(t *testing.T) {

@@ -83,8 +83,9 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
 	w.ids = packed.NewLayoutIDs(w.maps)
 
 	var err error
-	isPlain := func(field int) bool { return field >= ownFields && w.folders[field-ownFields] == nil }
-	if w.file, err = write.NewFile(out, storedFields(s, w.folders), cmp.Or(o.RowGroupBytes, defaultRowGroupBytes), isPlain); err != nil {
+	stored := write.Options{Batched: true, GroupBytes: cmp.Or(o.RowGroupBytes, defaultRowGroupBytes), NoDictionaries: true}
+	stored.IsStream = func(field int) bool { return field < ownFields || w.folders[field-ownFields] != nil }
+	if w.file, err = write.NewFile(out, storedFields(s, w.folders), stored); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -154,7 +155,11 @@ func (w *Writer) flush() error {
 		w.runs = append(w.runs, run)
 	}
 	row = slices.Insert(row, 0, number(int32(run.Rows)), number(w.ids.Next(w.maps, run.DefaultKeys)))
-	return w.file.Append(row)
+	columns := make([]arrow.ArrayData, len(row))
+	for i, column := range row {
+		columns[i] = column.Data()
+	}
+	return w.file.Append(columns, 1)
 }
 
 var errClosed = errors.New("the hybrid writer is closed")
@@ -176,7 +181,7 @@ func (w *Writer) Close() error {
 
 func (w *Writer) writeFooter() error {
 	var logical bytes.Buffer
-	empty, err := write.NewFile(&logical, w.schema.Fields(), 1, func(int) bool { return false })
+	empty, err := write.NewFile(&logical, w.schema.Fields(), write.Options{})
 	if err != nil {
 		return err
 	}
@@ -205,18 +210,5 @@ func Pack(out io.Writer, rows array.RecordReader, o Options) error {
 
 // Unpack writes rows as an ordinary Parquet file. Given a scan of a hybrid file, it undoes Pack.
 func Unpack(out io.Writer, rows array.RecordReader) error {
-	metadata, err := write.Metadata(rows.Schema())
-	if err != nil {
-		return err
-	}
-	file, err := write.NewFile(out, rows.Schema().Fields(), defaultRowGroupBytes, func(int) bool { return true })
-	for err == nil && rows.Next() {
-		if batch := rows.RecordBatch(); batch.NumRows() > 0 {
-			err = file.Append(batch.Columns())
-		}
-	}
-	if err = cmp.Or(err, rows.Err()); err != nil {
-		return err
-	}
-	return file.Close(metadata)
+	return write.Records(out, rows, write.Options{Codec: thriftgen.CompressionCodec_ZSTD})
 }

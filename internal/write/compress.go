@@ -33,11 +33,6 @@ type compressor struct {
 	huffman huff0.Scratch
 }
 
-func newCompressor() (*compressor, error) {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &compressor{encoder: encoder}, err
-}
-
 // compress returns the cheaper of a frame with matches and one without.
 func (c *compressor) compress(parts [][]byte) (frame, error) {
 	simple := c.withoutMatches(parts)

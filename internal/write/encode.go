@@ -4,77 +4,41 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
-	tg "github.com/chevron/chevron/thriftgen"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/kernels"
 )
 
-// encoded is a page's values in one encoding. Its parts, end to end, differ in their byte
-// frequencies, so each compresses best with an entropy table of its own.
-type encoded struct {
-	encoding tg.Encoding
-	parts    [][]byte
+func appendPlainAsDeltas(out, plain []byte, width int) []byte {
+	if width == 4 {
+		return appendDeltas(out, pool.As[int32](plain))
+	}
+	return appendDeltas(out, pool.As[int64](plain))
 }
 
-// encodings returns the encodings worth trying for PLAIN values. Integers are never split into
-// byte streams, which DuckDB cannot read.
-func (l *leaf) encodings(plain []byte, count int) []encoded {
-	all := []encoded{{tg.Encoding_PLAIN, [][]byte{plain}}}
-	if count < 16 {
-		return all
-	}
-	switch l.element.GetType() {
-	case tg.Type_FLOAT, tg.Type_DOUBLE:
-		return append(all, encoded{tg.Encoding_BYTE_STREAM_SPLIT, byteStreams(plain, l.width())})
-	case tg.Type_INT32, tg.Type_INT64:
-		values := make([]int64, count)
-		for i, width := 0, l.width(); i < count; i++ {
-			values[i] = integerOf(plain[i*width:][:width], true)
-		}
-		return append(all, encoded{tg.Encoding_DELTA_BINARY_PACKED, [][]byte{appendDeltas(nil, values, 8*l.width())}})
-	case tg.Type_BYTE_ARRAY:
-		lengths, text := make([]int64, count), make([]byte, 0, len(plain))
-		for i := range lengths {
-			lengths[i] = int64(binary.LittleEndian.Uint32(plain))
-			text, plain = append(text, plain[4:4+lengths[i]]...), plain[4+lengths[i]:]
-		}
-		return append(all, encoded{tg.Encoding_DELTA_LENGTH_BYTE_ARRAY, [][]byte{appendDeltas(nil, lengths, 32), text}})
-	default:
-		return all
-	}
-}
-
-func byteStreams(plain []byte, width int) [][]byte {
-	streams := make([][]byte, width)
-	for k := range streams {
-		streams[k] = make([]byte, len(plain)/width)
-		for i := range streams[k] {
-			streams[k][i] = plain[i*width+k]
-		}
-	}
-	return streams
-}
-
-// appendDeltas writes DELTA_BINARY_PACKED. Differences wrap at the values' size in bits.
-func appendDeltas(out []byte, values []int64, size int) []byte {
-	const blockValues, miniblocks = 128, 4
+// appendDeltas writes at least one value in DELTA_BINARY_PACKED. Differences wrap as T does.
+func appendDeltas[T int32 | int64](out []byte, values []T) []byte {
+	const blockValues, miniblocks, miniblockValues = 128, 4, 32
 	for _, n := range []int{blockValues, miniblocks, len(values)} {
 		out = binary.AppendUvarint(out, uint64(n))
 	}
-	out = binary.AppendVarint(out, values[0])
-	deltas := make([]int64, len(values)-1)
-	for i := range deltas {
-		deltas[i] = (values[i+1] - values[i]) << (64 - size) >> (64 - size)
-	}
-	for block := range slices.Chunk(deltas, blockValues) {
-		least := slices.Min(block)
-		out = binary.AppendVarint(out, least)
+	out = binary.AppendVarint(out, int64(values[0]))
+	var space [blockValues]T
+	for ; len(values) > 1; values = values[min(blockValues, len(values)):] {
+		deltas := space[:min(blockValues, len(values)-1)]
+		for i := range deltas {
+			deltas[i] = values[i+1] - values[i]
+		}
+		least := slices.Min(deltas)
+		out = binary.AppendVarint(out, int64(least))
 		widthAt := len(out)
 		out = append(out, make([]byte, miniblocks)...)
-		for miniblock := range slices.Chunk(block, blockValues/miniblocks) {
-			var above [blockValues / miniblocks]uint64
+		for miniblock := range slices.Chunk(deltas, miniblockValues) {
+			var above [miniblockValues]uint64
 			var all uint64
 			for i, delta := range miniblock {
-				above[i] = uint64(delta - least)
+				above[i] = uint64(int64(delta) - int64(least))
 				all |= above[i]
 			}
 			out[widthAt] = byte(bits.Len64(all))
@@ -85,45 +49,60 @@ func appendDeltas(out []byte, values []int64, size int) []byte {
 	return out
 }
 
-// appendPacked packs a multiple of eight values, lowest bit first.
-func appendPacked[T byte | uint64](out []byte, values []T, width int) []byte {
+// appendPacked packs values, lowest bit first, and pads them with zeros to a multiple of eight.
+func appendPacked[T byte | uint32 | uint64](out []byte, values []T, width int) []byte {
+	at, end := len(out), len(out)+(len(values)+7)/8*width
+	out = slices.Grow(out, end-at+8)[:end+8]
 	var word uint64
 	used := 0
 	for _, v := range values {
-		word |= uint64(v) << used
+		word |= uint64(v) << (used & 63)
 		if used += width; used >= 64 {
-			out = binary.LittleEndian.AppendUint64(out, word)
-			used -= 64
+			binary.LittleEndian.PutUint64(out[at:], word)
+			at, used = at+8, used-64
 			word = uint64(v) >> (width - used)
 		}
 	}
-	return binary.LittleEndian.AppendUint64(out, word)[:len(out)+used/8]
+	binary.LittleEndian.PutUint64(out[at:], word)
+	clear(out[at+8:])
+	return out[:end]
 }
 
-// appendLevels writes levels as runs. Only long repeats get a run of their own: short runs save
-// nothing once compressed, and are slow to decode.
-func appendLevels(out, levels []byte, maxLevel int) []byte {
-	const longRepeat = 64
-	width := bits.Len(uint(maxLevel))
-	repeats := func(at, most int) (n int) {
-		for n < most && at+n < len(levels) && levels[at+n] == levels[at] {
-			n++
+// repeats returns how many values, of which there is at least one, equal the first.
+func repeats[T byte | uint32](values []T) int {
+	all, size := pool.BytesOf(values), int(unsafe.Sizeof(values[0]))
+	return 1 + kernels.CommonPrefix(all[size:], all[:len(all)-size])/size
+}
+
+func appendRun(out []byte, n int, value uint32, width int) []byte {
+	out = binary.AppendUvarint(out, uint64(n)<<1)
+	return binary.LittleEndian.AppendUint32(out, value)[:len(out)+(width+7)/8]
+}
+
+// appendRuns writes the RLE and bit-packed hybrid. Only long repeats get a run of their own: short runs
+// save nothing once compressed, and are slow to decode.
+func appendRuns[T byte | uint32](out []byte, values []T, width int) []byte {
+	long := max(64/width, 8)
+	packed := func(some []T) {
+		if len(some) > 0 {
+			out = appendPacked(binary.AppendUvarint(out, uint64(len(some)+7)/8<<1|1), some, width)
 		}
-		return n
 	}
-	for len(levels) > 0 && width > 0 {
-		n := repeats(0, len(levels))
-		if n >= longRepeat || n == len(levels) {
-			out = append(binary.AppendUvarint(out, uint64(n)<<1), levels[0])
-			levels = levels[n:]
+	from := 0 // of the values yet to be written
+	for at := 0; at+long <= len(values); {
+		v, n := values[at], 0
+		if (v^values[at+long-1])|(v^values[at+long/2])|(v^values[at+1])|(v^values[at+long-2]) == 0 {
+			n = repeats(values[at:])
+		}
+		if n < long {
+			at += 8
 			continue
 		}
-		for n = 8; n < len(levels) && repeats(n, longRepeat) < longRepeat; {
-			n += 8
-		}
-		padded := make([]byte, n)
-		levels = levels[copy(padded, levels):]
-		out = appendPacked(binary.AppendUvarint(out, uint64(n/8)<<1|1), padded, width)
+		packed(values[from:at])
+		out = appendRun(out, n, uint32(v), width)
+		at += n
+		from = at
 	}
+	packed(values[from:])
 	return out
 }

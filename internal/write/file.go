@@ -1,93 +1,178 @@
-// Package write is a small Parquet writer whose caller decides where pages end, as hybrid files need.
+// Package write is the Parquet writer.
 //
-// Each batch becomes exactly one page in each leaf, in the encoding that costs a reader least. Pages have
-// checksums and an offset index, and never use a dictionary, so each decodes alone.
+// A batch is split into leaves, which encode side by side. Each leaf turns its share into levels and
+// PLAIN values, cuts those into pages at row boundaries, and chooses each page's encoding. Compressed
+// pages wait in memory until their row group ends. The bytes written do not depend on the number of cores.
 package write
 
 import (
 	"bufio"
-	"bytes"
-	"context"
-	"encoding/base64"
-	"encoding/binary"
+	"cmp"
+	"fmt"
 	"io"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/chevron/chevron/internal/base/errs"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 
-const magic = "PAR1"
+const (
+	magic = "PAR1"
 
-// File writes one Parquet file. It holds the open row group in memory. After an error it is of no
-// further use.
-type File struct {
-	out        *bufio.Writer
-	offset     int64
-	groupLimit int64
-	meta       tg.FileMetaData
-	columns    []*node
-	leaves     []*leaf
+	defaultGroupRows  = 1 << 20
+	defaultGroupBytes = 256 << 20
+)
 
-	groupRows, groupBytes int64
+// Options say how to write. A zero size means its default.
+type Options struct {
+	Codec tg.CompressionCodec
+	// A row group ends at GroupRows, or once its pages take GroupBytes before compression.
+	GroupRows, GroupBytes int64
+	// Bloom names the columns that get Bloom filters, by their dotted paths or the start of those.
+	Bloom []string
 
-	compressor *compressor
-	thrift     *thrift.TSerializer
+	// Batched makes each batch exactly one page in every leaf, in the encoding that costs a reader
+	// least. Such a file is in zstd, whatever the Codec.
+	Batched bool
+	// NoDictionaries leaves every page able to decode alone.
+	NoDictionaries bool
+	// IsStream picks top-level fields whose pages must decode alone. They get no dictionary and no
+	// statistics. Their arrays may be shorter than the batch: the other rows have definition level 0.
+	IsStream func(field int) bool
 }
 
-// NewFile starts a file whose row groups end once they hold groupBytes. The top-level fields for
-// which bounded reports true get statistics.
-func NewFile(w io.Writer, fields []arrow.Field, groupBytes int64, bounded func(field int) bool) (*File, error) {
-	root := &tg.SchemaElement{Name: "schema"}
+// File writes one Parquet file. After an error it is of no further use.
+//
+// One goroutine calls its methods. Within a call, each leaf belongs to one goroutine at a time. A page
+// that has been handed to the compressors is theirs until compressing.Wait returns. There are no locks.
+type File struct {
+	options Options
+	out     *bufio.Writer
+	offset  int64
+	meta    tg.FileMetaData
+	leaves  []*leaf
+	thrift  marshaller
+
+	groupRows int64
+	indexes   []chunkIndexes // of every chunk so far, in file order
+
+	compressing sync.WaitGroup
+	compressors chan struct{} // holds a token for each page that is being compressed in the background
+}
+
+// NewFile starts a file.
+func NewFile(w io.Writer, fields []arrow.Field, o Options) (*File, error) {
+	o.GroupRows, o.GroupBytes = cmp.Or(o.GroupRows, defaultGroupRows), cmp.Or(o.GroupBytes, defaultGroupBytes)
+	if o.GroupRows < 0 || o.GroupBytes < 0 {
+		return nil, fmt.Errorf("a row group cannot have %d rows or %d bytes", o.GroupRows, o.GroupBytes)
+	}
+	if len(fields) == 0 {
+		return nil, errs.Unsupported("Parquet cannot hold a table without columns")
+	}
+	if o.Batched {
+		o.Codec = tg.CompressionCodec_ZSTD
+	}
 	f := start(w, 64<<10)
-	f.groupLimit, f.meta.Schema = groupBytes, []*tg.SchemaElement{root}
-	var err error
-	if f.columns, err = f.addFields(root, place{}, fields...); err != nil {
-		return nil, err
+	f.options, f.compressors = o, make(chan struct{}, runtime.GOMAXPROCS(0))
+	f.meta.Schema = []*tg.SchemaElement{{Name: "schema", NumChildren: new(int32(len(fields)))}}
+	for i, field := range fields {
+		if err := f.addField(place{column: i}, field); err != nil {
+			return nil, errs.InColumn(err, field.Name)
+		}
 	}
-	for i, column := range f.columns {
-		column.setBounded(bounded(i))
+	for _, l := range f.leaves {
+		l.prepare(f, o.IsStream != nil && o.IsStream(l.column))
 	}
-	f.compressor, err = newCompressor()
-	return f, err
+	return f, f.chooseBloomLeaves(o.Bloom)
 }
 
 func start(w io.Writer, bufferBytes int) *File {
-	f := &File{out: bufio.NewWriterSize(w, bufferBytes), thrift: thrift.NewTSerializer()}
-	f.thrift.Protocol = thrift.NewTCompactProtocolConf(f.thrift.Transport, nil)
+	f := &File{out: bufio.NewWriterSize(w, bufferBytes), thrift: newMarshaller()}
 	f.meta = tg.FileMetaData{Version: 2, CreatedBy: new("chevron version 1.0.0")}
 	f.put([]byte(magic))
 	return f
 }
 
-func (n *node) setBounded(bounded bool) {
-	if n.leaf != nil {
-		n.leaf.bounded = bounded
+// Append adds rows, whose columns have the types of the fields. It keeps no part of them.
+func (f *File) Append(columns []arrow.ArrayData, rows int) error {
+	if rows == 0 {
+		return nil
 	}
-	for _, child := range n.children {
-		child.setBounded(bounded)
+	for _, l := range f.leaves {
+		l.bind(columns[l.column])
+		defer l.unbind()
 	}
-}
-
-// Append adds a batch of at least one row, whose columns have the types of the fields.
-func (f *File) Append(columns []arrow.Array) error {
-	rows := columns[0].Len()
-	for i, column := range columns {
-		slots := make([]slot, rows)
-		for row := range slots {
-			slots[row].at = int32(row)
-		}
-		if err := f.shred(f.columns[i], column, slots); err != nil {
+	if slices.ContainsFunc(f.leaves, (*leaf).needsNewDictionary) {
+		if err := f.endGroup(); err != nil {
 			return err
 		}
 	}
-	if f.groupRows += int64(rows); f.groupBytes >= f.groupLimit {
-		return f.endGroup()
+	for from := 0; from < rows; {
+		to := from + f.stride(from, rows)
+		if err := f.eachLeaf(to-from, func(l *leaf) error { return l.add(from, to) }); err != nil {
+			return err
+		}
+		f.groupRows += int64(to - from)
+		from = to
+		if f.groupRows >= f.options.GroupRows || f.groupBytes() >= f.options.GroupBytes {
+			if err := f.endGroup(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// stride returns how many of the rows from from up to end to add before looking at the row group's size.
+func (f *File) stride(from, end int) int {
+	if f.options.Batched {
+		return end - from
+	}
+	rows := int(min(int64(end-from), f.options.GroupRows-f.groupRows))
+	for most := f.options.GroupBytes / 4; rows > 1; rows /= 2 {
+		var bytes int64
+		for _, l := range f.leaves {
+			bytes += l.weigh(from, from+rows)
+		}
+		if bytes <= most {
+			break
+		}
+	}
+	return rows
+}
+
+func (f *File) groupBytes() (bytes int64) {
+	for _, l := range f.leaves {
+		bytes += l.chunk.encodedBytes + l.open.size()
+	}
+	return bytes
+}
+
+// eachLeaf calls do for every leaf, on all cores if so many rows are worth it. Of several errors, it
+// returns the first leaf's.
+func (f *File) eachLeaf(rows int, do func(*leaf) error) error {
+	const worthAGoroutine = 4096 // values
+	failures := make([]error, len(f.leaves))
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(f.leaves)); i = next.Add(1) - 1 {
+			if err := do(f.leaves[i]); err != nil {
+				failures[i] = errs.InColumn(err, f.leaves[i].name())
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(cap(f.compressors), len(f.leaves), 1+rows*len(f.leaves)/worthAGoroutine) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+	return cmp.Or(failures...)
 }
 
 // put leaves errors to the next Flush, which reports the first.
@@ -96,78 +181,32 @@ func (f *File) put(b []byte) {
 	f.offset += int64(len(b))
 }
 
-func (f *File) marshal(s thrift.TStruct) ([]byte, error) {
-	return f.thrift.Write(context.Background(), s)
-}
-
-// endGroup writes the open row group's chunks, and then their offset indexes.
+// endGroup writes the open row group's chunks, and then their Bloom filters.
 func (f *File) endGroup() error {
 	if f.groupRows == 0 {
 		return nil
 	}
-	group := &tg.RowGroup{NumRows: f.groupRows, FileOffset: new(f.offset), TotalCompressedSize: new(f.groupBytes)}
-	for _, l := range f.leaves {
-		meta := &tg.ColumnMetaData{
-			Type: l.element.GetType(), Encodings: append(l.used, tg.Encoding_RLE), PathInSchema: l.path,
-			Codec: tg.CompressionCodec_ZSTD, NumValues: l.numValues, DataPageOffset: f.offset,
-			TotalUncompressedSize: l.uncompressed, TotalCompressedSize: l.size,
-		}
-		if l.bounded {
-			meta.Statistics = &tg.Statistics{NullCount: new(l.numNulls)}
-			l.bounds.store(l, meta.Statistics)
-		}
-		for i, page := range l.pages {
-			l.locations[i].Offset += meta.DataPageOffset
-			f.put(page)
-		}
-		group.Columns = append(group.Columns, &tg.ColumnChunk{MetaData: meta})
-		group.TotalByteSize += l.uncompressed
-	}
-	for i, l := range f.leaves {
-		index, err := f.marshal(&tg.OffsetIndex{PageLocations: l.locations})
-		if err != nil {
-			return err
-		}
-		group.Columns[i].OffsetIndexOffset, group.Columns[i].OffsetIndexLength = new(f.offset), new(int32(len(index)))
-		f.put(index)
-		l.chunk = chunk{}
-	}
-	f.meta.RowGroups = append(f.meta.RowGroups, group)
-	f.meta.NumRows += f.groupRows
-	f.groupRows, f.groupBytes = 0, 0
-	return f.out.Flush()
-}
-
-// Close writes the last row group and the footer. It does not close the underlying writer.
-func (f *File) Close(metadata []*tg.KeyValue) error {
-	if err := f.endGroup(); err != nil {
-		return err
-	}
-	f.meta.KeyValueMetadata = metadata
-	if f.meta.NumRows > 0 {
-		f.meta.ColumnOrders = slices.Repeat([]*tg.ColumnOrder{{TYPE_ORDER: &tg.TypeDefinedOrder{}}}, len(f.leaves))
-	}
-	footer, err := f.marshal(&f.meta)
+	err := f.eachLeaf(int(f.groupRows), (*leaf).endChunk)
+	f.compressing.Wait()
 	if err != nil {
 		return err
 	}
-	f.put(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
-	return f.out.Flush()
-}
-
-// Metadata returns the footer entries that give back an Arrow schema: its own, and ARROW:schema.
-func Metadata(schema *arrow.Schema) ([]*tg.KeyValue, error) {
-	var pairs []*tg.KeyValue
-	for i, key := range schema.Metadata().Keys() {
-		if key != "ARROW:schema" {
-			pairs = append(pairs, &tg.KeyValue{Key: key, Value: &schema.Metadata().Values()[i]})
+	group := &tg.RowGroup{NumRows: f.groupRows, FileOffset: new(f.offset)}
+	for _, l := range f.leaves {
+		column, err := f.putChunk(l)
+		if err != nil {
+			return errs.InColumn(err, l.name())
 		}
+		group.Columns = append(group.Columns, column)
+		group.TotalByteSize += column.MetaData.TotalUncompressedSize
 	}
-	var stream bytes.Buffer
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
-		return nil, err
+	group.TotalCompressedSize = new(f.offset - *group.FileOffset)
+	for i, l := range f.leaves {
+		f.putBloom(l.chunk.bloom, group.Columns[i].MetaData)
+		l.startChunk()
 	}
-	const endOfStream = 8
-	message := stream.Bytes()[:stream.Len()-endOfStream]
-	return append(pairs, &tg.KeyValue{Key: "ARROW:schema", Value: new(base64.StdEncoding.EncodeToString(message))}), nil
+	f.meta.RowGroups = append(f.meta.RowGroups, group)
+	f.meta.NumRows += f.groupRows
+	f.groupRows = 0
+	return f.out.Flush()
 }

@@ -1,129 +1,155 @@
 package write
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"math/bits"
 	"slices"
-	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 
-// leaf is a leaf column and its chunk in the open row group.
-type leaf struct {
-	place
-	element *tg.SchemaElement
-	bounded bool // whether its chunks get statistics
-	chunk
-}
-
-type chunk struct {
-	pages               [][]byte
-	locations           []*tg.PageLocation // offsets count from the chunk's start
-	size, uncompressed  int64
-	numValues, numNulls int64
-	used                []tg.Encoding
+// page is a page that has ended.
+type page struct {
+	firstRow            int64 // in its row group
+	rows, slots, values int
 	bounds              bounds
+	coded               bool
+
+	// These are set by whoever compresses it.
+	kind         tg.PageType
+	encoding     tg.Encoding
+	stored       []byte // with its header
+	uncompressed int    // likewise
+	err          error
 }
 
-// addPage stores the slots that have reached a leaf as one page.
-func (f *File) addPage(l *leaf, a arrow.Array, slots []slot) error {
-	reps, defs, at := make([]byte, len(slots)), make([]byte, len(slots)), make([]int32, 0, len(slots))
-	for i, s := range slots {
-		reps[i], defs[i] = s.rep, s.def
-		if s.at >= 0 {
-			at = append(at, s.at)
+// seal gives the page its stored form. The header lacks only what follows from the body.
+func (p *page) seal(header *tg.PageHeader, encoding tg.Encoding, body []byte, m marshaller) {
+	header.CompressedPageSize, header.Crc = int32(len(body)), new(int32(crc32.ChecksumIEEE(body)))
+	head := m.marshal(header)
+	p.kind, p.encoding = header.Type, encoding
+	p.stored, p.uncompressed = slices.Concat(head, body), len(head)+int(header.UncompressedPageSize)
+}
+
+func (p *page) headerV1(encoding tg.Encoding, size int) *tg.PageHeader {
+	return &tg.PageHeader{Type: tg.PageType_DATA_PAGE, UncompressedPageSize: int32(size), DataPageHeader: &tg.DataPageHeader{
+		NumValues: int32(p.slots), Encoding: encoding, DefinitionLevelEncoding: tg.Encoding_RLE, RepetitionLevelEncoding: tg.Encoding_RLE,
+	}}
+}
+
+// appendLevelsV1 writes the open page's levels, each kind after its length.
+func (l *leaf) appendLevelsV1(out []byte) []byte {
+	add := func(levels []byte, most int) {
+		if at := len(out); most > 0 {
+			out = appendLevels(append(out, 0, 0, 0, 0), levels, most)
+			binary.LittleEndian.PutUint32(out[at:], uint32(len(out)-at-4))
 		}
 	}
-	plain, err := l.plain(a, at)
-	if err == nil && len(plain)+2*len(slots) > math.MaxInt32/2 {
-		err = errs.Limit("a batch puts more than 1 GiB in one page; use smaller batches")
-	}
-	if err != nil {
-		return errs.InColumn(err, strings.Join(l.path, "."))
-	}
-	if l.bounded {
-		l.bounds.add(l, plain)
-	}
+	add(l.open.reps, l.rep)
+	add(l.open.defs, l.def)
+	return out
+}
 
-	var best draft
-	rep, def := appendLevels(nil, reps, l.rep), appendLevels(nil, defs, l.def)
-	for _, values := range l.encodings(plain, len(at)) {
-		// A version 2 page can leave values that do not shrink as they are, but never compresses its
-		// levels. Those of lists inside lists are too large for that.
-		newDraft := f.pageV2
-		if l.rep > 1 {
-			newDraft = f.pageV1
+// appendValues writes the open page's values.
+func (l *leaf) appendValues(out []byte, encoding tg.Encoding) []byte {
+	switch {
+	case encoding == tg.Encoding_RLE_DICTIONARY:
+		width := l.dictionary.codeBits()
+		return appendRuns(append(out, byte(width)), l.open.codes, width)
+	case encoding == tg.Encoding_DELTA_BINARY_PACKED:
+		return appendPlainAsDeltas(out, l.open.plain, l.width())
+	case l.element.GetType() == tg.Type_BOOLEAN:
+		return appendPacked(out, l.open.plain, 1)[:len(out)+(l.open.values+7)/8]
+	}
+	return append(out, l.open.plain...)
+}
+
+// store writes the open page as a version 1 page, which every reader knows, and returns its size
+// before compression.
+func (l *leaf) store(p *page) int64 {
+	w := workspaces.Get().(*workspace)
+	encoding := tg.Encoding_RLE_DICTIONARY
+	if !p.coded {
+		encoding = l.fallback(w)
+	}
+	w.body = l.appendValues(l.appendLevelsV1(w.body[:0]), encoding)
+	size := len(w.body)
+	l.file.compress(p, p.headerV1(encoding, size), encoding, w)
+	return int64(size)
+}
+
+// fallback returns the encoding of the chunk's pages that have no codes. Integers are stored as their
+// differences unless a sample shows that they compress better as they are.
+func (l *leaf) fallback(w *workspace) tg.Encoding {
+	const fewest, sampled = 16, 4096
+	c, t := &l.chunk, l.element.GetType()
+	if t != tg.Type_INT32 && t != tg.Type_INT64 || l.open.values < fewest {
+		return tg.Encoding_PLAIN
+	}
+	if !c.hasFallback {
+		sample := l.open.plain[:min(l.open.values, sampled)*l.width()]
+		plain, _ := w.compress(l.file.options.Codec, sample) // the page itself will report a failure
+		plainBytes := len(plain)
+		deltas, _ := w.compress(l.file.options.Codec, appendPlainAsDeltas(nil, sample, l.width()))
+		c.fallback, c.hasFallback = tg.Encoding_PLAIN, true
+		if len(deltas) < plainBytes-plainBytes/32 {
+			c.fallback = tg.Encoding_DELTA_BINARY_PACKED
 		}
-		d, err := newDraft(rep, def, values)
-		if err != nil {
-			return err
-		}
-		if best.header == nil || d.cost < best.cost {
-			best = d
-		}
 	}
-	if v1 := best.header.DataPageHeader; v1 != nil {
-		v1.NumValues = int32(len(slots))
-	} else {
-		v2 := best.header.DataPageHeaderV2
-		v2.NumValues, v2.NumNulls, v2.NumRows = int32(len(slots)), int32(len(slots)-len(at)), int32(bytes.Count(reps, []byte{0}))
-	}
-	l.numValues += int64(len(slots))
-	l.numNulls += int64(len(slots) - len(at))
-	return f.keep(l, best)
+	return c.fallback
 }
 
-// draft is a page whose header lacks its counts and its checksum.
-type draft struct {
-	header   *tg.PageHeader
-	body     []byte
-	encoding tg.Encoding
-	cost     float64
+func (l *leaf) storeDictionary(p *page) error {
+	size := len(l.dictionary.plain)
+	if size > math.MaxInt32/8*7 {
+		return errs.Limit("the categories take %d bytes, more than a Parquet page can hold", size)
+	}
+	w := workspaces.Get().(*workspace)
+	w.body = append(w.body[:0], l.dictionary.plain...)
+	l.file.compress(p, &tg.PageHeader{
+		Type: tg.PageType_DICTIONARY_PAGE, UncompressedPageSize: int32(size),
+		DictionaryPageHeader: &tg.DictionaryPageHeader{NumValues: int32(p.values), Encoding: tg.Encoding_PLAIN},
+	}, tg.Encoding_PLAIN, w)
+	return nil
 }
 
-func (f *File) pageV1(rep, def []byte, values encoded) (draft, error) {
-	prefixed := func(levels []byte) []byte {
-		return append(binary.LittleEndian.AppendUint32(nil, uint32(len(levels))), levels...)
+// compress takes over a workspace, and seals a page with its body. A large page goes to a goroutine of its
+// own, so that a single column keeps all cores busy.
+func (f *File) compress(p *page, header *tg.PageHeader, encoding tg.Encoding, w *workspace) {
+	finish := func() {
+		var body []byte
+		body, p.err = w.compress(f.options.Codec, w.body)
+		p.seal(header, encoding, body, w.thrift)
+		workspaces.Put(w)
 	}
-	parts := append([][]byte{slices.Concat(prefixed(rep), prefixed(def))}, values.parts...)
-	body, err := f.compressor.compress(parts)
-	v1 := &tg.DataPageHeader{Encoding: values.encoding, DefinitionLevelEncoding: tg.Encoding_RLE, RepetitionLevelEncoding: tg.Encoding_RLE}
-	header := &tg.PageHeader{Type: tg.PageType_DATA_PAGE, UncompressedPageSize: int32(sizeOf(parts)), DataPageHeader: v1}
-	return draft{header, body.bytes, values.encoding, body.cost}, err
+	if len(w.body) < 64<<10 {
+		finish()
+		return
+	}
+	f.compressors <- struct{}{}
+	f.compressing.Go(func() {
+		finish()
+		<-f.compressors
+	})
 }
 
-func (f *File) pageV2(rep, def []byte, values encoded) (draft, error) {
-	stored, err := f.compressor.compress(values.parts)
-	size := sizeOf(values.parts)
-	v2 := &tg.DataPageHeaderV2{
-		Encoding: values.encoding, RepetitionLevelsByteLength: int32(len(rep)), DefinitionLevelsByteLength: int32(len(def)),
-		IsCompressed: stored.cost < float64(size),
+// appendLevels writes levels. A few runs are written as such, however short: the page of a single
+// row then proves its shape at a glance.
+func appendLevels(out, levels []byte, most int) []byte {
+	const few = 3
+	if most == 0 {
+		return out
 	}
-	if !v2.IsCompressed {
-		stored = frame{slices.Concat(values.parts...), float64(size)}
+	at, rest := len(out), levels
+	for runs := 0; runs < few && len(rest) > 0; runs++ {
+		n := repeats(rest)
+		out, rest = appendRun(out, n, uint32(rest[0]), 8), rest[n:]
 	}
-	header := &tg.PageHeader{Type: tg.PageType_DATA_PAGE_V2, UncompressedPageSize: int32(len(rep) + len(def) + size), DataPageHeaderV2: v2}
-	return draft{header, slices.Concat(rep, def, stored.bytes), values.encoding, stored.cost}, err
-}
-
-// keep adds a page to its chunk.
-func (f *File) keep(l *leaf, d draft) error {
-	d.header.CompressedPageSize, d.header.Crc = int32(len(d.body)), new(int32(crc32.ChecksumIEEE(d.body)))
-	header, err := f.marshal(d.header)
-	page := slices.Concat(header, d.body)
-	l.pages = append(l.pages, page)
-	l.locations = append(l.locations, &tg.PageLocation{Offset: l.size, CompressedPageSize: int32(len(page)), FirstRowIndex: f.groupRows})
-	l.size += int64(len(page))
-	l.uncompressed += int64(len(header)) + int64(d.header.UncompressedPageSize)
-	if !slices.Contains(l.used, d.encoding) {
-		l.used = append(l.used, d.encoding)
+	if len(rest) == 0 {
+		return out
 	}
-	f.groupBytes += int64(len(page))
-	return err
+	return appendRuns(out[:at], levels, bits.Len(uint(most)))
 }

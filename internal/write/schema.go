@@ -1,30 +1,29 @@
 package write
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/schema"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 
 const maxLevel = 250 // a level is a byte
 
-// node is an Arrow field's place in the Parquet schema.
-type node struct {
-	nullable bool
-	rep      byte    // a list or map: the repetition level of its second and later elements
-	children []*node // a list has its element, and a map the struct of its key and value
-	leaf     *leaf
-}
-
-// place is the path and the levels of a group.
+// place is where a group lies: its column, its path, its levels, and the Arrow fields that lead to it.
 type place struct {
+	column   int
 	path     []string
 	def, rep int
+	steps    []step
+}
+
+// through returns the place past one more Arrow field.
+func (at place) through(s step) place {
+	at.steps = append(slices.Clip(at.steps), s)
+	return at
 }
 
 // addElement appends an element to the schema, and returns the place inside it.
@@ -42,112 +41,66 @@ func (f *File) addElement(at place, name string, repetition tg.FieldRepetitionTy
 }
 
 // addField appends a field and all that is under it. Lists and maps take the standard three levels.
-func (f *File) addField(at place, field arrow.Field) (*node, error) {
+func (f *File) addField(at place, field arrow.Field) error {
 	if at.def >= maxLevel {
-		return nil, errs.Limit("types nest more than %d deep", maxLevel)
+		return errs.Limit("types nest more than %d deep", maxLevel)
 	}
-	t, extension := storageOf(field)
-	n := &node{nullable: field.Nullable || t.ID() == arrow.NULL}
+	t, coded, extension := storageOf(field)
+	own := step{nullable: field.Nullable || t.ID() == arrow.NULL}
 	repetition := tg.FieldRepetitionType_REQUIRED
-	if n.nullable {
+	if own.nullable {
 		repetition = tg.FieldRepetitionType_OPTIONAL
 	}
 	e, at := f.addElement(at, field.Name, repetition)
-	if text, ok := field.Metadata.GetValue("PARQUET:field_id"); ok {
-		if id, err := strconv.ParseInt(text, 10, 32); err == nil && id >= 0 {
-			e.FieldID = new(int32(id))
-		}
+	if id, ok := schema.FieldID(field); ok {
+		e.FieldID = &id
 	}
 
-	var err error
 	switch t := t.(type) {
 	case *arrow.StructType:
-		if extension.name == "arrow.parquet.variant" {
-			e.LogicalType = &tg.LogicalType{VARIANT: &tg.VariantType{}}
+		if extension.name == schema.VariantExtension {
+			e.LogicalType = &tg.LogicalType{VARIANT: &tg.VariantType{SpecificationVersion: new(int8(1))}}
 		}
-		n.children, err = f.addFields(e, at, t.Fields()...)
+		return f.addFields(e, at, own, t.Fields()...)
 	case *arrow.MapType:
 		annotate(e, tg.ConvertedType_MAP, tg.LogicalType{MAP: &tg.MapType{}})
 		e.NumChildren = new(int32(1))
 		e, at = f.addElement(at, "key_value", tg.FieldRepetitionType_REPEATED)
-		entries := &node{}
-		entries.children, err = f.addFields(e, at, renamed(t.KeyField(), "key"), renamed(t.ItemField(), "value"))
-		n.rep, n.children = byte(at.rep), []*node{entries}
+		own.rep = byte(at.rep)
+		return f.addFields(e, at.through(own), step{}, renamed(t.KeyField(), "key"), renamed(t.ItemField(), "value"))
 	case arrow.ListLikeType:
 		annotate(e, tg.ConvertedType_LIST, tg.LogicalType{LIST: &tg.ListType{}})
 		e.NumChildren = new(int32(1))
 		e, at = f.addElement(at, "list", tg.FieldRepetitionType_REPEATED)
-		n.rep = byte(at.rep)
-		n.children, err = f.addFields(e, at, renamed(t.ElemField(), "element"))
-	default:
-		n.leaf = &leaf{place: at, element: e}
-		f.leaves = append(f.leaves, n.leaf)
-		err = describe(e, t)
-		extension.describe(e)
+		own.rep = byte(at.rep)
+		return f.addFields(e, at, own, renamed(t.ElemField(), "element"))
 	}
-	return n, err
+	f.leaves = append(f.leaves, &leaf{place: at.through(own), element: e, coded: coded})
+	if err := describe(e, t); err != nil {
+		return err
+	}
+	extension.describe(e)
+	return nil
 }
 
-func (f *File) addFields(parent *tg.SchemaElement, at place, fields ...arrow.Field) (nodes []*node, err error) {
+// addFields appends the children of a group, which is the step own.
+func (f *File) addFields(group *tg.SchemaElement, at place, own step, fields ...arrow.Field) error {
 	if len(fields) == 0 {
-		return nil, errs.Unsupported("Parquet cannot hold a struct without fields")
+		return errs.Unsupported("Parquet cannot hold a struct without fields")
 	}
-	parent.NumChildren = new(int32(len(fields)))
-	nodes = make([]*node, len(fields))
+	group.NumChildren = new(int32(len(fields)))
 	for i, field := range fields {
-		if nodes[i], err = f.addField(at, field); err != nil {
-			if at.path == nil {
-				err = errs.InColumn(err, field.Name)
-			}
-			return nil, err
+		own.child = i
+		if err := f.addField(at.through(own), field); err != nil {
+			return err
 		}
 	}
-	return nodes, nil
+	return nil
 }
 
 func renamed(field arrow.Field, name string) arrow.Field {
 	field.Name = name
 	return field
-}
-
-// extension is a field's extension type, whether registered or only named in its metadata.
-type extension struct{ name, metadata string }
-
-// storageOf looks through extension types and dictionaries.
-func storageOf(field arrow.Field) (t arrow.DataType, x extension) {
-	t = field.Type
-	x.name, _ = field.Metadata.GetValue("ARROW:extension:name")
-	x.metadata, _ = field.Metadata.GetValue("ARROW:extension:metadata")
-	if registered, ok := t.(arrow.ExtensionType); ok {
-		t, x = registered.StorageType(), extension{registered.ExtensionName(), registered.Serialize()}
-	}
-	if dictionary, ok := t.(*arrow.DictionaryType); ok && !arrow.IsNested(dictionary.ValueType.ID()) {
-		t = dictionary.ValueType
-	}
-	return t, x
-}
-
-// describe annotates a leaf whose extension type Parquet knows.
-func (x extension) describe(e *tg.SchemaElement) {
-	switch {
-	case x.name == "arrow.uuid" && e.GetTypeLength() == 16:
-		e.LogicalType = &tg.LogicalType{UUID: &tg.UUIDType{}}
-	case e.GetType() != tg.Type_BYTE_ARRAY:
-	case x.name == "arrow.json":
-		annotate(e, tg.ConvertedType_JSON, tg.LogicalType{JSON: &tg.JsonType{}})
-	case x.name == "geoarrow.wkb":
-		// Only the default reference system has a spelling that both formats share.
-		var geo struct{ CRS, Edges string }
-		if json.Unmarshal([]byte(x.metadata), &geo) != nil || geo.CRS != "OGC:CRS84" {
-			return
-		}
-		switch geo.Edges {
-		case "", "planar":
-			e.LogicalType = &tg.LogicalType{GEOMETRY: &tg.GeometryType{}}
-		case "spherical":
-			e.LogicalType = &tg.LogicalType{GEOGRAPHY: &tg.GeographyType{}}
-		}
-	}
 }
 
 func annotate(e *tg.SchemaElement, converted tg.ConvertedType, logical tg.LogicalType) {
@@ -185,6 +138,12 @@ func describe(e *tg.SchemaElement, t arrow.DataType) error {
 		e.LogicalType = &tg.LogicalType{TIME: &tg.TimeType{Unit: unitOf(t.Unit)}}
 	case *arrow.TimestampType:
 		e.LogicalType = &tg.LogicalType{TIMESTAMP: &tg.TimestampType{IsAdjustedToUTC: t.TimeZone != "", Unit: unitOf(t.Unit)}}
+		if t.TimeZone != "" && t.Unit != arrow.Nanosecond { // the older annotations mean UTC
+			e.ConvertedType = new(tg.ConvertedType_TIMESTAMP_MILLIS)
+			if t.Unit == arrow.Microsecond {
+				e.ConvertedType = new(tg.ConvertedType_TIMESTAMP_MICROS)
+			}
+		}
 	case arrow.DecimalType:
 		if t.GetScale() < 0 || t.GetScale() > t.GetPrecision() {
 			return errs.Unsupported("Parquet cannot hold the scale of %s", t)
@@ -202,6 +161,9 @@ func describe(e *tg.SchemaElement, t arrow.DataType) error {
 			physical, e.TypeLength = tg.Type_FIXED_LEN_BYTE_ARRAY, new(int32(32))
 		}
 	case *arrow.FixedSizeBinaryType:
+		if t.ByteWidth <= 0 {
+			return errs.Unsupported("Parquet cannot hold the type %s", t)
+		}
 		physical, e.TypeLength = tg.Type_FIXED_LEN_BYTE_ARRAY, new(int32(t.ByteWidth))
 	case arrow.BinaryDataType:
 		physical = tg.Type_BYTE_ARRAY

@@ -1,190 +1,241 @@
 package write
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
-	tg "github.com/chevron/chevron/thriftgen"
+	"github.com/chevron/chevron/internal/arrays/strarray"
+	"github.com/chevron/chevron/internal/base/pool"
 )
 
-// width returns the bytes in a stored value, or 0 for booleans and byte arrays.
-func (l *leaf) width() int {
-	switch l.element.GetType() {
-	case tg.Type_INT32, tg.Type_FLOAT:
-		return 4
-	case tg.Type_INT64, tg.Type_DOUBLE:
-		return 8
-	default:
-		return int(l.element.GetTypeLength())
-	}
+// values is a leaf's array in the batch at hand. For a dictionary array, it is the dictionary's, and
+// indices lead there.
+type values struct {
+	data  arrow.ArrayData
+	typ   arrow.DataType
+	width int // of a stored value; 0 for byte arrays
+	texts strarray.Values
+
+	indices    []byte
+	indexWidth int  // 0 unless it is a dictionary array
+	keepsCodes bool // its pages hold codes, whatever the size of the values
 }
 
-// plain returns the values of a at the given indices, in the PLAIN encoding.
-func (l *leaf) plain(a arrow.Array, at []int32) ([]byte, error) {
-	if len(at) == 0 {
-		return nil, nil
-	}
-	var out []byte
-	switch a := a.(type) {
-	case *array.Boolean:
-		out = make([]byte, (len(at)+7)/8)
-		for i, index := range at {
-			bitutil.SetBitTo(out, i, a.Value(int(index)))
+// bind points the leaf at its column of a batch.
+func (l *leaf) bind(d arrow.ArrayData) {
+	l.length = d.Len()
+	for i := range l.steps {
+		if l.steps[i].shape = shapeOf(d); i < len(l.steps)-1 {
+			d = d.Children()[l.steps[i].child]
 		}
-	case interface{ Value(int) string }:
-		out = withLengths(at, a.Value)
-	case interface{ ValueString(int) string }:
-		out = withLengths(at, a.ValueString)
-	default:
-		return l.fixed(a.Data(), at)
 	}
-	return out, nil
+	l.values = values{data: d, width: l.width(), keepsCodes: l.categorical}
+	if t, ok := layoutOf(d.DataType()).(*arrow.DictionaryType); ok {
+		l.values.data, l.values.indices = d.Dictionary(), bufferOf(d, 1)
+		l.values.indexWidth = t.IndexType.(arrow.FixedWidthDataType).Bytes()
+		l.values.addNullEntries(&l.steps[len(l.steps)-1].shape, d.Len())
+	}
+	l.values.typ = layoutOf(l.values.data.DataType())
+	if l.values.width == 0 && l.values.data.Len() > 0 {
+		l.values.texts = strarray.Of(withLayout(l.values.data))
+	}
 }
 
-func withLengths(at []int32, value func(int) string) (out []byte) {
-	for _, index := range at {
-		v := value(int(index))
-		out = append(binary.LittleEndian.AppendUint32(out, uint32(len(v))), v...)
+func (l *leaf) unbind() {
+	for i := range l.steps {
+		l.steps[i].shape = shape{}
+	}
+	l.values = values{}
+}
+
+// layoutData is an array that gives its storage type for its type.
+type layoutData struct{ arrow.ArrayData }
+
+func (d layoutData) DataType() arrow.DataType { return layoutOf(d.ArrayData.DataType()) }
+
+func withLayout(d arrow.ArrayData) arrow.ArrayData { return layoutData{d} }
+
+// index returns the entry that a position of a dictionary array names.
+func (v *values) index(at int) int {
+	switch v.indexWidth {
+	case 1:
+		return int(v.indices[at])
+	case 2:
+		return int(binary.LittleEndian.Uint16(v.indices[2*at:]))
+	case 4:
+		return int(binary.LittleEndian.Uint32(v.indices[4*at:]))
+	}
+	return int(binary.LittleEndian.Uint64(v.indices[8*at:]))
+}
+
+// addNullEntries makes a null of each of a dictionary array's n positions that names a null entry.
+func (v *values) addNullEntries(coded *shape, n int) {
+	entries := shapeOf(v.data)
+	if coded.allNull = entries.allNull; entries.valid == nil {
+		return
+	}
+	valid := make([]byte, (coded.offset+n+7)/8)
+	for at := coded.offset; at < coded.offset+n; at++ {
+		if coded.valid == nil || bitutil.BitIsSet(coded.valid, at) {
+			bitutil.SetBitTo(valid, at, bitutil.BitIsSet(entries.valid, entries.offset+v.index(at)))
+		}
+	}
+	coded.valid = valid
+}
+
+// weigh returns about how many bytes some positions take in the PLAIN encoding.
+func (v *values) weigh(a *shape, from, to int) int64 {
+	n := int64(to - from)
+	switch {
+	case v.width > 0:
+		return n * int64(v.width)
+	case v.keepsCodes:
+		return 4 * n
+	case v.indexWidth > 0: // each length is looked up, below
+	case v.typ.ID() == arrow.STRING, v.typ.ID() == arrow.BINARY:
+		offsets := pool.As[int32](bufferOf(v.data, 1))
+		return 4*n + int64(offsets[to]-offsets[from])
+	case v.typ.ID() == arrow.LARGE_STRING, v.typ.ID() == arrow.LARGE_BINARY:
+		offsets := pool.As[int64](bufferOf(v.data, 1))
+		return 4*n + offsets[to] - offsets[from]
+	}
+	bytes, views := 4*n, pool.As[[4]int32](bufferOf(v.data, 1))
+	for from < to {
+		valid, end := a.run(from, to)
+		for at := from; valid && at < end; at++ {
+			if v.indexWidth > 0 {
+				bytes += int64(len(v.texts.At(v.data.Offset() + v.index(at))))
+			} else {
+				bytes += int64(views[at][0])
+			}
+		}
+		from = end
+	}
+	return bytes
+}
+
+// appendPlain appends the values of a span in the PLAIN encoding, but with a byte for each boolean.
+func (v *values) appendPlain(out []byte, s span) (_ []byte, err error) {
+	if v.indexWidth == 0 {
+		return v.appendStored(out, s.from, s.to)
+	}
+	for at := s.from; at < s.to && err == nil; at++ {
+		entry := v.data.Offset() + v.index(at)
+		out, err = v.appendStored(out, entry, entry+1)
+	}
+	return out, err
+}
+
+func (v *values) appendStored(out []byte, from, to int) ([]byte, error) {
+	if v.width == 0 {
+		for at := from; at < to; at++ {
+			text := v.texts.At(at)
+			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
+		}
+		return out, nil
+	}
+	src := bufferOf(v.data, 1)
+	switch t := v.typ.(type) {
+	case *arrow.BooleanType:
+		for at := from; at < to; at++ {
+			out = append(out, src[at/8]>>(at%8)&1)
+		}
+		return out, nil
+	case *arrow.Int8Type:
+		return appendWidened(out, pool.As[int8](src)[from:to]), nil
+	case *arrow.Int16Type:
+		return appendWidened(out, pool.As[int16](src)[from:to]), nil
+	case *arrow.Uint8Type:
+		return appendWidened(out, src[from:to]), nil
+	case *arrow.Uint16Type:
+		return appendWidened(out, pool.As[uint16](src)[from:to]), nil
+	case *arrow.Date64Type:
+		return appendRescaled[int32](out, pool.As[int64](src)[from:to], t, 1, 86_400_000)
+	case *arrow.Time32Type:
+		if t.Unit == arrow.Second {
+			return appendRescaled[int32](out, pool.As[int32](src)[from:to], t, 1000, 1)
+		}
+	case *arrow.TimestampType:
+		if t.Unit == arrow.Second {
+			return appendRescaled[int64](out, pool.As[int64](src)[from:to], t, 1000, 1)
+		}
+	case arrow.DecimalType:
+		return appendDecimals(out, src[from*t.BitWidth()/8:to*t.BitWidth()/8], t, v.width)
+	}
+	return append(out, src[from*v.width:to*v.width]...), nil
+}
+
+// extend makes room for n more numbers in a buffer of such numbers.
+func extend[T int32 | int64](out []byte, n int) (longer []byte, added []T) {
+	size := n * binary.Size(T(0))
+	longer = slices.Grow(out, size)[:len(out)+size]
+	return longer, pool.As[T](longer[len(out):])
+}
+
+func appendWidened[T int8 | int16 | uint8 | uint16](out []byte, src []T) []byte {
+	out, added := extend[int32](out, len(src))
+	for i, v := range src {
+		added[i] = int32(v)
 	}
 	return out
 }
 
-// fixed stores values of a fixed width, which may not be Arrow's width, unit or byte order.
-func (l *leaf) fixed(d arrow.ArrayData, at []int32) ([]byte, error) {
-	t := d.DataType().(arrow.FixedWidthDataType)
-	from, to := t.Bytes(), l.width()
-	src := d.Buffers()[1].Bytes()[d.Offset()*from:]
-	out := make([]byte, 0, len(at)*to+8)
-	multiplier, divisor := scaleOf(t)
-	isDecimal := arrow.IsDecimal(t.ID())
-	for _, index := range at {
-		v := src[int(index)*from:][:from]
-		switch {
-		case isDecimal && to > 8:
-			out = append(out, v[:to]...)
-			slices.Reverse(out[len(out)-to:])
-		case isDecimal || from == to && multiplier == 1:
-			out = append(out, v[:to]...)
-		default:
-			n := integerOf(v, !arrow.IsUnsignedInteger(t.ID()))
-			if limit := int64(math.MaxInt64) >> (64 - 8*to); n/divisor > limit/multiplier || n/divisor < -limit/multiplier {
-				return nil, fmt.Errorf("the %s value %d is out of Parquet's range", t, n)
-			}
-			out = binary.LittleEndian.AppendUint64(out, uint64(n/divisor*multiplier))[:len(out)+to]
+// appendRescaled converts a unit that Parquet lacks. It rounds down, so an instant keeps its day.
+func appendRescaled[To, From int32 | int64](out []byte, src []From, t arrow.DataType, multiplier, divisor int64) ([]byte, error) {
+	out, added := extend[To](out, len(src))
+	for i, v := range src {
+		n := int64(v) / divisor
+		if int64(v)%divisor < 0 {
+			n--
+		}
+		added[i] = To(n * multiplier)
+		if n > math.MaxInt64/multiplier || n < math.MinInt64/multiplier || int64(added[i]) != n*multiplier {
+			return nil, fmt.Errorf("the %s value %d is out of Parquet's range", t, v)
 		}
 	}
 	return out, nil
 }
 
-// scaleOf returns how a type's unit becomes the stored one.
-func scaleOf(t arrow.DataType) (multiplier, divisor int64) {
-	if t.ID() == arrow.DATE64 {
-		return 1, 86_400_000
+// appendDecimals cuts decimals to width bytes. Those of more than eight are stored big-endian.
+func appendDecimals(out, src []byte, t arrow.DecimalType, width int) ([]byte, error) {
+	size, at := t.BitWidth()/8, len(out)
+	if size == width && width <= 8 {
+		return append(out, src...), nil
 	}
-	if temporal, ok := t.(arrow.TemporalWithUnit); ok && t.ID() != arrow.DURATION && temporal.TimeUnit() == arrow.Second {
-		return 1000, 1
-	}
-	return 1, 1
-}
-
-// integerOf reads up to eight little-endian bytes.
-func integerOf(v []byte, signed bool) int64 {
-	var word [8]byte
-	spare := 64 - 8*copy(word[:], v)
-	n := int64(binary.LittleEndian.Uint64(word[:]))
-	if signed {
-		return n << spare >> spare
-	}
-	return n
-}
-
-// longestBound is the length past which a byte array makes its chunk go without bounds.
-const longestBound = 256
-
-// bounds follows the least and the greatest value of a chunk.
-type bounds struct {
-	min, max []byte
-	void     bool // a value has no place in the order, or is too long to repeat in the footer
-}
-
-// add takes in a page of PLAIN values.
-func (b *bounds) add(l *leaf, plain []byte) {
-	compare := l.order()
-	b.void = b.void || compare == nil
-	for width := l.width(); len(plain) > 0 && !b.void; {
-		size := width
-		if width == 0 {
-			size, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
+	out = slices.Grow(out, len(src)/size*width)[:at+len(src)/size*width]
+	var lost int64 // bits that are cut off, and differ from the sign
+	for words := pool.As[int64](src); len(words) > 0; words, at = words[size/8:], at+width {
+		kept := max(width/8, 1)
+		switch width {
+		case 4:
+			binary.LittleEndian.PutUint32(out[at:], uint32(words[0]))
+			lost |= words[0] ^ int64(int32(words[0]))
+		case 8:
+			binary.LittleEndian.PutUint64(out[at:], uint64(words[0]))
+		default:
+			for i, word := range words[:kept] {
+				binary.BigEndian.PutUint64(out[at+width-8-8*i:], uint64(word))
+			}
 		}
-		v := plain[:size]
-		plain = plain[size:]
-		b.void = size > longestBound || compare(v, v) != 0
-		if b.min == nil || compare(v, b.min) < 0 {
-			b.min = bytes.Clone(v)
-		}
-		if b.max == nil || compare(v, b.max) > 0 {
-			b.max = bytes.Clone(v)
+		for _, word := range words[kept : size/8] {
+			lost |= word ^ words[kept-1]>>63
 		}
 	}
+	if lost != 0 {
+		return nil, fmt.Errorf("a value has more digits than %s allows", t)
+	}
+	return out, nil
 }
 
-// store sets the statistics' bounds. A zero stands for both zeros, as the format asks.
-func (b *bounds) store(l *leaf, statistics *tg.Statistics) {
-	if b.void || b.min == nil {
-		return
+// nextText splits off the first of some PLAIN values, which have the given width or 0 for their own.
+func nextText(plain []byte, width int) (value, rest []byte) {
+	if width == 0 {
+		width, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
 	}
-	if t := l.element.GetType(); t == tg.Type_FLOAT || t == tg.Type_DOUBLE {
-		last, zero := len(b.min)-1, make([]byte, len(b.min))
-		if l.order()(b.min, zero) == 0 {
-			b.min[last] = 0x80
-		}
-		if l.order()(b.max, zero) == 0 {
-			b.max[last] = 0
-		}
-	}
-	statistics.MinValue, statistics.MaxValue = b.min, b.max
-}
-
-// order returns the type's comparison of stored values, or nil if we write no bounds for the type.
-func (l *leaf) order() func(a, b []byte) int {
-	logical := cmp.Or(l.element.LogicalType, &tg.LogicalType{})
-	unsigned := logical.INTEGER != nil && !logical.INTEGER.IsSigned
-	switch t := l.element.GetType(); {
-	case t == tg.Type_INT32 && unsigned:
-		return compareAs[uint32]
-	case t == tg.Type_INT32:
-		return compareAs[int32]
-	case t == tg.Type_INT64 && unsigned:
-		return compareAs[uint64]
-	case t == tg.Type_INT64:
-		return compareAs[int64]
-	case t == tg.Type_FLOAT:
-		return compareAs[float32]
-	case t == tg.Type_DOUBLE:
-		return compareAs[float64]
-	case t == tg.Type_BOOLEAN || logical.DECIMAL != nil || logical.FLOAT16 != nil || logical.GEOMETRY != nil || logical.GEOGRAPHY != nil:
-		return nil
-	default:
-		return bytes.Compare
-	}
-}
-
-// compareAs finds a NaN unequal to itself.
-func compareAs[T cmp.Ordered](a, b []byte) int {
-	switch x, y := *(*T)(unsafe.Pointer(&a[0])), *(*T)(unsafe.Pointer(&b[0])); {
-	case x == y:
-		return 0
-	case x < y:
-		return -1
-	}
-	return 1
+	return plain[:width], plain[width:]
 }

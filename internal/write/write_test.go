@@ -3,41 +3,64 @@ package write
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile/oracle"
 	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/filter"
+	tg "github.com/chevron/chevron/thriftgen"
 )
 
-func written(t *testing.T, batch arrow.RecordBatch) *reader.File {
+func tryWrite(o Options, batches ...arrow.RecordBatch) ([]byte, error) {
 	var out bytes.Buffer
-	f, err := NewFile(&out, batch.Schema().Fields(), 1, func(int) bool { return true })
+	rows, err := array.NewRecordReader(batches[0].Schema(), batches)
+	if err == nil {
+		err = Records(&out, rows, o)
+	}
+	return out.Bytes(), err
+}
+
+func written(t *testing.T, o Options, batches ...arrow.RecordBatch) *reader.File {
+	data, err := tryWrite(o, batches...)
 	require.NoError(t, err)
-	require.NoError(t, f.Append(batch.Columns()))
-	metadata, err := Metadata(batch.Schema())
-	require.NoError(t, err)
-	require.NoError(t, f.Close(metadata))
-	file, err := reader.NewFile(t.Context(), bytes.NewReader(out.Bytes()), int64(out.Len()))
+	file, err := reader.NewFile(t.Context(), bytes.NewReader(data), int64(len(data)))
 	require.NoError(t, err)
 	return file
 }
 
-func rowsOf(t *testing.T, f *reader.File) []any {
-	scan, err := f.Scan(t.Context())
+func scanOf(t *testing.T, f *reader.File, options ...reader.ScanOption) ([]any, reader.Stats) {
+	scan, err := f.Scan(t.Context(), options...)
 	require.NoError(t, err)
 	defer scan.Release()
 	rows, err := testfile.ReadAll(scan)
 	require.NoError(t, err)
+	return rows, scan.Stats()
+}
+
+func rowsOf(t *testing.T, f *reader.File, options ...reader.ScanOption) []any {
+	rows, _ := scanOf(t, f, options...)
 	return rows
+}
+
+func where(t *testing.T, text string) reader.ScanOption {
+	e, err := filter.Parse(text)
+	require.NoError(t, err)
+	return reader.Where(e)
 }
 
 func oneColumn(t arrow.DataType, values ...any) arrow.RecordBatch {
@@ -45,27 +68,68 @@ func oneColumn(t arrow.DataType, values ...any) arrow.RecordBatch {
 	return testfile.Batch(s, testfile.Series(len(values), func(i int) any { return []any{values[i]} }))
 }
 
-func TestRandomBatchesComeBack(t *testing.T) {
-	for seed := range 60 {
+func batchOf(a arrow.Array) arrow.RecordBatch {
+	return array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "c", Type: a.DataType(), Nullable: true}}, nil), []arrow.Array{a}, int64(a.Len()))
+}
+
+func fromJSON(t *testing.T, typ arrow.DataType, text string) arrow.Array {
+	a, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(text))
+	require.NoError(t, err)
+	return a
+}
+
+func TestRandomBatchesComeBackAndFilterRightly(t *testing.T) {
+	for seed := range 120 {
 		r := testfile.Seeded(seed)
-		s := testfile.RandomSchema(r, 2, true)
+		s := testfile.RandomSchema(r, seed%3, true)
 		rows := testfile.RandomFile(r, s, 300).Rows()
-		require.NoError(t, testfile.Diff(rows[3:], rowsOf(t, written(t, testfile.Batch(s, rows).NewSlice(3, 300)))), "seed %d", seed)
+		o := Options{
+			Codec: testfile.Pick(r, tg.CompressionCodec_UNCOMPRESSED, tg.CompressionCodec_ZSTD, tg.CompressionCodec_SNAPPY,
+				tg.CompressionCodec_LZ4_RAW, tg.CompressionCodec_GZIP),
+			GroupRows: testfile.Pick[int64](r, 0, 7, 100), GroupBytes: testfile.Pick[int64](r, 0, 0, 5000), Batched: testfile.OneIn(r, 2),
+		}
+		for _, field := range s.Fields() {
+			if !arrow.IsNested(field.Type.ID()) && field.Type.ID() != arrow.BOOL {
+				o.Bloom = append(o.Bloom, field.Name)
+			}
+		}
+		batch := testfile.Batch(s, rows)
+		f := written(t, o, batch.NewSlice(3, 4), batch.NewSlice(4, 4), batch.NewSlice(4, 75), batch.NewSlice(75, 90), batch.NewSlice(90, 300))
+		require.NoError(t, testfile.Diff(rows[3:], rowsOf(t, f)), "seed %d", seed)
+		for range 4 {
+			condition := oracle.RandomFilter(r, s, rows[3:])
+			got := append([]any{}, rowsOf(t, f, where(t, condition.Text))...)
+			require.NoError(t, testfile.Diff(append([]any{}, condition.Apply(rows[3:])...), got), "seed %d: %s", seed, condition.Text)
+		}
 	}
 }
 
 func TestEachEncodingIsChosenWhereItWins(t *testing.T) {
 	r := testfile.Seeded(1)
-	for encoding, batch := range map[string]arrow.RecordBatch{
-		"DELTA_BINARY_PACKED":     oneColumn(arrow.PrimitiveTypes.Int32, testfile.Series(5000, func(i int) any { return int32(math.MaxInt32 - 999 + 3*i) })...),
-		"BYTE_STREAM_SPLIT":       oneColumn(arrow.PrimitiveTypes.Float32, testfile.Series(5000, func(int) any { return r.Float32() })...),
-		"DELTA_LENGTH_BYTE_ARRAY": oneColumn(arrow.BinaryTypes.Binary, testfile.Series(5000, func(int) any { return string(rune(r.IntN(999))) })...),
+	series := func(typ arrow.DataType, n int, value func(i int) any) arrow.RecordBatch {
+		return oneColumn(typ, testfile.Series(n, value)...)
+	}
+	floats := series(arrow.PrimitiveTypes.Float32, 5000, func(int) any { return r.Float32() })
+	for _, c := range []struct {
+		batch   arrow.RecordBatch
+		batched bool
+		want    string
+	}{
+		{series(arrow.PrimitiveTypes.Int32, 5000, func(i int) any { return int32(math.MaxInt32 - 999 + 3*i) }), false, "DELTA_BINARY_PACKED"},
+		{series(arrow.PrimitiveTypes.Int64, 5000, func(i int) any { return i / 3 }), false, "DELTA_BINARY_PACKED"},
+		{series(arrow.PrimitiveTypes.Int64, 5000, func(int) any { return r.IntN(9) << 40 }), false, "PLAIN RLE_DICTIONARY"},
+		{series(arrow.BinaryTypes.String, 5000, func(int) any { return strings.Repeat("\x00", r.IntN(20)) }), false, "PLAIN RLE_DICTIONARY"},
+		{floats, false, "PLAIN"},
+		{floats, true, "BYTE_STREAM_SPLIT"},
+		{series(arrow.BinaryTypes.Binary, 5000, func(int) any { return fmt.Sprint(r.Uint64() >> r.IntN(30)) }), true, "DELTA_LENGTH_BYTE_ARRAY"},
+		// The dictionary fills up.
+		{series(arrow.PrimitiveTypes.Int64, 300_000, func(i int) any { return i/2 ^ 1 }), false, "PLAIN RLE_DICTIONARY DELTA_BINARY_PACKED"},
 	} {
-		f := written(t, batch)
+		f := written(t, Options{Codec: tg.CompressionCodec_ZSTD, Batched: c.batched}, c.batch)
 		chunk, err := f.Metadata().Chunk(0, 0)
 		require.NoError(t, err)
-		assert.Contains(t, chunk.Encodings, encoding)
-		require.NoError(t, testfile.Diff(testfile.Rows(batch), rowsOf(t, f)))
+		assert.Equal(t, "RLE "+c.want, strings.Join(chunk.Encodings, " "))
+		require.NoError(t, testfile.Diff(testfile.Rows(c.batch), rowsOf(t, f)))
 	}
 }
 
@@ -80,25 +144,129 @@ func TestUnitsThatParquetLacks(t *testing.T) {
 		s := arrow.NewSchema([]arrow.Field{{Name: "c", Type: typ}}, nil)
 		a, _, err := array.FromJSON(memory.DefaultAllocator, typ, bytes.NewReader([]byte(c.json)))
 		require.NoError(t, err)
-		assert.NoError(t, testfile.Diff([]any{[]any{c.want}}, rowsOf(t, written(t, array.NewRecordBatch(s, []arrow.Array{a}, 1)))), typ)
+		assert.NoError(t, testfile.Diff([]any{[]any{c.want}}, rowsOf(t, written(t, Options{}, array.NewRecordBatch(s, []arrow.Array{a}, 1)))), typ)
 	}
 }
 
-func TestBounds(t *testing.T) {
-	for want, batch := range map[string]arrow.RecordBatch{
-		"-3 7":         oneColumn(arrow.PrimitiveTypes.Int8, 7, nil, -3),
-		"1 4294967295": oneColumn(arrow.PrimitiveTypes.Uint32, uint32(math.MaxUint32), uint32(1)),
-		"-0 2":         oneColumn(arrow.PrimitiveTypes.Float64, 0.0, 2.0),
-		"":             oneColumn(arrow.PrimitiveTypes.Float64, 1.0, math.NaN()),
+func TestWhatParquetCannotHoldIsRefused(t *testing.T) {
+	wide := array.NewDecimal128Builder(memory.DefaultAllocator, &arrow.Decimal128Type{Precision: 5})
+	wide.Append(decimal128.FromI64(1 << 40))
+	required := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.PrimitiveTypes.Int8}}, nil)
+	for message, batch := range map[string]arrow.RecordBatch{
+		"more digits than":       batchOf(wide.NewArray()),
+		"out of Parquet's range": oneColumn(arrow.FixedWidthTypes.Timestamp_s, int64(math.MaxInt64/10)),
+		"is not nullable":        array.NewRecordBatch(required, []arrow.Array{fromJSON(t, arrow.PrimitiveTypes.Int8, "[1,null]")}, 2),
+		"cannot hold the type":   batchOf(fromJSON(t, arrow.FixedWidthTypes.MonthInterval, "[]")),
 	} {
-		chunk, err := written(t, batch).Metadata().Chunk(0, 0)
+		data, err := tryWrite(Options{}, batch)
+		assert.ErrorContains(t, err, message)
+		assert.ErrorContains(t, err, `column "c"`)
+		assert.LessOrEqual(t, len(data), len(magic))
+	}
+	_, err := tryWrite(Options{Bloom: []string{"cc"}}, oneColumn(arrow.PrimitiveTypes.Int8, 1))
+	assert.ErrorContains(t, err, `did you mean "c"?`)
+}
+
+func TestBounds(t *testing.T) {
+	long := strings.Repeat("a", chunkBoundBytes-1)
+	for want, batch := range map[string]arrow.RecordBatch{
+		"-3 7":                      oneColumn(arrow.PrimitiveTypes.Int8, 7, nil, -3),
+		"1 4294967295":              oneColumn(arrow.PrimitiveTypes.Uint32, uint32(math.MaxUint32), uint32(1)),
+		"-0 2":                      oneColumn(arrow.PrimitiveTypes.Float64, 0.0, 2.0),
+		"":                          oneColumn(arrow.PrimitiveTypes.Float64, 1.0, math.NaN()),
+		"false true":                oneColumn(arrow.FixedWidthTypes.Boolean, true, false),
+		"-2 1":                      batchOf(fromJSON(t, &arrow.Decimal128Type{Precision: 30}, `["1","-2","0"]`)),
+		"-3 -1":                     batchOf(fromJSON(t, arrow.FixedWidthTypes.Float16, `[-1,-3,-2]`)),
+		long + " " + long[1:] + "b": oneColumn(arrow.BinaryTypes.String, long+"éé"),
+	} {
+		chunk, err := written(t, Options{}, batch).Metadata().Chunk(0, 0)
 		require.NoError(t, err)
 		got := ""
 		if s := chunk.Statistics; s.Min != nil {
-			got = s.Min.Text + " " + s.Max.Text
+			got = strings.ReplaceAll(s.Min.Text+" "+s.Max.Text, `"`, "")
 		}
 		assert.Equal(t, want, got)
 	}
+}
+
+func TestPagesAndRowGroupsAreBoundedInBytes(t *testing.T) {
+	r := testfile.Seeded(1)
+	batch := oneColumn(arrow.ListOf(arrow.BinaryTypes.Binary), testfile.Series(3000, func(i int) any {
+		if i%50 != 7 {
+			return []any{"x"}
+		}
+		return []any{fmt.Sprint(i), strings.Repeat("y", r.IntN(400_000)) + fmt.Sprint(i)}
+	})...)
+	data, err := tryWrite(Options{GroupBytes: 4 << 20}, batch)
+	require.NoError(t, err)
+	f, err := footer.Read(bytes.NewReader(data), int64(len(data)), footer.Options{})
+	require.NoError(t, err)
+	assert.Greater(t, len(f.RowGroups), 2)
+	for group := range f.RowGroups {
+		chunk, err := f.Chunk(group, 0)
+		require.NoError(t, err)
+		assert.Less(t, chunk.End-chunk.Start, int64(6<<20))
+		pages, err := chunk.ReadOffsetIndex(bytes.NewReader(data))
+		require.NoError(t, err)
+		require.NotEmpty(t, pages)
+		for _, page := range pages {
+			assert.Less(t, page.Size, int64(pageBytes+1000))
+		}
+	}
+	require.NoError(t, testfile.Diff(testfile.Rows(batch)[2222:], rowsOf(t, written(t, Options{}, batch), reader.Offset(2222))))
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	alone, err := tryWrite(Options{GroupBytes: 4 << 20}, batch)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(data, alone), "the file depends on the number of cores")
+}
+
+func TestTheIndexAndBloomFiltersPrune(t *testing.T) {
+	batch := oneColumn(arrow.PrimitiveTypes.Int64, testfile.Series(4*pageRows, func(i int) any { return 2 * i })...)
+	f := written(t, Options{Bloom: []string{"c"}}, batch)
+	rows, stats := scanOf(t, f, where(t, "c = 70000"))
+	assert.Len(t, rows, 1)
+	assert.EqualValues(t, 1, stats.Pages)
+	rows, stats = scanOf(t, f, where(t, "c = 70001"))
+	assert.Empty(t, rows)
+	assert.Zero(t, stats.Pages)
+}
+
+func TestCategoriesKeepTheirOrderAndTheirIndexType(t *testing.T) {
+	coded := func(ordered bool, categories, codes string) arrow.RecordBatch {
+		typ := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String, Ordered: ordered}
+		return batchOf(array.NewDictionaryArray(typ, fromJSON(t, typ.IndexType, codes), fromJSON(t, typ.ValueType, categories)))
+	}
+	dictionaries := func(batches ...arrow.RecordBatch) (all []string) {
+		scan, err := written(t, Options{}, batches...).Scan(t.Context())
+		require.NoError(t, err)
+		defer scan.Release()
+		for scan.Next() {
+			column := scan.RecordBatch().Column(0).(*array.Dictionary)
+			all = append(all, fmt.Sprint(column.Dictionary(), column.Indices()))
+		}
+		require.NoError(t, scan.Err())
+		return all
+	}
+	assert.Equal(t, []string{`["lo" "hi" "top"] [1 (null) 0 2]`, `["lo" "mid" "hi"] [2 1]`},
+		dictionaries(coded(true, `["lo","hi"]`, `[1,null]`), coded(true, `["lo",null,"top"]`, `[0,2]`), coded(true, `["lo","mid","hi"]`, `[2,1]`)))
+	assert.Equal(t, []string{`["b" "a"] [1 1 (null)]`}, dictionaries(coded(false, `["b","a"]`, `[1]`), coded(false, `["a","b",null]`, `[0,2]`)))
+
+	hundred := func(prefix string) string {
+		return "[" + strings.Trim(fmt.Sprint(testfile.Series(100, func(i int) any { return fmt.Sprintf(`"%s%d",`, prefix, i) })), "[],") + "]"
+	}
+	assert.Len(t, dictionaries(coded(false, hundred("a"), `[99]`), coded(false, hundred("b"), `[99]`)), 2)
+}
+
+func TestMetadataAboutTheSourceIsLeftBehind(t *testing.T) {
+	batch := oneColumn(arrow.FixedWidthTypes.Date32, int64(-719162)) // 0001-01-01, which Spark's old calendar shifts
+	metadata := arrow.MetadataFrom(map[string]string{"org.apache.spark.version": "2.4.0", "org.apache.spark.legacyDateTime": "", "owner": "me"})
+	f := written(t, Options{}, array.NewRecordBatch(arrow.NewSchema(batch.Schema().Fields(), &metadata), batch.Columns(), 1))
+	require.NoError(t, testfile.Diff(testfile.Rows(batch), rowsOf(t, f)))
+	scan, err := f.Scan(t.Context())
+	require.NoError(t, err)
+	defer scan.Release()
+	assert.Equal(t, []string{"owner"}, scan.Schema().Metadata().Keys())
 }
 
 func TestFramesWithoutMatches(t *testing.T) {
@@ -107,8 +275,7 @@ func TestFramesWithoutMatches(t *testing.T) {
 	for i := range skewed {
 		noise[i%len(noise)], skewed[i] = byte(r.Uint32()), byte(r.ExpFloat64())
 	}
-	c, err := newCompressor()
-	require.NoError(t, err)
+	c := new(workspace).small()
 	decoder, err := zstd.NewReader(nil)
 	require.NoError(t, err)
 	defer decoder.Close()
@@ -129,8 +296,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 
 func TestAFailedWriteIsReported(t *testing.T) {
 	batch := oneColumn(arrow.PrimitiveTypes.Int32, 1)
-	f, err := NewFile(fullDisk{}, batch.Schema().Fields(), 1, func(int) bool { return false })
+	rows, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
 	require.NoError(t, err)
-	assert.ErrorIs(t, f.Append(batch.Columns()), errFull)
-	assert.ErrorIs(t, f.Close(nil), errFull)
+	assert.ErrorIs(t, Records(fullDisk{}, rows, Options{}), errFull)
 }

@@ -14,6 +14,7 @@ import (
 
 // Write calls fill with an unbuffered writer, and puts what it wrote under name if it succeeds. After
 // an error, or once ctx ends, whatever had that name is untouched and no temporary file remains.
+// On Linux that holds even if the process is killed.
 //
 // A symbolic link is followed, and a replaced file keeps its permissions. A device, a pipe and the
 // process's own standard streams cannot be replaced, so they are written directly. It is an error for
@@ -55,6 +56,14 @@ func writeInPlace(ctx context.Context, name string, fill func(io.Writer) error) 
 		return named(err, name)
 	}
 	return errors.Join(fill(writer{ctx, f, name}), named(f.Close(), name))
+}
+
+// pendingFile is a file that has yet to take its target's place.
+type pendingFile interface {
+	io.Writer
+	Name() string // "" if it has none
+	Cleanup() error
+	CloseAtomicallyReplace() error
 }
 
 func replace(ctx context.Context, name, target string, fill func(io.Writer) error) error {

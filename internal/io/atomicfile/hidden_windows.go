@@ -6,22 +6,22 @@ import (
 	"path/filepath"
 )
 
-// pendingFile stands in for renameio's, which does not build on Windows.
-type pendingFile struct {
+// hiddenFile stands in for renameio's, which does not build on Windows.
+type hiddenFile struct {
 	*os.File
 	target string
 }
 
-func newPendingFile(target string) (*pendingFile, error) {
+func newHiddenFile(target string) (pendingFile, error) {
 	f, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target))
-	return &pendingFile{f, target}, err
+	return &hiddenFile{f, target}, err
 }
 
 // Cleanup removes the file unless it has replaced its target.
-func (f *pendingFile) Cleanup() error { return errors.Join(f.Close(), os.Remove(f.Name())) }
+func (f *hiddenFile) Cleanup() error { return errors.Join(f.Close(), os.Remove(f.Name())) }
 
 // CloseAtomicallyReplace gives the file its target's name.
-func (f *pendingFile) CloseAtomicallyReplace() error {
+func (f *hiddenFile) CloseAtomicallyReplace() error {
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return err
 	}

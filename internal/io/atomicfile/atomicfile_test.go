@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chevron/chevron/cmd/chevron/internal/atomicfile"
+	"github.com/chevron/chevron/internal/io/atomicfile"
 )
 
 func writeNew(w io.Writer) error {

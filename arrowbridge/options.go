@@ -1,0 +1,53 @@
+// Package arrowbridge carries Arrow data out of the process. It writes any array.RecordReader, such as
+// a scan, as Parquet or as Arrow IPC; its subpackages serve Flight, C and Python.
+package arrowbridge
+
+// Compression is a codec, for the pages of Parquet or the buffers of IPC.
+type Compression string
+
+// Parquet has all of these codecs, and Arrow IPC the first three. Only uncompressed IPC can be
+// memory-mapped without a copy.
+const (
+	Uncompressed Compression = "none"
+	LZ4          Compression = "lz4"
+	Zstd         Compression = "zstd"
+	Snappy       Compression = "snappy"
+	Gzip         Compression = "gzip"
+)
+
+// An Option changes how rows are written. One that does not apply to the format is an error.
+type Option func(*options)
+
+type options struct {
+	compression           Compression
+	batchBytes            int64
+	groupRows, groupBytes int64
+	bloom                 []string
+}
+
+func optionsOf(opts []Option) (o options) {
+	for _, set := range opts {
+		set(&o)
+	}
+	return o
+}
+
+// Compress chooses the codec. The default is Zstd for Parquet, and Uncompressed for IPC.
+func Compress(c Compression) Option { return func(o *options) { o.compression = c } }
+
+// BatchBytes cuts IPC batches to at most n bytes before compression. A row or a dictionary is never cut.
+// The default is 32 MiB, well below the 256 MiB that arrow-go's readers accept.
+func BatchBytes(n int64) Option { return func(o *options) { o.batchBytes = n } }
+
+// RowGroupRows ends a Parquet row group at n rows. The default is 1,048,576.
+func RowGroupRows(n int64) Option { return func(o *options) { o.groupRows = n } }
+
+// RowGroupBytes ends a Parquet row group once its pages take n bytes before compression. The writer
+// holds one row group in memory. The default is 256 MiB.
+func RowGroupBytes(n int64) Option { return func(o *options) { o.groupBytes = n } }
+
+// BloomFilters gives Parquet columns a Bloom filter, by which readers skip row groups that lack a value.
+// A name is a top-level column, which stands for all that is under it, or a dotted path.
+func BloomFilters(columns ...string) Option {
+	return func(o *options) { o.bloom = append(o.bloom, columns...) }
+}

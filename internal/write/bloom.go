@@ -1,0 +1,80 @@
+package write
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/format/schema"
+	tg "github.com/chevron/chevron/thriftgen"
+)
+
+// chooseBloomLeaves marks the leaves at or under each dotted path.
+func (f *File) chooseBloomLeaves(paths []string) error {
+	for _, path := range paths {
+		var others []string
+		found := false
+		for _, l := range f.leaves {
+			switch {
+			case l.stream || l.element.GetType() == tg.Type_BOOLEAN:
+			case l.name() == path || strings.HasPrefix(l.name(), path+"."):
+				l.wantsBloom, found = true, true
+			default:
+				others = append(others, l.name())
+			}
+		}
+		switch {
+		case !found && others != nil:
+			return fmt.Errorf("no column %q can have a Bloom filter; did you mean %q?", path, schema.Nearest(path, others))
+		case !found:
+			return fmt.Errorf("no column %q can have a Bloom filter", path)
+		}
+	}
+	return nil
+}
+
+func appendHashes(hashes []uint64, plain []byte, width int) []uint64 {
+	for len(plain) > 0 {
+		var value []byte
+		value, plain = nextText(plain, width)
+		hashes = append(hashes, xxhash.Sum64(value))
+	}
+	return hashes
+}
+
+var salts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
+
+// bloomOf returns a split-block filter that passes at most one in a hundred other values. Its size is
+// a power of two, as Arrow's readers demand.
+func bloomOf(hashes []uint64) []byte {
+	const valuesInBlock, mostBlocks = 24, 4 << 20 // 10.7 bits a value; 128 MiB
+	slices.Sort(hashes)
+	hashes = slices.Compact(hashes)
+	blocks := make([][8]uint32, min(1<<bits.Len(uint(len(hashes)/valuesInBlock)), mostBlocks))
+	for _, hash := range hashes {
+		block := &blocks[(hash>>32)*uint64(len(blocks))>>32]
+		for i, salt := range salts {
+			block[i] |= 1 << (uint32(hash) * salt >> 27)
+		}
+	}
+	return pool.BytesOf(blocks)
+}
+
+func (f *File) putBloom(filter []byte, meta *tg.ColumnMetaData) {
+	if filter == nil {
+		return
+	}
+	header := f.thrift.marshal(&tg.BloomFilterHeader{
+		NumBytes:    int32(len(filter)),
+		Algorithm:   &tg.BloomFilterAlgorithm{BLOCK: &tg.SplitBlockAlgorithm{}},
+		Hash:        &tg.BloomFilterHash{XXHASH: &tg.XxHash{}},
+		Compression: &tg.BloomFilterCompression{UNCOMPRESSED: &tg.Uncompressed{}},
+	})
+	meta.BloomFilterOffset, meta.BloomFilterLength = new(f.offset), new(int32(len(header)+len(filter)))
+	f.put(header)
+	f.put(filter)
+}

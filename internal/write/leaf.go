@@ -1,0 +1,178 @@
+package write
+
+import (
+	"math"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	tg "github.com/chevron/chevron/thriftgen"
+)
+
+// A page ends at a row, when it has pageRows or its values take about pageBytes in the PLAIN encoding.
+const (
+	pageRows  = 32 << 10
+	pageBytes = 1 << 20
+)
+
+// leaf is a leaf column: where it lies in the schema, its share of the batch at hand, the page that it
+// is filling, and its chunk in the open row group.
+type leaf struct {
+	place
+	file    *File
+	element *tg.SchemaElement
+	coded   *arrow.DictionaryType // its Arrow type, if that is a dictionary
+
+	order       *order // nil if it gets no bounds
+	stream      bool
+	categorical bool // its dictionary page is its arrays' dictionary, and not one of our making
+	wantsBloom  bool
+
+	length int // of the column
+	values values
+
+	open       openPage
+	lastRows   int // in the last piece that was added to a page
+	chunk      chunk
+	dictionary dictionary
+	categories categories
+}
+
+// openPage is levels and values that have yet to be encoded.
+type openPage struct {
+	shredder
+	rows, values int
+	plain        []byte
+	codes        []uint32
+}
+
+func (p *openPage) size() int64 { return int64(len(p.reps) + len(p.plain) + 4*len(p.codes)) }
+
+func (l *leaf) name() string { return strings.Join(l.path, ".") }
+
+// width returns the bytes in a stored value, or 0 for byte arrays.
+func (l *leaf) width() int {
+	switch l.element.GetType() {
+	case tg.Type_BOOLEAN:
+		return 1
+	case tg.Type_INT32, tg.Type_FLOAT:
+		return 4
+	case tg.Type_INT64, tg.Type_DOUBLE:
+		return 8
+	default:
+		return int(l.element.GetTypeLength())
+	}
+}
+
+// prepare readies a leaf whose element is complete.
+func (l *leaf) prepare(f *File, stream bool) {
+	l.file, l.stream = f, stream
+	l.open.repeated, l.open.optional = l.rep > 0, l.def > 0
+	if !stream {
+		l.order = orderOf(l.element)
+		l.categorical = l.coded != nil && l.width() == 0 && !f.options.NoDictionaries
+	}
+	l.startChunk()
+}
+
+func (l *leaf) weigh(from, to int) int64 { return weigh(l.steps, &l.values, from, to) }
+
+// add takes in rows of the batch at hand.
+func (l *leaf) add(from, to int) error {
+	if l.categorical {
+		l.adoptCategories()
+	}
+	if l.file.options.Batched {
+		if err := l.fill(from, min(to, l.length)); err != nil {
+			return err
+		}
+		if absent := to - l.length; absent > 0 {
+			l.open.addLevels(absent, 0, 0, 0)
+			l.open.rows += absent
+		}
+		l.endPage(false)
+		return nil
+	}
+	for from < to {
+		rows, full := l.fitting(from, to)
+		if err := l.fill(from, from+rows); err != nil {
+			return err
+		}
+		from += rows
+		if full {
+			l.endPage(false)
+		}
+	}
+	return nil
+}
+
+// fitting returns how many of some rows to add to the open page, and whether it then ends.
+func (l *leaf) fitting(from, to int) (rows int, full bool) {
+	room := pageBytes - l.open.size()
+	rows = min(to-from, pageRows-l.open.rows, max(2*l.lastRows, 1024))
+	bytes := l.weigh(from, from+rows)
+	for bytes > room && rows > 1 {
+		rows, full = min(max(int(int64(rows)*room/bytes), 1), rows-1-rows/8), true
+		bytes = l.weigh(from, from+rows)
+	}
+	if bytes > room && l.open.rows > 0 {
+		return 0, true
+	}
+	l.lastRows = rows
+	// Rows of very different sizes may leave the page far from full.
+	return rows, full && room-bytes < pageBytes/2 || bytes >= room || l.open.rows+rows == pageRows
+}
+
+// fill adds rows to the open page.
+func (l *leaf) fill(from, to int) (err error) {
+	const most = math.MaxInt32 / 8 * 7 // a page's size has 31 bits, and compression may add to it
+	p := &l.open
+	if p.size()+l.weigh(from, to) > most {
+		return errs.Limit("a row takes more than the %d bytes that a Parquet page can hold", most)
+	}
+	p.spans = p.spans[:0]
+	if err := p.walk(l.steps, from, to, 0, 0, 0); err != nil {
+		return err
+	}
+	p.rows += to - from
+	for _, s := range p.spans {
+		p.values += s.to - s.from
+		if l.categorical {
+			p.codes = l.categories.appendCodes(p.codes, &l.values, s)
+		} else if p.plain, err = l.values.appendPlain(p.plain, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endPage encodes the open page, and sends it to be compressed. last says that the chunk ends with it.
+func (l *leaf) endPage(last bool) {
+	open, c := &l.open, &l.chunk
+	if open.rows == 0 {
+		return
+	}
+	p := &page{firstRow: c.rows, rows: open.rows, slots: open.slots, values: open.values}
+	p.coded = l.categorical || l.encodeWithDictionary(last && len(c.pages) == 0)
+	switch {
+	case l.order == nil:
+	case p.coded && l.width() == 0:
+		p.bounds = l.dictionary.boundsOf(open.codes)
+	default:
+		p.bounds = l.order.scan(open.plain)
+	}
+	if l.wantsBloom && !p.coded {
+		c.hashes = appendHashes(c.hashes, open.plain, l.width())
+	}
+	c.pages = append(c.pages, p)
+	c.rows += int64(p.rows)
+	c.hasDictionary = c.hasDictionary || p.coded
+	if l.file.options.Batched {
+		c.encodedBytes += l.storeCheapest(p)
+	} else {
+		c.encodedBytes += l.store(p)
+	}
+	open.reps, open.defs, open.plain, open.codes = open.reps[:0], open.defs[:0], open.plain[:0], open.codes[:0]
+	open.rows, open.slots, open.values = 0, 0, 0
+}
