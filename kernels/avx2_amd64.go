@@ -19,15 +19,10 @@ func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
 //go:noescape
 func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[5888]uint64) (nextD int, nextBit int, ok bool)
 
-// readSequencesAVX2 decodes sequences from the first bits of src, backwards, until one is too wide or near the start.
+// zstdSequencesAVX2 expands all but the last sequence to dst[d:], until one is too wide, invalid or near an end. One that it decoded and did not expand is left pending.
 //
 //go:noescape
-func readSequencesAVX2(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes int, nextBits int)
-
-// copySequencesAVX2 expands sequences to dst[d:] until one is invalid or near an end.
-//
-//go:noescape
-func copySequencesAVX2(dst []byte, literals []byte, d int, sequences [][3]uint32) (nextD int, used int, left int)
+func zstdSequencesAVX2(dst []byte, literals []byte, d int, src []byte, state *[1546]uint64) (nextD int, used int)
 
 // huffmanAVX2 decodes steps symbols, a multiple of four, from each of four streams to dst[k*quarter:].
 //
@@ -64,6 +59,11 @@ func prefixSum32AVX2(v []uint32, add uint64, last uint64) int
 //go:noescape
 func between32AVX2(dst []uint64, v []float32, lo uint64, hi uint64) int
 
+// lookupShort4AVX2 writes the first length bytes of the entries of eight checked codes at a time, and returns their count. dst has 16 bytes to spare.
+//
+//go:noescape
+func lookupShort4AVX2(dst []byte, table []byte, codes []uint32, length int, shuffle *[16]byte) int
+
 // unpack64AVX2 unpacks groups of eight values while they are well inside src, and returns the count of values.
 //
 //go:noescape
@@ -78,6 +78,11 @@ func prefixSum64AVX2(v []uint64, add uint64, last uint64) int
 //
 //go:noescape
 func between64AVX2(dst []uint64, v []float64, lo uint64, hi uint64) int
+
+// lookupShort8AVX2 writes the first length bytes of the entries of eight checked codes at a time, and returns their count. dst has 16 bytes to spare.
+//
+//go:noescape
+func lookupShort8AVX2(dst []byte, table []byte, codes []uint32, length int, shuffle *[16]byte) int
 
 // transpose2AVX2 joins 32 values at a time, and returns their count.
 //
@@ -259,20 +264,60 @@ func viewBytesAVX2(views []byte) (total int, done int)
 //go:noescape
 func viewsToOffsets16AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 
+// plainToOffsets16AVX2 appends a string to data[:size] for each of ends, until one passes the end of src or of data. Both have 64 bytes to spare.
+//
+//go:noescape
+func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+
+// copyEntries16AVX2 copies the string of each checked code to its offset. data and page have 64 bytes to spare.
+//
+//go:noescape
+func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+
 // viewsToOffsets32AVX2 appends a string to data[:size] for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
 //
 //go:noescape
 func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
+
+// plainToOffsets32AVX2 appends a string to data[:size] for each of ends, until one passes the end of src or of data. Both have 64 bytes to spare.
+//
+//go:noescape
+func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+
+// copyEntries32AVX2 copies the string of each checked code to its offset. data and page have 64 bytes to spare.
+//
+//go:noescape
+func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 
 // viewsToOffsets64AVX2 appends a string to data[:size] for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
 //
 //go:noescape
 func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 
+// plainToOffsets64AVX2 appends a string to data[:size] for each of ends, until one passes the end of src or of data. Both have 64 bytes to spare.
+//
+//go:noescape
+func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+
+// copyEntries64AVX2 copies the string of each checked code to its offset. data and page have 64 bytes to spare.
+//
+//go:noescape
+func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+
 // viewsToOffsets128AVX2 appends a string to data[:size] for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.
 //
 //go:noescape
 func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
+
+// plainToOffsets128AVX2 appends a string to data[:size] for each of ends, until one passes the end of src or of data. Both have 64 bytes to spare.
+//
+//go:noescape
+func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+
+// copyEntries128AVX2 copies the string of each checked code to its offset. data and page have 64 bytes to spare.
+//
+//go:noescape
+func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 
 // validUTF8AVX2 checks each of at least 64 bytes against the three before it.
 //

@@ -3673,105 +3673,395 @@ DATA table39<>+496(SB)/8, $0x0807060504030201
 DATA table39<>+504(SB)/8, $0x01000e0d0c0b0a09
 GLOBL table39<>(SB), RODATA|NOPTR, $512
 
-// func readSequencesAVX2(dst [][3]uint32, src []byte, bits int, entries *[1536]uint64, states *[3]int, recent *[4]uint32) (dstBytes int, nextBits int)
-// Requires: AVX, BMI2
-TEXT ·readSequencesAVX2(SB), $8-96
-	MOVQ    dst_base+0(FP), AX
-	MOVQ    src_base+24(FP), CX
-	MOVQ    entries+56(FP), DX
-	MOVQ    bits+48(FP), BX
-	MOVQ    dst_len+8(FP), SI
-	IMUL3Q  $0x0c, SI, SI
-	LEAQ    (AX)(SI*1), SI
-	MOVQ    SI, (SP)
-	DECQ    BX
-	MOVQ    states+64(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    states+64(FP), DI
-	MOVQ    8(DI), DI
-	MOVQ    states+64(FP), R8
-	MOVQ    16(R8), R8
-	MOVQ    recent+72(FP), R9
-	VMOVDQU (R9), X0
-	CMPQ    AX, (SP)
-	JGE     stop224
-
-sequence225:
-	MOVQ    BX, R9
-	MOVQ    BX, R10
-	SARQ    $0x03, R9
-	CMPQ    R9, $0x07
-	JLT     stop224
-	MOVQ    -7(CX)(R9*1), R9
-	NOTL    R10
-	ANDL    $0x07, R10
-	SHLXQ   R10, R9, R9
-	MOVBQSX (DX)(SI*8), R10
-	MOVBQSX (DX)(DI*8), R11
-	ADDQ    R11, R10
-	MOVBQSX (DX)(R8*8), R11
-	ADDQ    R11, R10
-	SHRXQ   R10, R9, R9
-	CMPQ    R10, $-57
-	JLT     stop224
-	ADDQ    R10, BX
-	MOVL    4(DX)(R8*8), R10
-	MOVBQZX 1(DX)(R8*8), R11
-	BZHIQ   R11, R9, R12
-	SHRXQ   R11, R9, R9
-	MOVWQZX 2(DX)(R8*8), R8
-	ADDQ    R12, R8
-	MOVL    4(DX)(DI*8), R11
-	MOVBQZX 1(DX)(DI*8), R12
-	BZHIQ   R12, R9, R13
-	SHRXQ   R12, R9, R9
-	MOVWQZX 2(DX)(DI*8), DI
-	ADDQ    R13, DI
-	MOVL    4(DX)(SI*8), R12
-	MOVBQZX 1(DX)(SI*8), R13
-	BZHIQ   R13, R9, R14
-	SHRXQ   R13, R9, R9
-	MOVWQZX 2(DX)(SI*8), SI
-	ADDQ    R14, SI
-	BZHIQ   R12, R9, R13
-	SHRXQ   R12, R9, R9
-	SHRL    $0x08, R12
-	ADDL    R13, R12
-	MOVL    R12, (AX)
-	BZHIQ   R11, R9, R13
-	SHRXQ   R11, R9, R9
-	SHRL    $0x08, R11
-	ADDL    R13, R11
-	MOVL    R11, 4(AX)
-	BZHIQ   R10, R9, R9
-	VPINSRD $0x03, R9, X0, X0
-	SHRL    $0x01, R9
-	ADCL    R10, R10
-	CMPL    R12, $0x01
-	ADCL    R10, R10
-	SHLL    $0x05, R10
-	LEAQ    table40<>+0(SB), R9
-	VPSHUFB (R9)(R10*1), X0, X0
-	VPADDD  16(R9)(R10*1), X0, X0
-	VMOVD   X0, 8(AX)
-	ADDQ    $0x0c, AX
-	CMPQ    AX, (SP)
-	JLT     sequence225
-
-stop224:
-	MOVQ    states+64(FP), CX
-	MOVQ    SI, (CX)
-	MOVQ    states+64(FP), CX
-	MOVQ    DI, 8(CX)
-	MOVQ    states+64(FP), CX
-	MOVQ    R8, 16(CX)
-	MOVQ    recent+72(FP), CX
-	VMOVDQU X0, (CX)
+// func zstdSequencesAVX2(dst []byte, literals []byte, d int, src []byte, state *[1546]uint64) (nextD int, used int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·zstdSequencesAVX2(SB), $32-104
+	MOVQ    state+80(FP), AX
 	MOVQ    dst_base+0(FP), CX
-	SUBQ    CX, AX
-	INCQ    BX
-	MOVQ    AX, dstBytes+80(FP)
-	MOVQ    BX, nextBits+88(FP)
+	MOVQ    d+48(FP), DX
+	LEAQ    (CX)(DX*1), CX
+	MOVQ    literals_base+24(FP), DX
+	MOVQ    literals_base+24(FP), BX
+	MOVQ    literals_len+32(FP), SI
+	SUBQ    $0x00000040, SI
+	LEAQ    (BX)(SI*1), BX
+	MOVQ    BX, (SP)
+	MOVQ    src_base+56(FP), BX
+	SHLQ    $0x03, BX
+	LEAQ    56(BX), SI
+	MOVQ    SI, 8(SP)
+	ADDQ    (AX), BX
+	DECQ    BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    40(AX), R8
+	VMOVDQU 48(AX), X0
+	MOVQ    8(AX), R12
+	VPXOR   Y1, Y1, Y1
+	MOVQ    dst_base+0(FP), R9
+	MOVQ    R9, 16(SP)
+	MOVQ    dst_base+0(FP), R9
+	MOVQ    dst_len+8(FP), R10
+	SUBQ    $0x00000040, R10
+	LEAQ    (R9)(R10*1), R9
+	MOVQ    R9, 24(SP)
+
+apart226:
+	CMPQ           R12, $0x01
+	JLE            stop225
+	CMPQ           BX, 8(SP)
+	JLT            stop225
+	MOVQ           BX, R13
+	MOVQ           BX, R9
+	SHRQ           $0x03, R13
+	NOTL           R9
+	ANDL           $0x07, R9
+	SHLXQ          R9, -7(R13), R13
+	MOVBQZX        80(AX)(SI*8), R9
+	ADDB           80(AX)(DI*8), R9
+	ADDB           80(AX)(R8*8), R9
+	SHRXQ          R9, R13, R13
+	CMPQ           R9, $0x00000087
+	JLT            stop225
+	LEAQ           -192(BX)(R9*1), BX
+	MOVL           84(AX)(R8*8), R11
+	MOVBQZX        81(AX)(R8*8), R9
+	BZHIQ          R9, R13, R10
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(R8*8), R8
+	ADDQ           R10, R8
+	MOVL           84(AX)(DI*8), R10
+	MOVBQZX        81(AX)(DI*8), R9
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(DI*8), DI
+	ADDQ           R14, DI
+	MOVL           84(AX)(SI*8), R9
+	MOVBQZX        81(AX)(SI*8), R14
+	BZHIQ          R14, R13, R15
+	SHRXQ          R14, R13, R13
+	MOVWQZX        82(AX)(SI*8), SI
+	ADDQ           R15, SI
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	SHRL           $0x08, R9
+	ADDL           R14, R9
+	BZHIQ          R10, R13, R14
+	SHRXQ          R10, R13, R13
+	SHRL           $0x08, R10
+	ADDL           R14, R10
+	BZHIQ          R11, R13, R13
+	VPINSRD        $0x03, R13, X0, X0
+	SHRL           $0x01, R13
+	ADCL           R11, R11
+	CMPL           R9, $0x01
+	ADCL           R11, R11
+	SHLL           $0x05, R11
+	LEAQ           table40<>+0(SB), R13
+	VPSHUFB        (R13)(R11*1), X0, X0
+	VPADDD         16(R13)(R11*1), X0, X0
+	VMOVD          X0, R11
+	DECQ           R12
+	CMPQ           R11, 16(AX)
+	JHI            pending224
+	LEAQ           (DX)(R9*1), R13
+	CMPQ           R13, (SP)
+	JGT            pending224
+	LEAQ           (CX)(R9*1), R13
+	LEAQ           (R13)(R10*1), R14
+	CMPQ           R14, 24(SP)
+	JGT            pending224
+	VBROADCASTI128 (DX), Y1
+	VMOVDQU        X1, (CX)
+	CMPQ           R9, $0x10
+	JHI            manyLiterals228
+
+copied230:
+	MOVQ    R13, R14
+	SUBQ    R11, R14
+	CMPQ    R14, 16(SP)
+	JLT     pending224
+	CMPQ    R11, $0x20
+	JCS     within232
+	VMOVDQU (R14), Y1
+	VMOVDQU Y1, (R13)
+	CMPQ    R10, $0x20
+	JHI     longMatch229
+
+matched234:
+	LEAQ (R13)(R10*1), CX
+	ADDQ R9, DX
+	JMP  apart226
+
+manyLiterals228:
+	MOVQ $0x00000010, R14
+
+rest235:
+	VMOVDQU (DX)(R14*1), Y1
+	VMOVDQU Y1, (CX)(R14*1)
+	VMOVDQU 32(DX)(R14*1), Y1
+	VMOVDQU Y1, 32(CX)(R14*1)
+	ADDQ    $0x40, R14
+	CMPQ    R14, R9
+	JLT     rest235
+	JMP     copied230
+
+longMatch229:
+	MOVQ $0x00000020, CX
+
+rest236:
+	VMOVDQU (R14)(CX*1), Y1
+	VMOVDQU Y1, (R13)(CX*1)
+	VMOVDQU 32(R14)(CX*1), Y1
+	VMOVDQU Y1, 32(R13)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R10
+	JLT     rest236
+	JMP     matched234
+
+within232:
+	CMPQ R11, $0x10
+	JLS  within233
+	MOVQ $+0, CX
+
+more237:
+	VMOVDQU (R14)(CX*1), X1
+	VMOVDQU X1, (R13)(CX*1)
+	ADDQ    $0x10, CX
+	CMPQ    CX, R10
+	JLT     more237
+	JMP     matched234
+
+within233:
+	LEAQ           -16(R13), R14
+	CMPQ           R14, 16(SP)
+	JLT            pending224
+	VBROADCASTI128 -16(R13), Y1
+	SHLQ           $0x07, R11
+	JZ             pending224
+	LEAQ           table36<>+0(SB), CX
+	ADDQ           CX, R11
+	MOVQ           R10, CX
+	VPSHUFB        -112(R11), Y1, Y2
+	VMOVDQU        Y2, (R13)
+	VPSHUFB        -80(R11), Y1, Y2
+	VMOVDQU        Y2, 32(R13)
+	CMPQ           CX, $0x40
+	JLS            rest238
+	MOVQ           R13, R14
+
+more239:
+	VBROADCASTI128 -64(R11), Y2
+	VPSHUFB        Y2, Y1, Y1
+	ADDQ           $0x40, R14
+	SUBQ           $0x40, CX
+	VPSHUFB        -112(R11), Y1, Y2
+	VMOVDQU        Y2, (R14)
+	VPSHUFB        -80(R11), Y1, Y2
+	VMOVDQU        Y2, 32(R14)
+	CMPQ           CX, $0x40
+	JHI            more239
+
+rest238:
+	VBROADCASTI128 -128(R11)(CX*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	LEAQ           (R13)(R10*1), CX
+	ADDQ           R9, DX
+
+nearby227:
+	CMPQ           R12, $0x01
+	JLE            stop225
+	CMPQ           BX, 8(SP)
+	JLT            stop225
+	MOVQ           BX, R13
+	MOVQ           BX, R9
+	SHRQ           $0x03, R13
+	NOTL           R9
+	ANDL           $0x07, R9
+	SHLXQ          R9, -7(R13), R13
+	MOVBQZX        80(AX)(SI*8), R9
+	ADDB           80(AX)(DI*8), R9
+	ADDB           80(AX)(R8*8), R9
+	SHRXQ          R9, R13, R13
+	CMPQ           R9, $0x00000087
+	JLT            stop225
+	LEAQ           -192(BX)(R9*1), BX
+	MOVL           84(AX)(R8*8), R11
+	MOVBQZX        81(AX)(R8*8), R9
+	BZHIQ          R9, R13, R10
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(R8*8), R8
+	ADDQ           R10, R8
+	MOVL           84(AX)(DI*8), R10
+	MOVBQZX        81(AX)(DI*8), R9
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(DI*8), DI
+	ADDQ           R14, DI
+	MOVL           84(AX)(SI*8), R9
+	MOVBQZX        81(AX)(SI*8), R14
+	BZHIQ          R14, R13, R15
+	SHRXQ          R14, R13, R13
+	MOVWQZX        82(AX)(SI*8), SI
+	ADDQ           R15, SI
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	SHRL           $0x08, R9
+	ADDL           R14, R9
+	BZHIQ          R10, R13, R14
+	SHRXQ          R10, R13, R13
+	SHRL           $0x08, R10
+	ADDL           R14, R10
+	BZHIQ          R11, R13, R13
+	VPINSRD        $0x03, R13, X0, X0
+	SHRL           $0x01, R13
+	ADCL           R11, R11
+	CMPL           R9, $0x01
+	ADCL           R11, R11
+	SHLL           $0x05, R11
+	LEAQ           table40<>+0(SB), R13
+	VPSHUFB        (R13)(R11*1), X0, X0
+	VPADDD         16(R13)(R11*1), X0, X0
+	VMOVD          X0, R11
+	DECQ           R12
+	CMPQ           R11, 16(AX)
+	JHI            pending224
+	LEAQ           (DX)(R9*1), R13
+	CMPQ           R13, (SP)
+	JGT            pending224
+	LEAQ           (CX)(R9*1), R13
+	LEAQ           (R13)(R10*1), R14
+	CMPQ           R14, 24(SP)
+	JGT            pending224
+	VBROADCASTI128 (DX), Y2
+	VMOVDQU        X2, (CX)
+	CMPQ           R9, $0x10
+	JHI            manyLiterals240
+	CMPQ           R11, $0x10
+	JHI            copied242
+	LEAQ           table37<>+0(SB), R14
+	VBROADCASTI128 (R14)(R9*1), Y3
+	VPSHUFB        Y3, Y2, Y2
+	VBROADCASTI128 16(R14)(R9*1), Y3
+	VPSHUFB        Y3, Y1, Y1
+	VPOR           Y2, Y1, Y1
+
+recalled243:
+	SHLQ    $0x07, R11
+	JZ      pending224
+	LEAQ    table36<>+0(SB), CX
+	ADDQ    CX, R11
+	MOVQ    R10, CX
+	VPSHUFB -112(R11), Y1, Y2
+	VMOVDQU Y2, (R13)
+	VPSHUFB -80(R11), Y1, Y2
+	VMOVDQU Y2, 32(R13)
+	CMPQ    CX, $0x40
+	JLS     rest244
+	MOVQ    R13, R14
+
+more245:
+	VBROADCASTI128 -64(R11), Y2
+	VPSHUFB        Y2, Y1, Y1
+	ADDQ           $0x40, R14
+	SUBQ           $0x40, CX
+	VPSHUFB        -112(R11), Y1, Y2
+	VMOVDQU        Y2, (R14)
+	VPSHUFB        -80(R11), Y1, Y2
+	VMOVDQU        Y2, 32(R14)
+	CMPQ           CX, $0x40
+	JHI            more245
+
+rest244:
+	VBROADCASTI128 -128(R11)(CX*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	LEAQ           (R13)(R10*1), CX
+	ADDQ           R9, DX
+	JMP            nearby227
+
+copied242:
+	MOVQ    R13, R14
+	SUBQ    R11, R14
+	CMPQ    R14, 16(SP)
+	JLT     pending224
+	CMPQ    R11, $0x20
+	JCS     within246
+	VMOVDQU (R14), Y1
+	VMOVDQU Y1, (R13)
+	CMPQ    R10, $0x20
+	JHI     longMatch241
+
+matched248:
+	LEAQ (R13)(R10*1), CX
+	ADDQ R9, DX
+	JMP  apart226
+
+manyLiterals240:
+	MOVQ $0x00000010, R14
+
+rest249:
+	VMOVDQU (DX)(R14*1), Y1
+	VMOVDQU Y1, (CX)(R14*1)
+	VMOVDQU 32(DX)(R14*1), Y1
+	VMOVDQU Y1, 32(CX)(R14*1)
+	ADDQ    $0x40, R14
+	CMPQ    R14, R9
+	JLT     rest249
+	JMP     copied242
+
+longMatch241:
+	MOVQ $0x00000020, CX
+
+rest250:
+	VMOVDQU (R14)(CX*1), Y1
+	VMOVDQU Y1, (R13)(CX*1)
+	VMOVDQU 32(R14)(CX*1), Y1
+	VMOVDQU Y1, 32(R13)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R10
+	JLT     rest250
+	JMP     matched248
+
+within246:
+	CMPQ R11, $0x10
+	JLS  within247
+	MOVQ $+0, CX
+
+more251:
+	VMOVDQU (R14)(CX*1), X1
+	VMOVDQU X1, (R13)(CX*1)
+	ADDQ    $0x10, CX
+	CMPQ    CX, R10
+	JLT     more251
+	JMP     matched248
+
+within247:
+	LEAQ           -16(R13), R14
+	CMPQ           R14, 16(SP)
+	JLT            pending224
+	VBROADCASTI128 -16(R13), Y1
+	JMP            recalled243
+
+pending224:
+	MOVL R9, 64(AX)
+	MOVL R10, 68(AX)
+	MOVL R11, 72(AX)
+
+stop225:
+	MOVQ    SI, 24(AX)
+	MOVQ    DI, 32(AX)
+	MOVQ    R8, 40(AX)
+	VMOVDQU X0, 48(AX)
+	MOVQ    R12, 8(AX)
+	SUBQ    8(SP), BX
+	LEAQ    57(BX), BX
+	MOVQ    BX, (AX)
+	MOVQ    dst_base+0(FP), AX
+	SUBQ    AX, CX
+	MOVQ    literals_base+24(FP), AX
+	SUBQ    AX, DX
+	MOVQ    CX, nextD+88(FP)
+	MOVQ    DX, used+96(FP)
 	VZEROUPPER
 	RET
 
@@ -4289,280 +4579,6 @@ DATA table40<>+4080(SB)/8, $0x000000007ffffffd
 DATA table40<>+4088(SB)/8, $0x0000000000000000
 GLOBL table40<>(SB), RODATA|NOPTR, $4096
 
-// func copySequencesAVX2(dst []byte, literals []byte, d int, sequences [][3]uint32) (nextD int, used int, left int)
-// Requires: AVX, AVX2
-TEXT ·copySequencesAVX2(SB), $24-104
-	MOVQ  dst_base+0(FP), AX
-	MOVQ  d+48(FP), CX
-	LEAQ  (AX)(CX*1), AX
-	MOVQ  literals_base+24(FP), CX
-	MOVQ  sequences_base+56(FP), DX
-	MOVQ  sequences_len+64(FP), BX
-	MOVQ  literals_base+24(FP), SI
-	MOVQ  literals_len+32(FP), DI
-	SUBQ  $0x00000040, DI
-	LEAQ  (SI)(DI*1), SI
-	MOVQ  SI, (SP)
-	VPXOR Y0, Y0, Y0
-	MOVQ  dst_base+0(FP), SI
-	MOVQ  SI, 8(SP)
-	MOVQ  dst_base+0(FP), SI
-	MOVQ  dst_len+8(FP), DI
-	SUBQ  $0x00000040, DI
-	LEAQ  (SI)(DI*1), SI
-	MOVQ  SI, 16(SP)
-
-apart227:
-	TESTQ          BX, BX
-	JZ             stop226
-	MOVL           (DX), SI
-	MOVL           4(DX), DI
-	MOVL           8(DX), R8
-	LEAQ           (CX)(SI*1), R9
-	CMPQ           R9, (SP)
-	JGT            stop226
-	LEAQ           (AX)(SI*1), R9
-	LEAQ           (R9)(DI*1), R10
-	CMPQ           R10, 16(SP)
-	JGT            stop226
-	VBROADCASTI128 (CX), Y0
-	VMOVDQU        X0, (AX)
-	CMPQ           SI, $0x10
-	JHI            manyLiterals229
-
-copied231:
-	MOVQ    R9, R10
-	SUBQ    R8, R10
-	CMPQ    R10, 8(SP)
-	JLT     stop226
-	CMPQ    R8, $0x20
-	JCS     within233
-	VMOVDQU (R10), Y0
-	VMOVDQU Y0, (R9)
-	CMPQ    DI, $0x20
-	JHI     longMatch230
-
-matched235:
-	LEAQ (R9)(DI*1), AX
-	ADDQ SI, CX
-	ADDQ $0x0c, DX
-	DECQ BX
-	JMP  apart227
-
-manyLiterals229:
-	MOVQ $0x00000010, R10
-
-rest236:
-	VMOVDQU (CX)(R10*1), Y0
-	VMOVDQU Y0, (AX)(R10*1)
-	VMOVDQU 32(CX)(R10*1), Y0
-	VMOVDQU Y0, 32(AX)(R10*1)
-	ADDQ    $0x40, R10
-	CMPQ    R10, SI
-	JLT     rest236
-	JMP     copied231
-
-longMatch230:
-	MOVQ $0x00000020, AX
-
-rest237:
-	VMOVDQU (R10)(AX*1), Y0
-	VMOVDQU Y0, (R9)(AX*1)
-	VMOVDQU 32(R10)(AX*1), Y0
-	VMOVDQU Y0, 32(R9)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, DI
-	JLT     rest237
-	JMP     matched235
-
-within233:
-	CMPQ R8, $0x10
-	JLS  within234
-	MOVQ $+0, AX
-
-more238:
-	VMOVDQU (R10)(AX*1), X0
-	VMOVDQU X0, (R9)(AX*1)
-	ADDQ    $0x10, AX
-	CMPQ    AX, DI
-	JLT     more238
-	JMP     matched235
-
-within234:
-	LEAQ           -16(R9), R10
-	CMPQ           R10, 8(SP)
-	JLT            stop226
-	VBROADCASTI128 -16(R9), Y0
-	SHLQ           $0x07, R8
-	JZ             stop226
-	LEAQ           table36<>+0(SB), AX
-	ADDQ           AX, R8
-	MOVQ           DI, AX
-	VPSHUFB        -112(R8), Y0, Y1
-	VMOVDQU        Y1, (R9)
-	VPSHUFB        -80(R8), Y0, Y1
-	VMOVDQU        Y1, 32(R9)
-	CMPQ           AX, $0x40
-	JLS            rest239
-	MOVQ           R9, R10
-
-more240:
-	VBROADCASTI128 -64(R8), Y1
-	VPSHUFB        Y1, Y0, Y0
-	ADDQ           $0x40, R10
-	SUBQ           $0x40, AX
-	VPSHUFB        -112(R8), Y0, Y1
-	VMOVDQU        Y1, (R10)
-	VPSHUFB        -80(R8), Y0, Y1
-	VMOVDQU        Y1, 32(R10)
-	CMPQ           AX, $0x40
-	JHI            more240
-
-rest239:
-	VBROADCASTI128 -128(R8)(AX*1), Y1
-	VPSHUFB        Y1, Y0, Y0
-	LEAQ           (R9)(DI*1), AX
-	ADDQ           SI, CX
-	ADDQ           $0x0c, DX
-	DECQ           BX
-
-nearby228:
-	TESTQ          BX, BX
-	JZ             stop226
-	MOVL           (DX), SI
-	MOVL           4(DX), DI
-	MOVL           8(DX), R8
-	LEAQ           (CX)(SI*1), R9
-	CMPQ           R9, (SP)
-	JGT            stop226
-	LEAQ           (AX)(SI*1), R9
-	LEAQ           (R9)(DI*1), R10
-	CMPQ           R10, 16(SP)
-	JGT            stop226
-	VBROADCASTI128 (CX), Y1
-	VMOVDQU        X1, (AX)
-	CMPQ           SI, $0x10
-	JHI            manyLiterals241
-	CMPQ           R8, $0x10
-	JHI            copied243
-	LEAQ           table37<>+0(SB), R10
-	VBROADCASTI128 (R10)(SI*1), Y2
-	VPSHUFB        Y2, Y1, Y1
-	VBROADCASTI128 16(R10)(SI*1), Y2
-	VPSHUFB        Y2, Y0, Y0
-	VPOR           Y1, Y0, Y0
-
-recalled244:
-	SHLQ    $0x07, R8
-	JZ      stop226
-	LEAQ    table36<>+0(SB), AX
-	ADDQ    AX, R8
-	MOVQ    DI, AX
-	VPSHUFB -112(R8), Y0, Y1
-	VMOVDQU Y1, (R9)
-	VPSHUFB -80(R8), Y0, Y1
-	VMOVDQU Y1, 32(R9)
-	CMPQ    AX, $0x40
-	JLS     rest245
-	MOVQ    R9, R10
-
-more246:
-	VBROADCASTI128 -64(R8), Y1
-	VPSHUFB        Y1, Y0, Y0
-	ADDQ           $0x40, R10
-	SUBQ           $0x40, AX
-	VPSHUFB        -112(R8), Y0, Y1
-	VMOVDQU        Y1, (R10)
-	VPSHUFB        -80(R8), Y0, Y1
-	VMOVDQU        Y1, 32(R10)
-	CMPQ           AX, $0x40
-	JHI            more246
-
-rest245:
-	VBROADCASTI128 -128(R8)(AX*1), Y1
-	VPSHUFB        Y1, Y0, Y0
-	LEAQ           (R9)(DI*1), AX
-	ADDQ           SI, CX
-	ADDQ           $0x0c, DX
-	DECQ           BX
-	JMP            nearby228
-
-copied243:
-	MOVQ    R9, R10
-	SUBQ    R8, R10
-	CMPQ    R10, 8(SP)
-	JLT     stop226
-	CMPQ    R8, $0x20
-	JCS     within247
-	VMOVDQU (R10), Y0
-	VMOVDQU Y0, (R9)
-	CMPQ    DI, $0x20
-	JHI     longMatch242
-
-matched249:
-	LEAQ (R9)(DI*1), AX
-	ADDQ SI, CX
-	ADDQ $0x0c, DX
-	DECQ BX
-	JMP  apart227
-
-manyLiterals241:
-	MOVQ $0x00000010, R10
-
-rest250:
-	VMOVDQU (CX)(R10*1), Y0
-	VMOVDQU Y0, (AX)(R10*1)
-	VMOVDQU 32(CX)(R10*1), Y0
-	VMOVDQU Y0, 32(AX)(R10*1)
-	ADDQ    $0x40, R10
-	CMPQ    R10, SI
-	JLT     rest250
-	JMP     copied243
-
-longMatch242:
-	MOVQ $0x00000020, AX
-
-rest251:
-	VMOVDQU (R10)(AX*1), Y0
-	VMOVDQU Y0, (R9)(AX*1)
-	VMOVDQU 32(R10)(AX*1), Y0
-	VMOVDQU Y0, 32(R9)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, DI
-	JLT     rest251
-	JMP     matched249
-
-within247:
-	CMPQ R8, $0x10
-	JLS  within248
-	MOVQ $+0, AX
-
-more252:
-	VMOVDQU (R10)(AX*1), X0
-	VMOVDQU X0, (R9)(AX*1)
-	ADDQ    $0x10, AX
-	CMPQ    AX, DI
-	JLT     more252
-	JMP     matched249
-
-within248:
-	LEAQ           -16(R9), R10
-	CMPQ           R10, 8(SP)
-	JLT            stop226
-	VBROADCASTI128 -16(R9), Y0
-	JMP            recalled244
-
-stop226:
-	MOVQ dst_base+0(FP), DX
-	SUBQ DX, AX
-	MOVQ literals_base+24(FP), DX
-	SUBQ DX, CX
-	MOVQ AX, nextD+80(FP)
-	MOVQ CX, used+88(FP)
-	MOVQ BX, left+96(FP)
-	VZEROUPPER
-	RET
-
 // func huffmanAVX2(dst []byte, src []byte, quarter int, steps int, codes *[2][2048]byte, tops *[4]int)
 // Requires: BMI2
 TEXT ·huffmanAVX2(SB), $8-80
@@ -4620,7 +4636,7 @@ TEXT ·huffmanAVX2(SB), $8-80
 	SHLXQ R14, R13, R13
 	MOVQ  $+53, R14
 
-group253:
+group252:
 	SHRXQ   R14, DI, R15
 	MOVBQZX (DX)(R15*1), BP
 	SHLXQ   BP, DI, DI
@@ -4748,7 +4764,7 @@ group253:
 	ADDQ    $0x04, AX
 	ADDQ    $0x04, BX
 	CMPQ    AX, (SP)
-	JLT     group253
+	JLT     group252
 	MOVQ    src_base+24(FP), AX
 	SHLQ    $0x03, AX
 	SUBQ    AX, SI
@@ -4788,25 +4804,25 @@ TEXT ·runsToBitsAVX2(SB), $0-80
 	SUBQ    $0x00000040, DI
 	LEAQ    (SI)(DI*1), DI
 	CMPQ    SI, DI
-	JGT     done257
+	JGT     done256
 
-run258:
+run257:
 	MOVBQZX (SI), R8
 	LEAQ    1(SI), R9
 	TESTB   R8, R8
-	JS      longHeader254
+	JS      longHeader253
 
-header255:
+header254:
 	SHRQ         $0x01, R8
-	JCC          repeated256
+	JCC          repeated255
 	MOVQ         R8, R10
 	ADDQ         R9, R10
 	SHLQ         $0x03, R8
 	CMPQ         R10, DI
-	JGT          done257
+	JGT          done256
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done257
+	JCC          done256
 	SUBQ         R8, BX
 	MOVBQZX      (R9), SI
 	SHLXQ        AX, SI, SI
@@ -4823,7 +4839,7 @@ header255:
 	MOVQ         CX, SI
 	LEAQ         (CX)(R8*1), CX
 
-more259:
+more258:
 	VMOVDQU 1(R9), Y2
 	VPSLLVQ Y0, Y2, Y2
 	VMOVDQU (R9), Y3
@@ -4833,23 +4849,23 @@ more259:
 	ADDQ    $0x20, R9
 	ADDQ    $0x20, SI
 	SUBQ    $0x00000020, R8
-	JGT     more259
+	JGT     more258
 	MOVQ    R10, SI
-	JMP     run258
+	JMP     run257
 
-repeated256:
+repeated255:
 	MOVQ         R9, R10
 	ADDQ         $0x01, R10
 	CMPQ         R10, DI
-	JGT          done257
+	JGT          done256
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done257
+	JCC          done256
 	MOVQ         BX, R11
 	SUBQ         R8, R11
 	MOVBQZX      (R9), R12
 	CMPQ         R12, $0x01
-	JHI          done257
+	JHI          done256
 	NEGQ         R12
 	VPBROADCASTB (R9), Y0
 	VPXOR        Y1, Y1, Y1
@@ -4867,32 +4883,32 @@ repeated256:
 	MOVQ         CX, BX
 	LEAQ         (CX)(R8*1), CX
 
-more260:
+more259:
 	VMOVDQU Y0, 1(BX)
 	ADDQ    $0x20, BX
 	SUBQ    $0x00000020, R8
-	JGT     more260
+	JGT     more259
 	MOVQ    R11, BX
 	MOVQ    R10, SI
-	JMP     run258
+	JMP     run257
 
-longHeader254:
+longHeader253:
 	BTRQ    $0x07, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x07, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00004000
-	JLT     header255
+	JLT     header254
 	BTRQ    $0x0e, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x0e, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00200000
-	JLT     header255
+	JLT     header254
 
-done257:
+done256:
 	MOVQ src_base+40(FP), AX
 	SUBQ AX, SI
 	MOVB DL, (CX)
@@ -4933,31 +4949,31 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	SUBQ           $0x00000040, SI
 	LEAQ           (BX)(SI*1), SI
 	CMPQ           BX, SI
-	JGT            done264
+	JGT            done263
 
-run265:
+run264:
 	MOVBQZX (BX), DI
 	LEAQ    1(BX), R8
 	TESTB   DI, DI
-	JS      longHeader261
+	JS      longHeader260
 
-header262:
+header261:
 	SHRQ  $0x01, DI
-	JCC   repeated263
+	JCC   repeated262
 	MOVQ  DI, R9
 	IMULQ CX, R9
 	ADDQ  R8, R9
 	SHLQ  $0x03, DI
 	CMPQ  R9, SI
-	JGT   done264
+	JGT   done263
 	LEAQ  -1(DI), R10
 	CMPQ  R10, DX
-	JCC   done264
+	JCC   done263
 	SUBQ  DI, DX
 	MOVQ  AX, BX
 	LEAQ  (AX)(DI*1), AX
 
-more266:
+more265:
 	VMOVDQU     (R8), X6
 	VINSERTI128 $0x01, (R8)(CX*2), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -4984,49 +5000,49 @@ more266:
 	LEAQ        (R8)(CX*4), R8
 	ADDQ        $0x40, BX
 	SUBQ        $0x00000040, DI
-	JGT         more266
+	JGT         more265
 	MOVQ        R9, BX
-	JMP         run265
+	JMP         run264
 
-repeated263:
+repeated262:
 	MOVQ         R8, R9
 	ADDQ         $0x01, R9
 	CMPQ         R9, SI
-	JGT          done264
+	JGT          done263
 	LEAQ         -1(DI), R10
 	CMPQ         R10, DX
-	JCC          done264
+	JCC          done263
 	SUBQ         DI, DX
 	MOVQ         AX, BX
 	LEAQ         (AX)(DI*1), AX
 	VPBROADCASTB (R8), Y7
 
-more267:
+more266:
 	VMOVDQU Y7, (BX)
 	VMOVDQU Y7, 32(BX)
 	ADDQ    $0x40, BX
 	SUBQ    $0x00000040, DI
-	JGT     more267
+	JGT     more266
 	MOVQ    R9, BX
-	JMP     run265
+	JMP     run264
 
-longHeader261:
+longHeader260:
 	BTRQ    $0x07, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x07, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00004000
-	JLT     header262
+	JLT     header261
 	BTRQ    $0x0e, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x0e, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00200000
-	JLT     header262
+	JLT     header261
 
-done264:
+done263:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, BX
 	MOVQ room+24(FP), AX
@@ -5130,31 +5146,31 @@ TEXT ·runsToCodesAVX2(SB), $8-88
 	SUBQ         $0x00000040, R8
 	LEAQ         (DI)(R8*1), R8
 	CMPQ         DI, R8
-	JGT          done271
+	JGT          done270
 
-run272:
+run271:
 	MOVBQZX (DI), R9
 	LEAQ    1(DI), R10
 	TESTB   R9, R9
-	JS      longHeader268
+	JS      longHeader267
 
-header269:
+header268:
 	SHRQ  $0x01, R9
-	JCC   repeated270
+	JCC   repeated269
 	MOVQ  R9, R11
 	IMULQ CX, R11
 	ADDQ  R10, R11
 	SHLQ  $0x03, R9
 	CMPQ  R11, R8
-	JGT   done271
+	JGT   done270
 	LEAQ  -1(R9), R12
 	CMPQ  R12, SI
-	JCC   done271
+	JCC   done270
 	SUBQ  R9, SI
 	MOVQ  AX, DI
 	LEAQ  (AX)(R9*4), AX
 
-more273:
+more272:
 	VMOVDQU     (R10)(BX*1), X4
 	VINSERTI128 $0x01, (R10)(DX*1), Y4, Y4
 	VPSHUFB     Y0, Y4, Y5
@@ -5171,50 +5187,50 @@ more273:
 	ADDQ        CX, R10
 	ADDQ        $0x40, DI
 	SUBQ        $0x00000010, R9
-	JGT         more273
+	JGT         more272
 	MOVQ        R11, DI
-	JMP         run272
+	JMP         run271
 
-repeated270:
+repeated269:
 	MOVQ         R10, R11
 	ADDQ         (SP), R11
 	CMPQ         R11, R8
-	JGT          done271
+	JGT          done270
 	LEAQ         -1(R9), R12
 	CMPQ         R12, SI
-	JCC          done271
+	JCC          done270
 	SUBQ         R9, SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(R9*4), AX
 	VPBROADCASTD (R10), Y5
 	VPAND        Y3, Y5, Y5
 
-more274:
+more273:
 	VMOVDQU Y5, (DI)
 	VMOVDQU Y5, 32(DI)
 	ADDQ    $0x40, DI
 	SUBQ    $0x00000010, R9
-	JGT     more274
+	JGT     more273
 	MOVQ    R11, DI
-	JMP     run272
+	JMP     run271
 
-longHeader268:
+longHeader267:
 	BTRQ    $0x07, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x07, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00004000
-	JLT     header269
+	JLT     header268
 	BTRQ    $0x0e, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x0e, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00200000
-	JLT     header269
+	JLT     header268
 
-done271:
+done270:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, DI
 	MOVQ room+24(FP), AX
@@ -5247,13 +5263,13 @@ TEXT ·unpack32AVX2(SB), $0-72
 	SUBQ         DX, R8
 	MOVQ         $+0, R9
 	CMPQ         DX, $0x19
-	JGT          wide275
+	JGT          wide274
 	CMPQ         R9, DI
-	JGT          done276
+	JGT          done275
 
-group277:
+group276:
 	CMPQ        CX, R8
-	JGT         done276
+	JGT         done275
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -5263,16 +5279,16 @@ group277:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group277
-	JMP         done276
+	JLE         group276
+	JMP         done275
 
-wide275:
+wide274:
 	CMPQ R9, DI
-	JGT  done276
+	JGT  done275
 
-group278:
+group277:
 	CMPQ        CX, R8
-	JGT         done276
+	JGT         done275
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -5289,9 +5305,9 @@ group278:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group278
+	JLE         group277
 
-done276:
+done275:
 	MOVQ R9, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5315,9 +5331,9 @@ TEXT ·prefixSum32AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -8(CX), CX
-	JMP          test279
+	JMP          test278
 
-loop280:
+loop279:
 	VPADDD     (AX)(DX*4), Y0, Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y2, Y3, Y2
@@ -5333,9 +5349,9 @@ loop280:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test279:
+test278:
 	CMPQ DX, CX
-	JLE  loop280
+	JLE  loop279
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5360,9 +5376,9 @@ TEXT ·between32AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test281
+	JMP          test280
 
-loop282:
+loop281:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -5412,9 +5428,9 @@ loop282:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test281:
+test280:
 	CMPQ BX, CX
-	JLE  loop282
+	JLE  loop281
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5424,6 +5440,63 @@ DATA table45<>+8(SB)/8, $0x0000000500000001
 DATA table45<>+16(SB)/8, $0x0000000600000002
 DATA table45<>+24(SB)/8, $0x0000000700000003
 GLOBL table45<>(SB), RODATA|NOPTR, $32
+
+// func lookupShort4AVX2(dst []byte, table []byte, codes []uint32, length int, shuffle *[16]byte) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·lookupShort4AVX2(SB), $0-96
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           table_base+24(FP), CX
+	MOVQ           codes_base+48(FP), DX
+	MOVQ           shuffle+80(FP), BX
+	VBROADCASTI128 (BX), Y0
+	MOVQ           length+72(FP), BX
+	IMUL3Q         $0x04, BX, BX
+	MOVQ           codes_len+56(FP), SI
+	MOVQ           $+0, DI
+	LEAQ           -8(SI), SI
+	JMP            test282
+
+loop283:
+	PREFETCHT0   1024(AX)
+	MOVQ         (DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	MOVQ         8(DX)(DI*4), R10
+	MOVL         R10, R11
+	SHRQ         $0x20, R10
+	MOVQ         16(DX)(DI*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	MOVQ         24(DX)(DI*4), R14
+	MOVL         R14, R15
+	SHRQ         $0x20, R14
+	VPBROADCASTD (CX)(R9*4), Y1
+	VPBROADCASTD (CX)(R8*4), Y2
+	VPBLENDD     $0x02, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R11*4), Y2
+	VPBLENDD     $0x04, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R10*4), Y2
+	VPBLENDD     $0x08, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R13*4), Y2
+	VPBLENDD     $0x10, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R12*4), Y2
+	VPBLENDD     $0x20, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R15*4), Y2
+	VPBLENDD     $0x40, Y2, Y1, Y1
+	VPBROADCASTD (CX)(R14*4), Y2
+	VPBLENDD     $0x80, Y2, Y1, Y1
+	VPSHUFB      Y0, Y1, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, (AX)(BX*1)
+	LEAQ         (AX)(BX*2), AX
+	ADDQ         $0x00000008, DI
+
+test282:
+	CMPQ DI, SI
+	JLE  loop283
+	MOVQ DI, ret+88(FP)
+	VZEROUPPER
+	RET
 
 // func unpack64AVX2(dst []uint64, src []byte, bitWidth int, layouts *[2][80]byte) int
 // Requires: AVX, AVX2, BMI2
@@ -5456,13 +5529,13 @@ TEXT ·unpack64AVX2(SB), $0-72
 	SUBQ         DX, R10
 	MOVQ         $+0, R11
 	CMPQ         DX, $0x39
-	JGT          wide283
+	JGT          wide284
 	CMPQ         R11, R9
-	JGT          done284
+	JGT          done285
 
-group285:
+group286:
 	CMPQ        CX, R10
-	JGT         done284
+	JGT         done285
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -5478,16 +5551,16 @@ group285:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group285
-	JMP         done284
+	JLE         group286
+	JMP         done285
 
-wide283:
+wide284:
 	CMPQ R11, R9
-	JGT  done284
+	JGT  done285
 
-group286:
+group287:
 	CMPQ        CX, R10
-	JGT         done284
+	JGT         done285
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -5517,9 +5590,9 @@ group286:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group286
+	JLE         group287
 
-done284:
+done285:
 	MOVQ R11, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5537,9 +5610,9 @@ TEXT ·prefixSum64AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -4(CX), CX
-	JMP          test287
+	JMP          test288
 
-loop288:
+loop289:
 	VPADDQ     (AX)(DX*8), Y0, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDQ     Y2, Y3, Y2
@@ -5553,9 +5626,9 @@ loop288:
 	VMOVDQU    Y2, (AX)(DX*8)
 	ADDQ       $0x00000004, DX
 
-test287:
+test288:
 	CMPQ DX, CX
-	JLE  loop288
+	JLE  loop289
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5580,9 +5653,9 @@ TEXT ·between64AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test289
+	JMP          test290
 
-loop290:
+loop291:
 	VMOVDQU   224(AX)(BX*8), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -5680,10 +5753,70 @@ loop290:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test289:
+test290:
 	CMPQ BX, CX
-	JLE  loop290
+	JLE  loop291
 	MOVQ BX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func lookupShort8AVX2(dst []byte, table []byte, codes []uint32, length int, shuffle *[16]byte) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·lookupShort8AVX2(SB), $0-96
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           table_base+24(FP), CX
+	MOVQ           codes_base+48(FP), DX
+	MOVQ           shuffle+80(FP), BX
+	VBROADCASTI128 (BX), Y0
+	MOVQ           length+72(FP), BX
+	IMUL3Q         $0x02, BX, BX
+	MOVQ           codes_len+56(FP), SI
+	MOVQ           $+0, DI
+	LEAQ           -8(SI), SI
+	JMP            test292
+
+loop293:
+	PREFETCHT0   1024(AX)
+	MOVQ         (DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	MOVQ         8(DX)(DI*4), R10
+	MOVL         R10, R11
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBROADCASTQ (CX)(R8*8), Y2
+	VPBLENDD     $0x0c, Y2, Y1, Y1
+	VPBROADCASTQ (CX)(R11*8), Y2
+	VPBLENDD     $0x30, Y2, Y1, Y1
+	VPBROADCASTQ (CX)(R10*8), Y2
+	VPBLENDD     $0xc0, Y2, Y1, Y1
+	VPSHUFB      Y0, Y1, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, (AX)(BX*1)
+	LEAQ         (AX)(BX*2), AX
+	MOVQ         16(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	MOVQ         24(DX)(DI*4), R10
+	MOVL         R10, R11
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBROADCASTQ (CX)(R8*8), Y2
+	VPBLENDD     $0x0c, Y2, Y1, Y1
+	VPBROADCASTQ (CX)(R11*8), Y2
+	VPBLENDD     $0x30, Y2, Y1, Y1
+	VPBROADCASTQ (CX)(R10*8), Y2
+	VPBLENDD     $0xc0, Y2, Y1, Y1
+	VPSHUFB      Y0, Y1, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, (AX)(BX*1)
+	LEAQ         (AX)(BX*2), AX
+	ADDQ         $0x00000008, DI
+
+test292:
+	CMPQ DI, SI
+	JLE  loop293
+	MOVQ DI, ret+88(FP)
 	VZEROUPPER
 	RET
 
@@ -5697,9 +5830,9 @@ TEXT ·transpose2AVX2(SB), $0-72
 	MOVQ n+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -32(BX), BX
-	JMP  test291
+	JMP  test294
 
-loop292:
+loop295:
 	VMOVDQU    (DX)(SI*1), Y0
 	VMOVDQU    (CX)(SI*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5710,9 +5843,9 @@ loop292:
 	VMOVDQU    Y0, 32(AX)(SI*2)
 	ADDQ       $0x00000020, SI
 
-test291:
+test294:
 	CMPQ SI, BX
-	JLE  loop292
+	JLE  loop295
 	MOVQ SI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5729,9 +5862,9 @@ TEXT ·transpose4AVX2(SB), $0-72
 	MOVQ n+56(FP), DI
 	MOVQ $+0, R8
 	LEAQ -32(DI), DI
-	JMP  test293
+	JMP  test296
 
-loop294:
+loop297:
 	VMOVDQU    (DX)(R8*1), Y0
 	VMOVDQU    (BX)(R8*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5754,9 +5887,9 @@ loop294:
 	VMOVDQU    Y0, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 
-test293:
+test296:
 	CMPQ R8, DI
-	JLE  loop294
+	JLE  loop297
 	MOVQ R8, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5777,9 +5910,9 @@ TEXT ·transpose8AVX2(SB), $0-72
 	MOVQ n+56(FP), R11
 	MOVQ $+0, R12
 	LEAQ -32(R11), R11
-	JMP  test295
+	JMP  test298
 
-loop296:
+loop299:
 	VMOVDQU    (DX)(R12*1), Y0
 	VMOVDQU    (BX)(R12*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5830,9 +5963,9 @@ loop296:
 	VMOVDQU    Y0, 224(AX)(R12*8)
 	ADDQ       $0x00000020, R12
 
-test295:
+test298:
 	CMPQ R12, R11
-	JLE  loop296
+	JLE  loop299
 	MOVQ R12, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5854,9 +5987,9 @@ TEXT ·inRange1AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test297
+	JMP          test300
 
-loop298:
+loop301:
 	VPADDB    (AX)(BX*1), Y0, Y2
 	VPCMPGTB  Y1, Y2, Y2
 	VPMOVMSKB Y2, SI
@@ -5870,9 +6003,9 @@ loop298:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test297:
+test300:
 	CMPQ BX, CX
-	JLE  loop298
+	JLE  loop301
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5900,9 +6033,9 @@ TEXT ·inRange2AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test299
+	JMP          test302
 
-loop300:
+loop303:
 	VPADDW    32(AX)(BX*2), Y0, Y2
 	VPCMPGTW  Y1, Y2, Y2
 	VPADDW    (AX)(BX*2), Y0, Y3
@@ -5924,9 +6057,9 @@ loop300:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test299:
+test302:
 	CMPQ BX, CX
-	JLE  loop300
+	JLE  loop303
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5954,9 +6087,9 @@ TEXT ·inRange4AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test301
+	JMP          test304
 
-loop302:
+loop305:
 	VPADDD    96(AX)(BX*4), Y0, Y2
 	VPCMPGTD  Y1, Y2, Y2
 	VPADDD    64(AX)(BX*4), Y0, Y3
@@ -5992,9 +6125,9 @@ loop302:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test301:
+test304:
 	CMPQ BX, CX
-	JLE  loop302
+	JLE  loop305
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6022,9 +6155,9 @@ TEXT ·inRange8AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test303
+	JMP          test306
 
-loop304:
+loop307:
 	VPADDQ    224(AX)(BX*8), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y2
 	VPADDQ    192(AX)(BX*8), Y0, Y3
@@ -6092,9 +6225,9 @@ loop304:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test303:
+test306:
 	CMPQ BX, CX
-	JLE  loop304
+	JLE  loop307
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6118,14 +6251,14 @@ TEXT ·spread1AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word306:
+word309:
 	CMPQ    DX, $0x00
-	JEQ     done305
+	JEQ     done308
 	MOVQ    -8(CX)(DX*8), R8
 	POPCNTQ R8, R9
 	LEAQ    8(BX)(R9*1), R9
 	CMPQ    R9, DI
-	JHI     done305
+	JHI     done308
 	SUBQ    $0x00000040, SI
 	RORXQ   $0x38, R8, R9
 	ANDL    $0x000000ff, R9
@@ -6200,9 +6333,9 @@ word306:
 	NEGQ    R9
 	LEAQ    (DI)(R9*1), DI
 	DECQ    DX
-	JMP     word306
+	JMP     word309
 
-done305:
+done308:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -6479,17 +6612,17 @@ TEXT ·compact1AVX2(SB), $0-88
 	SUBQ $0x00000008, DI
 	LEAQ (SI)(DI*1), DI
 
-word309:
+word312:
 	MOVQ    mask_len+56(FP), R8
 	CMPQ    DX, R8
-	JGE     done308
+	JGE     done311
 	MOVQ    (CX)(DX*8), R8
 	CMPQ    R8, $0x00
-	JEQ     next307
+	JEQ     next310
 	POPCNTQ R8, R9
 	LEAQ    (SI)(R9*1), R9
 	CMPQ    R9, DI
-	JGT     done308
+	JGT     done311
 	RORXQ   $0x00, R8, R9
 	ANDL    $0x000000ff, R9
 	POPCNTL R9, R10
@@ -6555,12 +6688,12 @@ word309:
 	VMOVQ   X0, (SI)
 	LEAQ    (SI)(R9*1), SI
 
-next307:
+next310:
 	ADDQ $0x00000040, BX
 	INCQ DX
-	JMP  word309
+	JMP  word312
 
-done308:
+done311:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6839,14 +6972,14 @@ TEXT ·spread4AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word311:
+word314:
 	CMPQ      DX, $0x00
-	JEQ       done310
+	JEQ       done313
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*4), R9
 	CMPQ      R9, DI
-	JHI       done310
+	JHI       done313
 	SUBQ      $0x00000100, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -6929,9 +7062,9 @@ word311:
 	NEGQ      R9
 	LEAQ      (DI)(R9*4), DI
 	DECQ      DX
-	JMP       word311
+	JMP       word314
 
-done310:
+done313:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -6950,17 +7083,17 @@ TEXT ·compact4AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word314:
+word317:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done313
+	JGE       done316
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next312
+	JEQ       next315
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*4), R9
 	CMPQ      R9, DI
-	JGT       done313
+	JGT       done316
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -7018,12 +7151,12 @@ word314:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*4), SI
 
-next312:
+next315:
 	ADDQ $0x00000100, BX
 	INCQ DX
-	JMP  word314
+	JMP  word317
 
-done313:
+done316:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7044,14 +7177,14 @@ TEXT ·spread8AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word316:
+word319:
 	CMPQ      DX, $0x00
-	JEQ       done315
+	JEQ       done318
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done315
+	JHI       done318
 	SUBQ      $0x00000200, SI
 	RORXQ     $0x3c, R8, R9
 	ANDL      $0x0000000f, R9
@@ -7214,9 +7347,9 @@ word316:
 	NEGQ      R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word316
+	JMP       word319
 
-done315:
+done318:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7253,17 +7386,17 @@ TEXT ·compact8AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word319:
+word322:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done318
+	JGE       done321
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next317
+	JEQ       next320
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done318
+	JGT       done321
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x0000000f, R9
 	POPCNTL   R9, R10
@@ -7377,12 +7510,12 @@ word319:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*8), SI
 
-next317:
+next320:
 	ADDQ $0x00000200, BX
 	INCQ DX
-	JMP  word319
+	JMP  word322
 
-done318:
+done321:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7421,15 +7554,15 @@ TEXT ·spread16AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word321:
+word324:
 	CMPQ      DX, $0x00
-	JEQ       done320
+	JEQ       done323
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done320
+	JHI       done323
 	SUBQ      $0x00000400, SI
 	RORXQ     $0x3e, R8, R9
 	ANDL      $0x00000003, R9
@@ -7784,9 +7917,9 @@ word321:
 	ADDQ      R9, R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word321
+	JMP       word324
 
-done320:
+done323:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7811,18 +7944,18 @@ TEXT ·compact16AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word324:
+word327:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done323
+	JGE       done326
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next322
+	JEQ       next325
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done323
+	JGT       done326
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x00000003, R9
 	POPCNTL   R9, R10
@@ -8080,12 +8213,12 @@ word324:
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), SI
 
-next322:
+next325:
 	ADDQ $0x00000400, BX
 	INCQ DX
-	JMP  word324
+	JMP  word327
 
-done323:
+done326:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -8100,7 +8233,7 @@ DATA table56<>+24(SB)/8, $0x0706050403020100
 GLOBL table56<>(SB), RODATA|NOPTR, $32
 
 // func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
@@ -8108,9 +8241,10 @@ TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test325
+	JMP  test328
 
-loop326:
+loop329:
+	PREFETCHT0   1024(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -8142,15 +8276,15 @@ loop326:
 	ADDQ         $0x20, AX
 	ADDQ         $0x00000008, SI
 
-test325:
+test328:
 	CMPQ SI, BX
-	JLE  loop326
+	JLE  loop329
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
 // func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
@@ -8158,9 +8292,10 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test327
+	JMP  test330
 
-loop328:
+loop331:
+	PREFETCHT0   1024(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -8192,15 +8327,15 @@ loop328:
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test327:
+test330:
 	CMPQ SI, BX
-	JLE  loop328
+	JLE  loop331
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
 // func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ table_base+24(FP), CX
@@ -8208,9 +8343,10 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test329
+	JMP  test332
 
-loop330:
+loop333:
+	PREFETCHT0  1024(AX)
 	MOVQ        (DX)(SI*4), DI
 	MOVL        DI, R8
 	SHRQ        $0x20, DI
@@ -8227,6 +8363,7 @@ loop330:
 	VMOVDQU     (CX)(R8*8), X1
 	VINSERTI128 $0x01, (CX)(DI*8), Y1, Y1
 	VMOVDQU     Y1, 32(AX)
+	PREFETCHT0  1088(AX)
 	MOVQ        16(DX)(SI*4), DI
 	MOVL        DI, R8
 	SHRQ        $0x20, DI
@@ -8246,9 +8383,9 @@ loop330:
 	ADDQ        $0x80, AX
 	ADDQ        $0x00000008, SI
 
-test329:
+test332:
 	CMPQ SI, BX
-	JLE  loop330
+	JLE  loop333
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8263,9 +8400,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test331
+	JMP            test334
 
-loop332:
+loop335:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -8279,9 +8416,9 @@ loop332:
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test331:
+test334:
 	CMPQ BX, DX
-	JLE  loop332
+	JLE  loop335
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8296,41 +8433,42 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test333
+	JMP     test336
 
-loop334:
+loop337:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test333:
+test336:
 	CMPQ BX, DX
-	JLE  loop334
+	JLE  loop337
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
 // func widenAVX2(dst []int64, src []int32) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenAVX2(SB), $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -8(DX), DX
-	JMP  test335
+	JMP  test338
 
-loop336:
-	VPMOVSXDQ (CX)(BX*4), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	VPMOVSXDQ 16(CX)(BX*4), Y0
-	VMOVDQU   Y0, 32(AX)(BX*8)
-	ADDQ      $0x00000008, BX
+loop339:
+	PREFETCHT0 1024(AX)(BX*8)
+	VPMOVSXDQ  (CX)(BX*4), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VPMOVSXDQ  16(CX)(BX*4), Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	ADDQ       $0x00000008, BX
 
-test335:
+test338:
 	CMPQ BX, DX
-	JLE  loop336
+	JLE  loop339
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8343,9 +8481,9 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test337
+	JMP   test340
 
-loop338:
+loop341:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
@@ -8361,9 +8499,9 @@ loop338:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test337:
+test340:
 	CMPQ DX, CX
-	JLE  loop338
+	JLE  loop341
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8378,9 +8516,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test339
+	JMP  test342
 
-loop340:
+loop343:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -8444,9 +8582,9 @@ loop340:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test339:
+test342:
 	CMPQ SI, BX
-	JLE  loop340
+	JLE  loop343
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8510,9 +8648,9 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test341
+	JMP          test344
 
-loop342:
+loop345:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -8570,9 +8708,9 @@ loop342:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test341:
+test344:
 	CMPQ BX, CX
-	JLE  loop342
+	JLE  loop345
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8592,16 +8730,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test343
+	JMP   test346
 
-loop344:
+loop347:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test343:
+test346:
 	CMPQ    DX, CX
-	JLE     loop344
+	JLE     loop347
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -8630,16 +8768,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test345
+	JMP   test348
 
-loop346:
+loop349:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test345:
+test348:
 	CMPQ    DX, CX
-	JLE     loop346
+	JLE     loop349
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -8664,9 +8802,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop348:
+loop351:
 	CMPQ    DX, BX
-	JGT     stop347
+	JGT     stop350
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -8679,25 +8817,25 @@ loop348:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop347
+	JNZ     stop350
 	ADDQ    $0x00000080, DX
-	JMP     loop348
+	JMP     loop351
 
-stop347:
+stop350:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop350:
+loop353:
 	CMPQ    DX, BX
-	JGT     stop349
+	JGT     stop352
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop349
+	JNZ     stop352
 	ADDQ    $0x00000020, DX
-	JMP     loop350
+	JMP     loop353
 
-stop349:
+stop352:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8713,9 +8851,9 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test351
+	JMP     test354
 
-loop352:
+loop355:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -8727,9 +8865,9 @@ loop352:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test351:
+test354:
 	CMPQ    DX, CX
-	JLE     loop352
+	JLE     loop355
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -8761,9 +8899,9 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test353
+	JMP  test356
 
-loop354:
+loop357:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
@@ -8894,9 +9032,9 @@ loop354:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test353:
+test356:
 	CMPQ SI, BX
-	JLE  loop354
+	JLE  loop357
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8916,9 +9054,9 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test355
+	JMP  test358
 
-loop356:
+loop359:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPXOR   table60<>+0(SB), Y1, Y2
@@ -9049,9 +9187,9 @@ loop356:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test355:
+test358:
 	CMPQ SI, BX
-	JLE  loop356
+	JLE  loop359
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9068,21 +9206,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word359:
+word362:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done358
+	JGE     done361
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next357
+	JZ      next360
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done358
+	JGT     done361
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more360:
+more363:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -9133,15 +9271,15 @@ more360:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more360
+	JGT     more363
 
-next357:
+next360:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word359
+	JMP     word362
 
-done358:
+done361:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -9168,11 +9306,11 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	MOVQ    $+0, R10
 	VMOVDQU table62<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done361
+	JGE     done364
 
-string362:
+string365:
 	CMPQ    BX, SI
-	JGT     done361
+	JGT     done364
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -9190,9 +9328,9 @@ string362:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string362
+	JLT     string365
 
-done361:
+done364:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
@@ -9281,11 +9419,11 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done363
+	JGE     done366
 
-string364:
+string367:
 	CMPQ    DX, BX
-	JGT     done363
+	JGT     done366
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -9305,9 +9443,9 @@ string364:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string364
+	JLT     string367
 
-done363:
+done366:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -9345,27 +9483,27 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    $+96, R8
 	LEAQ    table63<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done366
+	JGT     done369
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string367:
+string370:
 	CMPQ      DI, 24(SP)
-	JGE       done366
+	JGE       done369
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done366
+	JLT       done369
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done366
+	JGT       done369
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done366
+	JGT       done369
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -9381,45 +9519,45 @@ string367:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long365
+	JHI       long368
 
-next368:
+next371:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string367
+	JMP  string370
 
-long365:
+long368:
 	CMPQ R10, R8
-	JLS  suffix369
+	JLS  suffix372
 	MOVQ R8, CX
 
-rest370:
+rest373:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest370
+	JLT     rest373
 
-suffix369:
+suffix372:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest371:
+rest374:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest371
-	JMP     next368
+	JLT     rest374
+	JMP     next371
 
-done366:
+done369:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -9465,18 +9603,18 @@ TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test372
+	JMP     test375
 
-loop373:
+loop376:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test372:
+test375:
 	CMPQ    DX, CX
-	JLE     loop373
+	JLE     loop376
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -9494,7 +9632,7 @@ DATA table64<>+24(SB)/8, $0x0000000000000000
 GLOBL table64<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ ends_base+0(FP), AX
 	MOVQ ends_len+8(FP), CX
@@ -9508,55 +9646,167 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done375
+	JGE  done377
 
-string376:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done375
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), X0
-	VMOVDQU X0, (R14)
-	CMPQ    R11, $0x00000010
-	JHI     long374
+string378:
+	MOVL       -4(SI), R11
+	MOVL       4(SI), R12
+	MOVL       8(SI), R13
+	LEAQ       (DX)(R9*1), R14
+	ADDQ       R11, R9
+	CMPQ       R9, BX
+	JGT        done377
+	LEAQ       (R12)(R12*2), R12
+	CMPQ       R11, $0x0c
+	CMOVQLS    R10, R12
+	CMOVQLS    R10, R13
+	MOVQ       (DI)(R12*8), R12
+	CMOVQLS    SI, R12
+	ADDQ       R12, R13
+	PREFETCHT0 1024(R14)
+	VMOVDQU    (R13), X0
+	VMOVDQU    X0, (R14)
+	CMPQ       R11, $0x00000010
+	JHI        long379
 
-next377:
+copied380:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string376
+	JLT  string378
 
-done375:
+done377:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long374:
+long379:
 	MOVQ $0x00000010, R12
 
-rest378:
+rest381:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest378
-	JMP     next377
+	JLT     rest381
+	JMP     copied380
+
+// func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+// Requires: AVX, MMX+
+TEXT ·plainToOffsets16AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ size+48(FP), BX
+	MOVQ data_len+32(FP), SI
+	MOVQ src_base+56(FP), DI
+	MOVQ pos+80(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ src_base+56(FP), R8
+	MOVQ src_len+64(FP), R9
+	LEAQ (R8)(R9*1), R8
+	MOVQ $+0, R9
+	CMPQ R9, CX
+	JGE  done382
+
+string383:
+	MOVL       (DI), R10
+	LEAQ       4(DI), R11
+	LEAQ       (DX)(BX*1), R12
+	LEAQ       (R11)(R10*1), R13
+	CMPQ       R13, R8
+	JHI        done382
+	ADDQ       R10, BX
+	CMPQ       BX, SI
+	JGT        done382
+	MOVQ       R13, DI
+	MOVL       BX, (AX)(R9*4)
+	PREFETCHT0 1024(R12)
+	VMOVDQU    (R11), X0
+	VMOVDQU    X0, (R12)
+	CMPQ       R10, $0x00000010
+	JHI        long384
+
+copied385:
+	INCQ R9
+	CMPQ R9, CX
+	JLT  string383
+
+done382:
+	MOVQ src_base+56(FP), AX
+	SUBQ AX, DI
+	MOVQ R9, count+88(FP)
+	MOVQ DI, next+96(FP)
+	VZEROUPPER
+	RET
+
+long384:
+	MOVQ $0x00000010, R13
+
+rest386:
+	VMOVDQU (R11)(R13*1), Y0
+	VMOVDQU Y0, (R12)(R13*1)
+	VMOVDQU 32(R11)(R13*1), Y0
+	VMOVDQU Y0, 32(R12)(R13*1)
+	ADDQ    $0x40, R13
+	CMPQ    R13, R10
+	JLT     rest386
+	JMP     copied385
+
+// func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+// Requires: AVX, MMX+
+TEXT ·copyEntries16AVX2(SB), $0-120
+	MOVQ data_base+0(FP), AX
+	MOVQ offsets_base+24(FP), CX
+	MOVQ page_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ codes_base+96(FP), SI
+	MOVQ codes_len+104(FP), DI
+	MOVQ $+0, R8
+	CMPQ R8, DI
+	JGE  done387
+
+string388:
+	MOVL       (SI)(R8*4), R9
+	MOVL       (BX)(R9*4), R9
+	MOVL       (CX)(R8*4), R10
+	MOVL       4(CX)(R8*4), R11
+	SUBL       R10, R11
+	ADDQ       DX, R9
+	ADDQ       AX, R10
+	PREFETCHT0 1024(R10)
+	VMOVDQU    (R9), X0
+	VMOVDQU    X0, (R10)
+	CMPQ       R11, $0x00000010
+	JHI        long389
+
+copied390:
+	INCQ R8
+	CMPQ R8, DI
+	JLT  string388
+
+done387:
+	VZEROUPPER
+	RET
+
+long389:
+	MOVQ $0x00000010, R12
+
+rest391:
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (R10)(R12*1)
+	VMOVDQU 32(R9)(R12*1), Y0
+	VMOVDQU Y0, 32(R10)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest391
+	JMP     copied390
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ ends_base+0(FP), AX
 	MOVQ ends_len+8(FP), CX
@@ -9570,55 +9820,167 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done380
+	JGE  done392
 
-string381:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done380
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (R14)
-	CMPQ    R11, $0x00000020
-	JHI     long379
+string393:
+	MOVL       -4(SI), R11
+	MOVL       4(SI), R12
+	MOVL       8(SI), R13
+	LEAQ       (DX)(R9*1), R14
+	ADDQ       R11, R9
+	CMPQ       R9, BX
+	JGT        done392
+	LEAQ       (R12)(R12*2), R12
+	CMPQ       R11, $0x0c
+	CMOVQLS    R10, R12
+	CMOVQLS    R10, R13
+	MOVQ       (DI)(R12*8), R12
+	CMOVQLS    SI, R12
+	ADDQ       R12, R13
+	PREFETCHT0 1024(R14)
+	VMOVDQU    (R13), Y0
+	VMOVDQU    Y0, (R14)
+	CMPQ       R11, $0x00000020
+	JHI        long394
 
-next382:
+copied395:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string381
+	JLT  string393
 
-done380:
+done392:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long379:
+long394:
 	MOVQ $0x00000020, R12
 
-rest383:
+rest396:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest383
-	JMP     next382
+	JLT     rest396
+	JMP     copied395
+
+// func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+// Requires: AVX, MMX+
+TEXT ·plainToOffsets32AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ size+48(FP), BX
+	MOVQ data_len+32(FP), SI
+	MOVQ src_base+56(FP), DI
+	MOVQ pos+80(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ src_base+56(FP), R8
+	MOVQ src_len+64(FP), R9
+	LEAQ (R8)(R9*1), R8
+	MOVQ $+0, R9
+	CMPQ R9, CX
+	JGE  done397
+
+string398:
+	MOVL       (DI), R10
+	LEAQ       4(DI), R11
+	LEAQ       (DX)(BX*1), R12
+	LEAQ       (R11)(R10*1), R13
+	CMPQ       R13, R8
+	JHI        done397
+	ADDQ       R10, BX
+	CMPQ       BX, SI
+	JGT        done397
+	MOVQ       R13, DI
+	MOVL       BX, (AX)(R9*4)
+	PREFETCHT0 1024(R12)
+	VMOVDQU    (R11), Y0
+	VMOVDQU    Y0, (R12)
+	CMPQ       R10, $0x00000020
+	JHI        long399
+
+copied400:
+	INCQ R9
+	CMPQ R9, CX
+	JLT  string398
+
+done397:
+	MOVQ src_base+56(FP), AX
+	SUBQ AX, DI
+	MOVQ R9, count+88(FP)
+	MOVQ DI, next+96(FP)
+	VZEROUPPER
+	RET
+
+long399:
+	MOVQ $0x00000020, R13
+
+rest401:
+	VMOVDQU (R11)(R13*1), Y0
+	VMOVDQU Y0, (R12)(R13*1)
+	VMOVDQU 32(R11)(R13*1), Y0
+	VMOVDQU Y0, 32(R12)(R13*1)
+	ADDQ    $0x40, R13
+	CMPQ    R13, R10
+	JLT     rest401
+	JMP     copied400
+
+// func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+// Requires: AVX, MMX+
+TEXT ·copyEntries32AVX2(SB), $0-120
+	MOVQ data_base+0(FP), AX
+	MOVQ offsets_base+24(FP), CX
+	MOVQ page_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ codes_base+96(FP), SI
+	MOVQ codes_len+104(FP), DI
+	MOVQ $+0, R8
+	CMPQ R8, DI
+	JGE  done402
+
+string403:
+	MOVL       (SI)(R8*4), R9
+	MOVL       (BX)(R9*4), R9
+	MOVL       (CX)(R8*4), R10
+	MOVL       4(CX)(R8*4), R11
+	SUBL       R10, R11
+	ADDQ       DX, R9
+	ADDQ       AX, R10
+	PREFETCHT0 1024(R10)
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (R10)
+	CMPQ       R11, $0x00000020
+	JHI        long404
+
+copied405:
+	INCQ R8
+	CMPQ R8, DI
+	JLT  string403
+
+done402:
+	VZEROUPPER
+	RET
+
+long404:
+	MOVQ $0x00000020, R12
+
+rest406:
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (R10)(R12*1)
+	VMOVDQU 32(R9)(R12*1), Y0
+	VMOVDQU Y0, 32(R10)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest406
+	JMP     copied405
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ ends_base+0(FP), AX
 	MOVQ ends_len+8(FP), CX
@@ -9632,57 +9994,173 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done385
+	JGE  done407
 
-string386:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done385
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (R14)
-	VMOVDQU 32(R13), Y0
-	VMOVDQU Y0, 32(R14)
-	CMPQ    R11, $0x00000040
-	JHI     long384
+string408:
+	MOVL       -4(SI), R11
+	MOVL       4(SI), R12
+	MOVL       8(SI), R13
+	LEAQ       (DX)(R9*1), R14
+	ADDQ       R11, R9
+	CMPQ       R9, BX
+	JGT        done407
+	LEAQ       (R12)(R12*2), R12
+	CMPQ       R11, $0x0c
+	CMOVQLS    R10, R12
+	CMOVQLS    R10, R13
+	MOVQ       (DI)(R12*8), R12
+	CMOVQLS    SI, R12
+	ADDQ       R12, R13
+	PREFETCHT0 1024(R14)
+	VMOVDQU    (R13), Y0
+	VMOVDQU    Y0, (R14)
+	VMOVDQU    32(R13), Y0
+	VMOVDQU    Y0, 32(R14)
+	CMPQ       R11, $0x00000040
+	JHI        long409
 
-next387:
+copied410:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string386
+	JLT  string408
 
-done385:
+done407:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long384:
+long409:
 	MOVQ $0x00000040, R12
 
-rest388:
+rest411:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest388
-	JMP     next387
+	JLT     rest411
+	JMP     copied410
+
+// func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+// Requires: AVX, MMX+
+TEXT ·plainToOffsets64AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ size+48(FP), BX
+	MOVQ data_len+32(FP), SI
+	MOVQ src_base+56(FP), DI
+	MOVQ pos+80(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ src_base+56(FP), R8
+	MOVQ src_len+64(FP), R9
+	LEAQ (R8)(R9*1), R8
+	MOVQ $+0, R9
+	CMPQ R9, CX
+	JGE  done412
+
+string413:
+	MOVL       (DI), R10
+	LEAQ       4(DI), R11
+	LEAQ       (DX)(BX*1), R12
+	LEAQ       (R11)(R10*1), R13
+	CMPQ       R13, R8
+	JHI        done412
+	ADDQ       R10, BX
+	CMPQ       BX, SI
+	JGT        done412
+	MOVQ       R13, DI
+	MOVL       BX, (AX)(R9*4)
+	PREFETCHT0 1024(R12)
+	VMOVDQU    (R11), Y0
+	VMOVDQU    Y0, (R12)
+	VMOVDQU    32(R11), Y0
+	VMOVDQU    Y0, 32(R12)
+	CMPQ       R10, $0x00000040
+	JHI        long414
+
+copied415:
+	INCQ R9
+	CMPQ R9, CX
+	JLT  string413
+
+done412:
+	MOVQ src_base+56(FP), AX
+	SUBQ AX, DI
+	MOVQ R9, count+88(FP)
+	MOVQ DI, next+96(FP)
+	VZEROUPPER
+	RET
+
+long414:
+	MOVQ $0x00000040, R13
+
+rest416:
+	VMOVDQU (R11)(R13*1), Y0
+	VMOVDQU Y0, (R12)(R13*1)
+	VMOVDQU 32(R11)(R13*1), Y0
+	VMOVDQU Y0, 32(R12)(R13*1)
+	ADDQ    $0x40, R13
+	CMPQ    R13, R10
+	JLT     rest416
+	JMP     copied415
+
+// func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+// Requires: AVX, MMX+
+TEXT ·copyEntries64AVX2(SB), $0-120
+	MOVQ data_base+0(FP), AX
+	MOVQ offsets_base+24(FP), CX
+	MOVQ page_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ codes_base+96(FP), SI
+	MOVQ codes_len+104(FP), DI
+	MOVQ $+0, R8
+	CMPQ R8, DI
+	JGE  done417
+
+string418:
+	MOVL       (SI)(R8*4), R9
+	MOVL       (BX)(R9*4), R9
+	MOVL       (CX)(R8*4), R10
+	MOVL       4(CX)(R8*4), R11
+	SUBL       R10, R11
+	ADDQ       DX, R9
+	ADDQ       AX, R10
+	PREFETCHT0 1024(R10)
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (R10)
+	VMOVDQU    32(R9), Y0
+	VMOVDQU    Y0, 32(R10)
+	CMPQ       R11, $0x00000040
+	JHI        long419
+
+copied420:
+	INCQ R8
+	CMPQ R8, DI
+	JLT  string418
+
+done417:
+	VZEROUPPER
+	RET
+
+long419:
+	MOVQ $0x00000040, R12
+
+rest421:
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (R10)(R12*1)
+	VMOVDQU 32(R9)(R12*1), Y0
+	VMOVDQU Y0, 32(R10)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest421
+	JMP     copied420
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ ends_base+0(FP), AX
 	MOVQ ends_len+8(FP), CX
@@ -9696,61 +10174,194 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done390
+	JGE  done422
 
-string391:
-	MOVL    -4(SI), R11
-	MOVL    4(SI), R12
-	MOVL    8(SI), R13
-	LEAQ    (DX)(R9*1), R14
-	ADDQ    R11, R9
-	CMPQ    R9, BX
-	JGT     done390
-	LEAQ    (R12)(R12*2), R12
-	CMPQ    R11, $0x0c
-	CMOVQLS R10, R12
-	CMOVQLS R10, R13
-	MOVQ    (DI)(R12*8), R12
-	CMOVQLS SI, R12
-	ADDQ    R12, R13
-	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (R14)
-	VMOVDQU 32(R13), Y0
-	VMOVDQU Y0, 32(R14)
-	MOVQ    R11, R12
-	SUBQ    $0x40, R12
-	CMOVQLT R10, R12
-	VMOVDQU (R13)(R12*1), Y0
-	VMOVDQU Y0, (R14)(R12*1)
-	VMOVDQU 32(R13)(R12*1), Y0
-	VMOVDQU Y0, 32(R14)(R12*1)
-	CMPQ    R11, $0x00000080
-	JHI     long389
+string423:
+	MOVL       -4(SI), R11
+	MOVL       4(SI), R12
+	MOVL       8(SI), R13
+	LEAQ       (DX)(R9*1), R14
+	ADDQ       R11, R9
+	CMPQ       R9, BX
+	JGT        done422
+	LEAQ       (R12)(R12*2), R12
+	CMPQ       R11, $0x0c
+	CMOVQLS    R10, R12
+	CMOVQLS    R10, R13
+	MOVQ       (DI)(R12*8), R12
+	CMOVQLS    SI, R12
+	ADDQ       R12, R13
+	PREFETCHT0 1024(R14)
+	VMOVDQU    (R13), Y0
+	VMOVDQU    Y0, (R14)
+	VMOVDQU    32(R13), Y0
+	VMOVDQU    Y0, 32(R14)
+	MOVQ       R11, R12
+	MOVQ       $+0, R15
+	SUBQ       $0x40, R12
+	CMOVQLT    R15, R12
+	VMOVDQU    (R13)(R12*1), Y0
+	VMOVDQU    Y0, (R14)(R12*1)
+	VMOVDQU    32(R13)(R12*1), Y0
+	VMOVDQU    Y0, 32(R14)(R12*1)
+	CMPQ       R11, $0x00000080
+	JHI        long424
 
-next392:
+copied425:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string391
+	JLT  string423
 
-done390:
+done422:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long389:
+long424:
 	MOVQ $0x00000040, R12
 
-rest393:
+rest426:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest393
-	JMP     next392
+	JLT     rest426
+	JMP     copied425
+
+// func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·plainToOffsets128AVX2(SB), $0-104
+	MOVQ ends_base+0(FP), AX
+	MOVQ ends_len+8(FP), CX
+	MOVQ data_base+24(FP), DX
+	MOVQ size+48(FP), BX
+	MOVQ data_len+32(FP), SI
+	MOVQ src_base+56(FP), DI
+	MOVQ pos+80(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ src_base+56(FP), R8
+	MOVQ src_len+64(FP), R9
+	LEAQ (R8)(R9*1), R8
+	MOVQ $+0, R9
+	CMPQ R9, CX
+	JGE  done427
+
+string428:
+	MOVL       (DI), R10
+	LEAQ       4(DI), R11
+	LEAQ       (DX)(BX*1), R12
+	LEAQ       (R11)(R10*1), R13
+	CMPQ       R13, R8
+	JHI        done427
+	ADDQ       R10, BX
+	CMPQ       BX, SI
+	JGT        done427
+	MOVQ       R13, DI
+	MOVL       BX, (AX)(R9*4)
+	PREFETCHT0 1024(R12)
+	VMOVDQU    (R11), Y0
+	VMOVDQU    Y0, (R12)
+	VMOVDQU    32(R11), Y0
+	VMOVDQU    Y0, 32(R12)
+	MOVQ       R10, R13
+	MOVQ       $+0, R14
+	SUBQ       $0x40, R13
+	CMOVQLT    R14, R13
+	VMOVDQU    (R11)(R13*1), Y0
+	VMOVDQU    Y0, (R12)(R13*1)
+	VMOVDQU    32(R11)(R13*1), Y0
+	VMOVDQU    Y0, 32(R12)(R13*1)
+	CMPQ       R10, $0x00000080
+	JHI        long429
+
+copied430:
+	INCQ R9
+	CMPQ R9, CX
+	JLT  string428
+
+done427:
+	MOVQ src_base+56(FP), AX
+	SUBQ AX, DI
+	MOVQ R9, count+88(FP)
+	MOVQ DI, next+96(FP)
+	VZEROUPPER
+	RET
+
+long429:
+	MOVQ $0x00000040, R13
+
+rest431:
+	VMOVDQU (R11)(R13*1), Y0
+	VMOVDQU Y0, (R12)(R13*1)
+	VMOVDQU 32(R11)(R13*1), Y0
+	VMOVDQU Y0, 32(R12)(R13*1)
+	ADDQ    $0x40, R13
+	CMPQ    R13, R10
+	JLT     rest431
+	JMP     copied430
+
+// func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
+// Requires: AVX, CMOV, MMX+
+TEXT ·copyEntries128AVX2(SB), $0-120
+	MOVQ data_base+0(FP), AX
+	MOVQ offsets_base+24(FP), CX
+	MOVQ page_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ codes_base+96(FP), SI
+	MOVQ codes_len+104(FP), DI
+	MOVQ $+0, R8
+	CMPQ R8, DI
+	JGE  done432
+
+string433:
+	MOVL       (SI)(R8*4), R9
+	MOVL       (BX)(R9*4), R9
+	MOVL       (CX)(R8*4), R10
+	MOVL       4(CX)(R8*4), R11
+	SUBL       R10, R11
+	ADDQ       DX, R9
+	ADDQ       AX, R10
+	PREFETCHT0 1024(R10)
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (R10)
+	VMOVDQU    32(R9), Y0
+	VMOVDQU    Y0, 32(R10)
+	MOVQ       R11, R12
+	MOVQ       $+0, R13
+	SUBQ       $0x40, R12
+	CMOVQLT    R13, R12
+	VMOVDQU    (R9)(R12*1), Y0
+	VMOVDQU    Y0, (R10)(R12*1)
+	VMOVDQU    32(R9)(R12*1), Y0
+	VMOVDQU    Y0, 32(R10)(R12*1)
+	CMPQ       R11, $0x00000080
+	JHI        long434
+
+copied435:
+	INCQ R8
+	CMPQ R8, DI
+	JLT  string433
+
+done432:
+	VZEROUPPER
+	RET
+
+long434:
+	MOVQ $0x00000040, R12
+
+rest436:
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (R10)(R12*1)
+	VMOVDQU 32(R9)(R12*1), Y0
+	VMOVDQU Y0, 32(R10)(R12*1)
+	ADDQ    $0x40, R12
+	CMPQ    R12, R11
+	JLT     rest436
+	JMP     copied435
 
 // func validUTF8AVX2(b []byte) (ok bool, ascii bool)
 // Requires: AVX, AVX2, CMOV
@@ -9813,28 +10424,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip396:
+skip439:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other394
+	JGT     other437
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other394
+	JNZ     other437
 	MOVQ    DX, AX
-	JMP     skip396
+	JMP     skip439
 
-other394:
+other437:
 	CMPQ    AX, CX
-	JGE     done395
+	JGE     done438
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more397:
+more440:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -9858,10 +10469,10 @@ more397:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more397
-	JMP      skip396
+	JLT      more440
+	JMP      skip439
 
-done395:
+done438:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8

@@ -1,6 +1,9 @@
 package kernels
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // routines is a dispatch table: the assembly for one kind of CPU. Where an entry is nil, Go does all of that loop.
 // A routine does the part of a loop that lies well inside its slices, and says how far it got; the
@@ -12,8 +15,7 @@ type routines struct {
 	lz4           func(dst, src []byte, d, s int) (nextD, nextS int)
 	inflate       func(dst, src []byte, d, bit int, codes *[len(deflateCodes{})]deflateCode) (nextD, nextBit int, ok bool)
 	huffman       func(dst, src []byte, quarter, steps int, codes *[2][1 << codeBits]byte, tops *[4]int)
-	readSequences func(dst []sequence, src []byte, bits int, entries *[3 * maxStates]entry, states *[3]int, recent *[4]uint32) (dstBytes, nextBits int)
-	copySequences func(dst, literals []byte, d int, sequences []sequence) (nextD, used, left int)
+	zstdSequences func(dst, literals []byte, d int, src []byte, state *sequenceWords) (nextD, used int)
 
 	unpack32    func(dst []uint32, src []byte, bitWidth int, layouts *[1]layout) int
 	unpack64    func(dst []uint64, src []byte, bitWidth int, layouts *[2]layout) int
@@ -47,7 +49,10 @@ type routines struct {
 	lengthsToViews func(views, data []byte, pos int, lengths []uint32, buffer int) (count, next int)
 	joinPrefixes   func(dst []byte, at, lastLen int, suffixes []byte, pos int, prefixLens, suffixLens []uint32) (count, nextAt, nextPos int)
 	viewBytes      func(views []byte) (total, done int)
-	viewsToOffsets [4]func(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int // with moves of 16, 32, 64 and 128 bytes
+	viewsToOffsets byReach[func(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int]
+	plainToOffsets byReach[func(ends []int32, data []byte, size int, src []byte, pos int) (count, next int)]
+	copyEntries    byReach[func(data []byte, offsets []int32, page []byte, starts, codes []uint32)]
+	lookupShort    byWidth[func(dst, table []byte, codes []uint32, length int, shuffle *[16]byte) int]
 	runningMax     func(v []int32) int
 	widen          func(dst []int64, src []int32) int
 	validUTF8      func(b []byte) (ok, ascii bool)
@@ -61,6 +66,16 @@ func (b *byWidth[Routine]) of(width int) (none Routine) {
 		return b[width]
 	}
 	return none
+}
+
+// byReach holds the forms of a routine that copy strings of up to 16, 32, 64 and 128 bytes with no branch on their length.
+type byReach[Routine any] [4]Routine
+
+func (b *byReach[Routine]) set(routines ...Routine) { copy(b[:], routines) }
+
+// covering returns the quickest form for strings that are mostly no longer than length.
+func (b *byReach[Routine]) covering(length int) Routine {
+	return b[min(bits.Len(uint(max(length, 1)-1)>>4), len(b)-1)]
 }
 
 var (

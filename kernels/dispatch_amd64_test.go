@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"testing"
+	"unsafe"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/cpuid/v2"
@@ -67,8 +68,13 @@ func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 	var r sequenceReader
 	r.reset()
 	require.True(t, r.open(append([]byte{100, 0}, bytes.Repeat([]byte{1}, n)...))) // the predefined tables
-	size, _ := readSequencesAVX2(make([]sequence, 99), r.stream.src, r.stream.left, &r.entries, &r.states, &r.recent)
-	require.Positive(t, size)
-	d, _, _ := copySequencesAVX2(dst, c.bytes(n), 0, generate(n/40, func(int) sequence { return sequence{30, 10, 20} }))
-	most("Zstd", d)
+	r.window, r.bits = n, r.stream.left
+	zstdSequencesAVX2(dst, c.bytes(4*n), n, r.stream.src, (*sequenceWords)(unsafe.Pointer(&r.sequenceState)))
+	require.Less(t, r.left, 100, "Zstd")
+
+	text := sampleTexts(c, n)["urls"]
+	in, codes := forwardBits{gzipped(t, text, 6), 8*gzipHeaderBytes + 3}, new(deflateCodes)
+	require.True(t, codes.read(&in))
+	d, _, _ := inflateAVX2(dst, in.src, 0, in.at, (*[len(codes)]deflateCode)(codes))
+	most("Gzip", d)
 }

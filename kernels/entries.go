@@ -11,7 +11,10 @@ type Entries struct {
 	page              []byte
 	starts, lengths   []uint32
 	shortest, longest int
-	letters           []byte // the strings, if there are few and each is one byte
+
+	// If the entries are few and of one short length, these hold them again at a stride that suits a look-up.
+	padded []byte
+	stride int
 }
 
 // IndexEntries indexes a page from the views that PlainToViews made of it. The page has 64 bytes of
@@ -27,12 +30,23 @@ func IndexEntries(page, views []byte, space []uint32) *Entries {
 		shortest, longest = min(shortest, length), max(longest, length)
 	}
 	e := &Entries{page: page[:at], starts: starts, lengths: lengths, shortest: int(shortest), longest: int(longest)}
-	if length, ok := e.OneLength(); ok && length == 1 && len(all) <= 16 {
-		for _, start := range starts {
-			e.letters = append(e.letters, page[start])
-		}
+	if length, ok := e.OneLength(); ok && length >= 1 && length <= 8 && len(all) <= maxPadded {
+		e.pad(length)
 	}
 	return e
+}
+
+const maxPadded = 4096
+
+func (e *Entries) pad(length int) {
+	e.stride = 4 + (length-1)&4
+	if length == 1 && len(e.starts) <= 16 {
+		e.stride = 1
+	}
+	e.padded = make([]byte, len(e.starts)*e.stride)
+	for i, start := range e.starts {
+		copy(e.padded[i*e.stride:], e.page[start:][:length])
+	}
 }
 
 // OneLength returns the length of the entries, if all have the same.
@@ -64,6 +78,10 @@ func (e *Entries) Copy(data []byte, offsets []int32, codes []uint32) {
 	data = data[:offsets[len(codes)]]
 	usual := (len(data) - int(offsets[0])) / max(len(codes), 1)
 	switch wanted := min(e.longest, 2*usual); {
+	case asm.copyEntries[0] != nil:
+		withSpare(data)
+		withSpare(e.page)
+		asm.copyEntries.covering(wanted)(data, offsets, e.page, e.starts, codes)
 	case e.longest <= 8:
 		copyEntries[[8]byte](e, data, offsets, codes)
 	case wanted <= 16:
@@ -96,11 +114,22 @@ func copyEntries[R reach](e *Entries, data []byte, offsets []int32, codes []uint
 // CopyEven is Copy for entries of one length, which need no offsets. It returns false if a code is out of range.
 func (e *Entries) CopyEven(data []byte, codes []uint32) bool {
 	data = data[:len(codes)*e.longest]
-	switch {
-	case e.letters != nil:
-		return Lookup(data, e.letters, codes, 1)
-	case !CodesBelow(codes, len(e.starts)):
+	if e.padded != nil && e.stride == e.longest {
+		return Lookup(data, e.padded, codes, e.stride)
+	}
+	if !CodesBelow(codes, len(e.starts)) {
 		return false
+	}
+	if routine := asm.lookupShort.of(e.stride); routine != nil {
+		var shuffle [16]byte
+		for i := range shuffle {
+			shuffle[i] = byte(i/e.longest*e.stride + i%e.longest)
+		}
+		withSpare(data)
+		done := routine(data, e.padded, codes, e.longest, lendOne(&shuffle))
+		data, codes = data[done*e.longest:], codes[done:]
+	}
+	switch {
 	case e.longest <= 4:
 		copyEven[[4]byte](e, data, codes)
 	case e.longest <= 8:

@@ -48,7 +48,11 @@ func withSpare(b []byte) unsafe.Pointer {
 // at their length. data is shorter than 2 GiB.
 func PlainToOffsets(offsets []int32, data, src []byte, pos, usual int) (count, next int) {
 	_, _ = data[offsets[0]:], src[pos:]
-	switch {
+	switch routine := asm.plainToOffsets.covering(usual * 3 / 2); {
+	case routine != nil:
+		withSpare(data)
+		withSpare(src)
+		return routine(offsets[1:], data, int(offsets[0]), src, pos)
 	case usual <= 10:
 		return plainToOffsets[[16]byte](offsets, data, src, pos)
 	case usual <= 22:

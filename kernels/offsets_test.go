@@ -61,7 +61,7 @@ func entriesOf(c *trial, values [][]byte) *Entries {
 func TestEntries(t *testing.T) {
 	everyLength(t, 200, func(c *trial, n int) {
 		checkCodesWith(c, n, func(entries int, codes []uint32) (func() bool, func()) {
-			longest, even := []int{0, 1, 1, 4, 5, 8, 9, 16, 17, 32, 33, 64, 150}[c.IntN(13)], c.IntN(2) == 0
+			longest, even := []int{0, 1, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 32, 33, 64, 150}[c.IntN(16)], c.IntN(2) == 0
 			values := generate(entries, func(int) []byte { return c.bytes(max(c.IntN(longest+1), longest*int(bit(even)))) })
 			chosen := generate(n, func(i int) []byte { return values[codes[i]] })
 			e, want := entriesOf(c, values), bytes.Join(chosen, nil)

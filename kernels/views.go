@@ -1,9 +1,6 @@
 package kernels
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "encoding/binary"
 
 // A view is Arrow's 16-byte description of a string:
 //
@@ -144,5 +141,5 @@ func viewsToOffsetsVectors(ends []int32, data []byte, size int, views []byte, bu
 	for _, view := range as[wide](views)[:min(len(ends), 32)] {
 		lengthBits |= max(uint32(view[0]), 1) - 1
 	}
-	return asm.viewsToOffsets[min(bits.Len32(lengthBits>>4), 3)](ends, data, size, views, buffers)
+	return asm.viewsToOffsets.covering(int(lengthBits)+1)(ends, data, size, views, buffers)
 }

@@ -16,11 +16,9 @@ const (
 
 // zstdState is what the blocks of one frame share.
 type zstdState struct {
-	window    int // the farthest that a match may reach back
 	sequences sequenceReader
 	huffman   huffmanTable
 	literals  [maxZstdBlock + 64]byte
-	batch     [512]sequence
 }
 
 var zstdStates = sync.Pool{New: func() any { return new(zstdState) }}
@@ -41,7 +39,7 @@ func Zstd(dst, src []byte) bool {
 	z := zstdStates.Get().(*zstdState)
 	defer z.release()
 	z.sequences.reset()
-	z.huffman.known, z.window = false, window
+	z.huffman.known, z.sequences.window = false, window
 	d, blockLimit := 0, min(window, maxZstdBlock)
 	for last := false; !last; {
 		if len(src) < 3 {
@@ -110,46 +108,7 @@ func (z *zstdState) expandBlock(dst []byte, d int, block []byte) (int, bool) {
 	if !z.expandLiterals(literals, section) || !z.sequences.open(block) {
 		return 0, false
 	}
-	for z.sequences.left > 0 {
-		batch := z.batch[:min(len(z.batch), z.sequences.left)]
-		if !z.sequences.read(batch) || len(dst) > z.window && farthest(batch) > z.window {
-			return 0, false
-		}
-		if d, literals, ok = copySequences(dst, d, literals, batch); !ok {
-			return 0, false
-		}
-	}
-	return d + copy(dst[d:], literals), len(literals) <= len(dst)-d
-}
-
-func farthest(sequences []sequence) (offset int) {
-	for i := range sequences {
-		offset = max(offset, int(sequences[i][offsetOf]))
-	}
-	return offset
-}
-
-// copySequences expands sequences to dst[d:], and returns the position and the literals that are left.
-// The literals have 64 bytes of capacity to spare.
-func copySequences(dst []byte, d int, literals []byte, sequences []sequence) (int, []byte, bool) {
-	for ; len(sequences) > 0; sequences = sequences[1:] {
-		if asm.copySequences != nil {
-			var used, left int
-			d, used, left = asm.copySequences(dst, literals[:len(literals)+64], d, sequences)
-			if literals, sequences = literals[used:], sequences[len(sequences)-left:]; left == 0 {
-				break
-			}
-		}
-		count, match, offset := int(sequences[0][literalsOf]), int(sequences[0][matchOf]), int(sequences[0][offsetOf])
-		if count > min(len(literals), len(dst)-d) {
-			return 0, nil, false
-		}
-		if d += copy(dst[d:], literals[:count]); !copyMatch(dst, d, offset, match) {
-			return 0, nil, false
-		}
-		d, literals = d+match, literals[count:]
-	}
-	return d, literals, true
+	return z.sequences.expand(dst, d, literals)
 }
 
 const (

@@ -1,6 +1,9 @@
 package kernels
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // backwardBits reads a stream from its end, as both of Zstandard's entropy coders do.
 type backwardBits struct {
@@ -76,13 +79,13 @@ func (d *distribution) read(src []byte, maxLog, maxSymbols int) (rest []byte, ok
 	return src[(at+7)>>3:], true
 }
 
-// An entry is one state of an FSE decoder. From its lowest byte up it holds: the bits that it takes in all,
-// negated; those that lead to the next state; in two bytes, the least next state; the extra bits of its
+// An entry is one state of an FSE decoder. From its lowest byte up it holds: 64 less the bits that it
+// takes in all; those that lead to the next state; in two bytes, the least next state; the extra bits of its
 // value; and in three bytes, the value before those are added.
 type entry = uint64
 
 func valueEntry(least, extraBits int) entry {
-	return entry(uint8(-extraBits)) | entry(extraBits)<<32 | entry(least)<<40
+	return entry(64-extraBits) | entry(extraBits)<<32 | entry(least)<<40
 }
 
 func stateBits(e entry) int  { return int(uint8(e >> 8)) }
@@ -90,31 +93,49 @@ func extraBits(e entry) int  { return int(uint8(e >> 32)) }
 func leastValue(e entry) int { return int(e >> 40) }
 func leastState(e entry) int { return int(uint16(e >> 16)) }
 
+// rankParts holds, at 2<<log + rank, what a state adds to its symbol's valueEntry. A symbol's states are
+// ranked from its share up to twice that.
+var rankParts = func() (parts [4 * maxStates]uint32) {
+	for log := 0; 1<<log <= maxStates; log++ {
+		for rank := 1; rank < 2<<log; rank++ {
+			width := log + 1 - bits.Len(uint(rank))
+			parts[2<<log+rank] = uint32(-width + width<<8 + (rank<<width-1<<log)<<16)
+		}
+	}
+	return parts
+}()
+
 // build writes the states to entries[first:]. values holds each symbol's valueEntry.
 func (d *distribution) build(entries []entry, first int, values []entry) {
-	var symbols [512]uint8
-	var seen [64]uint16
-	size := 1 << d.log
-	common := size
+	var inOrder [2 * maxStates]uint8
+	var symbols [maxStates]uint8
+	var rare [64]uint8
+	var bases [256]entry
+	var ranks [256]uint16
+	size, common, rares := 1<<d.log, 0, 0
 	for symbol, share := range d.shares[:d.symbols] {
-		if seen[symbol] = uint16(max(share, -share)); share < 0 {
-			common--
-			symbols[common] = uint8(symbol)
+		bases[symbol], ranks[symbol] = values[symbol]+entry(first)<<16, uint16(2*size)+uint16(max(share, -share))
+		rare[rares&63] = uint8(symbol)
+		rares += int(uint16(share) >> 15)
+		repeated := uint64(symbol) * 0x0101010101010101
+		for k := 0; k == 0 || k < int(share); k += 16 {
+			*(*[2]uint64)(unsafe.Pointer(&inOrder[common+k])) = [2]uint64{repeated, repeated}
 		}
+		common += int(max(share, 0))
 	}
-	at, step := 0, size>>1+size>>3+3
-	for symbol, share := range d.shares[:d.symbols] {
-		for range share {
-			symbols[at] = uint8(symbol)
-			for at = (at + step) & (size - 1); at >= common; {
-				at = (at + step) & (size - 1)
-			}
-		}
+	// The symbols are dealt out in long steps. A step onto a state of the rare ones, at the top, deals none.
+	at, step, dealt := 0, size>>1+size>>3+3, 0
+	for range size {
+		symbols[at&(maxStates-1)] = inOrder[dealt&(maxStates-1)]
+		dealt -= (at - common) >> 63
+		at = (at + step) & (size - 1)
 	}
+	for k, symbol := range rare[:rares] {
+		symbols[size-1-k] = symbol
+	}
+	entries = entries[first:][:size]
 	for state, symbol := range symbols[:size] {
-		rank, value := seen[symbol&63], values[symbol]
-		seen[symbol&63]++
-		width := d.log + 1 - bits.Len16(rank)
-		entries[first+state] = value&^0xff | entry(uint8(value)-uint8(width)) | entry(width)<<8 | entry(first+int(rank)<<(width&15)-size)<<16
+		entries[state] = bases[symbol] + entry(rankParts[ranks[symbol]%uint16(len(rankParts))])
+		ranks[symbol]++
 	}
 }

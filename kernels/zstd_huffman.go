@@ -41,33 +41,44 @@ func (h *huffmanTable) read(src []byte) (rest []byte, ok bool) {
 		return nil, false
 	}
 
-	var starts [16]int // Codes are given out from the lightest symbols up.
-	scale := codeBits - longest
-	for weight := 1; weight <= longest; weight++ {
-		starts[weight+1] = starts[weight] + counts[weight]<<(weight-1+scale)
-		fill(h.codes[0][starts[weight]:starts[weight+1]], byte(longest+1-weight))
+	// Codes are given out from the lightest symbols up.
+	var starts [17]int
+	var sorted [256]byte
+	for weight, count := range counts {
+		starts[weight+1] = starts[weight] + count
 	}
 	for symbol, weight := range weights {
-		if weight > 0 {
-			start := starts[weight]
-			starts[weight] += 1 << (int(weight) - 1 + scale)
-			fillShare(h.codes[1][start:starts[weight]], byte(symbol))
-		}
+		sorted[uint8(starts[weight&15])] = byte(symbol)
+		starts[weight&15]++
+	}
+	for weight, at := 1, 0; weight <= longest; weight++ {
+		symbols, share := sorted[starts[weight-1]:starts[weight]], 1<<(weight-1+codeBits-longest)
+		end := at + share*len(symbols)
+		fill(h.codes[0][at:end], byte(longest+1-weight))
+		fillShares(h.codes[1][at:end], symbols, share)
+		at = end
 	}
 	return rest, true
 }
 
-// fillShare is fill for a length that is a power of two. On small pages, building tables is much of the work.
-func fillShare(dst []byte, symbol byte) {
-	word := uint64(symbol) * 0x0101010101010101
-	switch {
-	case len(dst) <= 2:
-		dst[0], dst[len(dst)-1] = symbol, symbol
-	case len(dst) == 4:
-		binary.LittleEndian.PutUint32(dst, uint32(word))
+// fillShares repeats each symbol a power of two times. On small pages, building tables is much of the work.
+func fillShares(dst, symbols []byte, share int) {
+	const everyByte = 0x0101010101010101
+	switch share {
+	case 1:
+		copy(dst, symbols)
+	case 2:
+		for i, symbol := range symbols {
+			binary.LittleEndian.PutUint16(dst[2*i:], uint16(symbol)*(everyByte>>48))
+		}
+	case 4:
+		for i, symbol := range symbols {
+			binary.LittleEndian.PutUint32(dst[4*i:], uint32(symbol)*(everyByte>>32))
+		}
 	default:
-		for ; len(dst) >= 8; dst = dst[8:] {
-			binary.LittleEndian.PutUint64(dst, word)
+		words, shift := as[uint64](dst), bits.TrailingZeros(uint(share/8))&63
+		for i := range words {
+			words[i] = uint64(symbols[i>>shift]) * everyByte
 		}
 	}
 }
@@ -99,10 +110,19 @@ func readWeights(weights, src []byte) (_, rest []byte, ok bool) {
 		return nil, nil, false
 	}
 	d.build(entries[:], 0, weightValues)
-	this, other := entries[stream.take(d.log)], entries[stream.take(d.log)]
-	for stream.left >= 0 && len(weights) < 254 {
+	var padded [256]byte // so that no read needs a check, even one that passes the start
+	const before = 8
+	copy(padded[before:], src)
+	at := 8*before + stream.left
+	take := func(n int) int {
+		at -= n
+		return int(binary.LittleEndian.Uint64(padded[at>>3:]) >> (at & 7) & (1<<(n&63) - 1))
+	}
+	this, other := entries[take(d.log)], entries[take(d.log)]
+	for at >= 8*before && len(weights) < 254 {
 		weights = append(weights, byte(leastValue(this)))
-		if this, other = other, entries[leastState(this)+stream.take(stateBits(this))]; stream.left < 0 {
+		this, other = other, entries[(leastState(this)+take(stateBits(this)))&63]
+		if at < 8*before {
 			return append(weights, byte(leastValue(this))), rest, true
 		}
 	}

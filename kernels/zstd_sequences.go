@@ -1,6 +1,9 @@
 package kernels
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // A sequence is a count of literals to copy, then the length and the offset of a match.
 type sequence = [3]uint32
@@ -47,13 +50,23 @@ func offsetEntries() (values []entry) {
 
 // A sequenceReader decodes the sequences of one block after another.
 type sequenceReader struct {
-	stream  backwardBits
-	left    int    // sequences
-	logs    [3]int // -1 until the field has a table
+	sequenceState
+	stream backwardBits
+	logs   [3]int // -1 until the field has a table
+}
+
+// sequenceState is the part that the assembly shares, and sees as sequenceWords.
+type sequenceState struct {
+	bits    int // left in the stream
+	left    int // sequences
+	window  int // the farthest that a match may reach back
 	states  [3]int
 	recent  [4]uint32 // the last three offsets, and room for the assembly
+	pending sequence  // decoded and not yet expanded, if it has a match
 	entries [3 * maxStates]entry
 }
+
+type sequenceWords = [unsafe.Sizeof(sequenceState{}) / 8]uint64
 
 func (r *sequenceReader) reset() { r.logs, r.recent = [3]int{-1, -1, -1}, [4]uint32{1, 4, 8} }
 
@@ -111,20 +124,31 @@ func (r *sequenceReader) readTable(field int, mode byte, src []byte) (rest []byt
 	return src, true
 }
 
-// read fills dst. It is false if the stream does not end just when the block's sequences do.
-func (r *sequenceReader) read(dst []sequence) bool {
-	for len(dst) > 0 {
-		if asm.readSequences != nil { // The block's last sequence has no bits for the next states, so it is left to Go.
-			var size int
-			size, r.stream.left = asm.readSequences(dst[:min(len(dst), r.left-1)], r.stream.src, r.stream.left, &r.entries, &r.states, &r.recent)
-			done := size / len(bytesOf(dst[:1]))
-			if dst, r.left = dst[done:], r.left-done; len(dst) == 0 {
-				break
-			}
+// expand expands the block's sequences and then its last literals to dst[d:], and returns the position after
+// them. The literals have 64 bytes of capacity to spare.
+func (r *sequenceReader) expand(dst []byte, d int, literals []byte) (int, bool) {
+	for r.left > 0 {
+		r.pending = sequence{}
+		if asm.zstdSequences != nil && r.left > 1 && r.stream.left > 56 {
+			var used int
+			r.bits = r.stream.left
+			d, used = asm.zstdSequences(dst, literals[:len(literals)+64], d, r.stream.src, (*sequenceWords)(unsafe.Pointer(&r.sequenceState)))
+			r.stream.left, literals = r.bits, literals[used:]
 		}
-		dst[0], dst = r.next(), dst[1:]
+		if r.pending[matchOf] == 0 {
+			r.pending = r.next()
+		}
+		count, match, offset := int(r.pending[literalsOf]), int(r.pending[matchOf]), int(r.pending[offsetOf])
+		if count > min(len(literals), len(dst)-d) || offset > r.window {
+			return 0, false
+		}
+		d += copy(dst[d:], literals[:count])
+		if !copyMatch(dst, d, offset, match) {
+			return 0, false
+		}
+		d, literals = d+match, literals[count:]
 	}
-	return r.stream.left == 0 || r.left > 0
+	return d + copy(dst[d:], literals), r.stream.left == 0 && len(literals) <= len(dst)-d
 }
 
 func (r *sequenceReader) next() (s sequence) {

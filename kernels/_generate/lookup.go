@@ -30,22 +30,30 @@ func gather(width int, from []Mem) VecVirtual {
 	return v
 }
 
+// gatherCodes fills a register with the entries that the next codes name.
+func gatherCodes(width int, entries GPVirtual, codes Mem) VecVirtual {
+	var from []Mem
+	for pair := 0; pair < 32/width; pair += 2 {
+		for _, code := range codePair(codes.Offset(4 * pair)) {
+			if width == 16 {
+				ADDQ(code, code)
+			}
+			from = append(from, index(entries, code, min(width, 8)))
+		}
+	}
+	return gather(width, from)
+}
+
 func lookup(width int) {
 	routine(fmt.Sprint("lookup", width), "(dst, table []byte, codes []uint32) int",
 		"looks up eight checked codes at a time, and returns their count.")
 	dst, entries, codes := base("dst"), base("table"), base("codes")
 	finish(steps(length("codes"), 8, func(i GPVirtual) {
-		var from []Mem
-		for k := range 8 / (32 / width) {
-			for pair := 0; pair < 32/width; pair += 2 {
-				for _, code := range codePair(index(codes, i, 4).Offset(4 * (k*32/width + pair))) {
-					if width == 16 {
-						ADDQ(code, code)
-					}
-					from = append(from, index(entries, code, min(width, 8)))
-				}
+		for k := range width / 4 {
+			if k%2 == 0 {
+				warm(at(dst, 32*k))
 			}
-			VMOVDQU(gather(width, from[k*32/width:]), at(dst, 32*k))
+			VMOVDQU(gatherCodes(width, entries, index(codes, i, 4).Offset(4*k*32/width)), at(dst, 32*k))
 		}
 		ADDQ(U8(8*width), dst)
 	}))

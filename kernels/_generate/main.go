@@ -12,8 +12,7 @@ func main() {
 	snappy()
 	lz4()
 	inflate()
-	readSequences()
-	copySequences()
+	zstdSequences()
 	huffman()
 	runsToBits()
 	runsToBytes()
@@ -22,6 +21,7 @@ func main() {
 		unpack(width)
 		prefixSum(width)
 		between(width)
+		lookupShort(width)
 	}
 	for _, width := range []int{2, 4, 8} {
 		transpose(width)
@@ -55,6 +55,8 @@ func main() {
 	viewBytes()
 	for _, reach := range []int{16, 32, 64, 128} {
 		viewsToOffsets(reach)
+		plainToOffsets(reach)
+		copyEntries(reach)
 	}
 	validUTF8()
 

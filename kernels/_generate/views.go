@@ -115,7 +115,7 @@ func viewsToOffsets(reach int) {
 		"appends a string to data[:size] for each of ends until data runs low, and returns their count. It reads 64 bytes from each view, and needs a buffer.")
 	ends, count, data, last := base("ends"), length("ends"), base("data"), limit("data", 64)
 	inline, buffers, i, end, zero := gp(LEAQ, at(base("views"), 4)), base("buffers"), number(0), argument("size"), number(0)
-	long, done := label("long"), label("done")
+	done := label("done")
 	when(i, JGE, count, done)
 	loop := here("string")
 	n, buffer, from := load32(at(inline, -4)), load32(at(inline, 4)), load32(at(inline, 8))
@@ -129,27 +129,14 @@ func viewsToOffsets(reach int) {
 	start := gp(MOVQ, index(buffers, buffer, 8))
 	CMOVQLS(inline, start)
 	ADDQ(start, from)
-	for k := 0; k < min(reach, 64); k += 32 {
-		move(min(reach, 32), at(from, k), at(to, k))
-	}
-	if reach > 64 { // The string's last 64 bytes, or the first again.
-		k := gp(MOVQ, n)
-		SUBQ(U8(64), k)
-		CMOVQLT(zero, k)
-		move(32, index(from, k, 1), index(to, k, 1))
-		move(32, index(from, k, 1).Offset(32), index(to, k, 1).Offset(32))
-	}
-	when(n, JHI, U32(reach), long)
-	next := here("next")
+	longer := copyString(reach, from, to, n)
 	MOVL(end.As32(), index(ends, i, 4))
 	ADDQ(U8(16), inline)
 	INCQ(i)
 	when(i, JLT, count, loop)
 	place(done)
 	finish(i)
-	place(long)
-	copyRest(from, to, U32(min(reach, 64)), n)
-	JMP(next)
+	longer()
 }
 
 // joinPrefixes keeps the start of the last string in registers, since loading bytes that were just
