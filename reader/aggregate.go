@@ -1,15 +1,11 @@
 package reader
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
-	"github.com/chevron/chevron/internal/base/pool"
-	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/exec/aggregate"
-	"github.com/chevron/chevron/internal/format/schema"
-	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/internal/query"
+	"github.com/chevron/chevron/internal/source"
 )
 
 // Aggregate is a function of one column over each group's rows. The column is a selector that gives
@@ -64,94 +60,18 @@ func ParseAggregates(list string) ([]Aggregate, error) {
 // none: the keys, then the aggregates. Rows ascend by their keys, with NaN and then null last.
 //
 // The work is done in the first call to Next. [Where] picks the rows that go in, [Offset] and [Limit]
-// pick among those that come out, and the groups must fit in [MemoryLimit]. Options that choose
-// columns, dictionaries or fixed lists have no effect. The caller must Release the scan.
+// pick among those that come out, and the groups must fit in [MemoryLimit]. The columns of
+// [RowNumbers] and [FileNames] can be named. Options that choose columns, dictionaries, fixed lists or
+// structs of keys have no effect. The caller must Release the scan.
 func (f *File) Aggregate(ctx context.Context, by []string, aggregates []Aggregate, options ...ScanOption) (*Scan, error) {
-	return aggregateOf(ctx, f, by, aggregates, options)
+	return aggregateOf(ctx, f.source, by, aggregates, options)
 }
 
-func aggregateOf(ctx context.Context, t table, by []string, aggregates []Aggregate, options []ScanOption) (*Scan, error) {
-	specs := make([]aggregate.Spec, len(aggregates))
-	for i, a := range aggregates {
-		specs[i] = a.spec
+func aggregateOf(ctx context.Context, s *source.Source, by []string, aggregates []Aggregate, options []ScanOption) (*Scan, error) {
+	q := queryOf(query.Aggregate, options)
+	q.By = by
+	for _, a := range aggregates {
+		q.Aggregates = append(q.Aggregates, a.spec)
 	}
-	g := &groups{ctx: ctx}
-	s, err := newScan(ctx, t, append(slices.Clip(options), func(c *scanConfig) {
-		g.window, c.window = c.window, everything
-		g.batchRows, c.batchRows = cmp.Or(c.batchRows, plan.DefaultBatchRows), 0
-		c.columns, c.fixedLists, c.layout.FixedLists, c.layout.Dictionaries = aggregate.Selectors(by, specs), false, nil, nil
-		c.mode = func(top *schema.Node) column.Mode {
-			return column.Mode{Codes: namesColumn(by, top.Field.Name), Transient: true}
-		}
-	}))
-	if err != nil {
-		return nil, err
-	}
-	if g.plan, err = aggregate.NewPlan(s.query.schema, by, specs); err != nil {
-		s.Release()
-		return nil, err
-	}
-	// No caller sees the decoded columns, so their memory is always reused.
-	g.scan, g.mem, s.config.Env.Mem = s, s.config.Env.Mem, s.config.Env.Mem.Recycling()
-	s.query.schema, s.output = g.plan.Schema, g
-	return s, nil
+	return newScan(ctx, s, q)
 }
-
-func namesColumn(selectors []string, name string) bool {
-	return slices.ContainsFunc(selectors, func(selector string) bool {
-		path, err := schema.ParseSelector(selector, func(whole string) bool { return whole == name })
-		return err == nil && path[0].Name == name
-	})
-}
-
-// groups is the output of a scan that aggregates.
-type groups struct {
-	ctx       context.Context
-	scan      *Scan
-	plan      *aggregate.Plan
-	mem       *pool.Pool
-	window    plan.Window
-	batchRows int
-
-	result *aggregate.Result
-	left   plan.Span
-}
-
-func (g *groups) Next() (plan.Batch, bool, error) {
-	if g.result == nil && g.window.Take > 0 {
-		if err := g.compute(); err != nil {
-			return plan.Batch{}, false, err
-		}
-	}
-	if err := g.ctx.Err(); err != nil || g.left.From == g.left.To {
-		return plan.Batch{}, false, err
-	}
-	from := int(g.left.From)
-	columns, rows := g.result.Batch(from, from+min(int(g.left.To)-from, g.batchRows), g.scan.config.BatchBytes, g.mem)
-	g.left.From += int64(rows)
-	return plan.Batch{Columns: columns, Len: rows}, true, nil
-}
-
-func (g *groups) compute() (err error) {
-	config := g.scan.config
-	budget := &aggregate.Budget{Limit: config.Env.MemoryLimit}
-	tables := make([]*aggregate.Table, config.Workers)
-	for i := range tables {
-		tables[i] = g.plan.NewTable(g.mem, budget)
-	}
-	err = drain(g.ctx, g.scan.query.files, config, func(worker int, b plan.Batch) error {
-		return tables[worker].Add(b.Columns, b.Len)
-	})
-	if err != nil {
-		return err
-	}
-	if g.result, err = aggregate.Finish(tables); err != nil {
-		return err
-	}
-	if inside := g.window.Clip([]plan.Span{{To: int64(g.result.Len())}}); inside != nil {
-		g.left = inside[0]
-	}
-	return nil
-}
-
-func (g *groups) Close() { g.result = nil }

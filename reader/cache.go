@@ -1,13 +1,8 @@
 package reader
 
 import (
-	"reflect"
-
-	"github.com/chevron/chevron/internal/base/limits"
-	"github.com/chevron/chevron/internal/format/footer"
-	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/io/fetch"
-	"github.com/chevron/chevron/reader/storage"
+	"github.com/chevron/chevron/internal/source"
 )
 
 // Cache keeps parsed footers, and the bytes that were read from remote files, for any number of files,
@@ -22,36 +17,28 @@ func NewCache(maxBytes int64) *Cache { return &Cache{fetch.NewCache(maxBytes)} }
 func (c *Cache) Bytes() int64 { return c.cache.Bytes() }
 
 // Cached reads through a cache. Nil means none, which is the default.
-func Cached(cache *Cache) OpenOption { return func(c *openConfig) { c.cache = cache } }
-
-// Footer is a file's parsed footer. It is immutable, and holds no open file.
-type Footer struct {
-	footer  *footer.File
-	schema  *schema.Schema
-	version string
+func Cached(cache *Cache) OpenOption {
+	return func(c *openConfig) {
+		c.Cache = nil
+		if cache != nil {
+			c.Cache = cache.cache
+		}
+	}
 }
 
+// Footer is a file's parsed footer. It is immutable, and holds no open file.
+type Footer struct{ parsed *source.Footer }
+
 // Footer returns the parsed footer, for [WithFooter]. That of an encrypted file carries its keys.
-func (f *File) Footer() *Footer { return &Footer{f.footer, f.schema, f.version} }
+func (f *File) Footer() *Footer { return &Footer{f.parquet.Footer} }
 
 // WithFooter makes [Open] or [NewFile] use a footer that was parsed before, and read none. If the file's
 // size or version is another now, the error is [storage.ErrChanged].
-func WithFooter(f *Footer) OpenOption { return func(c *openConfig) { c.known = f } }
-
-// objectKey names one version of an object in a cache.
-type objectKey struct {
-	store         storage.Store
-	name, version string
-	size          int64
-}
-
-type footerKey struct {
-	objectKey
-	limits limits.Limits
-}
-
-// cacheKey is false if the object cannot be cached.
-func (c *openConfig) cacheKey(name string, o storage.Object) (objectKey, bool) {
-	ok := c.cache != nil && o.Version() != "" && reflect.ValueOf(c.store).Comparable()
-	return objectKey{c.store, name, o.Version(), o.Size()}, ok
+func WithFooter(f *Footer) OpenOption {
+	return func(c *openConfig) {
+		c.Known = nil
+		if f != nil {
+			c.Known = f.parsed
+		}
+	}
 }

@@ -13,12 +13,22 @@
 //	}
 //	err = scan.Err()
 //
-// An error names the file, row group, column and page, as far as they are known. It wraps
+// An error names the file, row group, column and page, as far as they are known, and an [Error] has them. It wraps
 // [ErrCorrupt], [ErrUnsupported] or [ErrLimit] if the file is the cause, and otherwise the error of
 // the storage or the context. No input makes the package panic.
 package reader
 
 import "github.com/chevron/chevron/internal/base/errs"
+
+// Error is a failure in a file, and its place. Get it with [errors.As]. Its fields are:
+//
+//	File           string // without any secret that its URL has; empty if unknown
+//	RowGroup       int    // -1 if unknown
+//	Column         string // the dotted path; empty if unknown
+//	Page           int    // the data page's ordinal in its column chunk; -1 if unknown
+//	DictionaryPage bool
+//	Err            error  // the cause
+type Error = errs.Error
 
 var (
 	// ErrCorrupt says that a file is not Parquet, or is damaged.

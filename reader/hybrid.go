@@ -24,7 +24,7 @@ type HybridGroup struct {
 
 // HybridMaps describes the hybrid maps of the file. An ordinary file has none.
 func (f *File) HybridMaps() ([]HybridMap, error) {
-	file := packed.Of(f.footer)
+	file := packed.Of(f.parquet.Footer.File)
 	if file == nil {
 		return nil, nil
 	}
@@ -37,7 +37,7 @@ func (f *File) HybridMaps() ([]HybridMap, error) {
 				for rowGroup := range file.Stored.RowGroups {
 					chunk, err := file.Stored.Chunk(rowGroup, leaf)
 					if err != nil {
-						return nil, errs.InFile(errs.InGroup(errs.InColumn(err, maps[i].Column), rowGroup), f.name)
+						return nil, errs.InFile(errs.InGroup(errs.InColumn(err, maps[i].Column), rowGroup), f.parquet.Name)
 					}
 					group.CompressedSize += chunk.End - chunk.Start
 					group.UncompressedSize += chunk.UncompressedSize
@@ -51,11 +51,11 @@ func (f *File) HybridMaps() ([]HybridMap, error) {
 
 // stored returns the file as any Parquet reader sees it.
 func (f *File) stored() (*footer.File, *schema.Schema) {
-	if file := packed.Of(f.footer); file != nil {
+	if file := packed.Of(f.parquet.Footer.File); file != nil {
 		// The stored schema is a little deeper than the logical one, and so may be past a limit.
-		if s, err := schema.New(file.Stored, f.limits); err == nil {
+		if s, err := schema.New(file.Stored, f.parquet.Limits); err == nil {
 			return file.Stored, s
 		}
 	}
-	return f.footer, f.schema
+	return f.parquet.Footer.File, f.parquet.Footer.Schema
 }

@@ -17,12 +17,12 @@ var ErrKey = crypt.ErrKey
 // returns nil and no error for a key that it lacks: what does not need that key stays readable,
 // and a plaintext footer then goes unverified.
 func Keys(lookup func(keyID []byte) ([]byte, error)) OpenOption {
-	return func(c *openConfig) { c.footer.Keys = lookup }
+	return func(c *openConfig) { c.Keys = lookup }
 }
 
 // AADPrefix gives the identity under which a file was encrypted. A file that does not store its
 // prefix needs it. A file with another prefix, or with none, is refused.
 func AADPrefix(prefix []byte) OpenOption {
 	prefix = bytes.Clone(prefix)
-	return func(c *openConfig) { c.footer.AADPrefix = prefix }
+	return func(c *openConfig) { c.AADPrefix = prefix }
 }

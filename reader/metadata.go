@@ -122,7 +122,7 @@ func (f *File) Metadata() *Metadata {
 		Schema:    schemaElements(stored.Elements),
 		Columns:   make([]ColumnMetadata, stored.NumLeaves),
 		RowGroups: make([]RowGroupMetadata, len(stored.RowGroups)),
-		name:      f.name, footer: stored, schema: storedSchema,
+		name:      f.parquet.Name, footer: stored, schema: storedSchema,
 	}
 	for i, key := range stored.Keys() {
 		m.KeyValues = append(m.KeyValues, KeyValue{key, string(stored.ValueAt(i))})

@@ -65,12 +65,13 @@ func TestManyWebFilesAreFetchedAtMostTwice(t *testing.T) {
 		urls[i] = web.Put(fmt.Sprint(i), data)
 	}
 	d := datasetOf(t, urls)
-	total, err := d.NumRows(t.Context())
-	require.NoError(t, err)
-	assert.EqualValues(t, files*rows, total)
 	assert.EqualValues(t, files, web.Requests.Swap(0))
 	assert.Len(t, scanRows(t, d).rows, files*rows)
 	assert.EqualValues(t, files-kept, web.Requests.Swap(0))
+	total, err := d.NumRows(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, files*rows, total)
+	assert.EqualValues(t, files-kept, web.Requests.Swap(0), "those that a scan would fetch again may have changed")
 }
 
 func TestRemoteScansFetchWhatTheyNeed(t *testing.T) {

@@ -2,11 +2,9 @@ package reader
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
-	"github.com/chevron/chevron/internal/query/plan"
-	"github.com/chevron/chevron/reader/storage"
+	"github.com/chevron/chevron/internal/query"
+	"github.com/chevron/chevron/internal/source"
 )
 
 // Split is a part of a file: the row groups that begin in a range of its bytes. Any ranges that tile
@@ -22,61 +20,31 @@ type Split struct {
 }
 
 // InSplit scans only the rows of a split. A dataset must have the split's file, and keeps its schema.
+// Several such options add up: each row that lies in any of their splits comes once, in the usual order.
 func InSplit(s Split) ScanOption {
-	return func(c *scanConfig) {
-		if c.split = &s; s.Offset < 0 || s.Length < 0 {
-			c.err = errors.Join(c.err, fmt.Errorf("InSplit: the offset %d and the length %d must not be negative", s.Offset, s.Length))
-		}
-	}
+	return func(c *scanConfig) { c.Splits = append(c.Splits, query.Split(s)) }
 }
 
 // Splits cuts the file, in order, into runs of row groups that take about targetBytes each, or into single
 // row groups for 0. Given a filter, it leaves out row groups that statistics rule out, where they would
-// begin or end a split.
+// begin or end a split. [Offset] and [Limit] are errors, and options that shape batches have no effect.
 func (f *File) Splits(ctx context.Context, targetBytes int64, options ...ScanOption) ([]Split, error) {
-	return splitsOf(ctx, f, targetBytes, options)
+	return splitsOf(ctx, f.source, targetBytes, options)
 }
 
 // Splits is [File.Splits] for each file that the filter's tests of partitions leave.
 func (d *Dataset) Splits(ctx context.Context, targetBytes int64, options ...ScanOption) ([]Split, error) {
-	return splitsOf(ctx, d, targetBytes, options)
+	return splitsOf(ctx, d.source, targetBytes, options)
 }
 
-func splitsOf(ctx context.Context, t table, targetBytes int64, options []ScanOption) (splits []Split, err error) {
-	q, c, err := outline(ctx, t, append(options[:len(options):len(options)], func(c *scanConfig) { c.window, c.fixedLists = everything, false }))
+func splitsOf(ctx context.Context, s *source.Source, targetBytes int64, options []ScanOption) (splits []Split, err error) {
+	p, err := query.Bind(ctx, s, queryOf(query.Tile, options))
 	if err != nil {
 		return nil, err
 	}
-	for p, err := range q.files(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range p.Tile(targetBytes, !c.noPruning) {
-			splits = append(splits, Split{Path: p.Path, Version: p.Object.Version(), Offset: r.Offset, Length: r.Length})
-		}
-		if p.Done != nil {
-			p.Done()
-		}
+	tiles, err := p.Tile(ctx, targetBytes)
+	for _, tile := range tiles {
+		splits = append(splits, Split(tile))
 	}
-	return splits, nil
-}
-
-// restrict narrows a planned file to the config's split, and to the rows to keep or drop.
-func (f *File) restrict(p *plan.File, c *scanConfig) error {
-	if s := c.split; s != nil {
-		if s.Version != "" && f.version != "" && s.Version != f.version {
-			return fmt.Errorf("the split is of another version: %w", storage.ErrChanged)
-		}
-		p.Rows = plan.Within(f.footer, s.Offset, s.Length)
-	}
-	for _, choice := range c.choices {
-		positions, err := choice.positions(f.path)
-		if err == nil {
-			err = p.Choose(positions, choice.keep)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return splits, err
 }

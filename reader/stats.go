@@ -5,9 +5,11 @@ import "github.com/chevron/chevron/internal/base/stats"
 // Stats says what a scan has read, skipped and proved so far.
 type Stats struct {
 	// Files and RowGroups count those that the scan read from. FilesPruned were ruled out by their partition.
-	Files       int64 `json:"files"`
-	FilesPruned int64 `json:"files_pruned"`
-	RowGroups   int64 `json:"row_groups"`
+	// FilesIgnored were left out of listings as files that never hold rows, such as a README.
+	Files        int64 `json:"files"`
+	FilesPruned  int64 `json:"files_pruned"`
+	FilesIgnored int64 `json:"files_ignored"`
+	RowGroups    int64 `json:"row_groups"`
 
 	// RowsConsidered is the rows before any pruning or filtering.
 	RowsConsidered int64 `json:"rows_considered"`
@@ -49,14 +51,14 @@ type Saved struct {
 }
 
 // Stats returns the scan's counts. They are final once Next has returned false.
-func (s *Scan) Stats() Stats { return statsOf(&s.config.Env.Stats) }
+func (s *Scan) Stats() Stats { return statsOf(s.result.Stats) }
 
 func statsOf(c *stats.Counters) Stats {
 	saved := func(s *stats.Saved) Saved {
 		return Saved{s.RowGroups.Load(), s.Pages.Load(), s.Rows.Load(), s.Bytes.Load()}
 	}
 	return Stats{
-		Files: c.Files.Load(), FilesPruned: c.FilesPruned.Load(), RowGroups: c.RowGroups.Load(),
+		Files: c.Files.Load(), FilesPruned: c.FilesPruned.Load(), FilesIgnored: c.FilesIgnored.Load(), RowGroups: c.RowGroups.Load(),
 		RowsConsidered: c.RowsConsidered.Load(), RowsReturned: c.RowsReturned.Load(),
 		Pages: c.Pages.Load(), BytesRead: c.BytesRead.Load(), BytesDecompressed: c.BytesDecompressed.Load(),
 		ByStatistics: saved(&c.Statistics), ByBloom: saved(&c.Bloom), ByPageIndex: saved(&c.PageIndex),

@@ -80,7 +80,7 @@ func (r *request) learnLayout(ctx context.Context, d *reader.Dataset) (layout, e
 	if l.Schema = stream.Bytes(); l.PartitionBase != nil {
 		return l, nil
 	}
-	files, base, err := source.Find(ctx, storage.Default(), r.Paths, nil)
-	l.PartitionBase = &base
-	return l, errors.Join(err, source.Close(files))
+	found, err := source.Find(ctx, storage.Default(), r.Paths, nil)
+	l.PartitionBase = &found.Base
+	return l, errors.Join(err, source.Close(found.Files))
 }

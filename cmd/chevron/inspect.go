@@ -16,7 +16,7 @@ import (
 )
 
 type inspection struct {
-	openFlags
+	datasetFlags
 	json, allChunks, footerOnly bool
 }
 
@@ -48,8 +48,8 @@ func (in *inspection) run(cmd *cobra.Command, source string) error {
 		return err
 	}
 	// Standard input and pipes can be read only once, so they must not be listed first.
-	if info, err := os.Stat(source); source != "-" && (err != nil || info.IsDir()) {
-		data, err := reader.OpenDataset(cmd.Context(), []string{source}, options...)
+	if info, err := os.Stat(source); source != "-" && (err != nil || info.IsDir() || in.ofDataset != nil) {
+		data, err := in.openWith(cmd.Context(), []string{source}, options)
 		if err != nil {
 			return err
 		}

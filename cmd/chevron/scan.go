@@ -17,7 +17,7 @@ import (
 
 // scanFlags are the flags of every command that scans rows.
 type scanFlags struct {
-	openFlags
+	datasetFlags
 	chosen        []reader.ScanOption
 	switches      map[*bool]reader.ScanOption
 	offset, limit int64
@@ -57,7 +57,7 @@ func (f *scanFlags) register(flags *pflag.FlagSet) {
 	flags.Var(flagOf("size", parseBytes, func(n int64) { add(reader.MemoryLimit(n)) }), "memory-limit", "bound the work in flight (default 1GiB)")
 	flags.Var(flagOf("n", parseCount, func(n int) { add(reader.BatchRows(n)) }), "batch-rows", "at most n rows in a batch (default 65536)")
 	flags.BoolVar(&f.stats, "stats", false, "print what was read and skipped, as JSON on standard error")
-	f.openFlags.register(flags)
+	f.datasetFlags.register(flags)
 }
 
 func parseFilter(text string) (filter.Expr, error) {

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
 
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -60,10 +62,52 @@ func (f *openFlags) options() ([]reader.OpenOption, error) {
 	return options, nil
 }
 
-func (f *openFlags) open(ctx context.Context, sources []string) (*reader.Dataset, error) {
+// datasetFlags are the flags of every command that makes a dataset of its arguments.
+type datasetFlags struct {
+	openFlags
+	ofDataset    []reader.OpenOption
+	noPartitions bool
+}
+
+func (f *datasetFlags) register(flags *pflag.FlagSet) {
+	add := func(option reader.OpenOption) { f.ofDataset = append(f.ofDataset, option) }
+	flags.Var(flagOf("k=type,...", parsePartitionTypes, func(types map[string]arrow.DataType) { add(reader.PartitionTypes(types)) }),
+		"partition-types", "the types of partitions, as in zip=string,day=date32")
+	flags.BoolVar(&f.noPartitions, "no-partitions", false, "take no column from folders named key=value")
+	f.openFlags.register(flags)
+}
+
+func parsePartitionTypes(text string) (map[string]arrow.DataType, error) {
+	items, err := parseSelectors(text)
+	if err != nil {
+		return nil, err
+	}
+	types := map[string]arrow.DataType{}
+	for _, item := range items {
+		key, name, ok := strings.Cut(item, "=")
+		if !ok {
+			return nil, fmt.Errorf("%q is not of the form key=type", item)
+		}
+		if types[strings.TrimSpace(key)], err = source.ParseType(name); err != nil {
+			return nil, err
+		}
+	}
+	return types, nil
+}
+
+func (f *datasetFlags) open(ctx context.Context, sources []string) (*reader.Dataset, error) {
 	options, err := f.options()
 	if err != nil {
 		return nil, err
+	}
+	return f.openWith(ctx, sources, options)
+}
+
+// openWith opens a dataset, given the options of its files.
+func (f *datasetFlags) openWith(ctx context.Context, sources []string, ofFiles []reader.OpenOption) (*reader.Dataset, error) {
+	options := slices.Concat(ofFiles, f.ofDataset)
+	if f.noPartitions {
+		options = append(options, reader.NoPartitions())
 	}
 	return reader.OpenDataset(ctx, sources, options...)
 }

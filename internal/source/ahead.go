@@ -6,78 +6,107 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/chevron/chevron/internal/exec/budget"
+	"github.com/chevron/chevron/internal/io/fetch"
 )
 
-// Ahead opens things before their turn, several at once, and yields them in order.
-type Ahead[T any] struct {
-	Count    int
+// Ahead says which files to open before their turn, and how many at once.
+type Ahead struct {
+	Files    []int
 	Parallel int
-	// Budget bounds the weights of the things that are open. One that is heavier waits to be alone.
-	Budget int64
-	Weight func(i int) int64
-	Open   func(ctx context.Context, i int) (T, error)
-	Close  func(T)
+	// Bytes bounds what the open files hold. One that holds more waits to be alone.
+	Bytes int64
+	Reach func(file int) Reach
+	// Loaded, unless nil, returns a file that is in memory already, or nil.
+	Loaded func(file int) *Parquet
 }
 
-// Lease is an open thing. Whoever is given it calls Done, once.
-type Lease[T any] struct {
-	Index int
-	Value T
+// Lease is an open file. Whoever is given it calls Done, once.
+type Lease struct {
+	*Parquet
+	Index int // among the source's files
 	Done  func()
 }
 
-type opening[T any] struct {
-	Lease[T]
+// opening belongs to the goroutine that opens it until ready is closed, and then to whoever takes it from the queue.
+type opening struct {
+	Lease
 	err   error
 	ready chan struct{}
 }
 
-// All ends at the first error. When it returns, what it did not yield is closed, and nothing is running.
-func (a Ahead[T]) All(ctx context.Context) iter.Seq2[Lease[T], error] {
-	return func(yield func(Lease[T], error) bool) {
+// Each opens files, several at once, and yields them in order. A file that cannot be opened gives
+// its error. When the loop ends, what it did not yield is closed, and nothing is running.
+func (s *Source) Each(ctx context.Context, a Ahead) iter.Seq2[Lease, error] {
+	return func(yield func(Lease, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		queue := make(chan *opening[T], a.Parallel)
+		queue := make(chan *opening, a.Parallel)
 		var running sync.WaitGroup
-		running.Go(func() { a.start(ctx, queue, &running) })
+		running.Go(func() { s.openAhead(ctx, a, queue, &running) })
 		defer func() {
 			cancel()
 			for o := range queue {
-				if <-o.ready; o.err == nil {
+				<-o.ready
+				if o.err == nil {
 					o.Done()
 				}
 			}
 			running.Wait()
 		}()
-		for range a.Count {
+		for range a.Files {
 			o, ok := <-queue
 			if !ok {
-				yield(Lease[T]{}, ctx.Err())
+				yield(Lease{}, ctx.Err())
 				return
 			}
-			if <-o.ready; !yield(o.Lease, o.err) || o.err != nil {
+			<-o.ready
+			if !yield(o.Lease, o.err) {
 				return
 			}
 		}
 	}
 }
 
-func (a Ahead[T]) start(ctx context.Context, queue chan<- *opening[T], running *sync.WaitGroup) {
+func (s *Source) openAhead(ctx context.Context, a Ahead, queue chan<- *opening, running *sync.WaitGroup) {
 	defer close(queue)
-	budget := semaphore.NewWeighted(a.Budget)
-	for i := range a.Count {
-		weight := min(a.Weight(i), a.Budget)
-		if budget.Acquire(ctx, weight) != nil {
+	room, descriptors := semaphore.NewWeighted(a.Bytes), budget.Files().Open(int64(a.Parallel))
+	for _, file := range a.Files {
+		reach := a.Reach(file)
+		size := s.Files[file].Size
+		if size == 0 { // unknown
+			size = fetch.SmallFile
+		}
+		held := min(fetch.Held(size, reach == WholeIfSmall), a.Bytes)
+		if room.Acquire(ctx, held) != nil {
 			return
 		}
-		o := &opening[T]{ready: make(chan struct{})}
-		o.Index, o.Done = i, func() {
-			a.Close(o.Value)
-			budget.Release(weight)
+		giveBack, err := descriptors.Acquire(ctx, 1)
+		if err != nil {
+			return
+		}
+		release := func() {
+			giveBack()
+			room.Release(held)
+		}
+		o := &opening{ready: make(chan struct{})}
+		o.Index = file
+		o.Done = func() {
+			_ = o.Close() // nothing was written
+			release()
 		}
 		queue <- o
 		running.Go(func() {
 			defer close(o.ready)
-			o.Value, o.err = a.Open(ctx, i)
+			if a.Loaded != nil {
+				o.Parquet = a.Loaded(file)
+			}
+			if o.Parquet == nil {
+				o.Parquet, o.err = s.OpenFile(ctx, file, reach)
+			}
+			if o.err != nil {
+				release()
+			}
 		})
 	}
 }

@@ -12,93 +12,109 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader/storage"
 )
 
-// keptBytes bounds the files that are named one by one and stay open, with what has arrived of them.
+// keptBytes bounds the remote files that are named one by one and stay open, with what has arrived of them.
 const keptBytes = 32 << 20
 
-// keeping is what a file costs to keep open. One on the disk holds a descriptor, of which there are few.
-func keeping(name string, o storage.Object) int64 {
-	if names.IsDisk(name) {
-		return keptBytes / 64
-	}
-	return max(fetch.Held(o.Size(), o.Local()), 8<<10)
+// Found is what some names stand for.
+type Found struct {
+	Files []File
+	// Base is the deepest folder that holds all that was named, with its last slash.
+	Base    string
+	Ignored int
 }
 
-// File is a member of a dataset.
-type File struct {
-	storage.Entry
-	// Object is set if the file stays open. A stream does, since it cannot be opened again.
-	Object storage.Object
+// finder looks up names, several at once.
+type finder struct {
+	store   storage.Store
+	alone   bool // there is one name
+	kept    atomic.Int64
+	arrived func(storage.Entry, storage.Object)
 }
 
-// Find returns the files that some names stand for, in the order of the names, and the deepest folder
-// that holds all that was named. The caller closes the files that are open.
+// Find returns the files that some names stand for, in the order of the names. The caller closes those that are open.
 //
 // A remote file that arrives whole but cannot stay open is first shown to arrived, unless that is nil.
 // Several calls may run at once.
-func Find(ctx context.Context, store storage.Store, given []string, arrived func(File)) (files []File, base string, err error) {
+func Find(ctx context.Context, store storage.Store, given []string, arrived func(storage.Entry, storage.Object)) (Found, error) {
 	if len(given) == 0 {
-		return nil, "", errors.New("a dataset needs the name of a file, a folder or a glob")
+		return Found{}, errors.New("a dataset needs the name of a file, a folder or a glob")
 	}
-	found, bases := make([][]File, len(given)), make([]string, len(given))
+	f := &finder{store: store, alone: len(given) == 1, arrived: arrived}
+	each := make([]Found, len(given))
 	group, finding := errgroup.WithContext(ctx)
-	var kept atomic.Int64
-	group.SetLimit(fetch.Parallel)
+	group.SetLimit(int(min(fetch.Parallel, budget.Files().Limit())))
 	for i, name := range given {
 		group.Go(func() (err error) {
-			found[i], bases[i], err = find(finding, store, name, &kept, arrived)
+			each[i], err = f.find(finding, name)
 			return errs.InFile(err, names.Redact(name))
 		})
 	}
-	err = group.Wait()
-	if files = slices.Concat(found...); err != nil {
-		return nil, "", errors.Join(err, Close(files))
+	err := group.Wait()
+	var all Found
+	files, bases := make([][]File, len(given)), make([]string, len(given))
+	for i, found := range each {
+		files[i], bases[i] = found.Files, found.Base
+		all.Ignored += found.Ignored
 	}
-	return files, CommonFolder(bases), nil
+	all.Files, all.Base = slices.Concat(files...), CommonFolder(bases)
+	if err != nil {
+		return Found{}, errors.Join(err, Close(all.Files))
+	}
+	return all, nil
 }
 
 // Close closes the files that are open.
 func Close(files []File) (err error) {
-	for _, f := range files {
-		if f.Object != nil {
-			err = errors.Join(err, f.Object.Close())
+	for i := range files {
+		if o := files[i].Object; o != nil {
+			err = errors.Join(err, o.Close())
 		}
 	}
 	return err
 }
 
-func find(ctx context.Context, store storage.Store, name string, kept *atomic.Int64, arrived func(File)) ([]File, string, error) {
+func (f *finder) find(ctx context.Context, name string) (Found, error) {
 	if name == "" {
-		return nil, "", errors.New("a file's name is empty")
+		return Found{}, errors.New("a file's name is empty")
 	}
 	// In a bucket, where asking costs a round trip, the name's look decides.
 	if names.IsWeb(name) || names.Scheme(name) == "" || !strings.HasSuffix(name, "/") && !strings.Contains(name, "*") {
-		o, err := store.Open(ctx, storage.Entry{Name: name})
+		o, err := f.store.Open(ctx, storage.Entry{Name: name})
 		switch {
 		case err == nil && o.Size() == 0 && names.Scheme(name) != "" && !names.IsWeb(name):
 			_ = o.Close() // it stands for a folder
 		case err == nil:
-			f := File{Entry: storage.Entry{Name: name, Size: o.Size(), Version: o.Version()}}
-			if kept.Add(keeping(name, o)) <= keptBytes || o.Version() == "" && o.Local() {
-				f.Object = o
-			} else {
-				if arrived != nil && o.Local() && !names.IsDisk(name) {
-					arrived(File{f.Entry, o})
-				}
-				err = o.Close()
-			}
-			return []File{f}, FolderOf(name), err
-		case names.IsWeb(name) || !errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "*?"):
-			return nil, "", err
+			return f.file(name, o)
+		case names.IsWeb(name) || !errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "*?") && (!IsGlob(name) || !errors.Is(err, fs.ErrPermission)):
+			return Found{}, err
 		}
 	}
-	entries, base, err := Expand(ctx, store, name)
-	files := make([]File, len(entries))
-	for i, e := range entries {
-		files[i].Entry = e
+	return Expand(ctx, f.store, name)
+}
+
+// file takes over a file that was named by itself.
+func (f *finder) file(name string, o storage.Object) (Found, error) {
+	entry := storage.Entry{Name: name, Size: o.Size(), Version: o.Version()}
+	found := Found{Files: []File{{Entry: entry}}, Base: FolderOf(name)}
+	if f.keeps(name, o) {
+		found.Files[0].Object = o
+		return found, nil
 	}
-	return files, names.Join(base, ""), err
+	if f.arrived != nil && o.Local() && !names.IsDisk(name) {
+		f.arrived(entry, o)
+	}
+	return found, o.Close()
+}
+
+// keeps reports whether a file stays open. One on the disk is cheap to open again, and would hold a descriptor.
+func (f *finder) keeps(name string, o storage.Object) bool {
+	if stream := o.Version() == "" && o.Local(); stream || f.alone {
+		return true
+	}
+	return !names.IsDisk(name) && f.kept.Add(max(fetch.Held(o.Size(), o.Local()), 8<<10)) <= keptBytes
 }

@@ -1,19 +1,20 @@
-// Package source makes one table of many files: it finds them, reads Hive partitions from their
-// paths, merges their schemas, and conforms each file's arrays to the result.
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -25,72 +26,109 @@ const manyFolders = 32
 func IsGlob(name string) bool { return strings.ContainsAny(name, "*?[{") && !names.IsWeb(name) }
 
 // Expand returns the data files in a folder, or those that a glob matches, sorted by name. A glob that
-// matches a folder takes all of it. base is the folder, or the glob's part before any wildcard.
-func Expand(ctx context.Context, store storage.Store, name string) (files []storage.Entry, base string, err error) {
-	g := globber{ctx, store, make(chan struct{}, manyFolders)}
-	base = name
-	// A bucket lists a folder that is not there as empty, so the name is tried as it stands first
-	// only where that is plausible: brackets and braces do occur in names, and stars hardly ever.
-	if !strings.Contains(name, "*") {
-		files, err = g.everything(name, func([]string) bool { return true })
+// matches a folder takes all of it. The base is the folder, or the glob's part before any wildcard.
+// Files of a Delta, Iceberg or Hudi table are refused.
+func Expand(ctx context.Context, store storage.Store, name string) (Found, error) {
+	l := &lister{ctx: ctx, store: store, listings: make(chan struct{}, min(manyFolders, budget.Files().Limit())), tables: map[string]TableFormat{}}
+	entries, base, err := l.expand(name)
+	if err != nil {
+		return Found{}, err
 	}
-	if IsGlob(name) && len(files) == 0 {
-		cut := strings.LastIndex(name[:strings.IndexAny(name, "*?[{")], "/") + 1
-		base = name[:cut]
-		pattern := strings.FieldsFunc(name[cut:], func(r rune) bool { return r == '/' })
-		switch {
-		case strings.HasSuffix(base, "://"):
-			return nil, "", errors.New("a bucket's name cannot have wildcards")
-		case slices.ContainsFunc(pattern, func(part string) bool { return !doublestar.ValidatePattern(part) }):
-			return nil, "", fmt.Errorf("%w, and as a glob it is malformed", fs.ErrNotExist)
-		}
-		if files, err = g.match(base, pattern); err == nil && len(files) == 0 {
-			err = fmt.Errorf("no file matches: %w", fs.ErrNotExist)
+	slices.SortFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	if err := l.refuseTables(base, entries, base == name); err != nil {
+		return Found{}, err
+	}
+	found := Found{Base: names.Join(base, "")}
+	for _, e := range entries {
+		if holdsNoRows(ctx, store, e) {
+			found.Ignored++
+		} else if e.Size > 0 || e.Version == "" { // an object of no bytes marks a folder, or is an empty bucket of a Hive table
+			found.Files = append(found.Files, File{Entry: e})
 		}
 	}
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("no such file, and no data files in a folder of that name: %w", fs.ErrNotExist)
+	switch {
+	case len(found.Files) == 0 && base == name:
+		return Found{}, fmt.Errorf("no such file, and no data files in a folder of that name: %w", fs.ErrNotExist)
+	case len(found.Files) == 0:
+		return Found{}, fmt.Errorf("no file matches: %w", fs.ErrNotExist)
+	case base == name || strings.HasSuffix(name, "*"):
+		for i := range found.Files {
+			found.Files[i].Folder = cmp.Or(base, ".")
+		}
 	}
-	slices.SortFunc(files, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return files, base, err
+	return found, nil
 }
 
-type globber struct {
+// lister lists the folders that one name needs, several at once.
+type lister struct {
 	ctx      context.Context
 	store    storage.Store
 	listings chan struct{} // bounds those under way
+
+	mu     sync.Mutex             // guards tables, and is held for nothing else
+	tables map[string]TableFormat // those that listings have come across, by their root with its last slash
+}
+
+func (l *lister) expand(name string) (entries []storage.Entry, base string, err error) {
+	// A bucket lists a folder that is not there as empty, so the name is tried as it stands first
+	// only where that is plausible: brackets and braces do occur in names, and stars hardly ever.
+	if !strings.Contains(name, "*") {
+		entries, err = l.everything(name, func([]string) bool { return true })
+	}
+	if !IsGlob(name) || len(entries) > 0 {
+		return entries, name, err
+	}
+	cut := strings.LastIndex(name[:strings.IndexAny(name, "*?[{")], "/") + 1
+	base = name[:cut]
+	pattern := strings.FieldsFunc(name[cut:], func(r rune) bool { return r == '/' })
+	switch {
+	case strings.HasSuffix(base, "://"):
+		return nil, "", errors.New("a bucket's name cannot have wildcards")
+	case slices.ContainsFunc(pattern, func(part string) bool { return !doublestar.ValidatePattern(part) }):
+		return nil, "", fmt.Errorf("%w, and as a glob it is malformed", fs.ErrNotExist)
+	}
+	entries, err = l.match(base, pattern)
+	return entries, base, err
 }
 
 // list returns the entries of a folder whose path from it, in parts, is accepted.
-func (g globber) list(folder string, recursive bool, accept func(parts []string) bool) ([]storage.Entry, error) {
-	g.listings <- struct{}{}
-	defer func() { <-g.listings }()
+func (l *lister) list(folder string, recursive bool, accept func(parts []string) bool) ([]storage.Entry, error) {
+	l.listings <- struct{}{}
+	defer func() { <-l.listings }()
 	var entries []storage.Entry
-	for e, err := range g.store.List(g.ctx, folder, recursive) {
+	suspect := false
+	for e, err := range l.store.List(l.ctx, folder, recursive) {
 		if err != nil {
 			return nil, err
 		}
-		// An object of no bytes is a folder's marker, or the empty bucket of a Hive table.
-		empty := !e.Folder && e.Size == 0 && e.Version != ""
-		if !empty && accept(strings.Split(strings.TrimPrefix(e.Name, names.Join(folder, "")), "/")) {
+		parts := strings.Split(strings.TrimPrefix(e.Name, names.Join(folder, "")), "/")
+		if e.Folder {
+			suspect = suspect || isLogFolder(parts[0])
+		} else if root, format := tableMarkedBy(e.Name); format != "" {
+			l.noteTable(root, format)
+		}
+		if accept(parts) {
 			entries = append(entries, e)
 		}
+	}
+	if suspect {
+		return entries, l.lookForTable(folder)
 	}
 	return entries, nil
 }
 
-func (g globber) everything(folder string, accept func(parts []string) bool) ([]storage.Entry, error) {
-	return g.list(folder, true, func(parts []string) bool { return !slices.ContainsFunc(parts, names.Hidden) && accept(parts) })
+func (l *lister) everything(folder string, accept func(parts []string) bool) ([]storage.Entry, error) {
+	return l.list(folder, true, func(parts []string) bool { return !slices.ContainsFunc(parts, names.Hidden) && accept(parts) })
 }
 
 // match returns the files under a folder that a pattern matches.
-func (g globber) match(folder string, pattern []string) ([]storage.Entry, error) {
+func (l *lister) match(folder string, pattern []string) ([]storage.Entry, error) {
 	whole := func(parts []string) bool { return matchesStart(pattern, parts) }
 	if len(pattern) == 0 || pattern[0] == "**" {
-		return g.everything(folder, whole)
+		return l.everything(folder, whole)
 	}
 	siblings := 0
-	entries, err := g.list(folder, false, func(parts []string) bool {
+	entries, err := l.list(folder, false, func(parts []string) bool {
 		siblings++
 		return matchesStart(pattern[:1], parts) && (!names.Hidden(parts[0]) || names.Hidden(pattern[0]))
 	})
@@ -103,14 +141,14 @@ func (g globber) match(folder string, pattern []string) ([]storage.Entry, error)
 		}
 	}
 	if len(folders) >= manyFolders && len(folders) > siblings/2 && !slices.ContainsFunc(pattern, names.Hidden) {
-		return g.everything(folder, whole)
+		return l.everything(folder, whole)
 	}
 	found := make([][]storage.Entry, len(folders))
 	var group errgroup.Group
 	group.SetLimit(manyFolders)
 	for i, inner := range folders {
 		group.Go(func() (err error) {
-			found[i], err = g.match(inner.Name, pattern[1:])
+			found[i], err = l.match(inner.Name, pattern[1:])
 			return err
 		})
 	}

@@ -2,14 +2,15 @@ package source
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/base/names"
 )
@@ -42,16 +43,50 @@ func CommonFolder(folders []string) string {
 type Partition struct {
 	Name   string
 	Values []*string // one for each file; nil is null
+	// Type is the one that the caller gave, or nil to find one.
+	Type arrow.DataType
 }
 
-// Partitions reads the key=value folders of each file's path below base. Keys come in the order in
-// which they first appear. Where a path repeats a key, the deepest wins.
-func Partitions(files []string, base string) []Partition {
-	var partitions []Partition
+// readPartitions sets the source's partitions, which lie below base unless the options name another.
+func (s *Source) readPartitions(base string) error {
+	if s.NoPartitions {
+		return nil
+	}
+	if s.Base != nil {
+		base = names.Join(*s.Base, "")
+	}
+	var held int
+	s.Partitions, held = Partitions(s.Names(), base)
+	if held == 0 {
+		return fmt.Errorf("PartitionBase: the folder %q holds none of the files, such as %q", names.Redact(base), names.Redact(s.Files[0].Name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.PartitionTypes)) {
+		at := slices.IndexFunc(s.Partitions, func(p Partition) bool { return p.Name == name })
+		t := s.PartitionTypes[name]
+		field, inSchema := s.Field(name)
+		switch {
+		case at < 0:
+			return fmt.Errorf("PartitionTypes (--partition-types): no folder below %q is named %s=…", names.Redact(base), name)
+		case t == nil:
+			return fmt.Errorf("PartitionTypes: the type of %q is nil", name)
+		case s.Schema != nil && (!inSchema || !arrow.TypeEqual(field.Type, t)):
+			return fmt.Errorf("PartitionTypes gives %q the type %s, and WithSchema does not", name, t)
+		}
+		s.Partitions[at].Type = t
+	}
+	return nil
+}
+
+// Partitions reads the key=value folders of each file's path below base, and counts the files that lie there.
+// Keys come in the order in which they first appear. Where a path repeats a key, the deepest wins.
+func Partitions(files []string, base string) (partitions []Partition, held int) {
 	places := map[string]int{}
 	for i, name := range files {
-		below, _ := strings.CutPrefix(FolderOf(name), base)
-		for _, part := range strings.FieldsFunc(below, isSeparator) {
+		folders, inside := below(base, FolderOf(name))
+		if inside {
+			held++
+		}
+		for _, part := range strings.FieldsFunc(folders, isSeparator) {
 			if names.IsWeb(name) || names.Scheme(name) == "file" {
 				part = unescape(part) // the URL's own escapes
 			}
@@ -62,68 +97,43 @@ func Partitions(files []string, base string) []Partition {
 			key = strings.ToValidUTF8(unescape(key), "\uFFFD")
 			if _, seen := places[key]; !seen {
 				places[key] = len(partitions)
-				partitions = append(partitions, Partition{key, make([]*string, len(files))})
+				partitions = append(partitions, Partition{Name: key, Values: make([]*string, len(files))})
 			}
-			values := partitions[places[key]].Values
-			if values[i] = nil; value != nullMarker {
-				values[i] = new(unescape(value))
+			var spelled *string
+			if value != nullMarker {
+				spelled = new(unescape(value))
 			}
+			partitions[places[key]].Values[i] = spelled
 		}
 	}
-	return partitions
+	return partitions, held
+}
+
+// below returns the part of a folder's name that follows base, or all of it if it lies elsewhere.
+// Names on the disk may be spelled in different ways, such as t, ./t and /home/t.
+func below(base, folder string) (rest string, inside bool) {
+	if rest, inside = strings.CutPrefix(folder, base); inside || !names.IsDisk(base) || !names.IsDisk(folder) {
+		return rest, inside
+	}
+	absolute := func(name string) string {
+		name, _ = filepath.Abs(strings.TrimPrefix(name, "file://")) // without a working folder, both are empty
+		return names.Join(filepath.ToSlash(name), "")
+	}
+	if rest, inside = strings.CutPrefix(absolute(folder), absolute(base)); inside {
+		return rest, true
+	}
+	return folder, false
 }
 
 var escapePattern = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
 // unescape keeps a percent sign that starts no escape, and a plus, as Hive does.
 func unescape(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
 	return escapePattern.ReplaceAllStringFunc(text, func(escape string) string {
 		plain, _ := url.PathUnescape(escape) // it matched the pattern
 		return plain
 	})
-}
-
-// inferred are the types that a partition may be found to have, each with the look of its values.
-// A leading zero makes a code, such as a postal one, except in two digits: a month, a day or an hour.
-var inferred = []struct {
-	typ  arrow.DataType
-	look *regexp.Regexp
-}{
-	{arrow.PrimitiveTypes.Int64, regexp.MustCompile(`^(0\d?|-?[1-9]\d*)$`)},
-	{arrow.PrimitiveTypes.Float64, regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.(0|\d{0,16}[1-9])([eE][-+]?\d+)?)?$`)},
-	{arrow.FixedWidthTypes.Boolean, regexp.MustCompile(`^(true|false|True|False)$`)},
-	{arrow.FixedWidthTypes.Date32, regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)},
-	{&arrow.TimestampType{Unit: arrow.Microsecond}, regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6}0{0,3})?$`)},
-	{arrow.BinaryTypes.String, regexp.MustCompile(``)},
-}
-
-// Infer returns the first type that all of the values have.
-func (p Partition) Infer() arrow.DataType {
-	if !slices.ContainsFunc(p.Values, func(v *string) bool { return v != nil }) {
-		return arrow.BinaryTypes.String
-	}
-	for _, candidate := range inferred {
-		if !slices.ContainsFunc(p.Values, func(v *string) bool { return v != nil && !candidate.look.MatchString(*v) }) && p.Check(candidate.typ) == nil {
-			return candidate.typ
-		}
-	}
-	return arrow.BinaryTypes.Binary
-}
-
-// Check reports why a value is not of a type.
-func (p Partition) Check(t arrow.DataType) error {
-	data, err := p.Array(t, 0, len(p.Values), memory.DefaultAllocator)
-	if err == nil {
-		data.Release()
-	}
-	return err
-}
-
-// Array returns the values of the files from from up to to.
-func (p Partition) Array(t arrow.DataType, from, to int, mem memory.Allocator) (arrow.ArrayData, error) {
-	data, err := textArray(p.Values[from:to], t, mem)
-	if err != nil {
-		return nil, fmt.Errorf("the partition column %q: %w", p.Name, err)
-	}
-	return data, nil
 }

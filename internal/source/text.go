@@ -3,40 +3,52 @@ package source
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"regexp"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/source/unify"
 )
 
-// textArray parses values as a type.
-func textArray(values []*string, t arrow.DataType, mem memory.Allocator) (arrow.ArrayData, error) {
-	if _, nested := t.(arrow.NestedType); nested || t.ID() == arrow.NULL {
-		return nil, fmt.Errorf("a path cannot hold a %s", t)
-	}
+// ParseValues reads a partition's values as a type. One that is not of the type becomes null, and
+// misfits says why, by its position.
+func ParseValues(values []*string, t arrow.DataType, mem memory.Allocator) (data arrow.ArrayData, misfits map[int]error) {
 	builder := array.NewBuilder(mem, t)
 	defer builder.Release()
-	for _, value := range values {
-		if value == nil {
+	misfits = map[int]error{}
+	for i, value := range values {
+		if value != nil {
+			if err := appendText(builder, *value); err != nil {
+				misfits[i] = fmt.Errorf("%q is not a %s: %w", *value, t, err)
+			}
+		}
+		if builder.Len() == i { // some builders add a null of their own for what they refuse
 			builder.AppendNull()
-		} else if err := appendText(builder, *value); err != nil {
-			return nil, fmt.Errorf("%q is not a %s: %w", *value, t, err)
 		}
 	}
 	built := builder.NewArray()
 	defer built.Release()
 	built.Data().Retain()
-	return built.Data(), nil
+	return built.Data(), misfits
 }
 
 // trailingZeros matches those of a fraction of a second, which pyarrow writes whatever the unit.
-var trailingZeros = regexp.MustCompile(`(:\d\d)(?:\.0+|(\.\d*[1-9])0+)\b`)
+var trailingZeros = regexp.MustCompile(`(:\d\d)(?:\.0+|(\.\d*[1-9])0+)($|[-+Z])`)
 
 func appendText(builder array.Builder, text string) error {
-	if isText(builder.Type()) && !utf8.ValidString(text) {
+	t := builder.Type()
+	if arrow.IsNested(t.ID()) || t.ID() == arrow.NULL {
+		return errors.New("a path cannot hold one")
+	}
+	if unify.IsText(t) && !utf8.ValidString(text) {
 		return errors.New("invalid UTF-8")
+	}
+	if decimal, ok := t.(arrow.DecimalType); ok && !hasScale(text, decimal.GetScale()) {
+		return errors.New("it would be rounded")
 	}
 	switch b := builder.(type) {
 	case interface{ AppendString(string) }:
@@ -45,7 +57,16 @@ func appendText(builder array.Builder, text string) error {
 	case interface{ AppendString(string) error }: // a dictionary
 		return b.AppendString(text)
 	case *array.TimestampBuilder, *array.Time32Builder, *array.Time64Builder:
-		text = trailingZeros.ReplaceAllString(text, "$1$2")
+		text = trailingZeros.ReplaceAllString(text, "$1$2$3")
+	}
+	if text == array.NullValueStr {
+		return errors.New("invalid syntax")
 	}
 	return builder.AppendValueFromString(text)
+}
+
+// hasScale reports whether a number has at most so many digits after the point, or is no number at all.
+func hasScale(text string, scale int32) bool {
+	number, ok := new(big.Rat).SetString(text)
+	return !ok || number.Mul(number, new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil))).IsInt()
 }

@@ -189,7 +189,7 @@ func (w *walk) folder(name, at string, above []fs.FileInfo) bool {
 			e.Folder = true
 		default:
 			seen := slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) })
-			if !seen && !names.Hidden(child.Name()) && !w.folder(e.Name, inner, append(above, info)) {
+			if !seen && (!names.Hidden(child.Name()) || names.IsTableLog(child.Name())) && !w.folder(e.Name, inner, append(above, info)) {
 				return false
 			}
 			continue

@@ -55,7 +55,8 @@ type Store interface {
 	Open(ctx context.Context, file Entry) (Object, error)
 	// List yields the files and folders directly inside a folder or, if recursive, the files at any
 	// depth, in any order. Each name is the folder's name as given, a slash unless that is empty or
-	// ends with one, and the rest. A recursive listing may leave out hidden folders.
+	// ends with one, and the rest. A recursive listing may leave out hidden folders, but for
+	// "_delta_log" and ".hoodie", by which tables are known.
 	List(ctx context.Context, folder string, recursive bool) iter.Seq2[Entry, error]
 }
 

@@ -71,3 +71,13 @@ func Join(folder, rest string) string {
 func Hidden(part string) bool {
 	return strings.HasPrefix(part, ".") || strings.HasPrefix(part, "_") && !strings.Contains(part, "=")
 }
+
+// The hidden folders that hold a table's log. A recursive listing takes them in, since they say that the
+// files beside them are not all of the table.
+const (
+	DeltaLog = "_delta_log"
+	HudiLog  = ".hoodie"
+)
+
+// IsTableLog reports whether one part of a path is such a folder.
+func IsTableLog(part string) bool { return part == DeltaLog || part == HudiLog }

@@ -5,7 +5,7 @@ import "sync/atomic"
 
 // Counters are shared by the stages of one scan. reader.Stats says what each means.
 type Counters struct {
-	Files, FilesPruned atomic.Int64
+	Files, FilesPruned, FilesIgnored atomic.Int64
 
 	RowGroups, RowsConsidered, RowsReturned atomic.Int64
 

@@ -61,6 +61,6 @@ func (n *Node) markUnreadable() {
 	n.mark(UnreadableKey, n.err.Error())
 	n.err = nil
 	if n.Kind == KindLeaf {
-		n.Field.Type, n.Field.Nullable, n.altered = arrow.Null, true, true
+		n.Field.Type, n.altered = arrow.Null, true
 	}
 }

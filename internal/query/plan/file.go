@@ -77,11 +77,11 @@ type Filter struct {
 	Columns map[*predicate.Node]*schema.Node
 }
 
-// NewFilter finds the columns of a predicate that was bound to the types that s gives under o.
-func NewFilter(root *predicate.Node, s *schema.Schema, o schema.Options) (*Filter, error) {
+// NewFilter finds the columns of a predicate. columnOf returns a fresh tree, of the type that it was bound to.
+func NewFilter(root *predicate.Node, columnOf func(schema.Path) (*schema.Node, error)) (*Filter, error) {
 	f := &Filter{Root: root, Columns: map[*predicate.Node]*schema.Node{}}
 	for _, term := range root.Terms() {
-		top, err := s.SelectPath(term.Path, schema.Options{StringsAsBinary: o.StringsAsBinary, Int96Unit: o.Int96Unit})
+		top, err := columnOf(term.Path)
 		if err != nil {
 			return nil, err
 		}

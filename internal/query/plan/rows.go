@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/footer"
@@ -77,18 +78,41 @@ func starts(f *footer.File) []int64 {
 	return offsets
 }
 
-// Within returns the rows of the row groups that begin in a range of bytes.
-func Within(f *footer.File, offset, length int64) []Span {
-	var rows Span
-	for i, start := range starts(f) {
-		g := &f.RowGroups[i]
-		if start < offset {
-			rows.From = g.FirstRow + g.NumRows
-		} else if start-offset < length {
-			rows.To = g.FirstRow + g.NumRows
+// Within returns the rows of the row groups that begin in any of some ranges of bytes.
+func Within(f *footer.File, ranges []footer.Range) (rows []Span) {
+	offsets := starts(f)
+	depth := make([]int, len(offsets)+1) // how many more ranges hold a row group than hold the one before
+	for _, r := range ranges {
+		from, _ := slices.BinarySearch(offsets, r.Offset)
+		depth[from]++
+		depth[from+sort.Search(len(offsets)-from, func(i int) bool { return offsets[from+i]-r.Offset >= r.Length })]--
+	}
+	held := 0
+	for i, g := range f.RowGroups {
+		held += depth[i]
+		switch last := len(rows) - 1; {
+		case held == 0 || g.NumRows == 0:
+		case last >= 0 && rows[last].To == g.FirstRow:
+			rows[last].To += g.NumRows
+		default:
+			rows = append(rows, Span{From: g.FirstRow, To: g.FirstRow + g.NumRows})
 		}
 	}
-	return Intersect(Whole(f), []Span{rows})
+	return rows
+}
+
+// RuledOut reports whether statistics leave no row group of the file.
+func (f *File) RuledOut() bool {
+	for i := range f.Footer.RowGroups {
+		if !f.rulesOut(i) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *File) rulesOut(group int) bool {
+	return f.Filter != nil && f.judge(group, nil).Statistics(f.Filter.Root).Op == predicate.False
 }
 
 // Tile returns ranges of about target bytes in which all row groups begin that the file's rows reach and,
@@ -98,7 +122,7 @@ func (f *File) Tile(target int64, pruning bool) (ranges []footer.Range) {
 	for i := range f.Footer.RowGroups {
 		g := &f.Footer.RowGroups[i]
 		if len(Intersect(f.Rows, []Span{{From: g.FirstRow, To: g.FirstRow + g.NumRows}})) == 0 ||
-			pruning && f.Filter != nil && f.judge(i, nil).Statistics(f.Filter.Root).Op == predicate.False {
+			pruning && f.rulesOut(i) {
 			continue
 		}
 		next, _ := slices.BinarySearch(offsets, offsets[i]+1)

@@ -55,9 +55,9 @@ func noise(n int, seed byte) []byte {
 // Keys returns the keys of the files that a folder or a glob stands for.
 func (b Bucket) Keys(t *testing.T, pattern string) (keys []string) {
 	t.Helper()
-	files, _, err := source.Expand(t.Context(), b.Store, b.URL+pattern)
+	found, err := source.Expand(t.Context(), b.Store, b.URL+pattern)
 	require.NoError(t, err)
-	for _, file := range files {
+	for _, file := range found.Files {
 		keys = append(keys, strings.TrimPrefix(file.Name, b.URL))
 	}
 	return keys
@@ -66,11 +66,12 @@ func (b Bucket) Keys(t *testing.T, pattern string) (keys []string) {
 // opened opens the only file of a folder twice: by its name, and from the listing.
 func (b Bucket) opened(t *testing.T, folder, key string) (objects []storage.Object) {
 	t.Helper()
-	listed, _, err := source.Expand(t.Context(), b.Store, b.URL+folder)
+	found, err := source.Expand(t.Context(), b.Store, b.URL+folder)
 	require.NoError(t, err)
+	listed := found.Files
 	require.Len(t, listed, 1)
 	assert.False(t, listed[0].Modified.IsZero(), "a listing tells when a file was written")
-	for _, e := range []storage.Entry{{Name: b.URL + folder + key}, listed[0]} {
+	for _, e := range []storage.Entry{{Name: b.URL + folder + key}, listed[0].Entry} {
 		o, err := b.Store.Open(t.Context(), e)
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, o.Close()) })

@@ -1,0 +1,148 @@
+// Package query turns what a caller asks for into batches:
+//
+//	Query   plain data: columns, filter, keys and aggregates, window       query.go
+//	Plan    the query bound to a source: its table, and the files to read   plan.go, table.go, constants.go
+//	        for each file, what to decode and what to test while encoded    file.go, where.go
+//	steps   what then makes each decoded batch the query's                  steps.go
+//	sink    what becomes of the batches                                     sink_*.go
+//
+// Package plan prunes each file's row groups and cuts them into tasks, and package scan runs those.
+package query
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/chevron/chevron/internal/exec/aggregate"
+	"github.com/chevron/chevron/internal/exec/budget"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/reader/filter"
+)
+
+// Operation is what a query is for.
+type Operation int
+
+// The operations.
+const (
+	Scan      Operation = iota // rows, in batches of one schema
+	Arrays                     // the arrays of Query.Column, each in the layout that suits its pages
+	Aggregate                  // groups by Query.By
+	Describe                   // the schema of a Scan
+	Tile                       // the splits of a Scan
+)
+
+// Query is all that a caller asks of a source. Errors name its fields as the options of package reader.
+type Query struct {
+	Operation Operation
+
+	// Columns are selectors. Nil is every column, unless there are FieldIDs.
+	Columns  []string
+	FieldIDs []int32
+	ByID     bool // fields match by id across files
+	// RowNumbers and FileNames are the names of columns to add, or empty.
+	RowNumbers, FileNames string
+
+	Where   filter.Expr
+	Splits  []Split // nil is all rows
+	Choices []RowChoice
+	Window  plan.Window
+
+	Column     string           // of Arrays
+	By         []string         // of Aggregate
+	Aggregates []aggregate.Spec // of Aggregate
+
+	Layout       schema.Options
+	FixedLists   bool
+	KeysAsStruct bool
+
+	Settings
+}
+
+// Settings say how a query runs. They do not change its rows. Zero is the default for each.
+type Settings struct {
+	Workers, BatchRows      int
+	BatchBytes, MemoryLimit int64
+	Allocator               memory.Allocator
+	ReuseBuffers            bool
+	NoPruning, NoDetection  bool
+	// Budget, unless nil, is memory that the query shares with others.
+	Budget *budget.Budget
+}
+
+// RowChoice keeps the rows at some positions of each file, or all but those.
+type RowChoice struct {
+	Positions func(file string) ([]int64, error)
+	Keep      bool
+}
+
+// Everything is the window of all rows.
+var Everything = plan.Window{Take: math.MaxInt64}
+
+// New returns a query for all of a source.
+func New(op Operation) Query { return Query{Operation: op, Window: Everything} }
+
+// validate returns an error for each option that is out of range, or cannot apply to the operation.
+func (q *Query) validate() error {
+	var faults []error
+	fault := func(when bool, format string, args ...any) {
+		if when {
+			faults = append(faults, fmt.Errorf(format, args...))
+		}
+	}
+	count := func(option string, n int64) { fault(n < 0, "%s(%d): must not be negative", option, n) }
+	count("Limit", q.Window.Take)
+	count("Offset", q.Window.Skip)
+	count("Parallelism", int64(q.Workers))
+	count("BatchRows", int64(q.BatchRows))
+	count("BatchBytes", q.BatchBytes)
+	count("MemoryLimit", q.MemoryLimit)
+	for _, s := range q.Splits {
+		fault(s.Offset < 0 || s.Length < 0, "InSplit: the offset %d and the length %d must not be negative", s.Offset, s.Length)
+	}
+	for _, choice := range q.Choices {
+		fault(choice.Positions == nil && choice.Keep, "KeepRows: the function is nil")
+		fault(choice.Positions == nil && !choice.Keep, "DropRows: the function is nil")
+	}
+	fault(q.RowNumbers != "" && q.RowNumbers == q.FileNames, "RowNumbers and FileNames both add the column %q", q.RowNumbers)
+	switch q.Operation {
+	case Arrays:
+		fault(q.Columns != nil, "Columns does not apply to Arrays, which reads the column that it is given")
+		fault(len(q.FieldIDs) > 0, "FieldIDs does not apply to Arrays, which reads the column that it is given")
+	case Tile:
+		fault(q.Window.Take != Everything.Take, "Limit does not apply to Splits: it counts from a scan's first row")
+		fault(q.Window.Skip != 0, "Offset does not apply to Splits: it counts from a scan's first row")
+	default:
+	}
+	return errors.Join(faults...)
+}
+
+// reading returns the query for the rows that q's sink takes in, with every default filled in.
+func (q Query) reading() Query {
+	switch q.Operation {
+	case Arrays:
+		q.Columns = []string{q.Column}
+	case Aggregate:
+		q.Columns, q.FieldIDs, q.Window, q.BatchRows = aggregate.Selectors(q.By, q.Aggregates), nil, Everything, 0
+		q.FixedLists, q.KeysAsStruct, q.Layout.FixedLists, q.Layout.Dictionaries = false, false, nil, nil
+	case Describe:
+		q.Layout.Describe = q.Columns == nil && len(q.FieldIDs) == 0 && !q.FixedLists
+	case Tile:
+		q.FixedLists = false
+	default:
+	}
+	const maxWorkers = 1024
+	q.Workers = min(cmp.Or(q.Workers, runtime.GOMAXPROCS(0)), maxWorkers)
+	q.MemoryLimit = cmp.Or(q.MemoryLimit, 1<<30)
+	// Each worker builds a batch, and as many again may be waiting, within a quarter of the limit.
+	q.BatchBytes = max(min(cmp.Or(q.BatchBytes, 32<<20), q.MemoryLimit/8/int64(q.Workers)), 1)
+	return q
+}
+
+// selective reports whether the query may drop rows, so that an offset or a limit must count what is left.
+func (q *Query) selective() bool { return q.Where != nil || len(q.Choices) > 0 }

@@ -1,0 +1,123 @@
+package query
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/base/stats"
+	"github.com/chevron/chevron/internal/column"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/internal/source"
+)
+
+// sink takes in the batches of a plan's files, and gives out the result's. It starts no work before
+// the first call to Next, whose caller releases the batch.
+type sink interface {
+	Next() (b plan.Batch, more bool, err error)
+	Close()
+}
+
+// Result is the batches of a query. One goroutine at a time calls its methods.
+type Result struct {
+	Schema *arrow.Schema
+	Stats  *stats.Counters
+
+	sink   sink
+	mem    *pool.Pool
+	closed bool
+}
+
+// Run binds a query, and returns its result. The caller closes it.
+func Run(ctx context.Context, s *source.Source, q Query) (*Result, error) {
+	p, err := Bind(ctx, s, q)
+	if err != nil {
+		return nil, err
+	}
+	config := p.config()
+	r := &Result{Schema: p.Schema, Stats: &config.Env.Stats, mem: config.Env.Mem}
+	r.Stats.FilesPruned.Store(int64(p.pruned))
+	r.Stats.FilesIgnored.Store(int64(s.Ignored))
+	if q.Operation == Aggregate {
+		r.sink, r.Schema, err = p.newGroups(ctx, config)
+	} else {
+		r.sink = &ordered{ctx: ctx, plan: p, config: config}
+	}
+	if err != nil {
+		r.mem.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Next shows the next batch to use, if there is one. After the last, or an error, the result is closed.
+func (r *Result) Next(use func(plan.Batch)) (more bool, err error) {
+	if r.closed {
+		return false, nil
+	}
+	err = scan.Guard(func() error {
+		b, ok, err := r.sink.Next()
+		if ok {
+			defer b.Release()
+			use(b)
+			r.Stats.RowsReturned.Add(int64(b.Len))
+		}
+		more = ok
+		return err
+	})
+	if !more {
+		r.Close()
+	}
+	return more, err
+}
+
+// Close stops the query's goroutines, and waits for them.
+func (r *Result) Close() {
+	if !r.closed {
+		r.closed = true
+		r.sink.Close()
+		r.mem.Close()
+	}
+}
+
+// config returns the engine's settings for one run. Its pool is the caller's to close.
+func (p *Plan) config() scan.Config {
+	return scan.Config{
+		Env:     &column.Env{Mem: pool.New(p.Allocator, p.ReuseBuffers), Limits: p.source.Limits, MemoryLimit: p.MemoryLimit, NoDetection: p.NoDetection},
+		Workers: p.Workers, NoPruning: p.NoPruning, BatchRows: p.BatchRows, BatchBytes: p.BatchBytes, Budget: p.Budget,
+	}
+}
+
+// drain runs a scan to its end, and shows each batch to see on the worker that made it, in no order.
+func drain(ctx context.Context, files scan.Files, config scan.Config, see func(worker int, b plan.Batch) error) error {
+	config.Sink = see
+	defer config.Env.Mem.Close()
+	running := scan.Start(ctx, files, config)
+	defer running.Close()
+	_, _, err := running.Next()
+	return err
+}
+
+// ordered is the sink that hands batches over as they are, in the order of their rows.
+type ordered struct {
+	ctx    context.Context
+	plan   *Plan
+	config scan.Config
+	output *scan.Output
+}
+
+func (o *ordered) Next() (plan.Batch, bool, error) {
+	if p := o.plan; o.output == nil {
+		// The arrays of Arrays differ in layout, and cannot be joined.
+		o.output = &scan.Output{Scan: scan.Start(o.ctx, p.Files, o.config), Window: p.left, Gather: p.selective() && p.Operation != Arrays}
+	}
+	return o.output.Next()
+}
+
+func (o *ordered) Close() {
+	if o.output != nil {
+		o.output.Close()
+	}
+}

@@ -1,0 +1,43 @@
+package source
+
+import (
+	"context"
+	"path"
+	"regexp"
+
+	"github.com/chevron/chevron/reader/storage"
+)
+
+var (
+	// neverRows matches documents, checksums, folder markers, and what Athena and DynamoDB write beside an export.
+	neverRows = regexp.MustCompile(`(?i)\.(md|crc|md5|sha1|sha256|sha512|checksum)$|_\$folder\$$|^(thumbs\.db|desktop\.ini)$` +
+		`|^(md5|sha\d+)sums(\.txt)?$|^checksums?(\.txt)?$|^manifest(-summary|-files)?\.(json|txt)$` +
+		`|^[0-9a-f]{8}-[0-9a-f-]{27}(-manifest\.csv|(\.csv)?\.metadata)$`)
+	// hardlyRows matches names that a data file could also have, such as LICENSE_PLATES_000 or cargo_manifest.
+	hardlyRows = regexp.MustCompile(`^(README|LICEN[CS]E)|(?i:^(readme|licen[cs]e|notice)(\.\w+)?$|manifest$)`)
+	dataEnding = regexp.MustCompile(`(?i)\.(parquet|parq|pq|csv|tsv|orc|avro|arrows?|feather|json|jsonl|ndjson|xlsx?|gz|zst|snappy|bz2|zip)$`)
+)
+
+// holdsNoRows reports whether a listed file is of a kind that lies beside data, and never has any. Where
+// the name leaves a doubt, a file that begins as Parquet does, or that cannot be looked at, is kept.
+func holdsNoRows(ctx context.Context, store storage.Store, e storage.Entry) bool {
+	name := path.Base(e.Name)
+	switch {
+	case path.Ext(name) == ".parquet":
+		return false
+	case neverRows.MatchString(name):
+		return true
+	case !hardlyRows.MatchString(name) || dataEnding.MatchString(name):
+		return false
+	}
+	o, err := store.Open(ctx, e)
+	if err != nil {
+		return false
+	}
+	defer o.Close()
+	head := make([]byte, 4)
+	if o.Size() < int64(len(head)) {
+		return true
+	}
+	return o.ReadAt(ctx, head, 0) == nil && string(head) != "PAR1" && string(head) != "PARE"
+}

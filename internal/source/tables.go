@@ -1,0 +1,171 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// A table's folder also holds the files of rows that were deleted, replaced or never committed. Only its
+// log tells them apart, so a listing that takes such files is refused.
+
+// TableFormat is a kind of table whose log says which of its files count.
+type TableFormat string
+
+// The formats that are recognised.
+const (
+	Delta   TableFormat = "Delta Lake"
+	Iceberg TableFormat = "Iceberg"
+	Hudi    TableFormat = "Hudi"
+)
+
+// logFolders has the folder in a table's root that holds its log.
+var logFolders = map[string]TableFormat{names.DeltaLog: Delta, names.HudiLog: Hudi, "metadata": Iceberg}
+
+func isLogFolder(name string) bool { return logFolders[name] != "" }
+
+var (
+	icebergMetadata = regexp.MustCompile(`^(v?\d+|[0-9a-f]{8})[-.](.*\.)?metadata\.json(\.gz)?$`)
+	// partOfTable matches the folders that writers make inside a table: a partition, Iceberg's data, and
+	// the random prefixes by which Delta and Iceberg spread files over a bucket.
+	partOfTable = regexp.MustCompile(`=|^(data|[0-9A-Za-z]{2}|[01]{4}|[01]{8})$`)
+)
+
+// tableMarkedBy returns the table that a file's name gives away, or no format. Hudi marks each of
+// its partitions, whatever their names, and the root is then that partition.
+func tableMarkedBy(name string) (root string, format TableFormat) {
+	for _, log := range []string{names.DeltaLog, names.HudiLog} {
+		if at := strings.Index("/"+name, "/"+log+"/"); at >= 0 {
+			return name[:at], logFolders[log]
+		}
+	}
+	folder, file := path.Split(name)
+	switch {
+	case strings.HasPrefix(file, ".hoodie_partition_metadata"):
+		return folder, Hudi
+	case strings.HasSuffix("/"+folder, "/metadata/") && icebergMetadata.MatchString(file):
+		return strings.TrimSuffix(folder, "metadata/"), Iceberg
+	}
+	return "", ""
+}
+
+func (l *lister) noteTable(root string, format TableFormat) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// A Delta or Hudi table may carry another format's metadata too, which trails its own.
+	if known := l.tables[root]; known == "" || known == Iceberg {
+		l.tables[root] = format
+	}
+}
+
+// lookForTable notes a folder if it is the root of a table.
+func (l *lister) lookForTable(folder string) error {
+	var group errgroup.Group
+	for log := range logFolders {
+		group.Go(func() error { return l.lookForLog(folder, log) })
+	}
+	return group.Wait()
+}
+
+// lookForLog is lookForTable for one format. A log that may not be listed is taken for none.
+func (l *lister) lookForLog(folder, log string) error {
+	for e, err := range l.store.List(l.ctx, names.Join(folder, log), false) {
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("looking for a table's log: %w", err)
+		}
+		if _, marked := tableMarkedBy(e.Name); marked == logFolders[log] {
+			l.noteTable(names.Join(folder, ""), marked)
+			break
+		}
+	}
+	return nil
+}
+
+// refuseTables returns an error if any of the files that were listed under base lie in a table. A whole
+// folder is also refused for a table in it that has no data files.
+func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) error {
+	base = names.Join(base, "")
+	if whole && len(l.tables) == 0 && len(files) > 0 && l.store != storage.Default() { // its listings may leave out hidden folders
+		if err := l.lookForLog(base, names.DeltaLog); err != nil {
+			return err
+		}
+	}
+	taken := func(root string) bool {
+		first, _ := slices.BinarySearchFunc(files, root, func(e storage.Entry, name string) int { return strings.Compare(e.Name, name) })
+		for _, e := range files[first:] {
+			below, inside := strings.CutPrefix(e.Name, root)
+			if !inside {
+				break
+			}
+			if folder, _, _ := strings.Cut(below, "/"); !names.Hidden(folder) { // what is hidden was asked for by name
+				return true
+			}
+		}
+		return whole && strings.HasPrefix(root, base)
+	}
+	for _, root := range slices.Sorted(maps.Keys(l.tables)) {
+		if taken(root) {
+			return errTable(base, root, l.tables[root])
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	return l.refuseTableAbove(base)
+}
+
+// refuseTableAbove returns an error if a folder is one that a table's writer made inside it.
+func (l *lister) refuseTableAbove(base string) error {
+	folder := base
+	if l.store == storage.Default() && names.Scheme(base) == "" { // a relative name, or a link, hides what lies above
+		if resolved, err := resolvePath(base); err == nil {
+			folder = names.Join(resolved, "")
+		}
+	}
+	for {
+		above, name := path.Split(strings.TrimSuffix(folder, "/"))
+		if !partOfTable.MatchString(name) || strings.HasSuffix(above, "://") {
+			return nil
+		}
+		if err := l.lookForTable(above); err != nil {
+			return err
+		}
+		if format := l.tables[above]; format != "" {
+			return errs.Unsupported("it is part of the %s table %s; %s", format, names.Redact(above), whyNotTables)
+		}
+		folder = above
+	}
+}
+
+// resolvePath returns the absolute name of a folder on the disk, with no link in it.
+func resolvePath(folder string) (string, error) {
+	absolute, err := filepath.Abs(folder)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute)
+	}
+	return filepath.ToSlash(absolute), err
+}
+
+const whyNotTables = "its files also hold deleted and replaced rows, which only the table's log tells apart. Files that are named one by one can be read"
+
+func errTable(base, root string, format TableFormat) error {
+	if root == base {
+		return errs.Unsupported("it is in the %s table format; %s", format, whyNotTables)
+	}
+	return errs.Unsupported("it holds the %s table %s; %s", format, names.Redact(root), whyNotTables)
+}

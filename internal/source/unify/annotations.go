@@ -1,0 +1,154 @@
+package unify
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/format/schema"
+)
+
+// A field's metadata tells consumers how to take its values, so what stays on a merged field must be true
+// of every file's values.
+
+const (
+	extensionPrefix     = "ARROW:extension:"
+	extensionParameters = extensionPrefix + "metadata"
+	// polarsEnum lists an Enum's categories, each as its length, a semicolon and its text. Polars reads
+	// any other value as null.
+	polarsEnum = "_PL_ENUM_VALUES"
+)
+
+// keep returns the pairs of m that pass a test.
+func keep(m arrow.Metadata, passes func(key, value string) bool) arrow.Metadata {
+	var keys, values []string
+	for i, key := range m.Keys() {
+		if value := m.Values()[i]; passes(key, value) {
+			keys, values = append(keys, key), append(values, value)
+		}
+	}
+	return arrow.NewMetadata(keys, values)
+}
+
+// with returns m with one key set.
+func with(m arrow.Metadata, key, value string) arrow.Metadata {
+	keys, values := slices.Clone(m.Keys()), slices.Clone(m.Values())
+	if at := m.FindKey(key); at >= 0 {
+		values[at] = value
+		return arrow.NewMetadata(keys, values)
+	}
+	return arrow.NewMetadata(append(keys, key), append(values, value))
+}
+
+// mergeAnnotations returns the metadata of two fields' merged values: what both say, and the categories
+// of the one that has all of the other's. It fails if the same values mean different things in them.
+func mergeAnnotations(a, b arrow.Field) (arrow.Metadata, error) {
+	if a.Type.ID() == arrow.NULL {
+		return b.Metadata, nil
+	}
+	if b.Type.ID() == arrow.NULL {
+		return a.Metadata, nil
+	}
+	if err := compareExtensions(a, b); err != nil {
+		return arrow.Metadata{}, err
+	}
+	merged := keep(a.Metadata, func(key, value string) bool {
+		other, ok := b.Metadata.GetValue(key)
+		switch {
+		case strings.HasPrefix(key, extensionPrefix): // it is made for one storage type
+			return schema.ExtensionName(a) == schema.ExtensionName(b) && sameType(a.Type, b.Type)
+		case key == schema.FieldIDKey:
+			return !ok || other == value
+		case strings.HasPrefix(key, polarsEnum):
+			return ok && (hasCategories(value, other) || hasCategories(other, value))
+		}
+		return ok && other == value
+	})
+	for _, key := range merged.Keys() {
+		if other, _ := b.Metadata.GetValue(key); strings.HasPrefix(key, polarsEnum) {
+			if own, _ := merged.GetValue(key); len(other) > len(own) {
+				merged = with(merged, key, other)
+			}
+		}
+	}
+	return merged, nil
+}
+
+// compareExtensions fails if two fields have different extension types or parameters, such as periods of days and
+// of months, or coordinates in two systems. Beside plain values only a period does: its ordinals mean nothing alone.
+func compareExtensions(a, b arrow.Field) error {
+	describe := func(f arrow.Field) string {
+		parameters, _ := f.Metadata.GetValue(extensionParameters)
+		return cmp.Or(strings.TrimSpace(fmt.Sprintf("%s %.200s", schema.ExtensionName(f), parameters)), "plain "+f.Type.String())
+	}
+	x, y := schema.ExtensionName(a), schema.ExtensionName(b)
+	p, _ := a.Metadata.GetValue(extensionParameters)
+	q, _ := b.Metadata.GetValue(extensionParameters)
+	if x == y && sameJSON(p, q) || (x == "" || y == "") && x+y != "pandas.period" {
+		return nil
+	}
+	return fmt.Errorf("the values mean different things: %s, and %s", describe(a), describe(b))
+}
+
+// sameJSON ignores spacing and the order of members. No text is an empty object.
+func sameJSON(a, b string) bool {
+	var x, y any
+	return a == b || errors.Join(json.Unmarshal([]byte(cmp.Or(a, "{}")), &x), json.Unmarshal([]byte(cmp.Or(b, "{}")), &y)) == nil && reflect.DeepEqual(x, y)
+}
+
+// categories reads the value of polarsEnum, or is false.
+func categories(list string) (all []string, ok bool) {
+	for list != "" {
+		digits, rest, _ := strings.Cut(list, ";")
+		length, err := strconv.Atoi(digits)
+		if err != nil || length < 0 || length > len(rest) {
+			return nil, false
+		}
+		all, list = append(all, rest[:length]), rest[length:]
+	}
+	return all, true
+}
+
+// hasCategories reports whether one Enum has all the categories of another, in their order.
+func hasCategories(whole, part string) bool {
+	have, haveOK := categories(whole)
+	wanted, wantedOK := categories(part)
+	for _, category := range have {
+		if len(wanted) > 0 && wanted[0] == category {
+			wanted = wanted[1:]
+		}
+	}
+	return whole == part || haveOK && wantedOK && len(wanted) == 0
+}
+
+func isEnum(f arrow.Field) bool {
+	return slices.ContainsFunc(f.Metadata.Keys(), func(key string) bool { return strings.HasPrefix(key, polarsEnum) })
+}
+
+// withoutLostOrder makes a merged dictionary unordered if its order lay in categories that did not merge.
+func withoutLostOrder(merged, a, b arrow.Field) arrow.Field {
+	if t, ok := merged.Type.(*arrow.DictionaryType); ok && !isEnum(merged) && (isEnum(a) || isEnum(b)) {
+		merged.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.ValueType}
+	}
+	return merged
+}
+
+// checkMeaning returns why a file's values cannot carry the annotations of a schema's field, or nil.
+func checkMeaning(want, have arrow.Field) error {
+	for i, key := range want.Metadata.Keys() {
+		if stored, ok := have.Metadata.GetValue(key); ok && strings.HasPrefix(key, polarsEnum) && !hasCategories(want.Metadata.Values()[i], stored) {
+			return errors.New("the Enum has other categories")
+		}
+	}
+	if schema.ExtensionName(want) == "" || schema.ExtensionName(have) == "" {
+		return nil
+	}
+	return compareExtensions(have, want)
+}

@@ -1,0 +1,138 @@
+package unify
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Some keys of a file's metadata describe its columns, and the tools that know them convert values by
+// them. A dataset's metadata is its first file's, but such a key stays only as far as it is true of all.
+
+type object = map[string]any
+
+// describing has a way to merge each such key into its first operand, or nil for one that must agree.
+var describing = map[string]func(merged, other object, columns []arrow.Field) error{
+	"pandas": mergePandas,
+	"geo":    mergeGeo,
+
+	"org.apache.spark.sql.parquet.row.metadata": nil,
+	"parquet.avro.schema":                       nil,
+	"iceberg.schema":                            nil,
+	"huggingface":                               nil,
+	"r":                                         nil,
+}
+
+// mergeDescriptions returns the metadata of some files and one more, which has these columns.
+func mergeDescriptions(merged, other arrow.Metadata, columns []arrow.Field) (arrow.Metadata, error) {
+	for _, key := range merged.Keys() {
+		own, _ := merged.GetValue(key)
+		theirs, present := other.GetValue(key)
+		merge, describes := describing[key]
+		if !describes || own == theirs {
+			continue
+		}
+		a, b := parseObject(own), parseObject(theirs)
+		if merge == nil || !present || a == nil || b == nil {
+			merged = keep(merged, func(k, _ string) bool { return k != key })
+			continue
+		}
+		if err := merge(a, b, columns); err != nil {
+			return merged, err
+		}
+		text, _ := json.Marshal(a) // it was parsed from JSON
+		merged = with(merged, key, string(text))
+	}
+	return merged, nil
+}
+
+func parseObject(text string) (parsed object) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode(&parsed) != nil {
+		return nil
+	}
+	return parsed
+}
+
+// mergePandas has pandas take a column by its Arrow type where the files had different dtypes. It keeps the
+// columns of an index that they share, and no range, which counted one file's rows.
+func mergePandas(merged, other object, _ []arrow.Field) error {
+	named := func(o object) []any {
+		index, _ := o["index_columns"].([]any)
+		return slices.DeleteFunc(append([]any{}, index...), func(level any) bool { _, isRange := level.(object); return isRange })
+	}
+	index := named(merged)
+	if !reflect.DeepEqual(index, named(other)) {
+		index = []any{}
+	}
+	merged["index_columns"] = index
+
+	columns, _ := merged["columns"].([]any)
+	byName := map[string]object{}
+	for _, entry := range columns {
+		if column, ok := entry.(object); ok {
+			byName[fmt.Sprint(column["field_name"])] = column
+		}
+	}
+	others, _ := other["columns"].([]any)
+	for _, entry := range others {
+		theirs, _ := entry.(object)
+		own := byName[fmt.Sprint(theirs["field_name"])]
+		switch {
+		case own == nil:
+			columns = append(columns, entry)
+		case !reflect.DeepEqual(own, theirs):
+			own["pandas_type"], own["numpy_type"], own["metadata"] = "object", "object", nil
+		}
+	}
+	merged["columns"] = columns
+	return nil
+}
+
+// mergeGeo drops what GeoParquet says of one file's extent, and fails if coordinates mean different things.
+func mergeGeo(merged, other object, columns []arrow.Field) error {
+	own, _ := merged["columns"].(object)
+	others, _ := other["columns"].(object)
+	for name, entry := range own {
+		a, _ := entry.(object)
+		b, _ := others[name].(object)
+		if a == nil || b == nil {
+			continue
+		}
+		read := slices.ContainsFunc(columns, func(f arrow.Field) bool { return f.Name == name })
+		if read && (crsOf(a) != crsOf(b) || !reflect.DeepEqual(a["encoding"], b["encoding"]) || (a["edges"] == "spherical") != (b["edges"] == "spherical")) {
+			return fmt.Errorf("the geometries of column %q have different coordinate systems, edges or encodings", name)
+		}
+		for _, key := range []string{"bbox", "orientation", "covering"} {
+			if !reflect.DeepEqual(a[key], b[key]) {
+				delete(a, key)
+			}
+		}
+		if !reflect.DeepEqual(a["geometry_types"], b["geometry_types"]) {
+			a["geometry_types"] = []any{} // any
+		}
+	}
+	return nil
+}
+
+// crsOf identifies a geometry column's coordinate system: by its authority's code if it has one, since
+// versions of PROJ spell one definition differently. GeoParquet always puts longitude first.
+func crsOf(column object) string {
+	const lonLat = "OGC:CRS84"
+	crs, stated := column["crs"]
+	definition, _ := crs.(object)
+	id, identified := definition["id"].(object)
+	code := fmt.Sprint(id["authority"], ":", id["code"])
+	switch {
+	case !stated || code == "EPSG:4326":
+		return lonLat
+	case identified:
+		return code
+	}
+	return fmt.Sprint(crs)
+}

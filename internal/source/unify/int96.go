@@ -1,0 +1,57 @@
+package unify
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// INT96 says nothing of a zone: Spark stores instants in it, and Impala wall-clock times. Such a column
+// therefore takes the zone of whatever it is merged with. Until then its field carries a mark.
+const int96Mark = "chevron:int96"
+
+func isInt96(n *schema.Node) bool {
+	return n.Kind == schema.KindLeaf && n.Leaf.Physical == thriftgen.Type_INT96 && n.Field.Type.ID() == arrow.TIMESTAMP
+}
+
+func markedInt96(f arrow.Field) bool { return f.Metadata.FindKey(int96Mark) >= 0 }
+
+// Fields returns a file's columns in the form that is merged and checked. It changes the nodes.
+func Fields(columns []*schema.Node) []arrow.Field {
+	fields := make([]arrow.Field, len(columns))
+	for i, top := range columns {
+		for _, leaf := range top.Leaves() {
+			if isInt96(leaf) {
+				leaf.Field.Metadata = with(leaf.Field.Metadata, int96Mark, "")
+				top.Retype()
+			}
+		}
+		fields[i] = top.Field
+	}
+	return fields
+}
+
+// withZoneOf returns f's type, in the zone of the other field if f is INT96.
+func withZoneOf(f, other arrow.Field) arrow.DataType {
+	zoned, ok := other.Type.(*arrow.TimestampType)
+	if !ok || !markedInt96(f) {
+		return f.Type
+	}
+	return &arrow.TimestampType{Unit: f.Type.(*arrow.TimestampType).Unit, TimeZone: zoned.TimeZone}
+}
+
+func withoutInt96Marks(f arrow.Field) arrow.Field {
+	if nested, ok := f.Type.(arrow.NestedType); ok {
+		children := slices.Clone(nested.Fields())
+		for i := range children {
+			children[i] = withoutInt96Marks(children[i])
+		}
+		f.Type = schema.WithFields(f.Type, children)
+	} else if markedInt96(f) {
+		f.Metadata = keep(f.Metadata, func(key, _ string) bool { return key != int96Mark })
+	}
+	return f
+}
