@@ -19,19 +19,17 @@ func (f *File) chooseBloomLeaves(paths []string) error {
 		var others []string
 		found := false
 		for _, l := range f.leaves {
-			switch {
-			case l.stream || l.element.GetType() == tg.Type_BOOLEAN:
-			case l.name() == path || strings.HasPrefix(l.name(), path+"."):
+			if name := l.name(); name != path && !strings.HasPrefix(name, path+".") {
+				others = append(others, name)
+			} else if !l.stream && l.element.GetType() != tg.Type_BOOLEAN {
 				l.wantsBloom, found = true, true
-			default:
-				others = append(others, l.name())
 			}
 		}
-		switch {
-		case !found && others != nil:
-			return fmt.Errorf("no column %q can have a Bloom filter; did you mean %q?", path, schema.Nearest(path, others))
-		case !found:
-			return fmt.Errorf("no column %q can have a Bloom filter", path)
+		if len(others) == len(f.leaves) {
+			return fmt.Errorf("unknown column %q for a Bloom filter; did you mean %q?", path, schema.Nearest(path, others))
+		}
+		if !found {
+			return fmt.Errorf("column %q cannot have a Bloom filter: booleans and hybrid maps get none", path)
 		}
 	}
 	return nil

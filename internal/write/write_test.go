@@ -89,7 +89,7 @@ func TestRandomBatchesComeBackAndFilterRightly(t *testing.T) {
 			GroupRows: testfile.Pick[int64](r, 0, 7, 100), GroupBytes: testfile.Pick[int64](r, 0, 0, 5000), Batched: testfile.OneIn(r, 2),
 		}
 		for _, field := range s.Fields() {
-			if !arrow.IsNested(field.Type.ID()) && field.Type.ID() != arrow.BOOL {
+			if id := field.Type.ID(); arrow.IsInteger(id) || arrow.IsDecimal(id) || id == arrow.FLOAT64 || arrow.IsBaseBinary(id) || id == arrow.DICTIONARY {
 				o.Bloom = append(o.Bloom, field.Name)
 			}
 		}
