@@ -80,10 +80,8 @@ func reportAdvice(cmd *cobra.Command, advice advise.Advice) {
 	for _, group := range advice.Groups {
 		keys += len(group)
 	}
-	basis := fmt.Sprintf("Over %d distinct requests, each held back in turn,", advice.Requests)
-	if advice.Requests == 1 {
-		basis = "With only one distinct request, none could be held back. On that one,"
-	}
+	basis := fmt.Sprintf("Of %d distinct requests, %d were each held back in turn, and %d are expected again as they stand.\nOn average",
+		advice.Requests, advice.HeldBack, advice.Requests-advice.HeldBack)
 	fmt.Fprintf(cmd.ErrOrStderr(), "%d keys in %d groups.\n%s a request selects %.1f groups and moves %s to get %s, uncompressed: an overfetch of %.2f.\n",
 		keys, len(advice.Groups), basis, cost.Groups, humanize.Bytes(uint64(cost.MovedBytes)), humanize.Bytes(uint64(cost.NeededBytes)), cost.Overfetch)
 }

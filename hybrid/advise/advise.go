@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/chevron/chevron/hybrid"
 )
@@ -23,11 +24,11 @@ const folds = 8
 // Advice is a set of groups and what to expect of it.
 type Advice struct {
 	Groups [][]hybrid.Key // they hold every measured key
-	// Expected scores each request on groups that were chosen in the same way without it.
+	// Expected scores each request on groups that were chosen in the same way without it. A request that
+	// the log repeats, or whose keys are mostly its own, is expected again as it stands, and is scored on Groups.
 	Expected Score
-	// Requests is the number of distinct requests behind Expected. With only one, nothing could be
-	// held back, and Expected is the score of that request on Groups.
-	Requests int
+	// Requests is the number of distinct requests behind Expected, and HeldBack that of the former kind.
+	Requests, HeldBack int
 }
 
 // Advise returns the largest groups whose overfetch on held-back requests is at most overfetch,
@@ -42,29 +43,28 @@ func (s *Sizes) Advise(requests []Request, overfetch float64) (Advice, error) {
 	}
 	// Sorted requests have their kin beside them, and the parts must be alike.
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(known), func(i, j int) { known[i], known[j] = known[j], known[i] }) //nolint:gosec // repeatable on purpose
-	final := grow(s.bytes, known)
-	trials := []trial{{final, known}}
-	if len(known) > 1 {
-		trials = holdBack(s.bytes, known)
-	}
-	expect := func(price float64) Score {
-		var sum scoreSum
+	fixed, varying := splitFixed(len(s.bytes), known)
+	final := grow(s.bytes, slices.Concat(fixed, varying))
+	trials := append(holdBack(s.bytes, fixed, varying), trial{final, fixed})
+	expect := func(price float64) (sum scoreSum) {
 		for _, t := range trials {
-			sum.add(s.bytes, t.forest.cut(price), t.heldBack)
+			sum.add(s.bytes, t.forest.cut(price), t.scored)
 		}
-		return sum.mean()
+		return sum
 	}
 
 	// A higher price only ever joins groups, so overfetch rises with it. Below every price, it is 1.
+	// Fixed requests also count alike, or the rare ones would be lumped together for little gain.
 	prices := append([]float64{-1}, final.prices()...)
 	tooHigh, _ := slices.BinarySearchFunc(prices, overfetch, func(price, most float64) int {
-		if expect(price).Overfetch <= most {
+		if sum := expect(price); sum.mean().Overfetch <= most && sum.fixedOverfetch <= most*max(sum.fixed, 1)+float64(len(varying)) {
 			return -1
 		}
 		return 1
 	})
 	price := prices[max(tooHigh-1, 0)]
-	advice := Advice{Expected: expect(price), Requests: len(known)}
+	expected := expect(price)
+	advice := Advice{Expected: expected.mean(), Requests: len(known), HeldBack: len(varying)}
 	for key, group := range final.cut(price) {
 		if group == len(advice.Groups) {
 			advice.Groups = append(advice.Groups, nil)
@@ -74,17 +74,42 @@ func (s *Sizes) Advise(requests []Request, overfetch float64) (Advice, error) {
 	return advice, nil
 }
 
-// trial is the merges that some requests suggest, and other requests to try them on.
-type trial struct {
-	forest   *forest
-	heldBack []request
+// splitFixed sets apart the requests that are expected again as they stand. Holding back one whose keys
+// are mostly its own would show only that no groups suit keys that nobody has asked for.
+func splitFixed(keys int, requests []request) (fixed, varying []request) {
+	named := timesNamed(keys, requests)
+	for _, r := range requests {
+		own := 0
+		for _, key := range r.keys {
+			if named[key] == 1 {
+				own++
+			}
+		}
+		r.fixed = r.fixed || 2*own >= len(r.keys)
+		if r.fixed {
+			fixed = append(fixed, r)
+		} else {
+			varying = append(varying, r)
+		}
+	}
+	return fixed, varying
 }
 
-func holdBack(bytes []float64, requests []request) []trial {
-	trials := make([]trial, min(folds, len(requests)))
+// trial is the merges that some requests suggest, and requests to try them on.
+type trial struct {
+	forest *forest
+	scored []request
+}
+
+func holdBack(bytes []float64, fixed, varying []request) []trial {
+	trials := make([]trial, min(folds, len(varying)))
+	var growing sync.WaitGroup
 	for i := range trials {
-		from, to := i*len(requests)/len(trials), (i+1)*len(requests)/len(trials)
-		trials[i] = trial{grow(bytes, slices.Concat(requests[:from], requests[to:])), requests[from:to]}
+		from, to := i*len(varying)/len(trials), (i+1)*len(varying)/len(trials)
+		growing.Go(func() {
+			trials[i] = trial{grow(bytes, slices.Concat(fixed, varying[:from], varying[to:])), varying[from:to]}
+		})
 	}
+	growing.Wait()
 	return trials
 }

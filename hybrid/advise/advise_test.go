@@ -82,6 +82,46 @@ func TestAdviceHoldsOnUnseenRequests(t *testing.T) {
 	assert.Less(t, len(coarse.Groups), len(advice.Groups))
 }
 
+func TestFixedSetsBecomeTheGroups(t *testing.T) {
+	sizes, order := measured(t, 500), testfile.Seeded(1).Perm(500)
+	var sets [][]hybrid.Key
+	var once []advise.Request
+	for set := range slices.Chunk(order[:100], 20) {
+		slices.Sort(set)
+		var group []hybrid.Key
+		for _, key := range set {
+			group = append(group, hybrid.IntKey(int64(key)))
+		}
+		sets, once = append(sets, group), append(once, advise.Request{Keys: group, Weight: float64(int(1) << (2 * len(sets)))})
+	}
+	for _, requests := range [][]advise.Request{once, slices.Repeat(once, 40)} {
+		advice, err := sizes.Advise(requests, 0)
+		require.NoError(t, err)
+		assert.Subset(t, advice.Groups, sets)
+		assert.Len(t, advice.Groups, 6) // and one for the keys that nobody asks for
+		assert.InDelta(t, 1, advice.Expected.Overfetch, 1e-9)
+	}
+}
+
+// So many keys are merged block by block, and the families must be found across the blocks' edges.
+func TestFamiliesAmongThousandsOfKeys(t *testing.T) {
+	const n, families = 3000, 60
+	r := testfile.Seeded(1)
+	requests := make([]advise.Request, 80)
+	for i := range requests {
+		chosen := r.Perm(families)[:15]
+		for key := range n {
+			if requests[i].Weight = 1; slices.Contains(chosen, key%families) && r.Float64() < 0.95 {
+				requests[i].Keys = append(requests[i].Keys, hybrid.IntKey(int64(key)))
+			}
+		}
+	}
+	advice, err := measured(t, n).Advise(requests, 1.1)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(advice.Groups), families)
+	assert.LessOrEqual(t, advice.Expected.Overfetch, 1.1)
+}
+
 func TestSmallAndUselessLogs(t *testing.T) {
 	sizes := measured(t, 6)
 	advice, err := sizes.Advise(slices.Repeat([]advise.Request{{Keys: keys(1, 4), Weight: 1}}, 3), 0)

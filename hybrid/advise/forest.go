@@ -10,8 +10,6 @@ import (
 const (
 	// sampleSize is the number of requests that stand for the log.
 	sampleSize = 256
-	// Keys are merged only within blocks of neighbours, since a block takes quadratic time.
-	requestedBlock, unrequestedBlock = 4096, 512
 	// storageShare is what storing a group costs, as a share of sending it in every response.
 	storageShare = 0.25
 )
@@ -27,6 +25,17 @@ type cluster struct {
 	chance  float64 // that a request selects it
 	key     int     // any one of its keys
 	price   float64 // the highest paid for a merge inside it
+	along   float64 // its place on the line by which similarBlocks sorts
+}
+
+// absorb makes other a part of c, and returns that merge.
+func (c *cluster) absorb(other *cluster, price float64) merge {
+	c.chance, c.price = jointChance(c, other), max(price, c.price, other.price)
+	c.bytes, c.spared = c.bytes+other.bytes, c.spared*other.spared
+	for i := range c.askedBy {
+		c.askedBy[i] |= other.askedBy[i]
+	}
+	return merge{other.key, c.key, c.price}
 }
 
 // forest is a list of merges. Each has a price: the bytes that it adds to a mean response, for each
@@ -37,11 +46,11 @@ type forest struct {
 }
 
 type merge struct {
-	a, b  int // a key of each side
+	a, b  int // a key of each side; b absorbs a
 	price float64
 }
 
-// grow merges keys until each block is one cluster.
+// grow merges keys until those that are requested are one cluster, and the rest another.
 func grow(bytes []float64, requests []request) *forest {
 	stray := strayChance(len(bytes), requests)
 	clusters := make([]cluster, len(bytes))
@@ -62,12 +71,8 @@ func grow(bytes []float64, requests []request) *forest {
 	})
 	unrequested := slices.IndexFunc(clusters, func(c cluster) bool { return c.askedBy != sample{} })
 	f := &forest{keys: len(bytes)}
-	for block := range slices.Chunk(clusters[:unrequested], unrequestedBlock) {
-		f.mergeAll(block)
-	}
-	for block := range slices.Chunk(clusters[unrequested:], requestedBlock) {
-		f.mergeAll(block)
-	}
+	f.mergeUnrequested(clusters[:unrequested])
+	f.mergeRequested(clusters[unrequested:])
 	return f
 }
 
@@ -87,25 +92,37 @@ func sampleOf(requests []request) []request {
 	return picked
 }
 
-// strayChance estimates how likely a request is to name a given key that no other has named. As in
-// Good-Turing estimation, the keys that were named once stand for those that were never named.
-func strayChance(keys int, requests []request) float64 {
+// timesNamed counts the requests that name each key.
+func timesNamed(keys int, requests []request) []int {
 	named := make([]int, keys)
 	for _, r := range requests {
 		for _, key := range r.keys {
 			named[key]++
 		}
 	}
-	once, atMostOnce := 1, 2
-	for _, n := range named {
-		if n == 1 {
-			once++
-		}
-		if n <= 1 {
-			atMostOnce++
+	return named
+}
+
+// strayChance estimates how likely a request is to name a given key that no other has named. As in
+// Good-Turing estimation, the keys that were named once stand for those that were never named. The keys
+// of a fixed request are no strays.
+func strayChance(keys int, requests []request) float64 {
+	const unseen = 0.01 // strays, however many the log shows
+	named := timesNamed(keys, requests)
+	strays, others := unseen, 1.0
+	for _, r := range requests {
+		for _, key := range r.keys {
+			if !r.fixed && named[key] == 1 {
+				strays++
+			}
 		}
 	}
-	return float64(once) / float64(atMostOnce) / float64(min(len(requests), sampleSize)+1)
+	for _, n := range named {
+		if n == 0 {
+			others++
+		}
+	}
+	return strays / (strays + others) / float64(min(len(requests), sampleSize)+1)
 }
 
 // jointChance returns the chance that a request selects the union of a and b.
@@ -126,7 +143,7 @@ func mergePrice(a, b *cluster) float64 {
 
 // mergeAll follows a chain of cheapest partners until two clusters are each other's, and merges those.
 // Prices fall along the chain, which keeps the work quadratic.
-func (f *forest) mergeAll(live []cluster) {
+func mergeAll(live []cluster) (merges []merge) {
 	for chain := 1; len(live) > 1; { // the chain is live[:chain]
 		tip, partner, price := &live[chain-1], chain-2, math.Inf(1)
 		if partner >= 0 {
@@ -142,16 +159,11 @@ func (f *forest) mergeAll(live []cluster) {
 			chain++
 			continue
 		}
-		other := &live[partner]
-		other.chance, other.price = jointChance(tip, other), max(price, tip.price, other.price)
-		other.bytes, other.spared = other.bytes+tip.bytes, other.spared*tip.spared
-		for i := range other.askedBy {
-			other.askedBy[i] |= tip.askedBy[i]
-		}
-		f.merges = append(f.merges, merge{tip.key, other.key, other.price})
+		merges = append(merges, live[partner].absorb(tip, price))
 		*tip = live[len(live)-1]
 		live, chain = live[:len(live)-1], max(chain-2, 1)
 	}
+	return merges
 }
 
 // prices returns the distinct prices in ascending order.
