@@ -79,7 +79,7 @@ var javaNames = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
 	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
 	"CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
-	"ECT": "Europe/Paris", "EST": "Etc/GMT+5", "GMT": "UTC", "HST": "Etc/GMT+10", "IET": "America/Indiana/Indianapolis",
+	"ECT": "Europe/Paris", "EST": "Etc/GMT+5", "GMT": "UTC", "HST": "Etc/GMT+10", "IET": "America/Indiana/Indianapolis", //nolint:misspell // a zone
 	"IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "MIT": "Pacific/Apia", "MST": "Etc/GMT+7", "NET": "Asia/Yerevan",
 	"NST": "Pacific/Auckland", "PLT": "Asia/Karachi", "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico",
 	"PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh", "Etc/UTC": "UTC",
