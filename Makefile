@@ -20,6 +20,7 @@ build:
 lint:
 	go vet ./...
 	golangci-lint run
+	cd internal/bench/sections/rows && go vet . && golangci-lint run
 	ruff check .
 	mypy
 
@@ -59,7 +60,8 @@ python-library: plugin
 #   make bench WORKLOADS=orders BENCHFLAGS="-alone -mode tuned -runs 50 -cpuprofile cpu.prof"
 bench: bench-corpus
 	@set -e; for section in $(SECTIONS); do \
-		go run ./internal/bench/sections/$$section -dir $(BENCH_DIR) -python $(PYTHON) $(BENCHFLAGS) $(WORKLOADS); \
+		go build -C internal/bench/sections/$$section -o $(CURDIR)/build/section; \
+		build/section -dir $(BENCH_DIR) -python $(PYTHON) $(BENCHFLAGS) $(WORKLOADS); \
 	done
 
 bench-corpus:

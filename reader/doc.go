@@ -1,6 +1,6 @@
 // Package reader reads Parquet files into Arrow arrays.
 //
-// [Open] a file, then [File.Scan] it:
+// [Open] a file, then range over its [Rows] as Go structs, or [File.Scan] it for Arrow batches:
 //
 //	f, err := reader.Open(ctx, "trips.parquet")
 //	...

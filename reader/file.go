@@ -21,7 +21,8 @@ func (f *File) Close() error { return f.parquet.Close() }
 // NumRows returns the number of rows.
 func (f *File) NumRows() int64 { return f.parquet.Footer.NumRows }
 
-// Schema returns the schema of a scan with no options.
+// Schema returns the schema of a scan with no options. A column of an invalid type, which fails the scans
+// that select it, has the null type here, and the reason in its metadata under "chevron:unreadable".
 func (f *File) Schema() (*arrow.Schema, error) {
 	return schemaOf(context.Background(), f.source, nil) // it needs only the footer
 }

@@ -276,4 +276,8 @@ func TestADamagedAnnotationStaysInItsColumn(t *testing.T) {
 	data = bytes.Replace(data, []byte{0x15, 22, 0x15, 34}, []byte{0x15, 22, 0x75, 34}, 1)
 	scanBytes(t, data, reader.Columns("id")).is(t, asRows(1))
 	scanBytes(t, data).fails(t, reader.ErrCorrupt, `"v"`, "decimal")
+	described, err := fileOfBytes(t, data).Schema()
+	require.NoError(t, err)
+	assert.Equal(t, "{id int32, v null?}", shapeOf(arrow.StructOf(described.Fields()...)))
+	assert.Contains(t, described.Field(1).Metadata.ToMap()["chevron:unreadable"], "decimal")
 }

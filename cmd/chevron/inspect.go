@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chevron/chevron/cmd/chevron/internal/render"
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
@@ -91,6 +92,8 @@ type fieldReport struct {
 	Name     string `json:"name"`
 	Type     string `json:"type"`
 	Nullable bool   `json:"nullable"`
+	// Unreadable is why no scan can return all of it.
+	Unreadable string `json:"unreadable,omitempty"`
 }
 
 type groupReport struct {
@@ -115,9 +118,10 @@ func (in *inspection) describeFile(ctx context.Context, name string, f *reader.F
 			r.failures = append(r.failures, err)
 		}
 	}
-	schema, err := f.Schema()
-	if note(err); err == nil {
-		r.Fields = describeFields(schema)
+	table, err := f.Schema()
+	note(err)
+	if err == nil {
+		r.Fields = describeFields(table)
 	}
 	r.HybridMaps, err = f.HybridMaps()
 	note(err)
@@ -141,10 +145,10 @@ func (in *inspection) describeFile(ctx context.Context, name string, f *reader.F
 	return r
 }
 
-func describeFields(schema *arrow.Schema) []fieldReport {
-	fields := make([]fieldReport, schema.NumFields())
-	for i, field := range schema.Fields() {
-		fields[i] = fieldReport{field.Name, render.TypeName(field), field.Nullable}
+func describeFields(table *arrow.Schema) []fieldReport {
+	fields := make([]fieldReport, table.NumFields())
+	for i, field := range table.Fields() {
+		fields[i] = fieldReport{field.Name, render.TypeName(field), field.Nullable, schema.Unreadable(field)}
 	}
 	return fields
 }

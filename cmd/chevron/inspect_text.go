@@ -111,6 +111,9 @@ func (p page) fields(fields []fieldReport) {
 		if !field.Nullable {
 			field.Type += " not null"
 		}
+		if field.Unreadable != "" {
+			field.Type += " (cannot be read: " + field.Unreadable + ")"
+		}
 		p.row(field.Name, field.Type)
 	}
 }

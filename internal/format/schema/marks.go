@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/thriftgen"
@@ -10,8 +12,8 @@ import (
 const (
 	// unorderedKey marks bytes that stand for values of another order. It says what they are.
 	unorderedKey = "chevron:unordered"
-	// UnreadableKey marks a field, under Options.Describe, that no scan can return. It says why.
-	UnreadableKey = "chevron:unreadable"
+	// unreadableKey marks a field, under Options.Describe, that no scan can return. It says why.
+	unreadableKey = "chevron:unreadable"
 )
 
 // Intervals is what Unordered returns for Parquet's INTERVAL.
@@ -25,6 +27,17 @@ func Unordered(f arrow.Field) string {
 	}
 	what, _ := f.Metadata.GetValue(unorderedKey)
 	return what
+}
+
+// Unreadable returns why a field that was selected under Options.Describe, or a part of it, cannot be read, or else "".
+func Unreadable(f arrow.Field) string {
+	why, _ := f.Metadata.GetValue(unreadableKey)
+	if nested, ok := f.Type.(arrow.NestedType); ok {
+		for _, child := range nested.Fields() {
+			why = cmp.Or(why, Unreadable(child))
+		}
+	}
+	return why
 }
 
 func (n *Node) mark(key, value string) {
@@ -55,12 +68,15 @@ func (n *Node) markUnreadable() {
 	for _, child := range n.Children {
 		child.markUnreadable()
 	}
+	if n.Kind == KindMap {
+		n.Children[0].Children[0].Field.Nullable = false // as Arrow requires of any key
+	}
 	if n.err == nil {
 		return
 	}
-	n.mark(UnreadableKey, n.err.Error())
+	n.mark(unreadableKey, n.err.Error())
 	n.err = nil
 	if n.Kind == KindLeaf {
-		n.Field.Type, n.altered = arrow.Null, true
+		n.Field.Type, n.Field.Nullable, n.altered = arrow.Null, true, true
 	}
 }

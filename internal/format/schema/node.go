@@ -68,7 +68,7 @@ type Options struct {
 	Dictionaries    []string        // selectors
 	FixedLists      map[string]int  // a length for each selector
 	Int96Unit       *arrow.TimeUnit // nil: as the file suggests
-	Describe        bool            // no page will be read, so a column of an invalid type gets UnreadableKey and is no error
+	Describe        bool            // no page will be read, so a column of an invalid type is marked and is no error
 }
 
 // Leaves returns the leaves at or below n, in file order.

@@ -1,0 +1,127 @@
+package rows
+
+import (
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
+)
+
+// unscaled reads decimals of any width as the widest.
+func unscaled(d arrow.ArrayData) func(i int) decimal256.Num {
+	switch d.DataType().ID() {
+	case arrow.DECIMAL32:
+		values := buffer[int32](d, 1)
+		return func(i int) decimal256.Num { return decimal256.FromI64(int64(values[i])) }
+	case arrow.DECIMAL64:
+		values := buffer[int64](d, 1)
+		return func(i int) decimal256.Num { return decimal256.FromI64(values[i]) }
+	case arrow.DECIMAL128:
+		values := buffer[decimal128.Num](d, 1)
+		return func(i int) decimal256.Num { return decimal256.FromDecimal128(values[i]) }
+	}
+	values := buffer[decimal256.Num](d, 1)
+	return func(i int) decimal256.Num { return values[i] }
+}
+
+// fitsWords reports whether a signed number fits in its lowest 64-bit words.
+func fitsWords(v decimal256.Num, n int) bool {
+	words := v.Array()
+	for _, word := range words[n:] {
+		if word != uint64(int64(words[n-1])>>63) {
+			return false
+		}
+	}
+	return true
+}
+
+// decimalText spells a decimal with all the digits of its scale.
+func decimalText(v decimal256.Num, scale int) string {
+	var text string
+	if fitsWords(v, 1) {
+		text = strconv.FormatInt(int64(v.LowBits()), 10)
+	} else {
+		text = v.BigInt().String()
+	}
+	if scale <= 0 {
+		return text + strings.Repeat("0", -scale)
+	}
+	digits := strings.TrimPrefix(text, "-")
+	sign := text[:len(text)-len(digits)]
+	digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
+	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+}
+
+// decimalFloat returns the nearest float. Where the digits and the power of ten are both exact as
+// floats, one division rounds correctly.
+func decimalFloat(v decimal256.Num, scale int) float64 {
+	if small := int64(v.LowBits()); fitsWords(v, 1) && -1<<53 <= small && small <= 1<<53 && 0 <= scale && scale <= 22 {
+		return float64(small) / math.Pow10(scale)
+	}
+	nearest, _ := strconv.ParseFloat(decimalText(v, scale), 64) // 76 digits are within its range
+	return nearest
+}
+
+// decimals returns nil for a Go type that takes no decimal.
+func (p pair) decimals(t arrow.DecimalType) binder {
+	scale := int(t.GetScale())
+	store := p.decimalStore(scale)
+	if store == nil {
+		if p.unmarshals() {
+			return p.unmarshalers()
+		}
+		return nil
+	}
+	return func(d arrow.ArrayData) filler {
+		value := unscaled(d)
+		return func(dst slots, from, n int) *fault {
+			for i := range n {
+				if v := value(from + i); !store(dst.at(i), v) {
+					return p.tooLarge(from+i, decimalText(v, scale))
+				}
+			}
+			return nil
+		}
+	}
+}
+
+// decimalStore returns a function that stores a value, and reports whether it fits.
+func (p pair) decimalStore(scale int) func(dst unsafe.Pointer, v decimal256.Num) bool {
+	// An integer takes the digits of a decimal that has no fraction, or if it is meant to.
+	option, _ := p.option("decimal")
+	takesDigits := scale == 0 || strings.HasPrefix(option, strconv.Itoa(scale)+":") || p.goType.PkgPath() == "github.com/apache/arrow-go/v18/arrow/decimal"
+	switch kind := sizedKind(p.goType); {
+	case p.goType == reflect.TypeFor[decimal256.Num]():
+		return storeAs(func(v decimal256.Num) (decimal256.Num, bool) { return v, true })
+	case p.goType == reflect.TypeFor[decimal128.Num]():
+		return storeAs(func(v decimal256.Num) (decimal128.Num, bool) {
+			return decimal128.New(int64(v.Array()[1]), v.LowBits()), fitsWords(v, 2)
+		})
+	case kind == reflect.String:
+		return storeAs(func(v decimal256.Num) (string, bool) { return decimalText(v, scale), true })
+	case kind == reflect.Float64:
+		return storeAs(func(v decimal256.Num) (float64, bool) { return decimalFloat(v, scale), true })
+	case kind == reflect.Float32:
+		return storeAs(func(v decimal256.Num) (float32, bool) { return toFloat32(decimalFloat(v, scale)) })
+	case kind == reflect.Int64 && takesDigits:
+		return storeAs(func(v decimal256.Num) (int64, bool) { return int64(v.LowBits()), fitsWords(v, 1) })
+	case kind == reflect.Int32 && takesDigits:
+		return storeAs(func(v decimal256.Num) (int32, bool) {
+			low := int64(v.LowBits())
+			return int32(low), fitsWords(v, 1) && int64(int32(low)) == low
+		})
+	}
+	return nil
+}
+
+func storeAs[D any](to func(decimal256.Num) (D, bool)) func(unsafe.Pointer, decimal256.Num) bool {
+	return func(dst unsafe.Pointer, v decimal256.Num) (fits bool) {
+		*(*D)(dst), fits = to(v)
+		return fits
+	}
+}
