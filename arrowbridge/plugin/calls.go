@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime/cgo"
 	"strings"
 	"time"
@@ -159,6 +160,20 @@ func goReleaseBatch(handle C.uintptr_t) {
 //export goSplits
 func goSplits(text *C.char, targetBytes C.int64_t, out, message **C.char) C.int {
 	return answer(text, out, message, func(r *request, ctx context.Context) (any, error) { return r.splits(ctx, int64(targetBytes)) })
+}
+
+//export goCount
+func goCount(text *C.char, out, message **C.char) C.int {
+	return answer(text, out, message, (*request).count)
+}
+
+//export goSetenv
+func goSetenv(name, value *C.char) {
+	if value == nil {
+		_ = os.Unsetenv(C.GoString(name)) // Python has accepted the name
+	} else {
+		_ = os.Setenv(C.GoString(name), C.GoString(value))
+	}
 }
 
 //export goDescribe

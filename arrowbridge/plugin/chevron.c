@@ -26,7 +26,7 @@ static int fail(int code, const char *message, char **error) {
 }
 
 static int fail_forked(char **error) {
-	return fail(ECHILD, "Chevron cannot run in a process that was forked after it was loaded: use spawn to start processes", error);
+	return fail(ECHILD, "this process was forked, and cannot go on with what its parent had loaded or begun", error);
 }
 
 static int check_call(const void *in, const void *out, char **error) {
@@ -92,10 +92,33 @@ int chevron_stats(struct ArrowArrayStream *stream, char **out, char **error) {
 	return code ? code : goStats(ours(stream)->handle, out, error);
 }
 
-// chevron_describe serves the Python package, which has no Arrow library with which to read a schema.
+int chevron_count(const char *request, char **out, char **error) {
+	int code = check_call(request, out, error);
+	return code ? code : goCount((char *)request, out, error);
+}
+
+// The next five serve the Python package alone. It has no Arrow library with which to read a schema.
 int chevron_describe(const char *request, char **out, char **error) {
 	int code = check_call(request, out, error);
 	return code ? code : goDescribe((char *)request, out, error);
+}
+
+// chevron_consume does a job with the rows of any stream, which the caller then releases.
+int chevron_consume(const char *job, struct ArrowArrayStream *rows, char **out, char **error) {
+	int code = check_call(job, out, error);
+	return code ? code : goConsume((char *)job, rows, out, error);
+}
+
+// chevron_hold copies a file that is in memory, and returns the number by which a request's "held" names it.
+uint64_t chevron_hold(const void *data, size_t size) { return chevron_forked() ? 0 : goHold((void *)data, size); }
+
+void chevron_forget(uint64_t number) {
+	if (!chevron_forked()) goForget(number);
+}
+
+// chevron_setenv changes the copy of the environment that Go made as it loaded. NULL takes the variable out.
+void chevron_setenv(const char *name, const char *value) {
+	if (!chevron_forked()) goSetenv((char *)name, (char *)value);
 }
 
 void chevron_cancel(struct ArrowArrayStream *stream) {

@@ -6,7 +6,7 @@
  *   EBADMSG    a file is damaged or not Parquet  EACCES     no permission, or a missing or wrong key
  *   ENOSYS     a file needs a missing feature    EOVERFLOW  past a limit
  *   ECANCELED  chevron_cancel was called         ECHILD     called in a forked child
- *   EIO        any other failure
+ *   ERANGE     "take" names a missing row        EIO        any other failure
  *
  * A stream's get_next returns the same codes. Any thread may call anything, one at a time for each stream.
  * Never unload the library.
@@ -62,6 +62,9 @@ int chevron_scan(const char *request, struct ArrowArrayStream *out, char **error
 /* Cuts a scan into parts of about target_bytes. *out is JSON: {"common": {...}, "parts": [{...}]}.
  * The request for a part is this one, with the members of "common" and of the part put in. */
 int chevron_splits(const char *request, int64_t target_bytes, char **out, char **error);
+
+/* Sets *out to the number of rows that a scan would give, as JSON. */
+int chevron_count(const char *request, char **out, char **error);
 
 /* Sets *out to a JSON object that counts what the stream has read and skipped so far. */
 int chevron_stats(struct ArrowArrayStream *stream, char **out, char **error);

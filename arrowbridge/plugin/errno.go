@@ -32,6 +32,7 @@ var errnos = []struct {
 	code syscall.Errno
 }{
 	{context.Canceled, syscall.ECANCELED},
+	{errIndex, syscall.ERANGE},
 	{reader.ErrKey, syscall.EACCES},
 	{reader.ErrCorrupt, syscall.EBADMSG},
 	{reader.ErrUnsupported, syscall.ENOSYS},
@@ -62,6 +63,9 @@ var flightErrnos = map[codes.Code]syscall.Errno{
 func errnoOf(err error) syscall.Errno {
 	if err == nil {
 		return 0
+	}
+	if failure, ok := errors.AsType[streamError](err); ok {
+		return failure.code
 	}
 	for _, e := range errnos {
 		if errors.Is(err, e.kind) {

@@ -55,6 +55,7 @@ func exportBatch(batch arrow.RecordBatch, types exportTypes, out *cArray) (bytes
 	}
 	e.room = unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(e.batch), C.sizeof_struct_Batch)), size)
 	e.export(root, out)
+	e.batch.bytes = C.int64_t(e.loan.bytes)
 	return e.loan.bytes, nil
 }
 

@@ -31,12 +31,12 @@ type flightAccess struct {
 
 func (r *request) openFlight(ctx context.Context, address, path string) (*openScan, error) {
 	known := request{
-		Path: r.Path, Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists,
-		exportTypes: r.exportTypes, flightAccess: r.flightAccess,
+		Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists,
+		ExactRows: r.ExactRows, Matrices: r.Matrices, exportTypes: r.exportTypes, flightAccess: r.flightAccess,
 	}
 	if !reflect.DeepEqual(*r, known) || r.Columns != nil && len(r.Columns) == 0 {
 		return nil, requestError{errors.New("a Flight scan has one URL and at least one column, and takes only " +
-			"columns, where, limit, fixed_lists, stored_decimals, float16_as_float32, token and tls_ca")}
+			"columns, where, limit, fixed_lists, stored_decimals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
 	}
 	options := flight.ClientOptions{Token: r.Token, ReuseBuffers: true}
 	if r.TLSCA != "" {
@@ -76,9 +76,9 @@ func (f *flightRows) RecordBatch() arrow.RecordBatch { return f.rows.RecordBatch
 
 func (f *flightRows) Next() bool {
 	if f.rows == nil && f.err == nil {
-		// The consumer will read the buffers by the schema that it was given.
-		if f.rows, f.err = f.client.Scan(f.ctx, f.request); f.err == nil && !sameTypes(f.rows.Schema(), f.schema) {
-			f.err = fmt.Errorf("the schema is no longer the same: %w", storage.ErrChanged)
+		f.rows, f.err = f.client.Scan(f.ctx, f.request)
+		if f.err == nil {
+			f.err = checkTypes(f.rows.Schema(), f.schema)
 		}
 	}
 	if f.err != nil {
@@ -90,10 +90,6 @@ func (f *flightRows) Next() bool {
 	}
 	f.returned.Add(f.RecordBatch().NumRows())
 	return true
-}
-
-func sameTypes(a, b *arrow.Schema) bool {
-	return arrow.TypeEqual(arrow.StructOf(a.Fields()...), arrow.StructOf(b.Fields()...))
 }
 
 func (f *flightRows) Err() error {

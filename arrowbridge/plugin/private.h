@@ -1,4 +1,6 @@
 /* What the library's C and Go files share. */
+#pragma once
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -8,6 +10,7 @@
 /* A Batch heads one allocation that holds every ArrowArray of a batch, and their lists of pointers. */
 struct Batch {
 	atomic_long arrays; /* not yet released */
+	int64_t bytes;      /* of its buffers */
 	uintptr_t handle;   /* of the Go side, which owns the buffers */
 };
 

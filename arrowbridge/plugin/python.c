@@ -88,3 +88,44 @@ void *chevron_python_allocate(void) {
 		struct ArrowArrayStream stream;
 	}));
 }
+
+// A Portion lends the next batches of one of our streams as a stream of its own. A consumer imports them
+// in one call, where a call for each batch would cost more than decoding it. _stream.py has the same struct.
+struct Portion {
+	struct ArrowArrayStream *whole;
+	int64_t bytes; // left to give
+	bool ended;    // the whole has no more
+	bool failed;
+};
+
+static int portion_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+	struct Portion *p = stream->private_data;
+	return p->whole->get_schema(p->whole, out);
+}
+
+static int portion_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+	struct Portion *p = stream->private_data;
+	out->release = NULL;
+	if (p->bytes <= 0) return 0;
+	int code = p->whole->get_next(p->whole, out);
+	if (code) {
+		p->failed = true;
+	} else if (out->release) {
+		p->bytes -= ((struct Batch *)out->private_data)->bytes + 1;
+	} else {
+		p->ended = true;
+	}
+	return code;
+}
+
+static const char *portion_error(struct ArrowArrayStream *stream) {
+	struct Portion *p = stream->private_data;
+	return p->whole->get_last_error(p->whole);
+}
+
+static void portion_release(struct ArrowArrayStream *stream) { stream->release = NULL; }
+
+// chevron_python_portion fills in out, which must be read before the portion or its whole goes.
+void chevron_python_portion(struct Portion *portion, struct ArrowArrayStream *out) {
+	*out = (struct ArrowArrayStream){portion_schema, portion_next, portion_error, portion_release, portion};
+}

@@ -13,16 +13,20 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
+	"github.com/chevron/chevron/reader/storage"
 )
 
 // request is the JSON that docs/c.md describes.
 type request struct {
-	Path  string        `json:"path"`
-	Paths []string      `json:"paths"`
-	Split *reader.Split `json:"split"`
+	Path  string            `json:"path"`
+	Paths []string          `json:"paths"`
+	Split *reader.Split     `json:"split"`
+	Held  map[string]uint64 `json:"held"` // the paths that are in memory, with their numbers
 	layout
+	PartitionTypes map[string]string `json:"partition_types"`
 
 	Columns    []string `json:"columns"`
 	Where      string   `json:"where"`
@@ -31,6 +35,13 @@ type request struct {
 	RowNumbers string   `json:"row_numbers"`
 	FileNames  string   `json:"file_names"`
 
+	By         []string `json:"by"`
+	Aggregates []string `json:"aggregates"`
+	sampling
+	ExactRows int64             `json:"exact_rows"`
+	Matrices  map[string]matrix `json:"matrices"`
+
+	KeysAsStruct    bool           `json:"keys_as_struct"`
 	FixedLists      bool           `json:"fixed_lists"`
 	FixedList       map[string]int `json:"fixed_list"`
 	StringViews     bool           `json:"string_views"`
@@ -60,25 +71,60 @@ type layout struct {
 
 func parseRequest(text string) (*request, error) {
 	r := &request{}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(r)
-	switch {
-	case err != nil:
-	case strings.TrimSpace(text[decoder.InputOffset():]) != "":
-		err = errors.New("text follows the object")
-	case r.Path != "" && r.Paths == nil:
-		r.Paths = []string{r.Path}
-	case r.Path != "" || len(r.Paths) == 0:
-		err = errors.New(`give either "path" or "paths", not empty`)
+	if err := parseJSON(text, r); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, requestError{fmt.Errorf("bad request: %w", err)}
+	if r.Path != "" && r.Paths == nil {
+		r.Path, r.Paths = "", []string{r.Path}
+	}
+	if err := r.check(); err != nil {
+		return nil, requestError{err}
 	}
 	return r, nil
 }
 
-func (r *request) openOptions() (options []reader.OpenOption, _ error) {
+func parseJSON(text string, into any) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil && strings.TrimSpace(text[decoder.InputOffset():]) != "" {
+		err = errors.New("text follows the object")
+	}
+	if err != nil {
+		return requestError{fmt.Errorf("bad request: %w", err)}
+	}
+	return nil
+}
+
+func (r *request) check() error {
+	if r.Path != "" || len(r.Paths) == 0 {
+		return errors.New(`bad request: give either "path" or "paths", not empty`)
+	}
+	if r.ExactRows < 0 {
+		return errors.New("exact_rows must not be negative")
+	}
+	return r.checkSampling()
+}
+
+// grouped reports whether the result is groups.
+func (r *request) grouped() bool { return r.By != nil || r.Aggregates != nil }
+
+// reordered reports whether the result is anything but the files' rows in the files' order.
+func (r *request) reordered() bool { return r.grouped() }
+
+func (r *request) store() (storage.Store, error) {
+	if r.Held == nil {
+		return storage.Default(), nil
+	}
+	return newHeldStore(storage.Default(), r.Held)
+}
+
+func (r *request) openOptions() ([]reader.OpenOption, error) {
+	store, err := r.store()
+	if err != nil {
+		return nil, err
+	}
+	options := []reader.OpenOption{reader.Storage(store)}
 	if r.Schema != nil {
 		stream, err := ipc.NewReader(bytes.NewReader(r.Schema))
 		if err != nil {
@@ -89,6 +135,13 @@ func (r *request) openOptions() (options []reader.OpenOption, _ error) {
 	}
 	if r.PartitionBase != nil {
 		options = append(options, reader.PartitionBase(*r.PartitionBase))
+	}
+	for key, name := range r.PartitionTypes {
+		t, err := source.ParseType(name)
+		if err != nil {
+			return nil, requestError{fmt.Errorf("partition_types: %s: %w", key, err)}
+		}
+		options = append(options, reader.PartitionTypes(map[string]arrow.DataType{key: t}))
 	}
 	if r.NoPartitions {
 		options = append(options, reader.NoPartitions())
@@ -107,7 +160,7 @@ var timeUnits = map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millise
 func (r *request) scanOptions() ([]reader.ScanOption, error) {
 	options := []reader.ScanOption{
 		reader.ReuseBuffers(), // releasing a C array is a promise to use none of its memory again
-		reader.Columns(r.Columns...), reader.Offset(r.Offset), reader.Dictionaries(r.Dictionaries...),
+		reader.Offset(r.Offset),
 		reader.Parallelism(cmp.Or(r.Threads, cores)), reader.MemoryLimit(r.MemoryLimit),
 		reader.BatchRows(r.BatchRows), reader.BatchBytes(r.BatchBytes),
 	}
@@ -116,6 +169,9 @@ func (r *request) scanOptions() ([]reader.ScanOption, error) {
 			options = append(options, option)
 		}
 	}
+	add(r.Columns != nil, reader.Columns(r.Columns...))
+	add(len(r.Dictionaries) > 0, reader.Dictionaries(r.Dictionaries...))
+	add(r.KeysAsStruct, reader.KeysAsStruct())
 	add(r.FixedLists, reader.FixedLists())
 	add(r.StringViews, reader.StringViews())
 	add(r.StringsAsBinary, reader.StringsAsBinary())

@@ -7,21 +7,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
-
-// batches is what a stream needs of an array.RecordReader.
-type batches interface {
-	Schema() *arrow.Schema
-	Next() bool
-	RecordBatch() arrow.RecordBatch
-	Err() error
-	Release()
-}
 
 // openScan is a scan and what ends it.
 type openScan struct {
@@ -30,36 +19,121 @@ type openScan struct {
 	close func() error // follows Release
 }
 
-func (r *request) dataset(ctx context.Context) (*reader.Dataset, []reader.ScanOption, error) {
-	if r.flightAccess != (flightAccess{}) {
-		return nil, nil, requestError{errors.New("token and tls_ca are only for a Flight URL")}
-	}
-	options, err := r.scanOptions()
-	if err != nil {
-		return nil, nil, err
-	}
-	opening, err := r.openOptions()
-	if err != nil {
-		return nil, nil, err
-	}
-	d, err := reader.OpenDataset(ctx, r.Paths, opening...)
-	return d, options, err
+func (s *openScan) end() error {
+	s.Release()
+	return s.close()
 }
 
-func (r *request) open(ctx context.Context) (*openScan, error) {
-	if match := flightURL.FindStringSubmatch(r.Paths[0]); match != nil {
-		return r.openFlight(ctx, match[1], match[2])
+func (r *request) dataset(ctx context.Context) (*reader.Dataset, error) {
+	if r.flightAccess != (flightAccess{}) {
+		return nil, requestError{errors.New("token and tls_ca are only for a Flight URL")}
 	}
-	d, options, err := r.dataset(ctx)
+	options, err := r.openOptions()
 	if err != nil {
 		return nil, err
 	}
-	scan, err := d.Scan(ctx, options...)
+	d, err := reader.OpenDataset(ctx, r.Paths, options...)
 	if err != nil {
-		defer d.Close()
 		return nil, requestError{err}
 	}
-	return &openScan{scan, func() any { return scan.Stats() }, d.Close}, nil
+	return d, nil
+}
+
+// scan starts the request's scan or aggregate, with no sampling.
+func (r *request) scan(ctx context.Context, d *reader.Dataset, more ...reader.ScanOption) (*reader.Scan, error) {
+	options, err := r.scanOptions()
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, more...)
+	var rows *reader.Scan
+	if r.grouped() {
+		rows, err = r.aggregate(ctx, d, options)
+	} else {
+		rows, err = d.Scan(ctx, options...)
+	}
+	if err != nil {
+		return nil, requestError{err}
+	}
+	return rows, nil
+}
+
+func (r *request) aggregate(ctx context.Context, d *reader.Dataset, options []reader.ScanOption) (*reader.Scan, error) {
+	var aggregates []reader.Aggregate
+	for _, text := range r.Aggregates {
+		parsed, err := reader.ParseAggregates(text)
+		if err != nil {
+			return nil, err
+		}
+		aggregates = append(aggregates, parsed...)
+	}
+	return d.Aggregate(ctx, r.By, aggregates, options...)
+}
+
+// open returns the rows that the request describes: read, sampled, made matrices, and cut to exact_rows.
+func (r *request) open(ctx context.Context) (*openScan, error) {
+	s, err := r.openRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.ExactRows > 0 {
+		s.batches = regroup(s.batches, r.ExactRows)
+	}
+	if len(r.Matrices) > 0 {
+		converted, err := withMatrices(s.batches, r.Matrices)
+		if err != nil {
+			return nil, errors.Join(requestError{err}, s.end())
+		}
+		s.batches = converted
+	}
+	return s, nil
+}
+
+func (r *request) openRows(ctx context.Context) (*openScan, error) {
+	if match := flightURL.FindStringSubmatch(r.Paths[0]); match != nil {
+		return r.openFlight(ctx, match[1], match[2])
+	}
+	d, err := r.dataset(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.scan(ctx, d)
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	if !r.sampling.wanted() {
+		return &openScan{rows, func() any { return rows.Stats() }, d.Close}, nil
+	}
+	defer rows.Release()
+	sampled, stats := r.sample(ctx, d, rows.Schema())
+	return &openScan{sampled, stats, d.Close}, nil
+}
+
+// count returns the number of rows that the request gives.
+func (r *request) count(ctx context.Context) (int64, error) {
+	if flightURL.MatchString(r.Paths[0]) {
+		s, err := r.openRows(ctx)
+		if err != nil {
+			return 0, err
+		}
+		rows, err := countBatches(s)
+		return rows, errors.Join(err, s.end())
+	}
+	d, err := r.dataset(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer d.Close()
+	rows, err := r.countRows(ctx, d)
+	if err != nil {
+		return 0, err
+	}
+	window := r.window(rows)
+	if r.Take == nil {
+		return window.rows(), nil
+	}
+	taken, err := window.resolve(r.Take)
+	return int64(len(taken)), err
 }
 
 // description is a scan's schema in words.
@@ -80,8 +154,7 @@ func (r *request) describe(ctx context.Context) (*description, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer s.close() //nolint:errcheck // it was only read
-	defer s.Release()
+	defer s.end() //nolint:errcheck // it was only read
 
 	fields := r.schema(s.Schema())
 	selectors := map[string][]string{}
@@ -98,7 +171,7 @@ func (r *request) describe(ctx context.Context) (*description, error) {
 	}
 	for _, f := range fields.Fields() {
 		c := column{f.Name, fmt.Sprint(f.Type), f.Nullable, selectors[f.Name]}
-		if f.Name != "" && (f.Name == r.RowNumbers || f.Name == r.FileNames) {
+		if r.adds(f) {
 			c.Selectors = []string{}
 		} else if c.Selectors == nil {
 			c.Selectors = []string{f.Name}

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
-	"github.com/chevron/chevron/reader/storage"
 )
 
 // cut is the answer of chevron_splits.
@@ -30,17 +32,20 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 	if r.Limit != nil || r.Offset != 0 {
 		return nil, requestError{errors.New("a scan with a limit or an offset cannot be split: they count from its first row")}
 	}
+	if r.sampling.wanted() || r.reordered() {
+		return nil, requestError{errors.New("a scan that is sharded, shuffled, taken from, sorted or aggregated cannot be split")}
+	}
 	if flightURL.MatchString(r.Paths[0]) {
 		return nil, requestError{errors.New("a Flight scan cannot be split")}
 	}
-	d, options, err := r.dataset(ctx)
+	d, err := r.dataset(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
-	splits, err := d.Splits(ctx, targetBytes, options...)
+	splits, err := r.cut(ctx, d, targetBytes)
 	if err != nil {
-		return nil, requestError{err}
+		return nil, err
 	}
 	c := &cut{Common: r.layout, Parts: []part{}}
 	if len(d.Files()) > 1 {
@@ -50,7 +55,7 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 	}
 	for _, split := range splits {
 		p := part{Paths: r.Paths, Split: split}
-		if c.Common.Schema != nil && c.Common.PartitionBase != nil {
+		if c.Common.Schema != nil && (c.Common.PartitionBase != nil || c.Common.NoPartitions) {
 			p.Paths = []string{split.Path}
 		}
 		c.Parts = append(c.Parts, p)
@@ -58,29 +63,84 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 	return c, nil
 }
 
+func (r *request) cut(ctx context.Context, d *reader.Dataset, targetBytes int64) ([]reader.Split, error) {
+	options, err := r.scanOptions()
+	if err != nil {
+		return nil, err
+	}
+	splits, err := d.Splits(ctx, targetBytes, options...)
+	if err != nil {
+		return nil, requestError{err}
+	}
+	return splits, nil
+}
+
+// tableSchema returns every column, whole, as the request's scan would merge it.
+func (r *request) tableSchema(ctx context.Context, d *reader.Dataset) (*arrow.Schema, error) {
+	whole := request{
+		Where: r.Where, RowNumbers: r.RowNumbers, FileNames: r.FileNames, // which the filter may name
+		Int96Unit: r.Int96Unit, Unshred: r.Unshred, StringsAsBinary: r.StringsAsBinary,
+	}
+	s, err := whole.schemaIn(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	// A column that is named may be only in files that the filter rules out.
+	var missing []string
+	for _, selector := range r.Columns {
+		if path, err := schema.ParseSelector(selector, s.HasField); err == nil && !s.HasField(path[0].Name) {
+			missing = append(missing, path[:1].String())
+		}
+	}
+	if missing != nil {
+		for _, field := range s.Fields() {
+			whole.Columns = append(whole.Columns, schema.Path{{Name: field.Name}}.String())
+		}
+		whole.Columns = append(whole.Columns, missing...)
+		if s, err = whole.schemaIn(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	metadata := s.Metadata()
+	return arrow.NewSchema(slices.DeleteFunc(s.Fields(), r.adds), &metadata), nil
+}
+
+func (r *request) schemaIn(ctx context.Context, d *reader.Dataset) (*arrow.Schema, error) {
+	options, err := r.scanOptions()
+	if err != nil {
+		return nil, err
+	}
+	return d.Schema(ctx, options...)
+}
+
+// adds reports whether a field is the column of row_numbers or of file_names.
+func (r *request) adds(f arrow.Field) bool {
+	return f.Name != "" && (f.Name == r.RowNumbers || f.Name == r.FileNames)
+}
+
 // learnLayout returns what lets a part be read from its file alone. Without it, each part would list the
 // dataset and read every footer.
 func (r *request) learnLayout(ctx context.Context, d *reader.Dataset) (layout, error) {
 	l := r.layout
-	whole := request{Where: r.Where, Int96Unit: r.Int96Unit, Unshred: r.Unshred, StringsAsBinary: r.StringsAsBinary}
-	options, err := whole.scanOptions()
-	if err != nil {
-		return l, err
-	}
-	schema, err := d.Schema(ctx, options...)
+	whole, err := r.tableSchema(ctx, d)
 	if errors.Is(err, reader.ErrConflict) || errors.Is(err, reader.ErrUnsupported) {
 		return l, nil // in a column that the scan does not read
 	} else if err != nil {
 		return l, err
 	}
 	var stream bytes.Buffer
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(whole)).Close(); err != nil {
 		return l, err
 	}
-	if l.Schema = stream.Bytes(); l.PartitionBase != nil {
+	l.Schema = stream.Bytes()
+	if l.PartitionBase != nil || l.NoPartitions {
 		return l, nil
 	}
-	found, err := source.Find(ctx, storage.Default(), r.Paths, nil)
+	store, err := r.store()
+	if err != nil {
+		return l, err
+	}
+	found, err := source.Find(ctx, store, r.Paths, nil)
 	l.PartitionBase = &found.Base
 	return l, errors.Join(err, source.Close(found.Files))
 }

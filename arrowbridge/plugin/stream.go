@@ -91,11 +91,11 @@ func (s *stream) readAhead() error {
 
 // end stops the scan, and releases the batches that nobody took.
 func (s *stream) end() error {
-	if s.cancel(); s.ready != nil {
+	s.cancel()
+	if s.ready != nil {
 		for batch := range s.ready {
 			C.chevron_array_release(batch.array)
 		}
 	}
-	s.Release()
-	return s.close()
+	return s.openScan.end()
 }

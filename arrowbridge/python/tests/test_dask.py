@@ -1,6 +1,7 @@
 import os
 import signal
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -65,3 +66,38 @@ def test_a_killed_worker_loses_no_row(trips: Path, tmp_path: Path) -> None:
         got = frame.map_partitions(die_once, meta=frame._meta).compute()
     assert int(marker.read_text()) in workers
     same(got, local(chevron.scan(trips, **request)))
+
+
+FILTERS = [
+    lambda f: f.seats > 2,
+    lambda f: (f.fare >= 20) & (f.tip != 0.1),
+    lambda f: ~((f.tip <= 0.1) | (f.city == "N'Djamena")),
+    lambda f: ~f.city.isin(["Oslo", "Lima"]) & f.seats.isin([1, 2]),
+    lambda f: f.fare.isna() | f.paid,
+    lambda f: f.day.notnull() & (f["at"] < pd.Timestamp("2024-01-01 00:05:00.125", tz="UTC")),
+]
+
+
+@pytest.mark.parametrize("keep", FILTERS)
+def test_a_filter_goes_down(trips: Path, keep: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    whole = local(chevron.scan(trips))
+    frame = chevron.dask.read_parquet(trips, blocksize="200 KiB")
+    read, to_arrow = [], chevron.Scan.to_arrow
+    monkeypatch.setattr(chevron.Scan, "to_arrow", lambda scan: read.append(to_arrow(scan)) or read[-1])
+    want = whole[keep(whole)][["id"]]
+    same(frame[keep(frame)][["id"]].compute(), want)
+    assert sum(table.num_rows for table in read) == len(want) > 0
+    assert {table.num_columns for table in read} == {1}
+
+
+def test_filters_that_must_stay_above(trips: Path) -> None:
+    whole, frame = local(chevron.scan(trips)), chevron.dask.read_parquet(trips, blocksize="200 KiB")
+    for query in (
+        lambda f: f[f.id > f.id.mean()].id.sum(),
+        lambda f: f[(f.id * 3 > 900) & (f.seats > 1)].id.sum(),
+        lambda f: f[f.seats > 2].id.sum() + f.id.sum(),
+        lambda f: f[f.seats > 2].id.sum() - f[f.seats > 4].id.sum(),
+        lambda f: f.id[f.seats > 2].sum(),
+        lambda f: (g := f[f.seats > 2])[g.id < g.id.mean()].id.sum(),
+    ):
+        assert query(frame).compute() == query(whole)

@@ -155,7 +155,7 @@ def test_a_handler_that_returns_stops_nothing(noise: Path, python: Python) -> No
     assert python(program, noise) == "80000000 True"
 
 
-def test_fork(trips: Path, python: Python) -> None:
+def test_fork(trips: Path, noise: Path, python: Python) -> None:
     program = """
         import chevron, os, pyarrow, sys
 
@@ -167,23 +167,35 @@ def test_fork(trips: Path, python: Python) -> None:
                 os._exit(0)
             assert os.wait()[1] == 0
 
+        def count():
+            print(scan.to_arrow().num_rows)
+
         def use_what_was_inherited():
             print(held[0]["id"][4999])
-            for use in (scan.to_arrow, held[1].read_next_batch):
+            for use in (held[1].read_next_batch, held[2].__next__):
                 try:
                     use()
-                except (chevron.ForkError, OSError) as error:
-                    print(type(error).__name__, "spawn" in str(error))
+                except (RuntimeError, OSError) as error:
+                    print("forked" in str(error))
+            held[2].close()
+            for _ in range(20):  # enough for the new runtime to collect, and to preempt with signals
+                chevron.scan(sys.argv[2]).to_arrow()
             held.clear()
+            in_child(count)
+
+        def as_a_daemon():
+            os.closerange(3, 1000)
+            count()
 
         scan = chevron.scan(sys.argv[1])
-        in_child(lambda: print(scan.to_arrow().num_rows))  # the library is not loaded yet
-        held = [pyarrow.table(scan), pyarrow.RecordBatchReader.from_stream(scan), scan.__arrow_c_schema__()]
+        in_child(count)  # the library is not loaded yet
+        held = [pyarrow.table(scan), pyarrow.RecordBatchReader.from_stream(scan), scan.batches(), scan.__arrow_c_schema__()]
         held[1].read_next_batch()
         in_child(use_what_was_inherited)
-        print(scan.to_arrow().num_rows)
+        in_child(as_a_daemon)
+        count()
     """
-    assert python(program, trips).split() == ["5000", "4999", "ForkError", "True", "OSError", "True", "5000"]
+    assert python(program, trips, noise).split() == ["5000", "4999", "True", "True", "5000", "5000", "5000"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

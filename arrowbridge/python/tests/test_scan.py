@@ -197,3 +197,25 @@ def test_names_are_shown_as_text(write: Callable[..., Path]) -> None:
 def test_the_standard_library_is_enough(trips: Path, python: Callable[..., str]) -> None:
     program = "import chevron, sys; print(sum(map(len, chevron.scan(sys.argv[1]).batches())))"
     assert python(program, trips, flags=("-S",)) == "5000"
+
+
+def test_a_requested_schema_must_have_as_many_fields(trips: Path) -> None:
+    scan, one = chevron.scan(trips, ["id", "seats"]), pa.schema([("id", pa.int64())])
+    with pytest.raises(ValueError, match="has 1 fields and the scan has 2"):
+        pa.RecordBatchReader.from_stream(scan, one)
+    with pytest.raises(ValueError, match="has 1 fields and the scan has 2"):
+        pa.record_batch(next(scan.batches()), one)
+    wider = one.append(pa.field("seats", pa.int64()))
+    assert pa.table(scan, schema=wider).schema == wider
+
+
+def test_aggregates(trips: Path) -> None:
+    groups = chevron.scan(trips, ["id"], [("seats", ">", 1)]).aggregate(["count(*) AS n", "sum(id), max(day)"], by="city")
+    want = duckdb.sql(f"SELECT city, count(*), sum(id), max(day) FROM '{trips}' WHERE seats > 1 GROUP BY city ORDER BY city").fetchall()
+    assert [tuple(row.values()) for row in groups.to_arrow().to_pylist()] == want
+    assert groups.to_pandas().columns.tolist() == ["city", "n", "sum(id)", "max(day)"]
+    assert groups.count() == len(want)
+    assert groups.replace(limit=2).count() == 2
+    assert chevron.scan(trips).aggregate("count(*)").to_arrow().to_pylist() == [{"count(*)": 5000}]
+    with pytest.raises(ValueError, match="cannot be aggregated"):
+        chevron.scan(trips, limit=5).aggregate("count(*)")

@@ -27,18 +27,13 @@ class LimitError(Error):
     __module__ = "chevron"
 
 
-class ForkError(Error, RuntimeError):
-    """The process was forked after Chevron's library was loaded."""
-
-    __module__ = "chevron"
-
-
 BY_CODE: dict[int, type[Exception]] = {
     errno.EINVAL: ValueError,
     errno.EBADMSG: CorruptError,
     errno.ENOSYS: UnsupportedError,
     errno.EOVERFLOW: LimitError,
-    errno.ECHILD: ForkError,
+    errno.ERANGE: IndexError,
+    errno.ECHILD: RuntimeError,
 }
 
 

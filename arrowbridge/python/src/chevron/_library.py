@@ -1,15 +1,15 @@
-"""The C library. It loads at first use, so a process that has only imported chevron may still fork."""
+"""The C library, and the capsules that hold its structs."""
 
 import ctypes
-import functools
 import json
+import os
 import sys
 import threading
-from ctypes import CFUNCTYPE, POINTER, PYFUNCTYPE, byref, c_bool, c_char_p, c_int, c_int64, c_void_p, py_object
-from pathlib import Path
-from typing import Any, NamedTuple
+from ctypes import CFUNCTYPE, POINTER, PYFUNCTYPE, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p, py_object
+from typing import Any, ClassVar, NamedTuple
 
 from ._errors import exception
+from ._loader import load
 
 # The order is that of struct Python in python.c.
 PYTHON_API = (
@@ -41,15 +41,56 @@ class ArrowArray(ctypes.Structure):
     _fields_ = (("length", c_int64), ("counts", c_int64 * 4), ("pointers", c_void_p * 3), ("release", c_void_p))
 
 
-@functools.cache
+class ArrowSchema(ctypes.Structure):
+    _fields_ = (("format", c_char_p), ("name", c_char_p), ("metadata", c_void_p), ("flags", c_int64), ("n_children", c_int64))
+
+
+class Loaded:
+    """This process's library, which loads at first use. A forked child starts again without one."""
+
+    library: ctypes.CDLL | None = None
+    environment: ClassVar[dict[bytes, bytes]] = {}  # as the library has it
+    lock = threading.Lock()
+
+    @classmethod
+    def forget(cls) -> None:
+        cls.library, cls.lock = None, threading.Lock()
+
+
+os.register_at_fork(after_in_child=Loaded.forget)
+
+
 def library() -> ctypes.CDLL:
-    lib = ctypes.CDLL(str(Path(__file__).with_name("libchevron.so")))
+    if Loaded.library is None:
+        with Loaded.lock:
+            if Loaded.library is None:
+                Loaded.environment = dict(os.environb)
+                Loaded.library = declare(load())
+    return Loaded.library
+
+
+def share_environment() -> None:
+    """Passes on changes to os.environ, such as credentials that a notebook sets after its first scan."""
+    lib, now = library(), dict(os.environb)
+    with Loaded.lock:
+        for name in {name for name, _ in now.items() ^ Loaded.environment.items()}:
+            lib.chevron_setenv(name, now.get(name))
+        Loaded.environment = now
+
+
+def declare(lib: ctypes.CDLL) -> ctypes.CDLL:
     text = POINTER(c_char_p)
     lib.chevron_scan.argtypes = [c_char_p, c_void_p, text]
     lib.chevron_splits.argtypes = [c_char_p, c_int64, text, text]
     lib.chevron_describe.argtypes = [c_char_p, text, text]
+    lib.chevron_count.argtypes = [c_char_p, text, text]
+    lib.chevron_consume.argtypes = [c_char_p, c_void_p, text, text]
+    lib.chevron_hold.argtypes, lib.chevron_hold.restype = [c_char_p, c_size_t], c_uint64
+    lib.chevron_forget.argtypes = [c_uint64]
+    lib.chevron_setenv.argtypes = [c_char_p, c_char_p]
     lib.chevron_stats.argtypes = [c_void_p, text, text]
     lib.chevron_free.argtypes = [c_char_p]
+    lib.chevron_python_portion.argtypes = [c_void_p, c_void_p]
     lib.chevron_python_allocate.restype = c_void_p
     lib.chevron_python_attach.argtypes = [c_void_p, c_void_p, c_bool]
     api = (c_void_p * len(PYTHON_API))(*(ctypes.cast(ctypes.pythonapi[name], c_void_p) for name in PYTHON_API))
@@ -84,6 +125,13 @@ class Owned(NamedTuple):
 
 
 new_capsule = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
+
+capsule_pointer = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+
+def schema_in(capsule: object) -> ArrowSchema:
+    """Returns a view, which lasts as long as the capsule."""
+    return ArrowSchema.from_address(capsule_pointer(capsule, CAPSULE_NAMES["schema"]))
 
 
 def allocate(kind: str) -> Owned:

@@ -1,16 +1,25 @@
 """A scan's arguments, and the JSON request that they make."""
 
+from __future__ import annotations
+
 import base64
 import json
+import math
 import operator
-import os
-import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias, TypedDict
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
-Path: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = Path | Iterable[Path]
-"""Files, folders, globs and URLs."""
+from ._sources import Path, locate
+
+if TYPE_CHECKING:
+    import pyarrow
+    import pyarrow.compute
+
+Key: TypeAlias = int | str
+Term: TypeAlias = tuple[str, str, Any]
+Where: TypeAlias = "str | pyarrow.compute.Expression | Sequence[Term] | Sequence[Sequence[Term]]"
+"""A condition in SQL, a pyarrow expression, or a list as pyarrow's filters= takes."""
 
 
 class Options(TypedDict, total=False):
@@ -18,10 +27,14 @@ class Options(TypedDict, total=False):
 
     limit: int | None
     offset: int | None
+    schema: pyarrow.Schema | None
     row_numbers: str | None
     file_names: str | None
     partition_base: Path | None
+    partition_types: Mapping[str, str | pyarrow.DataType] | None
+    partitions: bool | None
     no_partitions: bool | None
+    keys_as_struct: bool | None
     fixed_lists: bool | None
     fixed_list: Mapping[str, int] | None
     string_views: bool | None
@@ -42,36 +55,109 @@ class Options(TypedDict, total=False):
     tls_ca: str | None
 
 
-def locate(path: Path) -> str:
-    """Anchors a local path, since a scan may run after a change of folder or in another process."""
-    name = os.fsdecode(path)
-    if not name or re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", name):
-        return name
-    name = os.path.expanduser(name)
-    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+def quote(text: str, mark: str) -> str:
+    return mark + text.replace(mark, mark * 2) + mark
 
 
-def paths_of(source: Source) -> list[str]:
-    return [locate(source)] if isinstance(source, str | bytes | os.PathLike) else [locate(path) for path in source]
+def map_keys(keys: Iterable[Key]) -> list[Key]:
+    return [str(key) if isinstance(key, str) else operator.index(key) for key in keys]
+
+
+class Matrix:
+    def __init__(self, column: str, keys: Iterable[Key], fill: str | None) -> None:
+        self.column, self.keys, self.fill = column, map_keys(keys), fill
+        if not self.keys:
+            raise ValueError(f"a matrix of {column!r} needs at least one key")
+
+    def selectors(self) -> list[str]:
+        return [quote(self.column, '"') + "[" + (quote(key, "'") if isinstance(key, str) else str(key)) + "]" for key in self.keys]
+
+
+class Dense(Matrix):
+    """In columns=, some keys of a map of numbers as a matrix, with a column for each key and fill where a row lacks it."""
+
+    __module__ = "chevron"
+
+    def __init__(self, column: str, keys: Iterable[Key], fill: float = 0) -> None:
+        whole = math.isfinite(fill) and fill == int(fill)
+        super().__init__(column, keys, str(int(fill)) if whole else repr(float(fill)))
+
+
+class Sparse(Matrix):
+    """In columns=, some keys of a map of numbers as a CSR matrix, with a column for each key."""
+
+    __module__ = "chevron"
+
+    def __init__(self, column: str, keys: Iterable[Key]) -> None:
+        super().__init__(column, keys, None)
+
+
+Columns: TypeAlias = Iterable[str | Dense | Sparse]
+
+
+def listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | Matrix) else list(value)
+
+
+def column_members(columns: Columns) -> dict[str, Any]:
+    selectors, matrices = [], {}
+    for column in listed(columns):
+        if not isinstance(column, Matrix):
+            selectors.append(column)
+            continue
+        if column.column in matrices:
+            raise ValueError(f"the column {column.column!r} can be only one matrix")
+        selectors += column.selectors()
+        matrices[column.column] = {"keys": column.keys, "fill": column.fill}
+    return {"columns": selectors, "matrices": matrices or None}
+
+
+def condition(where: Any) -> Any:
+    """Returns SQL text, or a pyarrow expression, which becomes text once the columns' types are known."""
+    compute = sys.modules.get("pyarrow.compute")
+    if isinstance(where, str) or (compute and isinstance(where, compute.Expression)):
+        return where
+    if isinstance(where, list | tuple) and where and all(isinstance(part, list | tuple) for part in where):
+        import pyarrow.parquet
+
+        return pyarrow.parquet.filters_to_expression(where)
+    raise TypeError(f'where takes SQL such as "fare > 20", a pyarrow expression, or a list like [("fare", ">", 20)], not {where!r}')
+
+
+def members(name: str, value: Any) -> dict[str, Any]:
+    """Returns what an argument puts into a request. None takes a member out."""
+    if name not in ("columns", "where") and name not in Options.__annotations__:
+        raise TypeError(f"a scan has no option {name!r}")
+    match name, value:
+        case "columns", None:
+            return {"columns": None, "matrices": None}
+        case "partitions", None | True | False:
+            return {"no_partitions": value is False or None}
+        case _, None:
+            return {name: None}
+        case "columns", _:
+            return column_members(value)
+        case "where", _:
+            return {name: condition(value)}
+        case "partition_base", _:
+            return {name: locate(value)}
+        case "partition_types", _:
+            return {name: {key: str(kind) for key, kind in value.items()}}
+        case "schema", _:
+            import pyarrow
+
+            return {name: pyarrow.schema(value).serialize().to_pybytes()}
+        case "dictionaries", _:
+            return {name: listed(value)}
+    return {name: dict(value) if isinstance(value, Mapping) else value}
 
 
 def merge(request: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the request with the changes, of which it keeps no reference."""
     merged = dict(request)
     for name, value in changes.items():
-        if name not in ("columns", "where") and name not in Options.__annotations__:
-            raise TypeError(f"a scan has no option {name!r}")
-        if value is None:
-            merged.pop(name, None)
-        elif name == "where" and not isinstance(value, str):
-            raise TypeError(f'where takes SQL text such as "fare > 20", not {type(value).__name__}')
-        elif name == "partition_base":
-            merged[name] = locate(value)
-        elif name in ("columns", "dictionaries"):
-            merged[name] = [value] if isinstance(value, str) else list(value)
-        else:
-            merged[name] = dict(value) if isinstance(value, Mapping) else value
-    return merged
+        merged |= members(name, value)
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def encode(request: Mapping[str, Any]) -> bytes:

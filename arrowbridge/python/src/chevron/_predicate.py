@@ -13,6 +13,8 @@ from typing import Any
 
 import polars as pl
 
+from ._options import quote
+
 COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -24,16 +26,12 @@ MAX_DEPTH = 100  # of parentheses; Chevron takes 200
 
 
 def translate(predicate: pl.Expr, schema: Mapping[str, pl.DataType]) -> str | None:
-    """Returns None if no part of the predicate can go down."""
+    """Returns None if no part of the predicate can go down. schema has the columns that a filter may name."""
     try:
         tree = json.loads(predicate.meta.serialize(format="json"))
     except (pl.exceptions.PolarsError, RecursionError):  # it holds a Python function, or is very deep
         return None
     return Translator(schema).condition(tree, False, 0)
-
-
-def quote(text: str, mark: str) -> str:
-    return mark + text.replace(mark, mark * 2) + mark
 
 
 def join(parts: list[str | None], conjunction: bool) -> str | None:
@@ -88,16 +86,16 @@ class Translator:
                 return self.condition(operand, not negated, depth + 1)
             case {"Function": {"input": [operand, *arguments], "function": function}}:
                 return self.function(function, operand, arguments, negated)
-            case {"Column": str(name)} if self.schema[name] == pl.Boolean:
+            case {"Column": str(name)} if self.schema.get(name) == pl.Boolean:
                 return quote(name, '"') + f" = {not negated}"
         return None
 
     def column(self, node: Any) -> tuple[str, pl.DataType] | None:
         """Returns a column's selector and type. It sees through a cast that changes no value."""
         match node:
-            case {"Column": str(name)}:
+            case {"Column": str(name)} if name in self.schema:
                 return quote(name, '"'), self.schema[name]
-            case {"Cast": {"expr": {"Column": str(name)} as inner, "dtype": {"Literal": target}}}:
+            case {"Cast": {"expr": {"Column": str(name)} as inner, "dtype": {"Literal": target}}} if name in self.schema:
                 dtype = self.schema[name]
                 if target == "Int64" and dtype.is_integer() and dtype != pl.UInt64:
                     return self.column(inner)

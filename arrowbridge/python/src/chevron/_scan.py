@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import html
+import operator
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from ._errors import Error
-from ._library import call_for_json, library
-from ._options import Options, Source, encode, merge, paths_of
-from ._stream import Batches, open_stream
+from ._library import call_for_json, library, share_environment
+from ._options import Columns, Options, Where, encode, listed, merge
+from ._sources import Source, request_for
+from ._stream import Batches, check_requested, fetch, open_stream
 
 if TYPE_CHECKING:
+    import pandas
     import polars
     import pyarrow
+    import pyarrow.dataset
     from typing_extensions import Unpack
 
 SHOWN = 50  # columns in a repr
+# The members of a request that choose rows by counting. A filter that went below them would change the count.
+COUNTING = {"limit", "offset", "shards", "take"}
+# The members that say which columns come out, and how.
+SHAPING = {"columns", "matrices", "dictionaries", "fixed_list", "fixed_lists", "keys_as_struct"}
 
 
 class Column(NamedTuple):
@@ -27,13 +35,14 @@ class Column(NamedTuple):
     nullable: bool
 
 
-def scan(path: Source, columns: Iterable[str] | None = None, where: str | None = None, **options: Unpack[Options]) -> Scan:
-    """Describes a read of Parquet files, and reads nothing yet.
+def scan(path: Source, columns: Columns | None = None, where: Where | None = None, **options: Unpack[Options]) -> Scan:
+    """Describes a read of Parquet files, and opens none of them yet.
 
-    path is a file, folder, glob or URL, or a list of them. columns holds selectors: "name",
-    "driver.name" or "features[7]". where is a condition in SQL. Options lists the rest.
+    path is a file, folder, table, glob or URL, or bytes or a binary file, or a list of them. columns holds
+    selectors ("name", "driver.name", "features[7]"), Dense and Sparse. where is a condition in SQL, or
+    pyarrow's. Options lists the rest.
     """
-    return Scan({"paths": paths_of(path)}).replace(columns=columns, where=where, **options)
+    return Scan(request_for(path)).replace(columns=columns, where=where, **options)
 
 
 def printable(text: str) -> str:
@@ -41,7 +50,7 @@ def printable(text: str) -> str:
 
 
 class Scan:
-    """Rows that pyarrow, Polars and DuckDB can read, any number of times. Each read opens the files anew."""
+    """Rows that pyarrow, pandas, Polars and DuckDB can read, any number of times. Each read opens the files anew."""
 
     __module__ = "chevron"
 
@@ -53,28 +62,88 @@ class Scan:
         """Returns a scan with other columns, where or options. None restores a default."""
         return Scan(merge(self._request, changes))
 
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Opens a new stream. The protocol lets it ignore requested_schema, and leave a cast to the consumer."""
-        return open_stream(encode(self._request)).capsule
+    def shard(self, rank: int, of: int) -> Scan:
+        """Returns one of several runs of the rows, which have each row once and differ in length by at most 1."""
+        rank, of = operator.index(rank), operator.index(of)
+        if not 0 <= rank < of:
+            raise ValueError(f"there is no shard {rank} of {of}: ranks count from 0")
+        if (taken := self._request.get("take")) is not None:
+            size, longer = divmod(len(taken), of)
+            return self._with(take=taken[rank * size + min(rank, longer) :][: size + (rank < longer)])
+        return self._with(shards=[*self._request.get("shards", []), (rank, of)])
 
-    def __arrow_c_schema__(self) -> object:
-        return self.batches().__arrow_c_schema__()
+    def take(self, rows: Iterable[SupportsIndex]) -> Scan:
+        """Returns the rows at these indexes, in this order. Only their pages are read. Negative ones count from the end."""
+        asked = list(rows.tolist() if hasattr(rows, "tolist") else rows)
+        if any(isinstance(row, bool) for row in asked):
+            raise TypeError("take needs indexes, not a mask")
+        indexes = [operator.index(row) for row in asked]
+        taken = self._request.get("take")
+        return self._with(take=indexes if taken is None else [taken[index] for index in indexes])
 
-    def batches(self) -> Batches:
-        """Starts reading, for a caller that wants the batches one by one, or the statistics."""
-        return Batches(encode(self._request))
+    def aggregate(self, aggregates: str | Iterable[str] = (), by: str | Iterable[str] = ()) -> Scan:
+        """Returns a row for each group, such as aggregate("count(*), max(fare) AS dearest", by="city")."""
+        if self._grouped or self._request.keys() & COUNTING:
+            raise ValueError("a scan with a limit or an offset, a shard, a take or an aggregate cannot be aggregated")
+        return self._without(SHAPING)._with(aggregates=listed(aggregates), by=listed(by))
+
+    def count(self) -> int:
+        """The number of rows. It reads only what the filter needs."""
+        scan = self
+        if self._remote and len(columns := self.schema) > 1:  # a server must send some column
+            scan = self._select([columns[0].name], self._selectors())
+        return int(call_for_json(library().chevron_count, scan._encode()))
+
+    def batches(self, rows: int | None = None, shuffle: int | None = None) -> Batches:
+        """Starts reading. Each batch but the last has exactly rows, if given. shuffle is the seed of a random order."""
+        scan = self
+        if rows is not None:
+            if operator.index(rows) < 1:
+                raise ValueError(f"a batch has at least one row, not {rows}")
+            scan = scan._with(exact_rows=rows)
+        if isinstance(shuffle, bool):
+            raise TypeError("shuffle takes a seed, such as the epoch's number, or None")
+        if shuffle is not None:
+            scan = scan._with(shuffle=operator.index(shuffle) % 2**64)
+        return Batches(scan._encode())
 
     def splits(self, target_bytes: int = 128 << 20) -> list[Scan]:
         """Cuts the scan into parts, in order, at row groups. A part can be pickled and read elsewhere."""
-        cut = call_for_json(library().chevron_splits, encode(self._request), target_bytes)
-        return [Scan({**self._request, **cut["common"], **part}) for part in cut["parts"]]
+        whole = self._resolved()
+        cut = call_for_json(library().chevron_splits, whole._encode(), target_bytes)
+        return [whole._with(**cut["common"] | part) for part in cut["parts"]]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Opens a new stream. A cast to requested_schema is left to the consumer, as the protocol allows."""
+        stream = open_stream(self._encode())
+        if requested_schema is not None:
+            check_requested(requested_schema, fetch(stream, "get_schema", "schema").capsule)
+        return stream.capsule
+
+    def __arrow_c_schema__(self) -> object:
+        return self.batches().__arrow_c_schema__()
 
     def to_arrow(self) -> pyarrow.Table:
         """Reads all the rows. Unlike pyarrow.table(scan), it raises Chevron's exceptions in mid-scan too."""
         import pyarrow
 
         with self.batches() as batches:
-            return pyarrow.Table.from_batches(map(pyarrow.record_batch, batches), pyarrow.schema(batches))
+            return batches._read(pyarrow.table)[0]
+
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
+        """Reads what pandas.read_parquet would, with the stored index. The options are those of pyarrow's to_pandas."""
+        from ._pandas import to_pandas
+
+        return to_pandas(self, options)
+
+    def to_numpy(self) -> dict[str, Any]:
+        """Reads an array for each column. Lists of one length and Dense are matrices, and Sparse is a chevron.CSR."""
+        import pyarrow
+
+        from ._numpy import to_numpy
+
+        table = self.to_arrow()
+        return to_numpy(pyarrow.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema))
 
     def to_polars(self) -> polars.LazyFrame:
         """Returns a Polars query, which pushes its columns, filter and row limit down to this scan."""
@@ -82,17 +151,77 @@ class Scan:
 
         return lazy(self)
 
+    def to_dataset(self) -> pyarrow.dataset.Dataset:
+        """Returns a pyarrow dataset, through which DuckDB pushes its columns and filter down to this scan."""
+        from ._dataset import Dataset
+
+        return Dataset(self)
+
     @property
     def schema(self) -> list[Column]:
         """The columns. pyarrow.schema(scan) gives them as Arrow fields."""
         return [Column(c["name"], c["type"], c["nullable"]) for c in self._describe()["columns"]]
 
+    def _with(self, **members: Any) -> Scan:
+        return Scan({**self._request, **members})
+
+    def _without(self, members: Iterable[str]) -> Scan:
+        return Scan({name: value for name, value in self._request.items() if name not in members})
+
+    def _resolved(self) -> Scan:
+        """Returns this scan with its filter as text."""
+        if isinstance(self._request.get("where", ""), str):
+            return self
+        from ._where import as_text
+
+        return self._with(where=as_text(self._request["where"], self._without({"where", "aggregates", "by"} | SHAPING)))
+
+    def _encode(self) -> bytes:
+        if not all(path.startswith("/") for path in self._request["paths"]):
+            share_environment()
+        return encode(self._resolved()._request)
+
     def _describe(self) -> Any:
-        return call_for_json(library().chevron_describe, encode(self._request))
+        return call_for_json(library().chevron_describe, self._encode())
+
+    @property
+    def _grouped(self) -> bool:
+        return "by" in self._request
+
+    @property
+    def _remote(self) -> bool:
+        """Whether a Flight server runs the scan."""
+        return any(path.lower().startswith("grpc") for path in self._request["paths"][:1])
+
+    # What follows serves the engines that push their queries down.
 
     def _selectors(self) -> dict[str, list[str]]:
         """Maps each column to the selectors that make it."""
         return {column["name"]: column["selectors"] for column in self._describe()["columns"]}
+
+    def _select(self, names: Iterable[str], selectors: Mapping[str, list[str]]) -> Scan:
+        """Returns a scan that has at least these columns, and few others."""
+        chosen = [selector for name in names for selector in selectors[name]]
+        if self._grouped or (self._remote and not chosen):
+            return self
+        return self._with(columns=chosen)
+
+    def _filterable(self, names: Iterable[str]) -> set[str]:
+        """Returns those columns on which a filter gives the same rows inside the scan as after it."""
+        request = self._request
+        if self._grouped or request.keys() & COUNTING:
+            return set()
+        made = {request.get("row_numbers"), request.get("file_names"), *request.get("matrices", ())}
+        if request.get("keys_as_struct"):
+            made |= {name for name, selectors in self._selectors().items() if any("[" in selector for selector in selectors)}
+        return set(names) - made
+
+    def _filter(self, conditions: Iterable[str]) -> Scan:
+        """Returns a scan of the rows that also pass these."""
+        if not (more := list(conditions)):
+            return self
+        own = self._resolved()._request.get("where")
+        return self._with(where=" AND ".join(f"({condition})" for condition in ([own, *more] if own else more)))
 
     def _summary(self) -> tuple[str, list[tuple[str, str]]]:
         try:
@@ -102,9 +231,9 @@ class Scan:
         paths, columns = description["paths"], description["columns"]
         title = f"chevron.Scan of {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
         title += "".join(f" {name} {self._request[name]}" for name in ("where", "limit", "offset") if name in self._request)
-        rows = [
-            (printable(c["name"]), printable(c["type"]) + ("" if c["nullable"] else " not null")) for c in columns[:SHOWN]
-        ]
+        title += "".join(f", shard {rank} of {of}" for rank, of in self._request.get("shards", ()))
+        title += f", {len(self._request['take'])} rows taken" if "take" in self._request else ""
+        rows = [(printable(c["name"]), printable(c["type"]) + ("" if c["nullable"] else " not null")) for c in columns[:SHOWN]]
         return printable(title), rows + ([("…", f"{len(columns) - SHOWN} more columns")] if columns[SHOWN:] else [])
 
     def __repr__(self) -> str:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from ._errors import exception
-from ._library import ArrowArray, ArrowArrayStream, Owned, allocate, call, call_for_json, library
+from ._library import ArrowArray, ArrowArrayStream, Owned, allocate, call, call_for_json, library, schema_in
+
+T = TypeVar("T")
 
 
 def open_stream(request: bytes) -> Owned:
@@ -21,6 +25,23 @@ def fetch(stream: Owned, callback: str, kind: str) -> Owned:
     if code := getattr(struct, callback)(stream.address, out.address):
         raise exception(code, struct.get_last_error(stream.address).decode())
     return out
+
+
+def check_requested(requested: object, schema: object) -> None:
+    """The PyCapsule protocol lets us leave a cast to the consumer, but not give it other fields than it asked for."""
+    if (wanted := schema_in(requested).n_children) != (fields := schema_in(schema).n_children):
+        raise ValueError(f"the requested schema has {wanted} fields and the scan has {fields}: choose them with columns=")
+
+
+class Portion(ctypes.Structure):
+    """struct Portion of python.c."""
+
+    _fields_ = (("whole", ctypes.c_void_p), ("bytes", ctypes.c_int64), ("ended", ctypes.c_bool), ("failed", ctypes.c_bool))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        stream = allocate("stream")
+        library().chevron_python_portion(ctypes.byref(self), stream.address)
+        return stream.capsule
 
 
 class Batch:
@@ -38,7 +59,17 @@ class Batch:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         if not self._capsules:
             raise ValueError("this batch has been consumed")
+        if requested_schema is not None:
+            check_requested(requested_schema, self._capsules[0][0])
         return self._capsules.pop()
+
+    def to_numpy(self) -> dict[str, Any]:
+        """Consumes the batch as Scan.to_numpy describes. Numbers with no nulls are not copied, and are read-only."""
+        import pyarrow
+
+        from ._numpy import to_numpy
+
+        return to_numpy(pyarrow.record_batch(self))
 
 
 class Batches:
@@ -48,6 +79,7 @@ class Batches:
 
     def __init__(self, request: bytes) -> None:
         self._stream: Owned | None = open_stream(request)
+        self._library = library()  # a forked child has another
         self._lock = threading.RLock()  # a C stream takes one call at a time
         self._stats: dict[str, Any] = {}
 
@@ -62,6 +94,18 @@ class Batches:
                 raise StopIteration
             return Batch(fetch(stream, "get_schema", "schema"), array)
 
+    def _read(self, consume: Callable[[Portion], T], size: int = 2**62) -> tuple[T, bool]:
+        """Gives consume a stream of the next batches, of about size bytes, to read at once. Says whether more may follow."""
+        with self._lock:
+            portion = Portion(self._open().address, size)
+            try:
+                return consume(portion), not portion.ended
+            except Exception:
+                if not portion.failed:
+                    raise
+            next(self)  # a failed stream fails again, and now with Chevron's exception in place of the consumer's
+            raise AssertionError
+
     def __arrow_c_schema__(self) -> object:
         with self._lock:
             return fetch(self._open(), "get_schema", "schema").capsule
@@ -74,8 +118,8 @@ class Batches:
     def stats(self) -> dict[str, Any]:
         """What the scan has read, skipped and proved so far."""
         with self._lock:
-            if self._stream is not None:
-                self._stats = call_for_json(library().chevron_stats, self._stream.address)
+            if self._stream is not None and self._library is library():
+                self._stats = call_for_json(self._library.chevron_stats, self._stream.address)
             return self._stats
 
     def close(self) -> None:

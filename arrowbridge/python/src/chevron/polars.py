@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,25 +14,28 @@ from ._scan import Scan, scan
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._options import Options, Source
+    from ._options import Columns, Options, Where
+    from ._sources import Source
 
 __all__ = ["lazy", "scan_parquet"]
 
+# Each frame has a fixed cost, so it holds many batches. The first ones are small, for a query that stops early.
+FIRST_FRAME_BYTES, FRAME_BYTES = 1 << 20, 64 << 20
 
-def scan_parquet(
-    path: Source, columns: Iterable[str] | None = None, where: str | None = None, **options: Unpack[Options]
-) -> pl.LazyFrame:
+
+def scan_parquet(path: Source, columns: Columns | None = None, where: Where | None = None, **options: Unpack[Options]) -> pl.LazyFrame:
     """Takes the arguments of chevron.scan, and returns a Polars query."""
     return lazy(scan(path, columns, where, **options))
 
 
 def lazy(source: Scan) -> pl.LazyFrame:
     """Returns a query that pushes its columns, filter and row limit down to the scan."""
+    source = source._resolved().replace(stored_decimals=None)  # Polars reads wrong values from narrow decimals
     request = source._request
-    source = source.replace(stored_decimals=None)  # Polars reads wrong values from narrow decimals
     schema = pl.Schema(source)
     selectors = source._selectors()
-    if not request["paths"][0].lower().startswith("grpc"):  # views are Polars' own layout, but Flight has none
+    filterable = {name: schema[name] for name in source._filterable(schema)}
+    if not source._remote:  # views are Polars' own layout, but Flight has none
         source = source.replace(string_views=request.get("string_views", True))
 
     def frames(
@@ -40,19 +43,22 @@ def lazy(source: Scan) -> pl.LazyFrame:
     ) -> Iterator[pl.DataFrame]:
         wanted = schema.names() if names is None else names
         needed = {name: schema[name] for name in [*wanted, *(predicate.meta.root_names() if predicate is not None else [])]}
-        narrowed = source.replace(columns=[selector for name in needed for selector in selectors[name]])
+        narrowed = source._select(needed, selectors)
 
-        # Polars' row limit comes before its predicate, as the scan's own limit and offset do.
-        # Chevron filters before it counts, so under any of them the predicate stays here.
-        if n_rows is not None:
+        # Polars' row limit comes before its predicate, and Chevron filters before it counts.
+        if n_rows is not None and not request.keys() & {"shards", "take"}:  # which count within the limit
             narrowed = narrowed.replace(limit=min(n_rows, request.get("limit", n_rows)))
-        elif predicate is not None and not request.keys() & {"limit", "offset"} and (pushed := translate(predicate, schema)):
-            narrowed = narrowed.replace(where=f"({request['where']}) AND {pushed}" if request.get("where") else pushed)
+        elif n_rows is None and predicate is not None and (pushed := translate(predicate, filterable)):
+            narrowed = narrowed._filter([pushed])
 
+        left, size, more = n_rows, FIRST_FRAME_BYTES, True
         with narrowed.batches() as batches:
-            for batch in batches:
-                frame = pl.DataFrame(batch)
-                if request.get("fixed_lists"):  # fewer pages may prove more lists
+            while more and left != 0:
+                frame, more = batches._read(pl.DataFrame, size)
+                size = min(4 * size, FRAME_BYTES)
+                if left is not None:
+                    frame, left = frame.head(left), left - min(left, frame.height)
+                if frame.schema != needed:  # fewer files may merge to a narrower type, and fewer pages prove more lists
                     frame = frame.cast(needed)  # type: ignore[arg-type]
                 # Polars does not apply the predicate again, and only a part of it may have gone down.
                 yield (frame if predicate is None else frame.filter(predicate))[wanted]

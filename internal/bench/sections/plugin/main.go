@@ -1,4 +1,5 @@
 // Command plugin compares a read from Python, through the C library, with the Go API and with pyarrow.
+// Then it times DuckDB, Polars, pandas and a training loop, each by itself and with Chevron.
 package main
 
 import (
@@ -17,19 +18,38 @@ import (
 
 const maxOverhead = 1.15
 
-var built = flag.Bool("built", false, "use the library that is in the Python package already")
+var (
+	built = flag.Bool("built", false, "use the library that is in the Python package already")
+	only  = flag.String("only", "", "print one table: tables, duckdb, polars, pandas or training")
+)
 
 func main() { bench.Main(section) }
 
 func section(r *bench.Run) error {
-	workloads, err := r.Workloads()
-	if err != nil {
-		return err
-	}
 	if !*built {
 		if out, err := exec.Command("make", "python-library").CombinedOutput(); err != nil {
 			return fmt.Errorf("building the library: %w\n%s", err, out)
 		}
+	}
+	if *only == "" || *only == "tables" {
+		if err := tables(r); err != nil {
+			return err
+		}
+	}
+	for _, j := range jobs {
+		if *only == "" || *only == j.name {
+			if err := j.run(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func tables(r *bench.Run) error {
+	workloads, err := r.Workloads("kind=flat", "kind=nested", "kind=filter")
+	if err != nil {
+		return err
 	}
 	cmd := r.Script("sections/plugin/reads.py")
 	requests, inErr := cmd.StdinPipe()

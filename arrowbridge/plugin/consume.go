@@ -1,0 +1,117 @@
+//go:build cgo
+
+package main
+
+// #include "private.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/arrowbridge"
+	"github.com/chevron/chevron/hybrid"
+	"github.com/chevron/chevron/hybrid/advise"
+	"github.com/chevron/chevron/hybrid/pack"
+	"github.com/chevron/chevron/internal/io/atomicfile"
+)
+
+// job is what to do with a stream of rows. It has one member.
+type job struct {
+	Write  *writeJob  `json:"write"`
+	Pack   *packJob   `json:"pack"`
+	Advise *adviseJob `json:"advise"`
+}
+
+//export goConsume
+func goConsume(text *C.char, stream *C.struct_ArrowArrayStream, out, message **C.char) C.int {
+	w := newWaiter()
+	defer w.cancel()
+	return call(message, func() error {
+		var j job
+		if err := parseJSON(C.GoString(text), &j); err != nil {
+			return err
+		}
+		return w.wait(func() error {
+			rows, err := importRows(w.ctx, stream)
+			if err != nil {
+				return err
+			}
+			defer rows.Release()
+			result, err := j.run(w.ctx, rows)
+			if rows.Err() != nil {
+				return rows.Err()
+			} else if err != nil {
+				return requestError{err}
+			}
+			return putJSON(out, result)
+		})
+	})
+}
+
+func (j job) run(ctx context.Context, rows array.RecordReader) (any, error) {
+	switch {
+	case j.Write != nil:
+		return nil, j.Write.run(ctx, rows)
+	case j.Pack != nil:
+		return nil, j.Pack.run(ctx, rows)
+	case j.Advise != nil:
+		return j.Advise.run(rows)
+	}
+	return nil, errors.New("there is no job")
+}
+
+// output is a local file, which appears whole or not at all.
+type output struct {
+	Path string `json:"path"`
+}
+
+func (o output) write(ctx context.Context, fill func(io.Writer) error) error {
+	return atomicfile.Write(ctx, o.Path, nil, fill)
+}
+
+type writeJob struct {
+	output
+	Compression   arrowbridge.Compression `json:"compression"`
+	RowGroupRows  int64                   `json:"row_group_rows"`
+	RowGroupBytes int64                   `json:"row_group_bytes"`
+	BloomFilters  []string                `json:"bloom_filters"`
+}
+
+func (j *writeJob) run(ctx context.Context, rows array.RecordReader) error {
+	return j.write(ctx, func(w io.Writer) error {
+		return arrowbridge.WriteParquet(w, rows, arrowbridge.Compress(j.Compression), arrowbridge.RowGroupRows(j.RowGroupRows),
+			arrowbridge.RowGroupBytes(j.RowGroupBytes), arrowbridge.BloomFilters(j.BloomFilters...))
+	})
+}
+
+type packJob struct {
+	output
+	Maps          map[string][][]hybrid.Key `json:"maps"`
+	BatchRows     int                       `json:"batch_rows"`
+	RowGroupBytes int64                     `json:"row_group_bytes"`
+}
+
+func (j *packJob) run(ctx context.Context, rows array.RecordReader) error {
+	options := pack.Options{Maps: j.Maps, BatchRows: j.BatchRows, RowGroupBytes: j.RowGroupBytes}
+	return j.write(ctx, func(w io.Writer) error { return pack.Pack(w, rows, options) })
+}
+
+type adviseJob struct {
+	Column    string           `json:"column"`
+	Requests  []advise.Request `json:"requests"`
+	Overfetch float64          `json:"overfetch"`
+	BatchRows int              `json:"batch_rows"`
+}
+
+func (j *adviseJob) run(rows array.RecordReader) (any, error) {
+	sizes, err := advise.Measure(rows, j.Column, j.BatchRows)
+	if err != nil {
+		return nil, err
+	}
+	advice, err := sizes.Advise(j.Requests, j.Overfetch)
+	return map[string]any{"groups": advice.Groups, "overfetch": advice.Expected.Overfetch, "groups_read": advice.Expected.Groups}, err
+}

@@ -1,0 +1,17 @@
+"""The parts of a sparse matrix. They are apart from _numpy, so that importing chevron needs no NumPy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy
+
+
+class CSR(NamedTuple):
+    """Compressed sparse rows, with SciPy's names: scipy.sparse.csr_array(m[:3], m.shape). A row's indices ascend."""
+
+    data: numpy.ndarray
+    indices: numpy.ndarray
+    indptr: numpy.ndarray
+    shape: tuple[int, int]

@@ -1,0 +1,97 @@
+"""What DuckDB means by the filter that it hands to a pyarrow dataset, and the types that it handles well.
+
+DuckDB does not test the rows again. Its expressions are pyarrow's in form, but keep its own meaning.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyarrow import types
+
+from ._expression import AND, OR, Call, Field, Node, conjuncts, type_at
+
+
+def presented(field: pa.Field) -> pa.Field:
+    """Returns a field that holds the same values, in a type that DuckDB reads and filters correctly."""
+    kind = field.type
+    if types.is_struct(kind):
+        kind = pa.struct([presented(child) for child in kind])
+    elif types.is_map(kind):
+        kind = pa.map_(presented(kind.key_field), presented(kind.item_field), kind.keys_sorted)
+    elif types.is_list(kind):
+        kind = pa.list_(presented(kind.value_field))
+    elif types.is_large_list(kind):
+        kind = pa.large_list(presented(kind.value_field))
+    elif types.is_fixed_size_list(kind):
+        kind = pa.list_(presented(kind.value_field), kind.list_size)
+    elif types.is_float16(kind):  # it has no such type
+        kind = pa.float32()
+    elif str(kind) in ("string_view", "binary_view"):  # beside one view, it hands over no filter at all
+        kind = pa.large_string() if str(kind) == "string_view" else pa.large_binary()
+    elif types.is_timestamp(kind) and kind.tz and kind.unit in ("s", "ms"):  # it would round a filter's value to the unit
+        kind = pa.timestamp("us", kind.tz)
+    return field if kind == field.type else field.with_type(kind)
+
+
+def restate(tree: Node, schema: pa.Schema, columns: list[str]) -> Node:
+    """Returns an expression that passes under pyarrow's rules the rows that tree passes under DuckDB's."""
+    return Call(AND, [at_most_nan(schema, columns) if is_true(part) else restate_part(part, schema) for part in conjuncts(tree)])
+
+
+def is_true(node: Node) -> bool:
+    return isinstance(node, pa.BooleanScalar) and node.as_py()
+
+
+def at_most_nan(schema: pa.Schema, columns: list[str]) -> Node:
+    """DuckDB writes x <= 'NaN' as true, which forgets x and passes its nulls. x is one of the floats that it reads."""
+
+    def floats(field: pa.Field, path: tuple[str, ...], nullable: bool) -> Iterator[tuple[str, ...]]:
+        if types.is_struct(field.type):
+            for child in field.type:
+                yield from floats(child, (*path, child.name), nullable or child.nullable)
+        elif types.is_floating(type_at(schema, path)):
+            yield path if nullable else ()
+
+    candidates = {path for name in columns for path in floats(schema.field(name), (name,), schema.field(name).nullable)}
+    if len(candidates) > 1:
+        raise ValueError("DuckDB does not say which column it compares in x <= 'NaN': write x IS NOT NULL, which means the same")
+    return Call("is_valid", [Field(*candidates)]) if any(candidates) else pa.scalar(True)
+
+
+def restate_part(node: Node, schema: pa.Schema) -> Node:
+    match node:
+        case Call(name, operands) if name in (AND, OR):
+            return Call(name, [restate_part(operand, schema) for operand in operands])
+        case Call(name, [Field(path) as field, *values], options):
+            kind = type_at(schema, path)
+            if types.is_floating(kind) and name in ("greater", "greater_equal"):  # NaN is its greatest number
+                return Call(OR, [node, Call("is_nan", [field])])
+            if types.is_floating(kind) and name == "is_in" and 0 in (members := options["value_set"].as_py()):
+                return Call(name, [field], options | {"value_set": pa.scalar([*members, 0.0, -0.0])})
+            if types.is_timestamp(kind) and kind.unit == "ns" and name == "is_in":
+                return in_microseconds(field, kind, options["value_set"].values)
+            if types.is_timestamp(kind) and kind.unit == "ns" and kind.tz and values:
+                return compare_microseconds(name, field, kind, ticks_of(values[0]))
+    return node
+
+
+def ticks_of(value: pa.Scalar) -> int:
+    return int(value.cast(pa.timestamp("ns", value.type.tz)).value)
+
+
+def compare_microseconds(name: str, field: Field, kind: pa.DataType, nanoseconds: int) -> Node:
+    """DuckDB sees a timestamp with a zone in microseconds, cut towards 1970. So each of its values is a range of ours."""
+    low = pa.scalar(max(nanoseconds - 999 * (nanoseconds <= 0), -(2**63)), kind)
+    high = pa.scalar(min(nanoseconds + 999 * (nanoseconds >= 0), 2**63 - 1), kind)
+    if name == "equal":
+        return Call(AND, [Call("greater_equal", [field, low]), Call("less_equal", [field, high])])
+    if name == "not_equal":
+        return Call(OR, [Call("less", [field, low]), Call("greater", [field, high])])
+    return Call(name, [field, low if name in ("less", "greater_equal") else high])
+
+
+def in_microseconds(field: Field, kind: pa.DataType, members: pa.Array) -> Node:
+    """The members of IN arrive cut to microseconds, with a zone or not. IN alone is a test that DuckDB repeats."""
+    return Call(OR, [compare_microseconds("equal", field, kind, ticks_of(member)) for member in members.drop_null()])

@@ -1,0 +1,202 @@
+"""Translates a pyarrow expression into a filter that passes exactly the same rows.
+
+The two agree on nulls and on NaN. They differ where a value is not of its column's type, and in is_in.
+"""
+
+from __future__ import annotations
+
+import datetime
+import math
+import struct
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from ._expression import AND, OR, Call, Field, Node, fields, parse, type_at
+from ._options import quote
+
+if TYPE_CHECKING:
+    from ._scan import Scan
+
+COMPARISONS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+PATTERNS = {"starts_with": "{}%", "ends_with": "%{}", "match_substring": "%{}%"}
+NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+NARROW_FLOATS = {16: ("<e", "<H"), 32: ("<f", "<I")}
+EPOCH = datetime.datetime(1970, 1, 1)
+MAX_DEPTH = 90  # a level may take two pairs of parentheses, and Chevron takes 200
+
+
+class Untranslatable(ValueError):
+    """Says which part of an expression no filter can stand for."""
+
+
+def as_text(expression: pc.Expression, source: Scan) -> str:
+    """Translates the where= of a scan of source."""
+    try:
+        if (tree := parse(expression)) is None:
+            raise Untranslatable("a field that has no name")
+        names = dict.fromkeys(quote(field.path[0], '"') for field in fields(tree))
+        schema = pa.schema(source.replace(columns=names, float16_as_float32=None)) if names else pa.schema([])
+        return translate(tree, schema)
+    except Untranslatable as error:
+        raise ValueError(f"where cannot take {error}; scan.to_dataset().filter(…) takes any expression") from None
+
+
+def translate(node: Node, schema: pa.Schema, negated: bool = False, depth: int = 0) -> str:
+    """negated says that an odd number of NOTs stand above. Without one, false and unknown come to the same."""
+    if depth > MAX_DEPTH:
+        raise Untranslatable("so deep an expression")
+    match node:
+        case Call(name, operands) if name in (AND, OR):
+            parts = [translate(operand, schema, negated, depth + 1) for operand in operands]
+            return "(" + (" AND " if name == AND else " OR ").join(parts) + ")"
+        case Call("invert", [operand]):
+            return f"NOT ({translate(operand, schema, not negated, depth + 1)})"
+        case Call(name, [Field() as field, pa.Scalar() as value]) if name in COMPARISONS:
+            return Column(field, schema).compare(COMPARISONS[name], value)
+        case Call(name, [pa.Scalar() as value, Field() as field]) if name in COMPARISONS:
+            return Column(field, schema).compare(MIRRORED[COMPARISONS[name]], value)
+        case Call(name, [Field() as field], options):
+            return Column(field, schema).test(name, options, negated)
+        case Call(name, operands):
+            inner = [operand.name for operand in operands if isinstance(operand, Call)]
+            raise Untranslatable(f"the function {inner[0]}" if inner else f"{name} of these operands")
+        case Field():
+            return Column(node, schema).compare("=", pa.scalar(True))
+        case pa.BooleanScalar() if node.is_valid:
+            return str(node.as_py())
+    raise Untranslatable(f"the value {node} as a condition")
+
+
+class Column:
+    def __init__(self, field: Field, schema: pa.Schema) -> None:
+        self.name = ".".join(quote(part, '"') for part in field.path)
+        self.type = type_at(schema, field.path)
+        if self.type is None:
+            raise Untranslatable(f"the unknown field {self.name}")
+
+    def compare(self, op: str, value: pa.Scalar) -> str:
+        if not value.is_valid:
+            return f"{self.name} IN (NULL)"
+        above, below = self.neighbours(value)
+        if above == below:
+            return f"{self.name} {op} {above}"
+        if op in ("=", "!="):  # the range is empty, but unknown for a null
+            return f"{self.name} {'NOT ' if op == '!=' else ''}BETWEEN {above} AND {below}"
+        return f"{self.name} {op} {above if op in ('<', '>=') else below}"
+
+    def test(self, function: str, options: dict[str, pa.Scalar], negated: bool) -> str:
+        floats = types.is_floating(self.type)
+        match function:
+            case "is_null" if floats and options and options["nan_is_null"].as_py():
+                return f"({self.name} IS NULL OR {self.name} IS NAN)"
+            case "is_null":
+                return f"{self.name} IS NULL"
+            case "is_valid":
+                return f"{self.name} IS NOT NULL"
+            case "is_nan" if floats:
+                return f"{self.name} IS NAN"
+            case "is_in" if options["null_matching_behavior"].as_py() in (0, 1):  # nulls match, or are skipped
+                return self.is_in(options["value_set"].values, options["null_matching_behavior"].as_py() == 0, negated)
+            case _ if function in PATTERNS and is_text(self.type) and not options["ignore_case"].as_py():
+                text = options["pattern"].as_py().replace("!", "!!").replace("%", "!%").replace("_", "!_")
+                return f"{self.name} LIKE " + quote(PATTERNS[function].format(text), "'") + " ESCAPE '!'"
+        raise Untranslatable(f"the function {function} on {self.name}")
+
+    def is_in(self, members: pa.Array, nulls_match: bool, negated: bool) -> str:
+        """pyarrow's is_in is never unknown, and finds NaN."""
+        if types.is_dictionary(members.type):
+            members = members.dictionary_decode()
+        if types.is_floating(self.type) and types.is_floating(members.type):
+            members = members.cast(self.type)
+        spelled = [self.neighbours(member) for member in members.drop_null()]
+        values = [above for above, below in spelled if above == below]
+        parts = [f"{self.name} IN ({', '.join(value for value in values if value != 'NaN')})"]
+        if "NaN" in values:
+            parts.append(f"{self.name} IS NAN")
+        if members.null_count and nulls_match:
+            parts.append(f"{self.name} IS NULL")
+        elif negated:
+            return f"({self.name} IS NOT NULL AND ({' OR '.join(parts)}))"
+        return f"({' OR '.join(parts)})"
+
+    def neighbours(self, value: pa.Scalar) -> tuple[str, str]:
+        """Spells the column's nearest values at or above a value, and at or below it; or the value twice."""
+        kind = self.type
+        if types.is_floating(kind) and (types.is_floating(value.type) or types.is_integer(value.type)):
+            above, below = float_neighbours(float(value.as_py()), kind.bit_width)
+            return spell_float(above), spell_float(below)
+        if types.is_duration(kind) and types.is_duration(value.type):
+            ticks, rest = divmod(value.value * NANOSECONDS[value.type.unit], NANOSECONDS[kind.unit])
+            return str(ticks + bool(rest)), str(ticks)
+        if (text := spell(value, kind)) is None:
+            raise Untranslatable(f"a comparison of {self.name}, which is {kind}, with this {value.type}")
+        return text, text
+
+
+def float_neighbours(value: float, bits: int) -> tuple[float, float]:
+    """A filter rounds a number to its column's width, and pyarrow widens the column instead."""
+    if bits not in NARROW_FLOATS or not math.isfinite(value):
+        return value, value
+    as_float, as_bits = NARROW_FLOATS[bits]
+    try:
+        rounded = struct.pack(as_float, abs(value))
+    except OverflowError:
+        rounded = struct.pack(as_float, math.inf)
+    near: float = struct.unpack(as_float, rounded)[0]
+    step = (near < abs(value)) - (near > abs(value))
+    far: float = struct.unpack(as_float, struct.pack(as_bits, struct.unpack(as_bits, rounded)[0] + step))[0]
+    pair = math.copysign(near, value), math.copysign(far, value)
+    return max(pair), min(pair)
+
+
+def spell_float(value: float) -> str:
+    return repr(value).replace("inf", "Infinity").replace("nan", "NaN")
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return str(kind) in ("string", "large_string", "string_view")
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    return str(kind) in ("binary", "large_binary", "binary_view") or types.is_fixed_size_binary(kind)
+
+
+def is_exact(kind: pa.DataType) -> bool:
+    return bool(types.is_integer(kind) or types.is_decimal(kind))
+
+
+def spell(value: Any, kind: pa.DataType) -> str | None:
+    """Spells a value that a filter compares exactly with such a column."""
+    own = value.type
+    if types.is_boolean(kind) and types.is_boolean(own):
+        return str(value.as_py())
+    if is_exact(kind) and (is_exact(own) or (types.is_floating(own) and math.isfinite(value.as_py()))):
+        return str(value.as_py())
+    if is_text(own) and (is_text(kind) or is_bytes(kind) or types.is_date(kind) or types.is_timestamp(kind)):
+        return quote(value.as_py(), "'")
+    if is_bytes(own) and (is_text(kind) or is_bytes(kind)):
+        return f"X'{value.as_py().hex()}'"
+    if types.is_time(kind) and types.is_time(own):
+        moment = spell_moment(value.value * NANOSECONDS[own.unit])
+        return f"TIME '{moment[11:]}'" if moment and moment.startswith("1970-01-01") else None
+    if all(types.is_date(t) or types.is_timestamp(t) for t in (kind, own)) and has_zone(kind) == has_zone(own):
+        unit = 86_400 * 10**9 if types.is_date32(own) else NANOSECONDS[getattr(own, "unit", "ms")]
+        moment = spell_moment(value.value * unit)
+        return moment and f"TIMESTAMP '{moment}'"
+    return None
+
+
+def has_zone(kind: pa.DataType) -> bool:
+    return types.is_timestamp(kind) and kind.tz is not None
+
+
+def spell_moment(nanoseconds: int) -> str | None:
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    try:
+        return f"{EPOCH + datetime.timedelta(seconds=seconds)}.{fraction:09}"
+    except OverflowError:  # outside the years 1 to 9999
+        return None

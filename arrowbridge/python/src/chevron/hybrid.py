@@ -1,0 +1,57 @@
+"""Hybrid files, which store a wide map by groups of keys. chevron.scan reads them as any other file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from ._options import Key, map_keys
+from ._scan import Scan
+from ._sources import Path
+from ._write import ArrowStream, consume, output
+
+__all__ = ["Advice", "advise", "pack"]
+
+
+class Advice(NamedTuple):
+    """Groups for pack, and what they cost requests that were held back."""
+
+    groups: list[list[Key]]
+    overfetch: float
+    """The bytes moved for each byte needed."""
+    groups_read: float
+    """The mean number of groups in a request."""
+
+
+def advise(
+    data: ArrowStream,
+    column: str,
+    requests: Iterable[Iterable[Key] | Mapping[str, Any]],
+    *,
+    overfetch: float | None = None,
+    batch_rows: int | None = None,
+) -> Advice:
+    """Chooses the groups of a map. A request is the keys that are read together, or {"keys": […], "weight": 3}."""
+
+    def weighted(request: Any) -> dict[str, Any]:
+        keys, weight = (request["keys"], request.get("weight", 1)) if isinstance(request, Mapping) else (request, 1)
+        return {"keys": map_keys(keys), "weight": float(weight)}
+
+    if isinstance(data, Scan) and column in (selectors := data._selectors()):
+        data = data._select([column], selectors)
+    job = {"column": column, "requests": list(map(weighted, requests)), "overfetch": overfetch, "batch_rows": batch_rows}
+    advice = consume(data, {"advise": job})
+    return Advice(advice["groups"] or [], advice["overfetch"], advice["groups_read"])
+
+
+def pack(
+    data: ArrowStream,
+    path: Path,
+    maps: Mapping[str, Iterable[Iterable[Key]]],
+    *,
+    batch_rows: int | None = None,
+    row_group_bytes: int | None = None,
+) -> None:
+    """Writes a hybrid file, whole or not at all. maps has the groups of each map; other keys go to the group Default."""
+    groups = {column: [map_keys(group) for group in groups] for column, groups in maps.items()}
+    consume(data, {"pack": {"path": output(path), "maps": groups, "batch_rows": batch_rows, "row_group_bytes": row_group_bytes}})

@@ -1,0 +1,101 @@
+import datetime
+import decimal
+import gc
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pandas.testing import assert_frame_equal
+
+import chevron
+
+FRAME = pd.DataFrame(
+    {
+        "n": [3, 1, 4, 1],
+        "size": pd.Categorical(["hi", "lo", None, "hi"], ["lo", "mid", "hi"], ordered=True),
+        "nullable": pd.array([1, None, 2, 3], "Int64"),
+        "period": pd.period_range("2024", periods=4, freq="D"),
+        "range": pd.interval_range(0, 4),
+        "at": pd.date_range("2024", periods=4, tz="Europe/Oslo"),
+        "wait": pd.to_timedelta([1, 2, None, 4], unit="s"),
+        "day": [datetime.date(2024, 1, i) for i in (1, 2, 3, 4)],
+        "price": [decimal.Decimal("1.50"), None, decimal.Decimal("2.25"), decimal.Decimal("0.00")],
+        "text": ["a", None, "", "Zürich"],
+        "tags": [["a"], [], None, ["b", "c"]],
+    }
+)
+FRAME.attrs = {"source": "made up"}
+INDEXES = {
+    "default": FRAME,
+    "range": FRAME.set_axis(pd.RangeIndex(10, 18, 2, name="step")),
+    "unnamed": FRAME.set_axis([7, 5, 3, 9]),
+    "named": FRAME.set_index("text"),
+    "two levels": FRAME.set_index(["at", "size"]),
+}
+
+
+@pytest.mark.parametrize("index", INDEXES)
+@pytest.mark.parametrize("columns", [None, ["price", "n"]], ids=str)
+@pytest.mark.parametrize("filters", [None, [("n", ">", 1)]], ids=str)
+def test_it_equals_read_parquet(tmp_path: Path, index: str, columns: Any, filters: Any) -> None:
+    path = tmp_path / "frame.parquet"
+    INDEXES[index].to_parquet(path, row_group_size=3)
+    got, want = chevron.scan(path, columns, filters).to_pandas(), pd.read_parquet(path, columns=columns, filters=filters)
+    assert_frame_equal(got, want)
+    assert got.attrs == want.attrs == FRAME.attrs
+
+
+def test_a_file_that_pandas_did_not_write(trips: Path) -> None:
+    got = chevron.scan(trips).to_pandas()
+    assert_frame_equal(got, pd.read_parquet(trips))
+    got.loc[0, "id"] = 7  # it is writable
+    backed = chevron.scan(trips, ["seats"]).to_pandas(types_mapper=pd.ArrowDtype)
+    assert_frame_equal(backed, pd.read_parquet(trips, columns=["seats"], dtype_backend="pyarrow"))
+
+
+def test_an_index_that_no_longer_fits(tmp_path: Path) -> None:
+    path = tmp_path / "frame.parquet"
+    pq.write_table(pa.table(INDEXES["named"]).drop_columns("text"), path)
+    assert_frame_equal(chevron.scan(path, ["n"]).to_pandas(), pd.read_parquet(path)[["n"]])
+    INDEXES["range"].to_parquet(path)
+    assert chevron.scan(path).take([3, 2, 1, 0]).to_pandas().index.tolist() == [0, 1, 2, 3]
+
+
+class Pipe(io.RawIOBase):
+    def __init__(self, data: bytes) -> None:
+        self.readinto = io.BytesIO(data).readinto
+
+
+@pytest.mark.parametrize("wrap", [bytes, bytearray, memoryview, pa.py_buffer, io.BytesIO, pa.BufferReader, Pipe])
+def test_bytes_and_files_are_sources(trips: Path, wrap: Any) -> None:
+    scan = chevron.scan(wrap(trips.read_bytes()), ["id", "city"], "seats > 2")
+    want = chevron.scan(trips, ["id", "city"], "seats > 2").to_arrow()
+    assert scan.to_arrow() == scan.to_arrow() == want
+    assert pa.concat_tables(part.to_arrow() for part in pickle.loads(pickle.dumps(scan.splits(1)))) == want
+
+
+def test_sources_in_memory(trips: Path) -> None:
+    written = io.BytesIO()
+    FRAME.to_parquet(written)  # which leaves it at its end
+    assert_frame_equal(chevron.scan(written).to_pandas(), pd.read_parquet(io.BytesIO(written.getvalue())))
+
+    with trips.open("rb") as file:
+        scan = chevron.scan([file, trips, trips.read_bytes()], ["id"])
+    assert pa.table(scan.take([14_999, 0]))["id"].to_pylist() == [4999, 0]
+    assert sum(part.count() for part in scan.splits(1)) == 15_000
+    stream = pa.RecordBatchReader.from_stream(scan)
+    del scan
+    gc.collect()
+    assert stream.read_all().num_rows == 15_000
+
+    with pytest.raises(chevron.CorruptError):
+        chevron.scan(b"id,name\n1,not Parquet\n").count()
+    with trips.open() as text, pytest.raises(TypeError, match="'rb'"):
+        chevron.scan(text)
+    with pytest.raises(TypeError, match="not int"):
+        chevron.scan(7)
