@@ -16,8 +16,18 @@ var ErrKey = crypt.ErrKey
 // lookup is called when a key is first needed, and for several files at once in a dataset. It
 // returns nil and no error for a key that it lacks: what does not need that key stays readable,
 // and a plaintext footer then goes unverified.
+//
+// In a file from Spark's or pyarrow's key tools, the key metadata holds a wrapped key. If lookup gives
+// no key for that, it is asked for the master key by its id, which must have wrapped it with AES-GCM.
 func Keys(lookup func(keyID []byte) ([]byte, error)) OpenOption {
 	return func(c *openConfig) { c.Keys = lookup }
+}
+
+// KMS unwraps the keys of files from Spark's or pyarrow's key tools, as a key service's client does for
+// them. It returns nil and no error if it lacks the master key, and [Keys] is then asked for that.
+// A dataset calls it once for each wrapped key, and for several at once.
+func KMS(unwrap func(masterKeyID, wrappedKey string) ([]byte, error)) OpenOption {
+	return func(c *openConfig) { c.KMS = crypt.Remembering(unwrap) }
 }
 
 // AADPrefix gives the identity under which a file was encrypted. A file that does not store its

@@ -69,10 +69,8 @@ func TestPublicEncryptedFiles(t *testing.T) {
 		for _, name := range names {
 			base, options, want := filepath.Base(name), []reader.OpenOption{publicKeys(folder == "aes256")}, testfile.Series(50, publicRow)
 			switch {
-			case strings.Contains(base, "external_key_material"): // its keys are wrapped by a key service
-				_, err := reader.Open(t.Context(), name, options...)
-				require.ErrorIs(t, err, reader.ErrKey)
-				continue
+			case strings.Contains(base, "external_key_material"): // the public keys are its master keys
+				want = testfile.Series(100, func(i int) any { return []any{i, fmt.Sprint(string(rune('a'+i%10)), i)} })
 			case strings.Contains(base, "disable_aad_storage"):
 				options = append(options, reader.AADPrefix([]byte("tester")))
 			case strings.Contains(base, "bloom_filter"):
@@ -86,7 +84,7 @@ func TestPublicEncryptedFiles(t *testing.T) {
 			read++
 		}
 	}
-	assert.Equal(t, 12, read)
+	assert.Equal(t, 13, read)
 }
 
 func TestPlainColumnsNeedNoKey(t *testing.T) {

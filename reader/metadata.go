@@ -35,6 +35,8 @@ type Encryption struct {
 	Algorithm       string `json:"algorithm"` // empty if the file is not encrypted
 	FooterEncrypted bool   `json:"footer_encrypted"`
 	FooterVerified  bool   `json:"footer_verified"` // it was decrypted, or its signature was checked
+	// MasterKey is the id of the master key for the footer, in a file from Spark's or pyarrow's key tools.
+	MasterKey string `json:"master_key,omitempty"`
 }
 
 // A KeyValue is one entry of the writer's own metadata.
@@ -86,6 +88,7 @@ type ChunkMetadata struct {
 	CompressedSize   int64      `json:"compressed_size"`
 	UncompressedSize int64      `json:"uncompressed_size"`
 	Encrypted        bool       `json:"encrypted"`
+	MasterKey        string     `json:"master_key,omitempty"` // as in Encryption
 	HasColumnIndex   bool       `json:"has_column_index"`
 	HasOffsetIndex   bool       `json:"has_offset_index"`
 	HasBloomFilter   bool       `json:"has_bloom_filter"`
@@ -194,7 +197,7 @@ func (m *Metadata) chunk(group int, leaf *schema.Leaf) (*ChunkMetadata, error) {
 		Codec: describe.Enum(c.Codec), Encodings: make([]string, len(details.Encodings)), NumValues: c.NumValues,
 		Offset: c.Start, CompressedSize: details.TotalCompressedSize, UncompressedSize: c.UncompressedSize,
 		Encrypted: c.Cipher != nil, HasColumnIndex: c.ColumnIndex.Offset > 0, HasOffsetIndex: c.OffsetIndex.Offset > 0,
-		HasBloomFilter: c.Bloom.Offset > 0,
+		HasBloomFilter: c.Bloom.Offset > 0, MasterKey: c.MasterKey,
 	}
 	for i, encoding := range details.Encodings {
 		chunk.Encodings[i] = describe.Enum(encoding)

@@ -64,6 +64,7 @@ func printFile(w io.Writer, r *fileReport, allChunks bool) error {
 	p.row("created by", cmp.Or(r.CreatedBy, "-"))
 	if r.Encryption.Algorithm != "" {
 		p.row("encryption", r.Encryption.Algorithm+", "+footerState(r.Encryption))
+		p.masterKeys(r)
 	}
 	p.fields(r.Fields)
 	if len(r.FixedLists) > 0 {
@@ -91,6 +92,21 @@ func printFile(w io.Writer, r *fileReport, allChunks bool) error {
 		}
 	}
 	return p.flush()
+}
+
+// masterKeys lists those of the footer and of the columns that could be opened. A problem names the others.
+func (p page) masterKeys(r *fileReport) {
+	ids := []string{r.Encryption.MasterKey}
+	for _, group := range r.RowGroups {
+		for _, chunk := range group.Chunks {
+			if chunk.ChunkMetadata != nil {
+				ids = append(ids, chunk.MasterKey)
+			}
+		}
+	}
+	if all := strings.TrimSpace(distinct(ids)); all != "" {
+		p.row("master keys", all)
+	}
 }
 
 func footerState(e reader.Encryption) string {

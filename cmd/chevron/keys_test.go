@@ -58,6 +58,10 @@ func TestEncryptedFiles(t *testing.T) {
 
 	assert.Contains(t, printed(t, "inspect", file("encrypt_columns_plaintext_footer")), "footer not verified")
 	assert.Contains(t, printed(t, "inspect", file("encrypt_columns_plaintext_footer"), "--keys", keys), "footer signed and verified")
+
+	wrapped := file("external_key_material_java")
+	assert.Contains(t, chevron(t, "inspect", wrapped).stderr, `master key "kf"`)
+	assert.Regexp(t, `master keys +kc1 kc2 kf\n`, printed(t, "inspect", wrapped, "--keys", keys))
 }
 
 func FuzzKeyFile(f *testing.F) {

@@ -85,7 +85,7 @@ func contentOf(t *testing.T, path string) string {
 }
 
 func TestHelpAndVersion(t *testing.T) {
-	assert.Regexp(t, `^chevron version \S+ \(go1`, printed(t, "--version"))
+	assert.Regexp(t, `^chevron version \S+ \(commit .+, go1`, printed(t, "--version"))
 	for _, cmd := range newRootCommand().Commands() {
 		assert.Contains(t, printed(t, "--help"), "\n  "+cmd.Name()+" ")
 		assert.Contains(t, printed(t, cmd.Name(), "--help"), "Examples:\n  chevron ")

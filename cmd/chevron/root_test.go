@@ -13,12 +13,11 @@ func TestVersionShowsTheCommit(t *testing.T) {
 	assert.Equal(t, "0123456789ab with changes", commitOf(&debug.BuildInfo{Settings: clone}))
 	assert.Equal(t, "0123456789ab", commitOf(&debug.BuildInfo{Main: debug.Module{Version: "v0.0.0-20260102030405-" + hash[:12]}}))
 	assert.Equal(t, "unknown", commitOf(&debug.BuildInfo{}))
-	assert.Contains(t, printed(t, "--version"), "(commit ")
 }
 
 func TestShellCompletions(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
 		assert.Contains(t, printed(t, "completion", shell), "__complete")
 	}
-	assert.Contains(t, printed(t, "__complete", "cat", "--for"), "--format")
+	assert.Contains(t, chevron(t, "__complete", "cat", "--for").stdout, "--format")
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"github.com/chevron/chevron/internal/format/packed"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/io/remote"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -68,11 +70,7 @@ func OpenParquet(ctx context.Context, name string, o Options) (*Parquet, error) 
 	if err := o.checkForFile(); err != nil {
 		return nil, err
 	}
-	object, err := o.Store.Open(ctx, storage.Entry{Name: name})
-	if err != nil {
-		return nil, errs.InFile(err, names.Redact(name))
-	}
-	return o.open(ctx, name, object, o.Known, WholeIfSmall)
+	return o.openEntry(ctx, storage.Entry{Name: name}, o.Known, WholeIfSmall)
 }
 
 // NewParquet opens the file in the first size bytes of r.
@@ -88,6 +86,32 @@ func NewParquet(ctx context.Context, r io.ReaderAt, size int64, o Options) (*Par
 
 func (o *Options) withFooter(path string, object storage.Object, known *Footer) *Parquet {
 	return &Parquet{Path: path, Name: names.Redact(path), Footer: known, Limits: o.Limits, Object: object}
+}
+
+// openMember opens a file of a source. A listing gives the stored size of an object with a Content-Encoding,
+// which shows only once it is read, so such a file is opened again without that size.
+func (o *Options) openMember(ctx context.Context, member *File, known *Footer, r Reach) (*Parquet, error) {
+	if member.Object != nil {
+		return o.open(ctx, member.Name, borrowed{member.Object}, known, r)
+	}
+	unsized := member.Entry
+	unsized.Size = 0
+	if known != nil && known.Size != member.Size {
+		return o.openEntry(ctx, unsized, known, r)
+	}
+	f, err := o.openEntry(ctx, member.Entry, known, r)
+	if errors.Is(err, remote.ErrListedSize) {
+		return o.openEntry(ctx, unsized, known, r)
+	}
+	return f, err
+}
+
+func (o *Options) openEntry(ctx context.Context, e storage.Entry, known *Footer, r Reach) (*Parquet, error) {
+	object, err := o.Store.Open(ctx, e)
+	if err != nil {
+		return nil, errs.InFile(err, names.Redact(e.Name))
+	}
+	return o.open(ctx, e.Name, object, known, r)
 }
 
 // objectKey names one version of an object in a cache.
@@ -117,10 +141,10 @@ func (o *Options) open(ctx context.Context, path string, object storage.Object, 
 	switch {
 	case known != nil:
 		err = f.checkVersion(ctx, r == Verified)
-	case cached && o.Keys == nil && o.AADPrefix == nil:
+	case cached && !o.HasKeys() && o.AADPrefix == nil:
 		f.Footer, err = o.cachedFooter(ctx, object, footerKey{key, o.Limits})
 	default:
-		f.Footer, err = o.readFooter(ctx, object)
+		f.Footer, err = o.readFooter(ctx, path, object)
 	}
 	if err != nil {
 		_ = object.Close() // nothing was written, and the first error is the one to report
@@ -146,17 +170,19 @@ func (o *Options) cachedFooter(ctx context.Context, object storage.Object, key f
 	if known, ok := o.Cache.Value(key).(*Footer); ok {
 		return known, nil
 	}
-	read, err := o.readFooter(ctx, object)
+	read, err := o.readFooter(ctx, key.name, object)
 	if err == nil {
 		o.Cache.Put(key, read, read.MemoryBytes())
 	}
 	return read, err
 }
 
-func (o *Options) readFooter(ctx context.Context, object storage.Object) (*Footer, error) {
+func (o *Options) readFooter(ctx context.Context, path string, object storage.Object) (*Footer, error) {
+	options := o.Options
+	options.Material = o.keyMaterial(ctx, path)
 	f := &Footer{ObjectVersion: object.Version()}
 	return f, scan.Guard(func() error {
-		stored, err := footer.Read(fetch.Direct(ctx, object), object.Size(), o.Options)
+		stored, err := footer.Read(fetch.Direct(ctx, object), object.Size(), options)
 		if err == nil {
 			f.File, f.Schema, err = packed.Logical(stored, o.Limits)
 		}

@@ -59,7 +59,7 @@ func Open(ctx context.Context, given []string, o Options) (*Source, error) {
 	// A small file comes whole with the answer that gives its size. Its footer saves fetching it again for the schema.
 	var early sync.Map
 	found, err := Find(ctx, o.Store, given, func(e storage.Entry, object storage.Object) {
-		if o.Schema != nil || o.Keys != nil {
+		if o.Schema != nil || o.HasKeys() {
 			return
 		}
 		if f, err := o.open(ctx, e.Name, borrowed{object}, nil, FooterOnly); err == nil { // or the scan reports it
@@ -124,14 +124,7 @@ func (s *Source) OpenFile(ctx context.Context, file int, r Reach) (*Parquet, err
 	if r == FooterOnly && known != nil {
 		return s.Known(file), nil
 	}
-	object := storage.Object(borrowed{member.Object})
-	if member.Object == nil {
-		var err error
-		if object, err = s.Store.Open(ctx, member.Entry); err != nil {
-			return nil, errs.InFile(err, names.Redact(member.Name))
-		}
-	}
-	f, err := s.open(ctx, member.Name, object, known, r)
+	f, err := s.openMember(ctx, member, known, r)
 	if err != nil {
 		return nil, member.suggestGlob(err)
 	}

@@ -9,6 +9,7 @@ package crypt
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
@@ -36,23 +37,29 @@ func unusable(format string, args ...any) error {
 // ErrNoKey is the cause when the caller simply lacks a key.
 var ErrNoKey = errors.New("no key was given")
 
-// A Keyring holds one file's keys, each fetched when first needed. It is safe for concurrent use.
+// A Keyring holds one file's keys, each fetched when first needed. It is safe for concurrent use:
+// mu guards the maps, and is held while a source is asked.
 type Keyring struct {
 	Algorithm string
 
-	fetch    func(id []byte) ([]byte, error)
+	sources  KeySources
+	material func() (map[string]string, error) // reads the file beside, once
 	fileAAD  []byte
 	ctr      bool
 	supplied bool  // the caller gave the AAD prefix, and the file does not store it
 	problem  error // why no key can be used
 
-	mu   sync.Mutex
-	keys map[string]*Key
+	mu      sync.Mutex
+	keys    map[string]*Key // by key metadata, like masters
+	masters map[string]string
 }
 
-// NewKeyring prepares to decrypt a file. fetch, which may be nil, returns nil for a key it lacks.
-func NewKeyring(algorithm *thriftgen.EncryptionAlgorithm, fetch func(id []byte) ([]byte, error), prefix []byte) *Keyring {
-	r := &Keyring{Algorithm: "AES_GCM_V1", fetch: fetch, keys: map[string]*Key{}}
+// NewKeyring prepares to decrypt a file.
+func NewKeyring(algorithm *thriftgen.EncryptionAlgorithm, sources KeySources, prefix []byte) *Keyring {
+	r := &Keyring{
+		Algorithm: "AES_GCM_V1", sources: sources, material: sync.OnceValues(sources.readMaterial),
+		keys: map[string]*Key{}, masters: map[string]string{},
+	}
 	aad := algorithm.AES_GCM_V1
 	if ctr := algorithm.AES_GCM_CTR_V1; ctr != nil {
 		r.Algorithm, r.ctr, aad = "AES_GCM_CTR_V1", true, (*thriftgen.AesGcmV1)(ctr)
@@ -91,34 +98,70 @@ func label(id []byte) string {
 	return fmt.Sprintf("%q", id)
 }
 
-// Key returns the key with this id. what names the thing that needs it, for errors.
+// Key returns the key with this key metadata. what names the thing that needs it, for errors.
 func (r *Keyring) Key(id []byte, what string) (*Key, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if key := r.keys[string(id)]; key != nil {
 		return key, nil
 	}
-	var secret []byte
-	var err error
-	if r.fetch != nil {
-		secret, err = r.fetch(bytes.Clone(id))
-	}
+	key := &Key{ring: r, label: "key id " + label(id)}
+	secret, err := r.find(id, key)
 	if err == nil && len(secret) == 0 {
 		err = ErrNoKey
 	}
 	if err != nil {
-		return nil, unusable("%s is encrypted with key id %s: %w", what, label(id), err)
+		cause := fmt.Errorf("%s is encrypted with %s: %w", what, key.label, err)
+		if errors.Is(err, ErrKey) {
+			return nil, cause
+		}
+		return nil, keyError{cause, errs.ErrUnsupported}
 	}
 	if r.problem != nil {
 		return nil, r.problem
 	}
-	key := &Key{ring: r, label: label(id)}
 	if key.block, err = aes.NewCipher(secret); err != nil {
-		return nil, unusable("key id %s: the key has %d bytes, and AES takes 16, 24 or 32", key.label, len(secret))
+		return nil, unusable("%s: %w", key.label, wrongSize(secret))
 	}
 	if key.gcm, err = cipher.NewGCM(key.block); err != nil {
 		return nil, errs.Unsupported("AES-GCM: %w", err)
 	}
 	r.keys[string(id)] = key
 	return key, nil
+}
+
+func wrongSize(key []byte) error {
+	return fmt.Errorf("the key has %d bytes, and AES takes 16, 24 or 32", len(key))
+}
+
+// find returns the secret for some key metadata, or nil, and names the key. The caller's lookup is asked
+// for the metadata as it stands first, since it may know how to unwrap it.
+func (r *Keyring) find(id []byte, key *Key) (secret []byte, err error) {
+	if r.sources.Keys != nil {
+		secret, err = r.sources.Keys(bytes.Clone(id))
+	}
+	m, wrapped := parseMaterial(id)
+	if found := err == nil && len(secret) > 0; found || !wrapped {
+		r.masters[string(id)] = m.MasterKeyID
+		return secret, err
+	}
+	if m.KeyReference != "" {
+		key.label = "a key that is kept in a file beside it"
+		if m, err = r.external(m.KeyReference); err != nil {
+			return nil, err
+		}
+	}
+	r.masters[string(id)], key.label = m.MasterKeyID, "master key "+label([]byte(m.MasterKeyID))
+	secret, failure := r.sources.dataKey(m)
+	if len(secret) > 0 {
+		return secret, failure
+	}
+	return nil, cmp.Or(failure, err)
+}
+
+// MasterKey returns the id of the master key in key metadata that Key has been asked for, or "".
+func (r *Keyring) MasterKey(id []byte) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.masters[string(id)]
 }

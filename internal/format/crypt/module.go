@@ -66,7 +66,7 @@ func split(kind Module, module []byte, overhead int) (nonce, rest []byte, err er
 // A Key decrypts the modules of one file, in place. It is safe for concurrent use.
 type Key struct {
 	ring  *Keyring
-	label string
+	label string // how errors name it
 	block cipher.Block
 	gcm   cipher.AEAD
 }
@@ -105,7 +105,7 @@ func (k *Key) Open(kind Module, module []byte, ordinals ...int) ([]byte, error) 
 }
 
 func (k *Key) rejected(what string) error {
-	suspect := "the key with id " + k.label
+	suspect := k.label
 	if k.ring.supplied {
 		suspect += " or the AAD prefix"
 	}

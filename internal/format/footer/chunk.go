@@ -27,6 +27,7 @@ type Chunk struct {
 	OffsetIndex      Range
 	Bloom            Range  // present if its Offset is above 0; its Length is 0 if the writer gave none
 	Cipher           Cipher // nil if the chunk is not encrypted
+	MasterKey        string // the id of what wraps its key, if key tools wrote the file
 
 	file     *File
 	numRows  int64

@@ -16,7 +16,8 @@ import (
 type Encryption struct {
 	Algorithm       string // empty if the file is not encrypted
 	FooterEncrypted bool
-	FooterVerified  bool // it was decrypted, or its signature was checked
+	FooterVerified  bool   // it was decrypted, or its signature was checked
+	MasterKey       string // the id of what wraps the footer's key, if key tools wrote the file
 }
 
 // decrypt replaces an encrypted footer by the FileMetaData inside it.
@@ -26,12 +27,13 @@ func (f *File) decrypt(o Options) error {
 	if err := c.Decode(&header); err != nil {
 		return errs.Corrupt("the encrypted footer's header: %w", err)
 	}
-	f.keyring, f.footerKey = crypt.NewKeyring(header.EncryptionAlgorithm, o.Keys, o.AADPrefix), header.KeyMetadata
+	f.keyring, f.footerKey = crypt.NewKeyring(header.EncryptionAlgorithm, o.keySources(), o.AADPrefix), header.KeyMetadata
 	f.Encryption = Encryption{Algorithm: f.keyring.Algorithm, FooterEncrypted: true, FooterVerified: true}
 	key, err := f.keyring.Key(f.footerKey, "the footer")
 	if err != nil {
 		return err
 	}
+	f.Encryption.MasterKey = f.keyring.MasterKey(f.footerKey)
 	f.data, err = key.Open(crypt.Footer, f.data[c.Pos():])
 	return err
 }
@@ -39,9 +41,10 @@ func (f *File) decrypt(o Options) error {
 // verify checks the signature that starts at end. Without the footer's key the file still opens,
 // unless the caller has given an AAD prefix, which only that key can confirm.
 func (f *File) verify(algorithm *thriftgen.EncryptionAlgorithm, keyID []byte, end int, o Options) error {
-	f.keyring, f.footerKey = crypt.NewKeyring(algorithm, o.Keys, o.AADPrefix), keyID
+	f.keyring, f.footerKey = crypt.NewKeyring(algorithm, o.keySources(), o.AADPrefix), keyID
 	f.Encryption.Algorithm = f.keyring.Algorithm
 	key, err := f.keyring.Key(keyID, "the footer's signature")
+	f.Encryption.MasterKey = f.keyring.MasterKey(keyID)
 	if errors.Is(err, crypt.ErrNoKey) && len(o.AADPrefix) == 0 {
 		return nil
 	}
@@ -72,7 +75,7 @@ func (c *Chunk) unlock(crypto, sealedMetadata []byte, group, leaf int) error {
 		return err
 	}
 	c.sealed = &crypt.Chunk{Key: key, Group: group, Column: leaf}
-	c.Cipher = c.sealed
+	c.Cipher, c.MasterKey = c.sealed, f.keyring.MasterKey(id)
 	if len(sealedMetadata) > 0 {
 		if c.metadata, err = c.sealed.Open(crypt.ColumnMetaData, bytes.Clone(sealedMetadata)); err != nil {
 			return err

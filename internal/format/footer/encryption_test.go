@@ -115,7 +115,7 @@ func TestEncryptedFilesDecrypt(t *testing.T) {
 		file := writeEncrypted(t, c)
 		f, err := read(file, Options{Keys: keysOf(testKeys), AADPrefix: []byte(c.prefix)})
 		require.NoError(t, err, "%+v", c)
-		assert.Equal(t, Encryption{map[bool]string{false: "AES_GCM_V1", true: "AES_GCM_CTR_V1"}[c.ctr], !c.plainFooter, true}, f.Encryption)
+		assert.Equal(t, Encryption{Algorithm: map[bool]string{false: "AES_GCM_V1", true: "AES_GCM_CTR_V1"}[c.ctr], FooterEncrypted: !c.plainFooter, FooterVerified: true}, f.Encryption)
 		for i := range 16 { // each chunk twice
 			chunk, err := f.Chunk(i/4%2, i%4)
 			require.NoError(t, err, "%+v", c)
@@ -143,7 +143,7 @@ func TestMissingAndWrongKeys(t *testing.T) {
 		Options
 	}{
 		{`the footer is encrypted with key id "footer": no key was given`, encryptionCase{}, Options{}},
-		{`cannot decrypt the footer: the key with id "footer" is wrong`, encryptionCase{}, Options{Keys: keysWith("footer", wrong)}},
+		{`cannot decrypt the footer: key id "footer" is wrong`, encryptionCase{}, Options{Keys: keysWith("footer", wrong)}},
 		{"the key has 6 bytes", encryptionCase{}, Options{Keys: keysWith("footer", "SECRET")}},
 		{`the column is encrypted with key id "column": no key`, encryptionCase{}, Options{Keys: keysWith("column", "")}},
 		{"cannot decrypt the column metadata", encryptionCase{}, Options{Keys: keysWith("column", wrong)}},
@@ -238,6 +238,6 @@ func TestEncryptedIndexesAndBloomFilters(t *testing.T) {
 }
 
 func TestUnknownAlgorithmIsUnsupported(t *testing.T) {
-	_, err := crypt.NewKeyring(new(thriftgen.EncryptionAlgorithm), keysOf(testKeys), nil).Key([]byte("footer"), "the footer")
+	_, err := crypt.NewKeyring(new(thriftgen.EncryptionAlgorithm), crypt.KeySources{Keys: keysOf(testKeys)}, nil).Key([]byte("footer"), "the footer")
 	require.ErrorIs(t, err, errs.ErrUnsupported)
 }

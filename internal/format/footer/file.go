@@ -22,7 +22,16 @@ type Options struct {
 	Limits    limits.Limits
 	Tail      int                                      // bytes to read first; 0 means 64 KiB
 	Keys      func(keyMetadata []byte) ([]byte, error) // nil and no error: the caller has no such key
+	KMS       func(masterKeyID, wrappedKey string) ([]byte, error)
+	Material  func() ([]byte, error) // reads the file beside, for a file whose key material is there
 	AADPrefix []byte
+}
+
+// HasKeys reports whether the footer may come to hold keys.
+func (o Options) HasKeys() bool { return o.keySources().HasKeys() }
+
+func (o Options) keySources() crypt.KeySources {
+	return crypt.KeySources{Keys: o.Keys, KMS: o.KMS, Material: o.Material}
 }
 
 // A File is an indexed footer. It is immutable and safe for concurrent use. Slices that it

@@ -3,6 +3,7 @@ package gcs_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -14,8 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/internal/testing/testserver"
 	"github.com/chevron/chevron/internal/testing/testserver/storetest"
+	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/reader/storage/gcs"
 )
@@ -34,6 +37,17 @@ func TestFakeGCSServer(t *testing.T) {
 		post("/upload/storage/v1/b/data/o?uploadType=media&name="+url.QueryEscape(key), data)
 	}}
 	b.Check(t)
+
+	// It decompresses, as GCS does, an object that was stored with a Content-Encoding.
+	table := testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(1, 2, 3)}}
+	post("/upload/storage/v1/b/data/o?uploadType=media&contentEncoding=gzip&name=gzipped/f", testserver.Gzip(table.Bytes()))
+	for _, path := range []string{"gzipped/", "gzipped/f"} {
+		d, err := reader.OpenDataset(t.Context(), []string{b.URL + path}, reader.Storage(b.Store))
+		require.NoError(t, err)
+		rows, err := d.NumRows(t.Context())
+		require.NoError(t, errors.Join(err, d.Close()))
+		assert.EqualValues(t, 3, rows)
+	}
 
 	// The server pages only when asked to.
 	whole := b.Keys(t, "")

@@ -223,3 +223,29 @@ func TestRequesterPaysOnAVirtualHost(t *testing.T) {
 	_, err = rowsOf(t, store, "s3://data/t/")
 	require.NoError(t, err)
 }
+
+func TestListedObjectsWithAContentEncoding(t *testing.T) {
+	large := testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(testfile.Series(150_000, func(i int) any { return i })...)}}
+	for name, c := range map[string]struct {
+		file       testfile.File
+		compressed bool
+	}{"gzipped": {table, true}, "large": {large, true}, "only labelled": {large, false}} {
+		web, stored := testserver.NewWeb(t), c.file.Bytes()
+		if c.compressed {
+			stored = testserver.Gzip(stored)
+		}
+		web.Put("data/t/f", stored)
+		web.Always(func(w http.ResponseWriter, r *http.Request, proper http.Handler) {
+			if query := r.URL.Query(); query.Get("prefix") == "t/" {
+				listing(w, "t/f", len(stored))
+			} else {
+				testserver.Labelled("gzip")(w, r, proper)
+			}
+		})
+		for _, path := range []string{"s3://data/t/", "s3://data/t/f"} {
+			rows, err := rowsOf(t, connect(t, web.URL), path)
+			require.NoError(t, err, name)
+			assert.NoError(t, testfile.Diff(c.file.Rows(), rows), name)
+		}
+	}
+}
