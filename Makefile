@@ -24,10 +24,10 @@ lint:
 	ruff check .
 	mypy
 
-# Records the exported API, which CI holds later code to. Needs zip, and apidiff from golang.org/x/exp.
+# Records the exported API of a release, which CI holds later code to. Needs zip, and apidiff from golang.org/x/exp.
 api:
 	GOFLAGS=-trimpath apidiff -m -w .ci/api.zip $$(go list -m)
-	zip -q -d .ci/api.zip '*/internal/*' '*/cmd/*' '*/plugin.x'
+	zip -q -d .ci/api.zip '*/internal/*' '*/cmd/*' '*/plugin.x' '*/kernels.x' '*/thriftgen.x'
 
 # Needs the Thrift compiler, 0.22.
 generate:

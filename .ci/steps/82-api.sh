@@ -1,6 +1,14 @@
-# Nothing in the recorded API has been removed or changed. apidiff exits with 0 either way.
+# Nothing in the recorded API has been removed or changed, unless the changelog names it in backticks, as in
+# `reader.Open` or `reader.File.Scan`. apidiff exits with 0 either way, and prints lines such as
+#   - ./reader.(*File).Scan: removed
+#   - package example.org/module/reader/filter: removed
 changes=$("$CHEVRON_TOOLS/apidiff/apidiff" -m -incompatible .ci/api.zip "$(go list -m)" 2> >(grep -v '^Ignoring internal package' >&2))
-if [ -n "$changes" ]; then
-	echo "$changes" >&2
-	exit 1
-fi
+status=0
+while IFS= read -r change; do
+	name=$(sed -E 's/^- (package )?//; s/(, method set of [^:]*)?: .*//; s|.*/||; s/[(*)]//g' <<<"$change")
+	if [ -n "$change" ] && ! grep -qF "\`$name\`" CHANGELOG.md; then
+		echo "$change (CHANGELOG.md does not explain \`$name\`)" >&2
+		status=1
+	fi
+done <<<"$changes"
+exit "$status"

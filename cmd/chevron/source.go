@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,13 +78,12 @@ func (f *datasetFlags) register(flags *pflag.FlagSet) {
 	f.openFlags.register(flags)
 }
 
-func parsePartitionTypes(text string) (map[string]arrow.DataType, error) {
-	items, err := parseSelectors(text)
-	if err != nil {
-		return nil, err
-	}
-	types := map[string]arrow.DataType{}
-	for _, item := range items {
+// listItem matches up to the next comma that is not a type's own, as those of decimal(9, 2) are.
+var listItem = regexp.MustCompile(`(?:\([^)]*\)|\[[^\]]*\]|[^,])+`)
+
+func parsePartitionTypes(text string) (types map[string]arrow.DataType, err error) {
+	types = map[string]arrow.DataType{}
+	for _, item := range listItem.FindAllString(text, -1) {
 		key, name, ok := strings.Cut(item, "=")
 		if !ok {
 			return nil, fmt.Errorf("%q is not of the form key=type", item)

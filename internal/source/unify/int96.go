@@ -43,6 +43,12 @@ func withZoneOf(f, other arrow.Field) arrow.DataType {
 	return &arrow.TimestampType{Unit: f.Type.(*arrow.TimestampType).Unit, TimeZone: zoned.TimeZone}
 }
 
+// holdsInt96 reports whether have is INT96, and can be decoded as want. Microseconds are what tables declare for it.
+func holdsInt96(want, have arrow.Field) bool {
+	t, ok := want.Type.(*arrow.TimestampType)
+	return ok && markedInt96(have) && t.Unit >= min(have.Type.(*arrow.TimestampType).Unit, arrow.Microsecond)
+}
+
 func withoutInt96Marks(f arrow.Field) arrow.Field {
 	if nested, ok := f.Type.(arrow.NestedType); ok {
 		children := slices.Clone(nested.Fields())

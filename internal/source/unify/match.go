@@ -110,7 +110,7 @@ func (m Matching) Check(want, have arrow.Field) error {
 	if err := checkMeaning(want, have); err != nil {
 		return fmt.Errorf("%w: %q in the file and in the dataset: %w", ErrConflict, have.Name, err)
 	}
-	if anyTimestamp := markedInt96(have) && want.Type.ID() == arrow.TIMESTAMP; !nested && !anyTimestamp && !holds(want.Type, have.Type) {
+	if !nested && !holdsInt96(want, have) && !holds(want.Type, have.Type) {
 		return fmt.Errorf("%w: %q is %s in the file, which the dataset's %s cannot hold", ErrConflict, have.Name, have.Type, want.Type)
 	}
 	for i, at := range places {

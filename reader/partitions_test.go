@@ -1,0 +1,150 @@
+package reader_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// noting returns a file with one entry of metadata.
+func noting(key, value string, columns ...testfile.Column) []byte {
+	return testfile.File{Columns: columns, EditFooter: func(m *thriftgen.FileMetaData) {
+		m.KeyValueMetadata = append(m.KeyValueMetadata, &thriftgen.KeyValue{Key: key, Value: &value})
+	}}.Bytes()
+}
+
+// onDisk writes the files into a new folder.
+func (files tree) onDisk(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, data := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o750))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	return dir
+}
+
+func TestStoredValuesWinOverPaths(t *testing.T) {
+	stored := func(id int, city string, k any) []byte {
+		return parquetOf(testfile.String("city").With(city), testfile.Int64("id").With(id), testfile.Int64("k").Optional().With(k))
+	}
+	files := tree{
+		"t/city=New+York/k=10/f": stored(1, "New York", 10), "t/city=New+York/k=null/f": stored(2, "New York", nil),
+		"t/city=Oslo/k=7/f": withIDs(3), "t/city=Rio/k=9/f": stored(4, "Rio", 9),
+	}
+	whole := scanRows(t, files.open(t)).is(t, []any{tuple("New York", 1, 10), tuple("New York", 2, nil), tuple("Oslo", 3, 7), tuple("Rio", 4, 9)})
+	assert.Equal(t, "city utf8, id int64, k int64", typesOf(whole.schema))
+	for text, ids := range map[string][]any{
+		"city = 'New York'": {1, 2}, "city = 'New+York'": nil, "k IS NULL": {2}, "k < 10": {3, 4}, "k = '09' OR city = 'Oslo'": {3, 4}, "k > id": {1, 3, 4},
+	} {
+		scanRows(t, files.open(t), reader.Columns("id"), passing(t, text)).is(t, asRows(ids...), text)
+		scanRows(t, files.open(t, reader.WithSchema(whole.schema)), reader.Columns("id"), passing(t, text)).is(t, asRows(ids...), text)
+	}
+	o := scanRows(t, files.open(t), passing(t, "k = 9"))
+	assert.EqualValues(t, 3, o.stats.FilesPruned, "two by their statistics, and the one that does not store k by its path")
+	assert.EqualValues(t, 1, o.stats.Files)
+
+	files["t/city=Pau/k=x/f"] = withIDs(5)
+	scanRows(t, files.open(t)).fails(t, reader.ErrConflict, "k=x/f", `"x" is not a int64`)
+}
+
+func TestAStoredValueIsFoundInFilesThatWereNotSampled(t *testing.T) {
+	text := arrow.BinaryTypes.String
+	d := tree{"t/x=a/f": withIDs(1), "t/x=b+c/f": typed(text, "b c"), "t/x=b%20c/f": typed(text, "b c"), "t/x=z/f": withIDs(2)}.open(t)
+	scanRows(t, d, reader.Columns("x"), passing(t, "x = 'b c'")).is(t, asRows("b c", "b c"))
+}
+
+func TestPartitionsTakeTheirWritersTypes(t *testing.T) {
+	const pandas = `{"columns": [{"field_name": "zip", "pandas_type": "unicode", "numpy_type": "object", "metadata": null},
+		{"field_name": "n", "pandas_type": "int16", "numpy_type": "int16"}, {"field_name": "bad", "pandas_type": "int64", "numpy_type": "int64"},
+		{"field_name": "at", "pandas_type": "datetimetz", "numpy_type": "datetime64[ns]", "metadata": {"timezone": "Europe/Oslo"}}]}`
+	const spark = `{"type": "struct", "fields": [{"name": "l", "type": {"type": "array"}}, {"name": "zip", "type": "string"}, {"name": "n", "type": "decimal(4,1)"}]}`
+	for key, c := range map[string]struct{ metadata, types string }{
+		"pandas": {pandas, "id int64, zip utf8, n int16, bad utf8, at timestamp[ns, tz=Europe/Oslo]"},
+		"org.apache.spark.sql.parquet.row.metadata": {spark, "id int64, zip utf8, n decimal(4, 1), bad utf8, at timestamp[us, tz=UTC]"},
+	} {
+		file := noting(key, c.metadata, testfile.Int64("id").With(1))
+		d := tree{"t/zip=12/n=3/bad=x/at=2024-01-01 00:00:00.000000000+0100/f": file, "t/zip=9/n=4/bad=1/at=2024-01-01T00:00:00Z/f": file}.open(t)
+		assert.Equal(t, c.types, typesOf(scanRows(t, d).schema))
+		scanRows(t, d, reader.Columns("zip"), passing(t, "zip < '2' AND at = '2023-12-31 23:00:00'")).is(t, asRows("12"))
+	}
+}
+
+func TestAFilterMayQuoteAPartitionAsItsFolderDoes(t *testing.T) {
+	d := tree{"t/month=03/ok=True/f": withIDs(1), "t/month=11/ok=False/f": withIDs(2)}.open(t)
+	for _, text := range []string{"month = '03'", "month = 3", "month IN ('02', '03')", "month < '04'", "ok = 'True'"} {
+		o := scanRows(t, d, passing(t, text)).is(t, []any{tuple(1, 3, true)}, text)
+		assert.EqualValues(t, 1, o.stats.FilesPruned)
+	}
+	assert.ErrorContains(t, scanRows(t, d, passing(t, "month = 'March'")).err, `"month"`)
+}
+
+func TestPartitionTypes(t *testing.T) {
+	files := tree{"t/k=01/day=2024-01-31/f": withIDs(1), "t/k=2/day=2024-02-01/f": withIDs(2)}
+	as := func(key string, typ arrow.DataType) reader.OpenOption {
+		return reader.PartitionTypes(map[string]arrow.DataType{key: typ})
+	}
+	d := files.open(t, as("k", arrow.BinaryTypes.String), as("day", arrow.BinaryTypes.String))
+	scanRows(t, d, passing(t, "day LIKE '%-01-%'")).is(t, []any{tuple(1, "01", "2024-01-31")})
+	scanRows(t, files.open(t, as("day", arrow.PrimitiveTypes.Int32))).fails(t, reader.ErrConflict, "day=2024-01-31", "is not a int32")
+}
+
+func TestPartitionBaseIsSpelledInAnyWay(t *testing.T) {
+	dir := tree{"v=1/t/k=1/f": withIDs(7)}.onDisk(t)
+	t.Chdir(dir)
+	for _, base := range []string{"v=1/t", "./v=1/t/", dir + "/v=1/t", "file://" + dir + "/v=1/t"} {
+		scanRows(t, datasetOf(t, []string{"v=1/t/k=1/f"}, reader.PartitionBase(base))).is(t, []any{tuple(7, 1)}, base)
+	}
+}
+
+func TestAFilterOnPartitionsKeepsTheSchema(t *testing.T) {
+	id := testfile.Int64("id")
+	files := tree{
+		"t/y=1/f": parquetOf(testfile.Int32("id").With(1), testfile.String("first").With("a")),
+		"t/y=2/f": parquetOf(id.With(2), testfile.Group("s", testfile.Int32("a")).With(tuple(5))),
+		"t/y=3/f": parquetOf(id.With(3), testfile.String("middle").With("m"), testfile.Group("s", testfile.Int32("b")).With(tuple(6))),
+		"t/y=4/f": parquetOf(testfile.String("last").With("z"), id.With(4)),
+	}
+	d := files.open(t)
+	scanRows(t, d, reader.Columns("id", "middle"), passing(t, "y = 1")).is(t, []any{tuple(1, nil)})
+	scanRows(t, d, reader.Columns("s.b"), passing(t, "y = 2")).is(t, asRows(tuple(nil)))
+	scanRows(t, d, reader.Columns("id"), passing(t, "y = 1 AND middle IS NULL")).is(t, asRows(1))
+	o := scanRows(t, d, reader.Columns("middle", "id"), passing(t, "y = 9")).is(t, nil)
+	assert.Equal(t, "middle utf8, id int64", typesOf(o.schema))
+	assert.ErrorContains(t, scanRows(t, d, reader.Columns("midle"), passing(t, "y = 1")).err, `did you mean "middle"`)
+
+	files["t/y=3/f"] = []byte("not Parquet")
+	o = scanRows(t, files.open(t), passing(t, "y = 2")).is(t, []any{tuple(2, nil, tuple(5), nil, 2)})
+	assert.Equal(t, "id int64, first utf8, s struct<a: int32>, last utf8, y int64", typesOf(o.schema))
+
+	files["t/y=4/f"] = parquetOf(testfile.String("id").With("four"))
+	scanRows(t, files.open(t), reader.Columns("id"), passing(t, "y < 3")).is(t, asRows(1, 2), "a file that is not read cannot conflict")
+}
+
+func TestListingsLeaveOutWhatNeverHoldsRows(t *testing.T) {
+	files := tree{"t/k=1/f": withIDs(1), "t/k=1/LICENSE_PLATES_000": withIDs(2), "t/k=1/README.parquet": withIDs(3), "t/k=1/cargo_manifest": withIDs(4)}
+	beside := strings.Fields(`README README.txt readme.rst LICENSE-2.0.txt notes.MD manifest part_manifest manifest.json k=1/f.crc f.sha256 SHA256SUMS
+		k=1_$folder$ 0a1b2c3d-0000-4000-8000-0123456789ab-manifest.csv Thumbs.db`)
+	for _, name := range beside {
+		files["t/"+name] = []byte("some text")
+	}
+	for _, name := range []string{"t", "t/*"} {
+		o := scanRows(t, datasetOf(t, []string{name}, reader.Storage(files.store())), reader.Columns("id")).is(t, asRows(2, 3, 4, 1))
+		assert.EqualValues(t, len(beside), o.stats.FilesIgnored)
+	}
+	for _, name := range strings.Fields("rows.csv LICENSES.csv ship-manifest.csv part.orc cut.parquet 000000_0") {
+		folder := tree{"t/a.parquet": withIDs(1), "t/" + name: []byte("id\n1\n2\n3\n4\n5\n6\n")}
+		scanRows(t, folder.open(t)).fails(t, reader.ErrCorrupt, name, "'t/**/*.parquet'")
+	}
+	named := datasetOf(t, []string{"t/k=1/f", "t/README"}, reader.Storage(files.store()))
+	assert.NotContains(t, scanRows(t, named).fails(t, reader.ErrCorrupt, "README").err.Error(), "glob")
+}
