@@ -95,6 +95,8 @@ func TestPartitionTypes(t *testing.T) {
 	}
 	d := files.open(t, as("k", arrow.BinaryTypes.String), as("day", arrow.BinaryTypes.String))
 	scanRows(t, d, passing(t, "day LIKE '%-01-%'")).is(t, []any{tuple(1, "01", "2024-01-31")})
+	oslo := &arrow.TimestampType{Unit: arrow.Second, TimeZone: "Europe/Oslo"}
+	scanRows(t, files.open(t, as("day", oslo)), reader.Columns("day")).is(t, asRows(19753*86400-3600, 19754*86400-3600))
 	scanRows(t, files.open(t, as("day", arrow.PrimitiveTypes.Int32))).fails(t, reader.ErrConflict, "day=2024-01-31", "is not a int32")
 }
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -36,9 +36,6 @@ func ParseValues(values []*string, t arrow.DataType, mem memory.Allocator) (data
 	return built.Data(), misfits
 }
 
-// trailingZeros matches those of a fraction of a second, which pyarrow writes whatever the unit.
-var trailingZeros = regexp.MustCompile(`(:\d\d)(?:\.0+|(\.\d*[1-9])0+)($|[-+Z])`)
-
 func appendText(builder array.Builder, text string) error {
 	t := builder.Type()
 	if arrow.IsNested(t.ID()) || t.ID() == arrow.NULL {
@@ -56,8 +53,14 @@ func appendText(builder array.Builder, text string) error {
 		return nil
 	case interface{ AppendString(string) error }: // a dictionary
 		return b.AppendString(text)
-	case *array.TimestampBuilder, *array.Time32Builder, *array.Time64Builder:
-		text = trailingZeros.ReplaceAllString(text, "$1$2$3")
+	}
+	if slices.Contains(timeTypes, t.ID()) {
+		ticks, err := parseTime(text, t)
+		if err != nil {
+			return err
+		}
+		appendTicks(builder, ticks)
+		return nil
 	}
 	if text == array.NullValueStr {
 		return errors.New("invalid syntax")

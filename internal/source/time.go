@@ -1,0 +1,66 @@
+package source
+
+import (
+	"errors"
+	"math"
+	"math/big"
+	"regexp"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/internal/query/expr"
+)
+
+var (
+	timeTypes  = []arrow.Type{arrow.DATE32, arrow.TIME32, arrow.TIME64, arrow.TIMESTAMP}
+	statesZone = regexp.MustCompile(`(?i):\d\d(\.\d*)? ?(Z|UTC|[-+][\d:]+)$`)
+)
+
+// parseTime returns a date, a time or a timestamp in the units of its type, which must hold it exactly.
+// A timestamp that states no zone is in its type's, as Spark and Hive write one.
+func parseTime(text string, t arrow.DataType) (int64, error) {
+	parse, tick, most := expr.ParseTimestamp, 24*time.Hour, int64(math.MaxInt32)
+	if timed, ok := t.(arrow.TemporalWithUnit); ok {
+		tick, most = timed.TimeUnit().Multiplier(), math.MaxInt64
+	}
+	if t.ID() == arrow.TIME32 || t.ID() == arrow.TIME64 {
+		parse = expr.ParseTime
+	}
+	seconds, err := parse(text)
+	if err != nil {
+		return 0, err
+	}
+	stamp, _ := t.(*arrow.TimestampType)
+	switch zoned := stamp != nil && stamp.TimeZone != ""; {
+	case !zoned && statesZone.MatchString(text):
+		return 0, errors.New("it has a zone")
+	case zoned && !statesZone.MatchString(text):
+		zone, err := stamp.GetZone()
+		if err != nil {
+			return 0, err
+		}
+		wall := time.Unix(new(big.Int).Div(seconds.Num(), seconds.Denom()).Int64(), 0).UTC()
+		instant := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, zone)
+		seconds.Add(seconds, big.NewRat(instant.Unix()-wall.Unix(), 1))
+	}
+	ticks := seconds.Mul(seconds, big.NewRat(int64(time.Second), int64(tick)))
+	if !ticks.IsInt() || ticks.Num().CmpAbs(big.NewInt(most)) > 0 {
+		return 0, errors.New("it does not fit the unit")
+	}
+	return ticks.Num().Int64(), nil
+}
+
+func appendTicks(builder array.Builder, ticks int64) {
+	switch b := builder.(type) {
+	case *array.Date32Builder:
+		b.Append(arrow.Date32(ticks))
+	case *array.Time32Builder:
+		b.Append(arrow.Time32(ticks))
+	case *array.Time64Builder:
+		b.Append(arrow.Time64(ticks))
+	case *array.TimestampBuilder:
+		b.Append(arrow.Timestamp(ticks))
+	}
+}
