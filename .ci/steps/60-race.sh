@@ -1,3 +1,3 @@
-# The packages that start goroutines, or use those that do.
+# The packages that start goroutines, or use those that do, and the Flight server.
 packages=$(.ci/core-packages '/internal/(exec|io)/')
-.ci/test-again -race -buildmode=default $packages
+.ci/test-again -race -buildmode=default $packages ./arrowbridge/flight

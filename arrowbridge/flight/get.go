@@ -13,6 +13,7 @@ import (
 
 	"github.com/chevron/chevron/arrowbridge/internal/ipcsafe"
 	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -41,7 +42,7 @@ func (s *Service) DoGet(wire *arrowflight.Ticket, stream arrowflight.FlightServi
 	})
 }
 
-// watch waits for a stream to end, or to stall while another call needs its turn.
+// watch waits for a stream to end, or to stall while another call needs what it holds.
 func (s *Service) watch(out *sender, done <-chan error) error {
 	tick := time.NewTicker(max(s.options.Stall/4, time.Millisecond))
 	defer tick.Stop()
@@ -51,34 +52,45 @@ func (s *Service) watch(out *sender, done <-chan error) error {
 			return err
 		case <-tick.C:
 			since := out.blocked.Load()
-			if since != nil && time.Since(*since) > s.options.Stall && s.scans.wanted() && out.blocked.CompareAndSwap(since, nil) {
+			if since != nil && time.Since(*since) > s.options.Stall && s.contended() && out.blocked.CompareAndSwap(since, nil) {
 				return status.Errorf(codes.ResourceExhausted, "the client took nothing for %v while others were waiting", s.options.Stall)
 			}
 		}
 	}
 }
 
+// contended reports whether a call waits for a turn, or a stream is held up by the others.
+func (s *Service) contended() bool { return s.scans.wanted() || s.scans.several() && s.budget.Short() }
+
 // sender notes how long a message has waited for the client.
 type sender struct {
-	stream  arrowflight.DataStreamWriter
+	stream  arrowflight.FlightService_DoGetServer
 	blocked atomic.Pointer[time.Time] // nil between messages, and once the watcher has ended the stream
 	err     error
 }
 
 // Send implements arrowflight.DataStreamWriter.
 func (s *sender) Send(data *arrowflight.FlightData) error {
+	return s.send(func() error { return s.stream.Send(data) })
+}
+
+func (s *sender) send(message func() error) error {
 	if s.err != nil {
 		return s.err
 	}
 	now := time.Now()
 	s.blocked.Store(&now)
-	if s.err = s.stream.Send(data); !s.blocked.CompareAndSwap(&now, nil) {
+	s.err = message()
+	if !s.blocked.CompareAndSwap(&now, nil) {
 		s.err = context.Canceled
 	}
 	return s.err
 }
 
 func (s *Service) get(ctx context.Context, t *ticket, out *sender) error {
+	if t.Split != nil {
+		return s.getPart(ctx, t, out)
+	}
 	q, err := s.open(ctx, t)
 	if err != nil {
 		return err
@@ -89,13 +101,40 @@ func (s *Service) get(ctx context.Context, t *ticket, out *sender) error {
 		return err
 	}
 	defer rows.Release()
-	if t.Split != nil && t.Split.Schema != "" && t.Split.Schema != digest(rows.Schema()) {
-		return fmt.Errorf("the schema is no longer that of the ticket: %w", storage.ErrChanged)
-	}
 	if s.forwardable(ctx, t, q, rows.Schema()) {
 		return s.forward(ctx, t, q.Files(), out)
 	}
-	w := arrowflight.NewRecordWriter(out, ipc.WithSchema(rows.Schema()))
+	return s.send(rows, out)
+}
+
+// getPart sends the rows of an endpoint. It opens only that endpoint's files, unless another server planned
+// the request, or this one did long ago. Either way they are looked up among the request's own.
+func (s *Service) getPart(ctx context.Context, t *ticket, out *sender) error {
+	prepared, kept := s.cache.Value(keyOf(t)).(*reader.Prepared)
+	if !kept {
+		q, err := s.open(ctx, t)
+		if err != nil {
+			return err
+		}
+		defer q.close()
+		if prepared, err = q.Prepare(ctx, q.options...); err != nil {
+			return err
+		}
+		s.keep(t, q, prepared)
+	}
+	if t.Split.Schema != "" && t.Split.Schema != schemaDigest(prepared.Schema()) {
+		return fmt.Errorf("the schema is no longer that of the ticket: %w", storage.ErrChanged)
+	}
+	rows, err := prepared.Scan(ctx, t.Split.splits()...)
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	return s.send(rows, out)
+}
+
+func (s *Service) send(rows *reader.Scan, out *sender) error {
+	w := ipc.NewWriterWithPayloadWriter(payloads{out, s.lending.Load()}, ipc.WithSchema(rows.Schema()))
 	if err := ipcsafe.Copy(w, rows, ipcsafe.Options{BatchBytes: messageBytes}); err != nil {
 		_ = w.Close() // releases its dictionaries; the first error is the one to report
 		return err

@@ -62,7 +62,7 @@ func serveRoot(t *testing.T, o Options, root string) *served {
 	require.NoError(t, err)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	server := grpc.NewServer(grpc.WaitForHandlers(true))
+	server := grpc.NewServer(append(service.ServerOptions(), grpc.WaitForHandlers(true))...)
 	arrowflight.RegisterFlightServiceServer(server, service)
 	go server.Serve(listener) //nolint:errcheck // it ends with Stop
 	t.Cleanup(func() {
@@ -136,7 +136,9 @@ func (s *served) local(r Request) (*arrow.Schema, []any) {
 	s.t.Helper()
 	options, err := (&ticket{Request: r}).options()
 	require.NoError(s.t, err)
-	d, err := reader.OpenDataset(s.t.Context(), []string{filepath.Join(s.dir, r.Path)})
+	opening, err := r.openOptions()
+	require.NoError(s.t, err)
+	d, err := reader.OpenDataset(s.t.Context(), []string{filepath.Join(s.dir, r.Path)}, opening...)
 	require.NoError(s.t, err)
 	defer d.Close()
 	schema, rows, err := drain(d.Scan(s.t.Context(), options...))

@@ -3,26 +3,15 @@ package flight
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
-)
-
-// A request has an endpoint for each row group, or for each splitBytes if that would make too many.
-const (
-	manyEndpoints = 64
-	splitBytes    = 128 << 20
 )
 
 // describe runs work on the dataset that a descriptor names.
@@ -41,6 +30,11 @@ func (s *Service) describe(ctx context.Context, method string, d *arrowflight.Fl
 			return t.Path, err
 		}
 		defer q.close()
+		if t.Split != nil {
+			for _, split := range t.Split.splits() {
+				q.options = append(q.options, reader.InSplit(split))
+			}
+		}
 		return t.Path, work(t, q)
 	})
 }
@@ -135,55 +129,4 @@ func (s *Service) info(ctx context.Context, d *arrowflight.FlightDescriptor, t *
 		info.Endpoint = append(info.Endpoint, &arrowflight.FlightEndpoint{Ticket: (&ticket{Request: t.Request, Split: p}).wire()})
 	}
 	return info, err
-}
-
-// parts cuts a request into splits, or returns none if it must be read whole.
-func (s *Service) parts(ctx context.Context, t *ticket, q *query, whole *arrow.Schema) ([]*part, error) {
-	if t.Limit != nil || t.Split != nil {
-		return nil, nil
-	}
-	lengths := map[string]int{}
-	if t.FixedLists {
-		// A split could prove other lengths than the whole did, so its ticket states them. No selector
-		// reaches the inner lists of a matrix, and such a request stays whole.
-		for _, field := range whole.Fields() {
-			findLengths(field, nil, lengths)
-		}
-		unproved, _ := (&ticket{Request: Request{Columns: t.Columns, Where: t.Where}}).options()
-		stated, err := q.Schema(ctx, slices.Concat(s.options.Scan, unproved, fixedLists(lengths))...)
-		if err != nil || digest(stated) != digest(whole) {
-			return nil, ctx.Err()
-		}
-	}
-	splits, err := q.Splits(ctx, 0, q.options...)
-	if len(splits) > manyEndpoints {
-		splits, err = q.Splits(ctx, splitBytes, q.options...)
-	}
-	return partsOf(splits, digest(whole), lengths), err
-}
-
-func partsOf(splits []reader.Split, schema string, lengths map[string]int) (parts []*part) {
-	for _, split := range splits {
-		parts = append(parts, &part{Split: split, Schema: schema, Lengths: lengths})
-	}
-	return parts
-}
-
-// findLengths notes the fixed-size lists in a field and in its structs, by their selectors.
-func findLengths(field arrow.Field, above schema.Path, lengths map[string]int) {
-	path := append(slices.Clip(above), schema.Step{Name: field.Name})
-	switch t := field.Type.(type) {
-	case *arrow.FixedSizeListType:
-		lengths[path.String()] = int(t.Len())
-	case *arrow.StructType:
-		for _, child := range t.Fields() {
-			findLengths(child, path, lengths)
-		}
-	}
-}
-
-// digest tells schemas apart.
-func digest(s *arrow.Schema) string {
-	sum := sha256.Sum256(arrowflight.SerializeSchema(arrow.NewSchema(s.Fields(), nil), memory.DefaultAllocator))
-	return hex.EncodeToString(sum[:8])
 }

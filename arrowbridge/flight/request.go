@@ -14,8 +14,10 @@ import (
 	"io"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 )
@@ -30,6 +32,10 @@ type Request struct {
 	Where      string `json:"where,omitempty"`
 	Limit      *int64 `json:"limit,omitempty"`
 	FixedLists bool   `json:"fixed_lists,omitempty"`
+	// PartitionTypes names the types of partition columns, as the command's --partition-types does: "string", "date32".
+	PartitionTypes map[string]string `json:"partition_types,omitempty"`
+	// Partitions, if false, takes no column from the files' paths.
+	Partitions *bool `json:"partitions,omitempty"`
 }
 
 // ticket is a request, with what the server or our client adds to it.
@@ -38,13 +44,6 @@ type ticket struct {
 	Split *part `json:"split,omitempty"`
 	// Encoded says that the client can decode hybrid groups.
 	Encoded bool `json:"encoded,omitempty"`
-}
-
-// part is one endpoint's share of a request, with what keeps its schema that of the others.
-type part struct {
-	reader.Split
-	Schema  string         `json:"schema,omitempty"`  // a digest
-	Lengths map[string]int `json:"lengths,omitempty"` // of the lists that were proved for the whole request
 }
 
 const exampleRequest = `{"path": "trips", "columns": ["id"], "where": "fare > 20"}`
@@ -81,13 +80,27 @@ func ticketOf(d *arrowflight.FlightDescriptor) (*ticket, error) {
 	return nil, errors.New("the descriptor is neither a path nor a command")
 }
 
-func (t *ticket) wire() *arrowflight.Ticket {
-	text, _ := json.Marshal(t) //nolint:errchkjson // strings and numbers always encode
-	return &arrowflight.Ticket{Ticket: text}
-}
+func (t *ticket) wire() *arrowflight.Ticket { return &arrowflight.Ticket{Ticket: encode(t)} }
 
 func (t *ticket) filtered() bool { return strings.TrimSpace(t.Where) != "" }
 
+func (r *Request) openOptions() (options []reader.OpenOption, err error) {
+	if r.Partitions != nil && !*r.Partitions {
+		options = append(options, reader.NoPartitions())
+	}
+	if len(r.PartitionTypes) == 0 {
+		return options, nil
+	}
+	types := map[string]arrow.DataType{}
+	for column, name := range r.PartitionTypes {
+		if types[column], err = source.ParseType(name); err != nil {
+			return nil, fmt.Errorf("partition_types: %w", err)
+		}
+	}
+	return append(options, reader.PartitionTypes(types)), nil
+}
+
+// options are those of the whole request's scan. They leave the ticket's splits to the caller.
 func (t *ticket) options() ([]reader.ScanOption, error) {
 	var options []reader.ScanOption
 	if len(t.Columns) > 0 {
@@ -109,12 +122,8 @@ func (t *ticket) options() ([]reader.ScanOption, error) {
 		}
 		return options, nil
 	}
-	return append(append(options, reader.InSplit(t.Split.Split)), fixedLists(t.Split.Lengths)...), nil
-}
-
-func fixedLists(lengths map[string]int) (options []reader.ScanOption) {
-	for column, n := range lengths {
+	for column, n := range t.Split.Lengths {
 		options = append(options, reader.FixedList(column, n))
 	}
-	return options
+	return options, nil
 }

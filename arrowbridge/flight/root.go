@@ -11,14 +11,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/io/remote"
+	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader/storage"
 )
 
 var (
-	errOutside = errors.New("a path must lie inside the server's root")
-	errStorage = errors.New("the server cannot read its storage")
+	errOutside     = errors.New("a path must lie inside the server's root")
+	errStorage     = errors.New("the server cannot read its storage")
+	errDescriptors = errors.New("the server has too many open files; try again later")
 )
 
 // root is a store of what lies under one folder, by relative names. Its errors say nothing of where
@@ -31,10 +35,14 @@ type root struct {
 }
 
 func openRoot(name string, log *slog.Logger) (*root, error) {
-	switch scheme := names.Scheme(name); {
-	case names.IsWeb(name) || scheme == "file":
+	scheme := names.Scheme(name)
+	if names.IsWeb(name) || scheme == "file" {
 		return nil, fmt.Errorf("%s: the root is a local folder or a bucket", names.Redact(name))
-	case scheme != "":
+	}
+	if err := source.RefuseInsideTable(context.Background(), name); err != nil {
+		return nil, fmt.Errorf("%s: %w", names.Redact(name), err)
+	}
+	if scheme != "" {
 		return &root{store: storage.Default(), prefix: names.Join(name, ""), log: log}, nil
 	}
 	folder, err := os.OpenRoot(name)
@@ -69,23 +77,31 @@ func (r *root) hide(err error) error {
 	if err == nil {
 		return nil
 	}
-	for _, kind := range []error{fs.ErrNotExist, storage.ErrChanged, context.Canceled, context.DeadlineExceeded} {
+	for _, kind := range []error{fs.ErrNotExist, storage.ErrChanged, remote.ErrListedSize, context.Canceled, context.DeadlineExceeded} {
 		if errors.Is(err, kind) {
 			return kind
 		}
 	}
 	r.log.Warn("storage failed", "error", err)
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return errDescriptors
+	}
 	return errStorage
 }
 
 // refuse is hide for opening and listing, where a local folder fails by a link that leads out of it,
 // a mode that forbids it, or a name that cannot be a file's. Asking again would not help.
 func (r *root) refuse(err error) error {
-	if err = r.hide(err); errors.Is(err, errStorage) && r.folder != nil {
+	hidden := r.hide(err)
+	errno, fromSystem := errors.AsType[syscall.Errno](err)
+	if errors.Is(hidden, errStorage) && r.folder != nil && (!fromSystem || slices.Contains(refusals, errno) || errors.Is(err, fs.ErrPermission)) {
 		return fs.ErrPermission
 	}
-	return err
+	return hidden
 }
+
+// refusals are what the system says of a name, as against what it says of its own state.
+var refusals = []syscall.Errno{syscall.ELOOP, syscall.ENOTDIR, syscall.ENAMETOOLONG, syscall.EINVAL}
 
 // Open implements storage.Store.
 func (r *root) Open(ctx context.Context, file storage.Entry) (_ storage.Object, err error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -140,14 +141,47 @@ func TestAReplacedFileIsNoticed(t *testing.T) {
 
 	wider := testfile.File{Columns: []testfile.Column{testfile.Int64("new").With(1)}}.Bytes()
 	writeFiles(t, s.dir, map[string][]byte{"one.parquet": table(7, 3).Bytes(), "h/a.parquet": packed(t, table(7, 3)), "t/k=3/c.parquet": wider})
-	for _, old := range []*arrowflight.FlightInfo{file, folder} {
-		_, _, err = s.get(string(old.GetEndpoint()[0].GetTicket().GetTicket()))
-		require.Equal(t, codes.Aborted, status.Code(err))
-	}
+	_, _, err = s.get(firstTicket(file))
+	require.Equal(t, codes.Aborted, status.Code(err))
+	_, _, err = s.get(firstTicket(folder))
+	require.NoError(t, err, "a ticket is for the files that were there")
+	_, _, err = serveRoot(t, Options{}, s.dir).get(firstTicket(folder))
+	require.Equal(t, codes.Aborted, status.Code(err), "another server finds another schema")
 	for _, path := range []string{"one.parquet", "h/a.parquet"} {
 		_, rows, err := drain(s.ours.Scan(t.Context(), Request{Path: path}))
 		require.NoError(t, err)
 		require.NoError(t, testfile.Diff(table(7, 3).Rows(), rows))
+	}
+}
+
+func firstTicket(info *arrowflight.FlightInfo) string {
+	return string(info.GetEndpoint()[0].GetTicket().GetTicket())
+}
+
+func TestARootInsideATableIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string][]byte{"_delta_log/00000000000000000000.json": []byte("{}"), "k=1/f.parquet": table(0, 1).Bytes()})
+	_, err := NewService(filepath.Join(dir, "k=1"), Options{})
+	require.ErrorContains(t, err, "part of the Delta Lake table")
+}
+
+// failing is a store whose every open fails.
+type failing struct {
+	storage.Store
+	err error
+}
+
+func (f failing) Open(context.Context, storage.Entry) (storage.Object, error) { return nil, f.err }
+
+func TestTheSystemsOwnFailuresAreNotPermissionDenied(t *testing.T) {
+	for errno, want := range map[syscall.Errno]codes.Code{
+		syscall.EMFILE: codes.ResourceExhausted, syscall.ENFILE: codes.ResourceExhausted, syscall.EIO: codes.Unavailable,
+		syscall.EACCES: codes.PermissionDenied,
+	} {
+		s := serve(t, Options{}, nil)
+		s.service.root.store = failing{s.service.root.store, errno}
+		_, _, err := s.get(`{"path": "f"}`)
+		require.Equal(t, want, status.Code(err), errno)
 	}
 }
 

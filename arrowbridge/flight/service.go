@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/storage"
 )
@@ -28,14 +30,15 @@ type Options struct {
 	Token string
 	// MaxScans bounds the streams that run at once; others wait their turn. The default is 32.
 	MaxScans int
-	// MemoryLimit is shared evenly among MaxScans. The default is 4 GiB.
+	// MemoryLimit is what all streams draw on. One that runs alone may use all of it.
+	// The default is 4 GiB.
 	MemoryLimit int64
 	// Stall is how long a client may take nothing before it loses its stream to one that is waiting.
 	// While nobody waits, it may take as long as it likes. The default is 10 seconds.
 	Stall time.Duration
 	// MaxTicketBytes bounds a ticket or a command. The default is 1 MiB.
 	MaxTicketBytes int
-	// CacheBytes bounds the cache of footers, and of bytes from a bucket. The default is 256 MiB.
+	// CacheBytes bounds the cache of footers, planned requests and bytes from a bucket. The default is 256 MiB.
 	CacheBytes int64
 	// Open and Scan are given to each dataset and each scan, for keys, limits or an allocator.
 	Open []reader.OpenOption
@@ -50,8 +53,11 @@ type Service struct {
 
 	options      Options
 	root         *root
+	budget       *reader.Budget
+	cache        *fetch.Cache // of prepared requests, and of hybrids
 	hybrids      *hybridSources
 	scans, plans *turns
+	lending      atomic.Bool // the server has the codec of ServerOptions
 }
 
 // NewService returns a service of a local folder, or of a bucket's URL. Nothing outside it can be reached.
@@ -67,11 +73,10 @@ func NewService(rootName string, o Options) (*Service, error) {
 		return nil, err
 	}
 	o.Open = slices.Concat([]reader.OpenOption{reader.Cached(reader.NewCache(o.CacheBytes * 3 / 4))}, o.Open, []reader.OpenOption{reader.Storage(root)})
-	o.Scan = slices.Concat([]reader.ScanOption{
-		reader.ReuseBuffers(), reader.MemoryLimit(max(o.MemoryLimit/int64(o.MaxScans), 1)),
-	}, o.Scan)
+	budget, cache := reader.NewBudget(o.MemoryLimit), fetch.NewCache(o.CacheBytes/4)
+	o.Scan = slices.Concat([]reader.ScanOption{reader.ReuseBuffers(), reader.WithBudget(budget), reader.MemoryLimit(max(o.MemoryLimit/int64(o.MaxScans), 1))}, o.Scan)
 	return &Service{
-		options: o, root: root, hybrids: newHybridSources(root, o.CacheBytes/4),
+		options: o, root: root, budget: budget, cache: cache, hybrids: &hybridSources{root: root, cache: cache},
 		scans: newTurns(o.MaxScans), plans: newTurns(o.MaxScans),
 	}, nil
 }
@@ -127,6 +132,7 @@ var codesOfErrors = []struct {
 	{reader.ErrKey, codes.PermissionDenied},
 	{fs.ErrNotExist, codes.NotFound},
 	{storage.ErrChanged, codes.Aborted},
+	{errDescriptors, codes.ResourceExhausted},
 	{errStorage, codes.Unavailable},
 	{reader.ErrLimit, codes.ResourceExhausted},
 	{reader.ErrUnsupported, codes.Unimplemented},
@@ -169,7 +175,11 @@ func (s *Service) open(ctx context.Context, t *ticket) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := reader.OpenDataset(ctx, []string{t.Path}, s.options.Open...)
+	opening, err := t.openOptions()
+	if err != nil {
+		return nil, err
+	}
+	d, err := reader.OpenDataset(ctx, []string{t.Path}, slices.Concat(s.options.Open, opening)...)
 	if err != nil {
 		return nil, err
 	}

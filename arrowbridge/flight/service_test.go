@@ -153,7 +153,7 @@ func TestADictionaryThatIsAlmostTheLastIsSent(t *testing.T) {
 	require.NoError(t, testfile.Diff(file.Rows(), rows))
 }
 
-func TestPyArrowClient(t *testing.T) {
+func TestPyarrowClient(t *testing.T) {
 	python := testenv.Need(t, "CHEVRON_FLIGHT_PYTHON")
 	s := serve(t, Options{Token: "sesame"}, lake(t))
 	cmd := exec.CommandContext(t.Context(), python, filepath.Join("testdata", "client.py"), "grpc://"+s.address, "sesame", s.dir)

@@ -17,10 +17,6 @@ type hybridSources struct {
 	cache *fetch.Cache
 }
 
-func newHybridSources(r *root, cacheBytes int64) *hybridSources {
-	return &hybridSources{root: r, cache: fetch.NewCache(cacheBytes)}
-}
-
 // hybridSource is one version of a file. While requests use it, it reads through the first one's object.
 type hybridSource struct {
 	parsed    *project.Source // nil if the file is ordinary

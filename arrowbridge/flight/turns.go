@@ -42,3 +42,6 @@ func (t *turns) give() {
 
 // wanted reports whether a call is waiting for a turn.
 func (t *turns) wanted() bool { return t.waiting.Load() > 0 && len(t.taken) == cap(t.taken) }
+
+// several reports whether more than one call is running.
+func (t *turns) several() bool { return len(t.taken) > 1 }

@@ -51,9 +51,9 @@ Listening beyond this machine takes TLS and a token, or --insecure.`,
 	flags.StringVar(&f.tokenFile, "token-file", "", "ask every call for the bearer token in this `file`")
 	flags.BoolVar(&f.insecure, "insecure", false, "listen beyond loopback without TLS and a token")
 	flags.Var(flagOf("n", parseCount, func(n int) { f.service.MaxScans = n }), "max-scans", "streams that run at once (default 32)")
-	flags.Var(flagOf("size", parseBytes, func(n int64) { f.service.MemoryLimit = n }), "memory-limit", "shared evenly among the streams (default 4GiB)")
+	flags.Var(flagOf("size", parseBytes, func(n int64) { f.service.MemoryLimit = n }), "memory-limit", "what all streams draw on (default 4GiB)")
 	flags.Var(flagOf("size", parseBytes, func(n int64) { f.service.MaxTicketBytes = int(n) }), "max-ticket", "the largest ticket (default 1MiB)")
-	flags.Var(flagOf("size", parseBytes, func(n int64) { f.service.CacheBytes = n }), "cache", "for footers, and bytes from a bucket (default 256MiB)")
+	flags.Var(flagOf("size", parseBytes, func(n int64) { f.service.CacheBytes = n }), "cache", "for footers, plans, and bytes from a bucket (default 256MiB)")
 	flags.DurationVar(&f.service.Stall, "stall", 10*time.Second, "a client that takes nothing for this long gives way to one that waits")
 	flags.DurationVar(&f.grace, "grace", 30*time.Second, "how long streams may go on after a signal")
 	f.register(flags)
@@ -95,7 +95,7 @@ func (f *serveFlags) serverOptions() (options []grpc.ServerOption, err error) {
 		}
 	}
 	// The service gives the better message for a ticket that is a little too large.
-	options = append(options, grpc.MaxRecvMsgSize(max(4<<20, 2*f.service.MaxTicketBytes)), grpc.WriteBufferSize(256<<10), grpc.WaitForHandlers(true))
+	options = append(options, grpc.MaxRecvMsgSize(max(4<<20, 2*f.service.MaxTicketBytes)), grpc.WaitForHandlers(true))
 	if f.certFile == "" {
 		return options, nil
 	}
@@ -125,7 +125,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, root string) error {
 	if err != nil {
 		return errors.Join(err, service.Close())
 	}
-	server, checks := grpc.NewServer(options...), health.NewServer()
+	server, checks := grpc.NewServer(append(options, service.ServerOptions()...)...), health.NewServer()
 	arrowflight.RegisterFlightServiceServer(server, service)
 	grpc_health_v1.RegisterHealthServer(server, checks)
 	context.AfterFunc(cmd.Context(), func() {

@@ -62,6 +62,8 @@ type Query struct {
 	KeysAsStruct bool
 
 	Settings
+
+	settled *settled // by Prepare, or nil
 }
 
 // Settings say how a query runs. They do not change its rows. Zero is the default for each.

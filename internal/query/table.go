@@ -35,6 +35,9 @@ type table struct {
 
 // resolveTable finds the table and the files that remain, and resolves the selectors and the filter.
 func (p *Plan) resolveTable(ctx context.Context) (err error) {
+	if p.settled != nil {
+		return p.resolveSettled()
+	}
 	if p.file, err = p.source.Only(ctx, p.Operation == Describe); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/chevron/chevron/internal/base/names"
 	"github.com/chevron/chevron/internal/io/remote"
@@ -180,6 +181,9 @@ func (w *walk) folder(name, at string, above []fs.FileInfo) bool {
 		inner := strings.TrimPrefix(names.Join(at, child.Name()), "./")
 		info, err := fs.Stat(w.fsys, inner)
 		switch {
+		case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE): // it may be a folder, which must not go missing
+			w.yield(Entry{}, fmt.Errorf("listing %s: %w", name, withoutPath(err)))
+			return false
 		case err != nil: // a broken link: whoever opens it learns why
 		case info.Mode().IsRegular():
 			e.Size, e.Version, e.Modified = info.Size(), versionOf(info), info.ModTime()

@@ -52,6 +52,13 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
+// Short reports whether somebody waits in need, or has been let past the limit.
+func (b *Budget) Short() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.pressed || b.used > b.limit
+}
+
 // Account is what one scan has drawn. It is safe for concurrent use, and needs no closing once all
 // that was taken has been given back.
 type Account struct {

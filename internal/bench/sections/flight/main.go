@@ -1,4 +1,5 @@
-// Command flight times DoGet against a pyarrow Flight server, and the server's CPU for hybrid maps.
+// Command flight times DoGet against a pyarrow Flight server, on large pages and on many files, and the
+// server's CPU for hybrid maps.
 package main
 
 import (
@@ -20,6 +21,10 @@ import (
 
 func main() {
 	bench.Main(func(r *bench.Run) error {
+		root := filepath.Join(r.Dir, "served")
+		if err := r.Script("sections/flight/make_served.py", root).Run(); err != nil {
+			return err
+		}
 		// The pyarrow that has Flight may be in another environment.
 		r.Python = cmp.Or(os.Getenv("CHEVRON_FLIGHT_PYTHON"), r.Python)
 		dir, err := os.MkdirTemp("", "chevron-flight")
@@ -32,6 +37,9 @@ func main() {
 			return err
 		}
 		if _, err := withServer(chevron, r.Dir, func(address string) error { return doGet(r, address) }); err != nil {
+			return err
+		}
+		if err := served(r, chevron, root); err != nil {
 			return err
 		}
 		return serverCPU(r, chevron, dir)
