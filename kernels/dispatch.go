@@ -96,3 +96,6 @@ func lendOne[T any](p *T) *T {
 	address := uintptr(unsafe.Pointer(p))
 	return *(**T)(unsafe.Pointer(&address))
 }
+
+// HasCodecs reports whether Snappy, LZ4 and Zstd have assembly. Without it, the libraries are quicker.
+func HasCodecs() bool { return asm.snappy != nil && asm.lz4 != nil && asm.zstdSequences != nil }

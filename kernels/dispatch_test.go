@@ -6,6 +6,29 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// A routine may hand anything back to Go, so a right answer does not show that it did the work.
+func TestEachTableTakesOrdinaryValues(t *testing.T) {
+	const n = 64 * 100
+	dst, src, codes, bitmap := make([]byte, 16*n), make([]byte, 16*n), make([]uint32, n), make([]uint64, n/64)
+	for _, r := range tables[1:] {
+		most := func(name string, done int) { require.Greater(t, done, n*9/10, "%s: %s", r.name, name) }
+		most("unpack32", r.unpack32(codes, src, 27, &layouts32[27]))
+		most("unpack64", r.unpack64(as[uint64](dst)[:n], src, 7, &layouts64[7]))
+		most("between32", r.between32(bitmap, as[float32](src)[:n], 0, 0))
+		most("between64", r.between64(bitmap, as[float64](src)[:n], 0, 0))
+		most("lookupSmall", r.lookupSmall[4](dst, new([32]byte), codes))
+		for _, width := range []int{4, 8} {
+			most("lookup", r.lookup[width](dst, src, codes))
+			most("inRange", r.inRange[width](bitmap, src, n, 0, 0)) // which sets every bit
+			words, _ := r.compact[width](dst, src, bitmap)
+			most("compact", 64*words)
+			words, _ = r.spread[width](dst[:n*width], src[:n*width], bitmap)
+			most("spread", n-64*words)
+		}
+		require.NotNil(t, r.validUTF8)
+	}
+}
+
 func TestArraysStayOnTheStack(t *testing.T) {
 	require.Zero(t, testing.AllocsPerRun(10, func() {
 		var codes [128]uint32

@@ -15,6 +15,7 @@ package kernels
 import "unsafe"
 
 //go:generate go run -C _generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernels
+//go:generate go run -C _generate ./neon ../neon_arm64
 
 // as views b as whole values of a type without pointers.
 func as[T any](b []byte) []T {

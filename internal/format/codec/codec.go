@@ -20,7 +20,7 @@ import (
 
 // hasKernels says whether blocks go to kernels, which is quicker than the libraries only with its assembly.
 // LZ4 or Zstandard that it declines goes on to a library, which reads the rarer forms and names any fault.
-var hasKernels = kernels.Implementation() != "go"
+var hasKernels = kernels.HasCodecs()
 
 type codec struct {
 	decompress func(dst, src []byte) error
