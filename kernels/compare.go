@@ -3,6 +3,7 @@ package kernels
 import (
 	"math"
 	"math/bits"
+	"unsafe"
 )
 
 // AtLeast sets bit i of dst to v[i] >= least.
@@ -41,12 +42,31 @@ func bit(set bool) uint64 {
 }
 
 func inRange[T uint8 | uint16 | uint32 | uint64](dst []uint64, v []T, lo, span T) {
-	for i := range Words(len(v)) {
-		var word uint64
-		for k, value := range v[i*64 : min(len(v), i*64+64)] {
-			word |= bit(value-lo <= span) << (k & 63)
+	out, groups := bitmapBytes(dst[:Words(len(v))]), as[[8]T](bytesOf(v))
+	if unsafe.Sizeof(lo) == 1 {
+		bytesInRange(out, as[uint64](bytesOf(v)), uint64(lo), uint64(span))
+	} else {
+		for i := range groups {
+			g := &groups[i]
+			lower := bit(g[0]-lo <= span) + 2*bit(g[1]-lo <= span) + 4*(bit(g[2]-lo <= span)+2*bit(g[3]-lo <= span))
+			upper := bit(g[4]-lo <= span) + 2*bit(g[5]-lo <= span) + 4*(bit(g[6]-lo <= span)+2*bit(g[7]-lo <= span))
+			out[i] = byte(lower + 16*upper)
 		}
-		dst[i] = word
+	}
+	for i := 8 * len(groups); i < len(v); i++ {
+		out[i/8] |= byte(bit(v[i]-lo <= span)) << (i % 8)
+	}
+}
+
+// bytesInRange tests the eight bytes of a word at once. Their low seven bits are subtracted under a guard
+// bit, so that no borrow crosses between them, and the top bits are then put right.
+func bytesInRange(dst []byte, words []uint64, lo, span uint64) {
+	const ones, tops, gatherTops = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	lo, span, dst = lo*ones, span*ones, dst[:len(words)]
+	for i, word := range words {
+		x := ((word | tops) - lo&^tops) ^ (word^^lo)&tops
+		inside := span&^x | ^(span^x)&((span|tops)-x&^tops)
+		dst[i] = byte(inside & tops * gatherTops >> 56)
 	}
 }
 

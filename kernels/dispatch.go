@@ -97,5 +97,5 @@ func lendOne[T any](p *T) *T {
 	return *(**T)(unsafe.Pointer(&address))
 }
 
-// HasCodecs reports whether Snappy, LZ4 and Zstd have assembly. Without it, the libraries are quicker.
-func HasCodecs() bool { return asm.snappy != nil && asm.lz4 != nil && asm.zstdSequences != nil }
+// HasCodecs reports whether LZ4 and Zstd have assembly. Without it, their libraries are quicker.
+func HasCodecs() bool { return asm.lz4 != nil && asm.zstdSequences != nil }

@@ -33,18 +33,27 @@ func Lookup(dst, table []byte, codes []uint32, width int) bool {
 	return true
 }
 
-// CodesBelow reports whether every code is less than entries.
+// CodesBelow reports whether every code is less than entries, of which there are at most 1<<31.
 func CodesBelow(codes []uint32, entries int) bool {
 	top, done := uint64(0), 0
 	if asm.largestCode != nil {
 		top, done = asm.largestCode(lend(codes))
 	}
-	for _, code := range codes[done:] {
-		if int(code) >= entries {
-			return false
-		}
+	if done > 0 && int(top) >= entries {
+		return false
 	}
-	return done == 0 || int(top) < entries
+	// Two codes share a word. Each reaches its top bit, once raised, unless it is below entries.
+	const tops = 1<<63 | 1<<31
+	raise, seen := uint64(1<<31-min(entries, 1<<31))*(1<<32|1), uint64(0)
+	groups := as[[4]uint64](bytesOf(codes[done:]))
+	for i := range groups {
+		g := &groups[i]
+		seen |= g[0] | g[1] | g[2] | g[3] | (g[0] + raise) | (g[1] + raise) | (g[2] + raise) | (g[3] + raise)
+	}
+	for _, code := range codes[done+8*len(groups):] {
+		seen |= uint64(code) | (uint64(code) + raise&low(32))
+	}
+	return seen&tops == 0
 }
 
 // isSmall reports whether a routine can keep the table in registers.
@@ -63,6 +72,17 @@ func lookupVectors(dst, table []byte, codes []uint32, width int) int {
 
 func lookup[T any](dst, table []T, codes []uint32) bool {
 	dst = dst[:len(codes)]
+	fours, outs := as[[4]uint32](bytesOf(codes)), as[[4]T](bytesOf(dst))
+	outs = outs[:len(fours)]
+	for i := range fours {
+		a, b, c, d := int(fours[i][0]), int(fours[i][1]), int(fours[i][2]), int(fours[i][3])
+		if a >= len(table) || b >= len(table) || c >= len(table) || d >= len(table) {
+			return false
+		}
+		out := &outs[i]
+		out[0], out[1], out[2], out[3] = table[a], table[b], table[c], table[d]
+	}
+	dst, codes = dst[4*len(fours):], codes[4*len(fours):]
 	for i, code := range codes {
 		if int(code) >= len(table) {
 			return false
@@ -75,29 +95,33 @@ func lookup[T any](dst, table []T, codes []uint32) bool {
 // LookupBits sets bit i of dst to verdicts[codes[i]], which is 0 or 1. It returns false if a code is out of range.
 func LookupBits(dst []uint64, verdicts []byte, codes []uint32) bool {
 	dst = dst[:Words(len(codes))]
-	if asm.lookupBits != nil {
-		if !CodesBelow(codes, len(verdicts)) {
-			return false
-		}
-		var done int
-		if len(verdicts) > 256 {
-			done = asm.lookupBits(lend(dst), lend(verdicts), lend(codes))
-		} else {
-			var small [256]byte
-			copy(small[:], verdicts)
-			done = asm.lookupBitsSmall(lend(dst), lendOne(&small), lend(codes))
-		}
-		dst, codes = dst[done/64:], codes[done:]
+	if !CodesBelow(codes, len(verdicts)) {
+		return false
 	}
-	for i := range Words(len(codes)) {
-		var word uint64
-		for k, code := range codes[i*64 : min(len(codes), i*64+64)] {
-			if int(code) >= len(verdicts) {
-				return false
-			}
-			word |= uint64(verdicts[code]) << (k & 63)
-		}
-		dst[i] = word
+	done := 0
+	switch {
+	case asm.lookupBitsSmall != nil && len(verdicts) <= 256:
+		var small [256]byte
+		copy(small[:], verdicts)
+		done = asm.lookupBitsSmall(lend(dst), lendOne(&small), lend(codes))
+	case asm.lookupBits != nil:
+		done = asm.lookupBits(lend(dst), lend(verdicts), lend(codes))
+	}
+	dst, codes = dst[done/64:], codes[done:]
+	out, groups := bitmapBytes(dst), as[[8]uint32](bytesOf(codes))
+	for i := range groups {
+		g := &groups[i]
+		out[i] = verdicts[g[0]] + 2*verdicts[g[1]] + 4*(verdicts[g[2]]+2*verdicts[g[3]]) +
+			16*(verdicts[g[4]]+2*verdicts[g[5]]+4*(verdicts[g[6]]+2*verdicts[g[7]]))
+	}
+	for i := 8 * len(groups); i < len(codes); i++ {
+		out[i/8] |= verdicts[codes[i]] << (i % 8)
 	}
 	return true
+}
+
+// bitmapBytes returns the bytes of a bitmap that is about to be filled, having zeroed its last word.
+func bitmapBytes(dst []uint64) []byte {
+	clear(dst[max(len(dst)-1, 0):])
+	return bytesOf(dst)
 }

@@ -139,10 +139,15 @@ func largestByte(v []byte) byte {
 func RunsToCodes(dst []uint32, src []byte, bitWidth int) (values, used int) {
 	const overshoot, widest = 16, 25
 	for {
-		if room := len(dst) - values - overshoot; asm.runsToCodes != nil && room > 0 && bitWidth >= 1 && bitWidth <= widest {
-			v, u := asm.runsToCodes(lend(dst[values:]), room, lend(src[used:]), bitWidth, &layouts32[bitWidth])
-			values, used = values+v, used+u
+		var v, u int
+		switch room := len(dst) - values - overshoot; {
+		case room <= 0:
+		case asm.runsToCodes != nil && bitWidth >= 1 && bitWidth <= widest:
+			v, u = asm.runsToCodes(lend(dst[values:]), room, lend(src[used:]), bitWidth, &layouts32[bitWidth])
+		case hasGroupUnpacker(bitWidth):
+			v, u = runsToCodesInside(dst[values:], room, src[used:], bitWidth)
 		}
+		values, used = values+v, used+u
 		r, ok := readRun(src, used, bitWidth)
 		if !ok || r.count > len(dst)-values || r.end > len(src) {
 			return values, used

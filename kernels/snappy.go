@@ -28,8 +28,12 @@ func Snappy(dst, src []byte) bool {
 	}
 	var d int
 	var ok bool
-	for asm.snappy != nil && len(dst) <= maxVectorSnappy && len(src)-s > 128 && len(dst)-d > 128 {
-		if d, s, ok = asm.snappy(dst, src[:min(len(src), s+snappyWindow)], d, s); !ok {
+	inside := asm.snappy
+	if inside == nil || len(dst) > maxVectorSnappy {
+		inside = snappyInside
+	}
+	for len(src)-s > 128 && len(dst)-d > 128 {
+		if d, s, ok = inside(dst, src[:min(len(src), s+snappyWindow)], d, s); !ok {
 			return false
 		}
 		if d, s, ok = snappyElements(dst, src, d, s, min(s+1, len(src))); !ok {

@@ -7,6 +7,8 @@ func Unpack32(dst []uint32, src []byte, bitWidth int) {
 	done := 0
 	if asm.unpack32 != nil && bitWidth > 0 {
 		done = asm.unpack32(lend(dst), lend(src), bitWidth, &layouts32[bitWidth])
+	} else if hasGroupUnpacker(bitWidth) {
+		done = unpackInside(dst, src, bitWidth)
 	}
 	unpack(dst[done:], src[done/8*bitWidth:], bitWidth)
 }

@@ -1,6 +1,9 @@
 package kernels
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // A view is Arrow's 16-byte description of a string:
 //
@@ -35,9 +38,13 @@ func viewed(views []byte, buffers [][]byte) []byte {
 // Long strings point into data, as buffer number buffer. It returns the position after the last string
 // and the OR of the lengths, or false if data ends early.
 func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBits uint32, ok bool) {
-	if asm.plainToViews != nil && pos >= 0 {
+	if pos >= 0 {
+		inside := asm.plainToViews
+		if inside == nil {
+			inside = plainToViewsInside
+		}
 		var done int
-		done, pos, lengthBits = asm.plainToViews(views[:len(views)&-viewSize], data, pos, int(buffer))
+		done, pos, lengthBits = inside(views[:len(views)&-viewSize], data, pos, int(buffer))
 		views = views[done:]
 	}
 	out := as[wide](views)
@@ -54,6 +61,33 @@ func PlainToViews(views, data []byte, pos int, buffer int32) (next int, lengthBi
 		lengthBits |= length
 	}
 	return pos, lengthBits, pos <= len(data)
+}
+
+// viewMasks has, for each length up to 13, the bits that a view keeps of the length and the next 12 bytes, and of a reference.
+var viewMasks = func() (masks [maxInline + 2][4]uint64) {
+	for length := range maxInline + 1 {
+		masks[length] = [4]uint64{low(32 + 8*min(length, 4)), low(8 * max(length-4, 0))}
+	}
+	masks[maxInline+1] = [4]uint64{low(64), 0, low(64)}
+	return masks
+}()
+
+// plainToViewsInside is the twin of the assembly: it makes views, with no branch on a length, until it nears the
+// end of data. The last string may overrun data, and next then does.
+func plainToViewsInside(views, data []byte, pos, buffer int) (viewBytes, next int, lengthBits uint32) {
+	out, in := as[wide](views), unsafe.Pointer(unsafe.SliceData(data))
+	for i := range out {
+		if pos > len(data)-viewSize {
+			return i * viewSize, pos, lengthBits
+		}
+		head := (*wide)(unsafe.Add(in, pos))
+		length := int(uint32(head[0]))
+		excess := length - (maxInline + 1)
+		masks := &viewMasks[maxInline+1+excess&(excess>>63)]
+		out[i][0], out[i][1] = head[0]&masks[0], head[1]&masks[1]|(uint64(uint32(buffer))|uint64(pos+4)<<32)&masks[2]
+		pos, lengthBits = pos+4+length, lengthBits|uint32(length)
+	}
+	return len(views), pos, lengthBits
 }
 
 // LengthsToViews writes a view for each length, of strings that lie end to end at data[pos:].

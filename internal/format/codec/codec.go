@@ -10,7 +10,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/chevron/chevron/internal/base/errs"
@@ -18,8 +17,8 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
-// hasKernels says whether blocks go to kernels, which is quicker than the libraries only with its assembly.
-// LZ4 or Zstandard that it declines goes on to a library, which reads the rarer forms and names any fault.
+// hasKernels says whether LZ4 and Zstandard go to kernels, which is quicker than their libraries only with its
+// assembly. What it declines goes on to a library, which reads the rarer forms and names any fault.
 var hasKernels = kernels.HasCodecs()
 
 type codec struct {
@@ -79,16 +78,10 @@ func copyBytes(dst, src []byte) error {
 }
 
 func snappyBlock(dst, src []byte) error {
-	if hasKernels {
-		if kernels.Snappy(dst, src) {
-			return nil
-		}
-	} else if size, err := s2.DecodedLen(src); err == nil && size == len(dst) {
-		if _, err = s2.Decode(dst, src); err == nil {
-			return nil
-		}
+	if !kernels.Snappy(dst, src) {
+		return errors.New("invalid block")
 	}
-	return errors.New("invalid block")
+	return nil
 }
 
 // zstdDecoders hold no goroutine and no window: DecodeAll uses its output as the history, so a
