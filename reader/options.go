@@ -62,7 +62,7 @@ func Parallelism(n int) ScanOption { return func(c *scanConfig) { c.Workers = n 
 func BatchRows(n int) ScanOption { return func(c *scanConfig) { c.BatchRows = n } }
 
 // BatchBytes bounds the values in a batch, unless it has a single row. The default, or 0, is 32 MiB.
-// [MemoryLimit] lowers it to an eighth of each goroutine's share.
+// [MemoryLimit] lowers it to a quarter of the limit.
 func BatchBytes(n int64) ScanOption { return func(c *scanConfig) { c.BatchBytes = n } }
 
 // MemoryLimit bounds the bytes of the scan's work in flight; batches that the caller keeps do not

@@ -182,7 +182,7 @@ func TestStatsShowWhatEachStepSaved(t *testing.T) {
 	assert.Positive(t, s.ByBloom.Bytes)
 
 	s = run(indexed, "key = 220", 1)
-	assert.EqualValues(t, []int64{300, 3 + 3 + 3 + 5, 1 + 2 + 1 + 1}, []int64{s.ByPageIndex.Rows, s.ByPageIndex.Pages, s.Pages})
+	assert.EqualValues(t, []int64{300, 3 + 3 + 3 + 6, 1 + 2 + 1 + 1}, []int64{s.ByPageIndex.Rows, s.ByPageIndex.Pages, s.Pages})
 	assert.Positive(t, s.ByPageIndex.Bytes)
 
 	s = run(plain, "word = 'm'", 0)

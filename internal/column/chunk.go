@@ -3,8 +3,6 @@ package column
 import (
 	"errors"
 	"io"
-	"sort"
-	"sync"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/format/footer"
@@ -21,6 +19,8 @@ type Stored struct {
 	Locations []footer.PageLocation
 	// Skipping says that not every page will be read, so one is not loaded to be counted if its levels will do.
 	Skipping bool
+	// Ledger, unless nil, is told the weights of the pages that are in use.
+	Ledger *Ledger
 }
 
 // Chunk is the pages of one leaf in one row group. One goroutine at a time calls its exported
@@ -36,8 +36,6 @@ type Chunk struct {
 	counted    int          // of those, how many have their rows
 	known      int64        // the row at which the counted pages end
 	dictionary *Page
-
-	recount func() ([]*Page, error)
 }
 
 // NewChunk returns the chunk of a leaf. It reads nothing.
@@ -53,14 +51,16 @@ func NewChunk(env *Env, node *schema.Node, stored Stored) (*Chunk, error) {
 		return nil, errs.InColumn(err, leaf.Path)
 	}
 	c := &Chunk{env: env, stored: stored, leaf: leaf, format: format}
-	c.dictionary = &Page{chunk: c, ordinal: -1, holds: 1}
-	c.recount = sync.OnceValues(c.countAgain)
+	c.dictionary = &Page{chunk: c, ordinal: -1}
+	c.dictionary.holds.Store(1)
 	if len(stored.Locations) == 0 {
 		c.walker = c.stored.Source.Walk()
 		return c, nil
 	}
 	for i, at := range stored.Locations {
-		p := &Page{chunk: c, ordinal: i, offset: at.Offset, size: at.Size, holds: 1, claimed: true}
+		p := &Page{chunk: c, ordinal: i, offset: at.Offset, size: at.Size, claimed: true}
+		p.holds.Store(1)
+		p.settled.Store(true)
 		p.firstRow, p.rows = at.FirstRow, stored.Rows-at.FirstRow
 		if i > 0 {
 			c.pages[i-1].rows = at.FirstRow - c.pages[i-1].firstRow
@@ -81,21 +81,20 @@ func (c *Chunk) ValueWidth() int { return c.format.width }
 func (c *Chunk) Path() string { return c.leaf.Path }
 
 // nextPage returns the walker's next data page that has entries, or nil at the end.
-func (c *Chunk) nextPage(walker *page.Walker) (*Page, error) {
+func (c *Chunk) nextPage() (*Page, error) {
 	for {
-		stored, err := walker.Next()
+		stored, err := c.walker.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil, nil
 		case err != nil:
 			return nil, err
 		case stored.Ordinal < 0:
-			c.dictionary.found(stored)
+			c.dictionary.stored.Store(stored)
 		case stored.NumValues > 0:
-			return &Page{
-				chunk: c, stored: stored, ordinal: stored.Ordinal,
-				offset: stored.Offset, size: stored.Size, expanded: int64(stored.UncompressedSize),
-			}, nil
+			p := &Page{chunk: c, ordinal: stored.Ordinal, offset: stored.Offset, size: stored.Size}
+			p.stored.Store(stored)
+			return p, nil
 		}
 	}
 }
@@ -103,18 +102,19 @@ func (c *Chunk) nextPage(walker *page.Walker) (*Page, error) {
 // list adds a page to the list, or notes that there are no more. An error takes a page's place in
 // the list, so that it comes out only when that page is needed.
 func (c *Chunk) list() {
-	p, err := c.nextPage(c.walker)
+	p, err := c.nextPage()
 	switch {
 	case err != nil:
-		p, c.walker = &Page{chunk: c, err: err}, nil
-		p.settle(0)
+		p, c.walker = &Page{chunk: c}, nil
+		p.settle(nil, err)
 	case p == nil:
 		c.walker = nil
 		return
 	case !c.Repeated():
-		p.settle(p.stored.NumValues)
+		p.rows = int64(p.stored.Load().NumValues)
+		p.settled.Store(true)
 	}
-	p.holds = 1
+	p.holds.Store(1)
 	c.pages = append(c.pages, p)
 }
 
@@ -156,19 +156,34 @@ func (c *Chunk) checkTotal(rows int64) error {
 	return nil
 }
 
-// Uncounted returns a page for the caller to Count, after Cover was false: the first that nobody has
-// been given, within ahead pages, or else the one that Cover waits for.
-func (c *Chunk) Uncounted(ahead int) *Page {
-	for i := c.counted; i <= c.counted+ahead && (i == c.counted || !c.env.crowded()); i++ {
+// Uncounted returns a page for the caller to Count, after Cover was false: the first that nobody has been
+// given, within ahead pages and spare bytes, or else the one that Cover waits for. With keep it is reserved,
+// to stay loaded. scratch is what counting it takes besides.
+func (c *Chunk) Uncounted(ahead int, spare int64, keep bool) (p *Page, scratch int64) {
+	for i := c.counted; i <= c.counted+ahead; i++ {
 		if i == len(c.pages) && c.walker != nil {
 			c.list()
 		}
-		if i < len(c.pages) && !c.pages[i].assigned && !c.pages[i].settled.Load() {
-			c.pages[i].assigned = true
-			return c.pages[i]
+		if i == len(c.pages) {
+			break
 		}
+		if p = c.pages[i]; p.assigned || p.settled.Load() {
+			continue
+		}
+		if i > c.counted && (!keep || c.weigh(p)+p.size > spare) {
+			break
+		}
+		p.assigned, scratch = true, min(p.size, c.weigh(p))
+		switch {
+		case c.countsByLevels(p):
+		case keep:
+			c.reserve(p)
+		default:
+			scratch += p.weight
+		}
+		return p, scratch
 	}
-	return c.pages[c.counted]
+	return c.pages[c.counted], 0
 }
 
 // Edges returns the rows of the page in which a row starts. The row is covered and not yet passed.
@@ -180,48 +195,10 @@ func (c *Chunk) Edges(row int64) (from, to int64) {
 	return c.pages[i].firstRow, c.pages[i].end()
 }
 
-// Pages is the pages that one reader needs for one task. It holds them until it is released.
-type Pages struct {
-	chunk *Chunk
-	list  []*Page
-}
-
-// Take returns the pages of the covered rows before end, from those not yet passed.
-func (c *Chunk) Take(end int64) Pages {
-	n := 0
-	for n < c.counted && (c.pages[n].firstRow < end || c.pages[n].firstRow == end && c.Repeated()) {
-		c.pages[n].hold()
-		n++
-	}
-	return Pages{c, c.pages[:n:n]}
-}
-
-// Release lets the pages go.
-func (p Pages) Release() {
-	for _, page := range p.list {
-		page.letGo()
-	}
-}
-
-// Largest is the size of the largest page, decompressed if its header had been read when it was listed.
-func (p Pages) Largest() (size int64) {
-	for _, page := range p.list {
-		size = max(size, page.size, page.expanded)
-	}
-	return size
-}
-
-// Edge returns the first row at or after row that starts a page, or else end.
-func (p Pages) Edge(row, end int64) int64 {
-	if i := sort.Search(len(p.list), func(i int) bool { return p.list[i].firstRow >= row }); i < len(p.list) {
-		return min(p.list[i].firstRow, end)
-	}
-	return end
-}
-
 // Pass lets go of the counted pages that end before a row.
 func (c *Chunk) Pass(row int64) {
 	for c.counted > 0 && c.pages[0].end() <= row {
+		c.free(c.pages[0])
 		c.pages[0].letGo()
 		c.pages, c.counted = c.pages[1:], c.counted-1
 	}
@@ -229,31 +206,7 @@ func (c *Chunk) Pass(row int64) {
 
 // Close lets go of everything. No task of the chunk is still running.
 func (c *Chunk) Close() {
-	Pages{c, c.pages}.Release()
+	Pages{list: c.pages}.Release()
 	c.pages, c.counted = nil, 0
 	c.dictionary.letGo()
-}
-
-// countAgain lists every page by what it holds, for when an index or a header has proved false.
-func (c *Chunk) countAgain() (pages []*Page, err error) {
-	var row int64
-	for walker := c.stored.Source.Walk(); ; {
-		p, err := c.nextPage(walker)
-		if err != nil {
-			return nil, err
-		}
-		if p == nil {
-			return pages, c.checkTotal(row)
-		}
-		if c.Repeated() {
-			p.count(true) // the caller may hold the overdraft already, or be awaited by who does
-		} else {
-			p.settle(p.stored.NumValues)
-		}
-		if p.err != nil {
-			return nil, p.err
-		}
-		p.firstRow, row = row, row+p.rows
-		pages = append(pages, p)
-	}
 }

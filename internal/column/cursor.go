@@ -1,39 +1,80 @@
 package column
 
 import (
-	"errors"
-
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/column/decode"
 )
 
-// cursor is a reader's place among the pages of its task. It keeps that place from one task to the
-// next, so a page that spans many tasks is not decoded from its start for each.
+// cursor is a reader's place among the pages of its task.
 type cursor struct {
-	chunk *Chunk
-	pages []*Page
-	index int
-	held  []*Page // the end of the task's pages, not yet let go
+	worker  *Worker
+	chunk   *Chunk
+	pages   []*Page
+	index   int
+	held    []*Page // the end of the task's pages, not yet let go
+	in, out *baton  // not yet taken, and not yet given
 
-	page   *Page
+	page *Page
+	place
+}
+
+// place is how far a loaded page has been read.
+type place struct {
 	data   *loaded
 	mark   mark
 	stream decode.Stream
-	heap   *decode.Heap // which stream writes to
+	heap   *decode.Heap // which stream writes to; empty between reads
 }
 
 // mark is a known place in a page: this many rows start, and values lie, before this entry.
 type mark struct{ row, entry, value int }
 
 func (c *cursor) start(p Pages) {
-	c.finish()
-	c.chunk, c.pages, c.held, c.index = p.chunk, p.list, p.list, 0
+	c.chunk, c.pages, c.held, c.index, c.in, c.out = p.chunk, p.list, p.list, 0, p.in, p.out
+}
+
+// pass gives the next task its place, if it starts in this task's last page.
+func (c *cursor) pass() {
+	out := c.out
+	if out == nil {
+		return
+	}
+	if c.page == out.page && c.data != nil {
+		out.place = c.place
+		c.heap = &decode.Heap{Mem: c.heap.Mem, Allow: c.heap.Allow}
+		c.unload()
+	} else if c.in != nil && c.in.page == out.page {
+		out.earlier = c.in
+	}
+	c.in, c.out = nil, nil
+	out.close()
+}
+
+// receive waits for the place at which earlier tasks left the current page, and returns it.
+func (c *cursor) receive() place {
+	b := c.in
+	if c.in = nil; b == nil || b.page != c.page {
+		return place{}
+	}
+	for ; ; b = b.earlier {
+		if !b.closed.Load() {
+			c.worker.Host.Await(b.closed.Load, b.open.Wait)
+		}
+		if b.earlier == nil {
+			return b.place
+		}
+	}
 }
 
 // finish lets go of the task's pages.
 func (c *cursor) finish() {
+	c.pass()
+	if c.worker.resident == c {
+		c.worker.reside(nil)
+	}
+	c.unload()
 	Pages{list: c.held}.Release()
-	c.held = nil
+	c.chunk, c.pages, c.held, c.page, c.in = nil, nil, nil, nil, nil
 }
 
 // unload drops the current page's memory, and the place in it.
@@ -71,11 +112,16 @@ func (c *cursor) locate(row int64) {
 }
 
 // runsOn reports whether the current page's last row may go on in the next.
-func (c *cursor) runsOn() bool { return c.index+1 < len(c.pages) }
+func (c *cursor) runsOn() bool { return c.index+1 < len(c.pages) && c.pages[c.index+1].continues }
 
 func (c *cursor) load(w *Worker) (err error) {
-	if c.data == nil {
-		c.data, err = w.open(c.page)
+	if c.data != nil {
+		return nil
+	}
+	left := c.receive()
+	if c.data, err = w.open(c.page); err == nil && left.data == c.data {
+		*left.heap = *c.heap
+		c.place = left
 	}
 	return err
 }
@@ -97,6 +143,7 @@ func (c *cursor) seek(row int) mark {
 // streamAt returns the page's decoder, at or before a value.
 func (c *cursor) streamAt(value int, heap *decode.Heap) (*decode.Stream, error) {
 	if c.stream.Decoder == nil || c.stream.At > value {
+		c.chunk.env.Stats.ValuesPassed.Add(int64(value))
 		column := c.chunk.format.Column
 		decoder, err := decode.New(column, c.data.values, heap)
 		if err != nil {
@@ -112,6 +159,9 @@ func (c *cursor) streamAt(value int, heap *decode.Heap) (*decode.Stream, error) 
 
 // each calls visit for each page in which a selected row starts, with the selection's positions there.
 func (c *cursor) each(rows Rows, visit func(from, to int) error) error {
+	if c.worker.Cramped {
+		c.worker.reside(c)
+	}
 	for from := rows.Find(0, 0); from < rows.N; {
 		c.locate(rows.First + int64(from))
 		page := c.page
@@ -124,23 +174,12 @@ func (c *cursor) each(rows Rows, visit func(from, to int) error) error {
 		}
 		from = rows.Find(to, 0)
 	}
-	if c.chunk.env.crowded() {
-		c.unload()
-	}
 	return nil
 }
 
-// attempt runs read, and again on freshly counted pages if it disproves their row numbers.
+// attempt runs read, and adds the place to its error.
 func (c *cursor) attempt(read func() error) error {
 	err := read()
-	if errors.Is(err, errVoid) {
-		var pages []*Page
-		if pages, err = c.chunk.recount(); err == nil {
-			c.finish()
-			c.pages, c.index = pages, 0
-			err = read()
-		}
-	}
 	if err == nil {
 		return nil
 	}

@@ -30,13 +30,17 @@ func (w *Worker) DecodeAs(node *schema.Node, mode Mode, mem *pool.Pool, stored f
 			if covered {
 				break
 			}
-			c.Uncounted(0).Count()
+			uncounted, _ := c.Uncounted(0, 0, true)
+			uncounted.Count(true)
 		}
 		chunks = append(chunks, c)
 	}
 	pages := make([]Pages, len(chunks))
 	for i, c := range chunks {
-		pages[i] = c.Take(end)
+		pages[i] = Pages{chunk: c, list: c.pages[:c.reach(end)]}
+		for _, p := range pages[i].list {
+			p.holds.Add(1)
+		}
 	}
 	r := w.NewReader(node, mode, mem)
 	defer r.Close()

@@ -1,16 +1,11 @@
 // Package column reads the rows of one column from its pages, into Arrow buffers.
 //
 // A Chunk lists a leaf's pages and their rows. The scan cuts it into tasks, which share the pages at
-// their edges, so that no page is decompressed twice. A Reader belongs to one goroutine, and reads a
-// selection of a task's rows: reading everything is the selection "all".
+// their edges, so that no page is decompressed or walked twice. A Reader belongs to one goroutine, and
+// reads a selection of a task's rows: reading everything is the selection "all".
 package column
 
 import (
-	"errors"
-	"sync"
-	"sync/atomic"
-
-	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/limits"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/base/stats"
@@ -24,54 +19,6 @@ type Env struct {
 	MemoryLimit int64
 	NoDetection bool
 	Stats       stats.Counters
-
-	pinned      atomic.Int64 // bytes of loaded pages
-	everCrowded atomic.Bool
-	overdraft   sync.Mutex
-}
-
-// ErrTooBig says that the rows asked for do not fit the batch. Fewer may.
-var ErrTooBig = errors.New("the batch is too big")
-
-// Worker is one goroutine's working space, and the account of the batch that it is building.
-type Worker struct {
-	env  *Env
-	room int64
-	last bool
-
-	overdrawn bool
-	tight     bool // a batch has been too big, so views are charged for their strings and not their pages
-
-	simple                         simpleCounts
-	scratch                        levels.Scratch
-	segment, tested, hits, widened levels.Bits
-}
-
-// NewWorker returns a worker for one goroutine.
-func NewWorker(env *Env) *Worker { return &Worker{env: env} }
-
-// Begin starts a batch that may take this many bytes before it is ErrTooBig.
-func (w *Worker) Begin(bytes int64) { w.room, w.last = bytes, false }
-
-// BeginLast starts a batch that cannot be made smaller. It may take all of the memory limit.
-func (w *Worker) BeginLast() { w.room, w.last = w.env.MemoryLimit, true }
-
-// Room is how many more bytes the batch may take.
-func (w *Worker) Room() int64 { return w.room }
-
-func (w *Worker) charge(bytes int64) error {
-	if w.room -= bytes; w.room < 0 {
-		return w.overflow("one row needs more than the %d bytes of MemoryLimit (--memory-limit)", w.env.MemoryLimit)
-	}
-	return nil
-}
-
-func (w *Worker) overflow(format string, args ...any) error {
-	if w.last {
-		return errs.Limit(format, args...)
-	}
-	w.tight = true
-	return ErrTooBig
 }
 
 // Rows selects rows of a row group.

@@ -11,8 +11,8 @@ func (c *Chunk) Excludes(test *predicate.Test) bool {
 	if err != nil || stored.Ordinal >= 0 {
 		return false
 	}
-	c.dictionary.found(stored)
-	page, err := c.dictionary.open(false)
+	c.dictionary.stored.Store(stored)
+	page, err := c.dictionary.open()
 	if err != nil {
 		return false
 	}

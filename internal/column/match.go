@@ -39,7 +39,6 @@ func (r *Reader) Match(dst []uint64, rows Rows, term *predicate.Node) error {
 	if TestedLeaf(r.node, term) == nil || l.chunk.format.width == 0 {
 		return r.matchDecoded(dst, rows, term)
 	}
-	defer r.w.repay()
 	err := l.attempt(func() error {
 		clear(dst)
 		return l.each(rows, func(from, to int) error {
@@ -70,13 +69,13 @@ func (r *Reader) matchDecoded(dst []uint64, rows Rows, term *predicate.Node) err
 	if c := r.leaf.chunk; !c.format.strings && !c.Repeated() && TestedLeaf(r.node, term) != nil && rows.Count > rows.N/16 {
 		rows = AllRows(rows.First, rows.N)
 	}
-	room := r.w.room
+	used := r.w.Used()
 	data, err := r.Read(rows)
 	if err != nil {
 		return err
 	}
 	defer data.Release()
-	r.w.room = room
+	r.w.room = r.w.given - used
 	if rows.Keep == nil {
 		term.Column(dst, data, r.mem)
 		for i, word := range keep {
@@ -118,7 +117,7 @@ func (l *leaf) matchDictionary(dst []uint64, rows Rows, test *predicate.Test) (d
 		return false, nil
 	}
 	if known.none && !test.Null() {
-		l.page.exclude()
+		l.page.excluded.Store(true)
 		l.w.env.Stats.Dictionary.Rows.Add(int64(rows.Count))
 		clear(dst)
 		return true, nil

@@ -7,74 +7,58 @@ import (
 	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/base/errs"
-	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/internal/format/page"
 )
 
-// errVoid says that a page disproves the row numbers that an index or a header gave it.
-var errVoid = errors.New("the page's row numbers are void")
-
-// Page is a page that tasks share. It stays loaded for as long as any of them holds it.
+// Page is a page that tasks share. It stays loaded for as long as its chunk or any task holds it. Its lock
+// is held while it loads, and no other lock of the scan is taken under it.
 type Page struct {
 	chunk        *Chunk
 	ordinal      int
 	offset, size int64
-	expanded     int64 // the size decompressed, if known from the start
-	claimed      bool  // its rows are on the word of an index or a header
-	assigned     bool  // somebody has been asked to count it
+	claimed      bool // its rows are on the word of the offset index
 
-	// rows counts the rows that start in the page. It and err are fixed once settled is set.
-	firstRow, rows int64
-	err            error
-	settled        atomic.Bool
+	// These belong to whoever calls the chunk. Workers read weight and coded, which are set before a task has the page.
+	firstRow                  int64
+	weight                    int64
+	coded                     bool
+	assigned, reserved, taken bool // to be counted; in the ledger; by a task
 
-	mu                      sync.Mutex
-	stored                  *page.Stored // nil until the header is read
-	cached                  *loaded
-	holds                   int
-	taken, opened, excluded bool // by a task; at least once; by the dictionary
+	// These are fixed once settled is set.
+	rows      int64 // that start in the page
+	continues bool  // its first entry does not start one
+	err       error
+	settled   atomic.Bool
+
+	stored           atomic.Pointer[page.Stored] // nil until the header is read
+	holds            atomic.Int32
+	begun, loading   atomic.Bool
+	opened, excluded atomic.Bool // at least once; by the dictionary
+
+	mu     sync.Mutex
+	cached *loaded
 }
 
 func (p *Page) end() int64 { return p.firstRow + p.rows }
 
-func (p *Page) settle(rows int) {
-	p.rows = int64(rows)
+func (p *Page) settle(l *levels.Page, err error) {
+	if p.err = err; err == nil {
+		p.rows, p.continues = int64(l.Rows), startsInRow(l)
+	}
 	p.settled.Store(true)
 }
 
-func (p *Page) found(stored *page.Stored) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stored == nil {
-		p.stored = stored
-	}
-}
-
-func (p *Page) hold() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.holds++
-	p.taken = true
-}
-
-func (p *Page) exclude() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.excluded = true
-}
+func startsInRow(l *levels.Page) bool { return l.RowStarts().Find(0, 0, l.Entries) > 0 }
 
 func (p *Page) letGo() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.holds--; p.holds > 0 {
+	if p.holds.Add(-1) > 0 {
 		return
 	}
-	p.cached.release()
-	p.cached = nil
-	if !p.opened && p.ordinal >= 0 && p.err == nil {
+	p.evict()
+	if !p.opened.Load() && p.ordinal >= 0 && p.settled.Load() && p.err == nil {
 		saved := &p.chunk.env.Stats.Selection
-		if p.excluded {
+		if p.excluded.Load() {
 			saved = &p.chunk.env.Stats.Dictionary
 		} else if !p.taken && p.claimed {
 			saved = &p.chunk.env.Stats.PageIndex
@@ -84,48 +68,35 @@ func (p *Page) letGo() {
 	}
 }
 
-// count is Count. It is false if the page needs the overdraft.
-func (p *Page) count(overdraft bool) bool {
+// evict drops the page's memory, as far as no reader has it open.
+func (p *Page) evict() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cached.release()
+	p.cached = nil
+}
+
+// Count learns the page's rows, unless they are known. With keep, a page that is loaded for that stays so.
+func (p *Page) Count(keep bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.settled.Load() {
-		return true
+		return
 	}
-	if c := p.chunk; c.stored.Skipping && c.stored.Source.BareLevels(p.stored) {
-		rows, err := c.countLevels(p.stored)
-		p.err = errs.InPage(err, p.ordinal)
-		p.settle(rows)
-		return true
+	if c := p.chunk; c.countsByLevels(p) {
+		var l levels.Page
+		defer l.Release()
+		err := c.readRepetitions(p.stored.Load(), &l)
+		p.settle(&l, errs.InPage(err, p.ordinal))
+		return
 	}
-	data, err := p.load(overdraft)
-	if errors.Is(err, errCrowded) {
-		return false
-	}
-	if p.err = err; err != nil {
-		p.settle(0)
-		return true
-	}
-	p.settle(data.levels.Rows)
-	data.release()
-	return true
-}
-
-// countLevels counts the rows of a V2 page by its repetition levels. Its header may count values instead.
-func (c *Chunk) countLevels(stored *page.Stored) (rows int, err error) {
-	block, err := c.stored.Source.Repetitions(stored, c.env.Mem)
+	data, err := p.load(keep)
 	if err != nil {
-		return 0, err
+		p.settle(nil, err)
+		return
 	}
-	defer block.Release()
-	var l levels.Page
-	defer l.Release()
-	err = l.Decode(levels.Encoded{Entries: stored.NumValues, Rep: block.Bytes, MaxRep: c.leaf.MaxRep}, c.env.Mem, func(bytes int64) error {
-		if bytes > c.env.MemoryLimit {
-			return errs.Limit("the page needs %d bytes, and MemoryLimit (--memory-limit) is %d", bytes, c.env.MemoryLimit)
-		}
-		return nil
-	})
-	return l.Rows, err
+	p.settle(&data.levels, nil)
+	data.release()
 }
 
 // Fail settles a page that could not be counted.
@@ -133,75 +104,81 @@ func (p *Page) Fail(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.settled.Load() {
-		p.err = err
-		p.settle(0)
+		p.settle(nil, err)
 	}
 }
 
 // header returns the page's header.
-func (p *Page) header() (*page.Stored, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.readHeader()
-}
-
-func (p *Page) readHeader() (*page.Stored, error) {
+func (p *Page) header() (stored *page.Stored, err error) {
+	if stored = p.stored.Load(); stored != nil {
+		return stored, nil
+	}
 	source := &p.chunk.stored.Source
-	switch {
-	case p.stored != nil:
-	case p.ordinal < 0:
-		stored, err := source.Walk().Next()
+	if p.ordinal < 0 {
+		stored, err = source.Walk().Next()
 		if errors.Is(err, io.EOF) || err == nil && stored.Ordinal >= 0 {
 			err = errs.Corrupt("a page holds dictionary codes, and the chunk has no dictionary")
 		}
-		if err != nil {
-			return nil, err
-		}
-		p.stored = stored
-	default:
-		stored, err := source.At(p.offset, p.size, p.ordinal)
-		if errors.Is(err, errs.ErrCorrupt) || err == nil && !p.chunk.Repeated() && int64(stored.NumValues) != p.rows {
-			err = errVoid
-		}
-		if err != nil {
-			return nil, err
-		}
-		p.stored = stored
+	} else {
+		stored, err = source.At(p.offset, p.size, p.ordinal)
 	}
-	return p.stored, nil
+	if err != nil {
+		return nil, err
+	}
+	p.stored.Store(stored)
+	return stored, nil
 }
 
-func (p *Page) open(overdraft bool) (*loaded, error) {
+// open returns the loaded page, which the caller releases.
+func (p *Page) open() (*loaded, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.load(overdraft)
+	return p.load(true)
 }
 
-func (p *Page) load(overdraft bool) (*loaded, error) {
-	env := p.chunk.env
+// await returns once nobody is loading the page.
+func (p *Page) await() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+}
+
+// preload loads the page and reports true, unless somebody has begun to. An error is left for its reader.
+func (p *Page) preload() bool {
+	if p.begun.Load() || p.begun.Swap(true) {
+		return false
+	}
+	data, _ := p.open()
+	data.release()
+	return true
+}
+
+func (p *Page) load(keep bool) (*loaded, error) {
 	if p.cached != nil {
 		p.cached.refs.Add(1)
 		return p.cached, nil
 	}
-	stored, err := p.readHeader()
+	p.begun.Store(true)
+	p.loading.Store(true)
+	defer p.loading.Store(false)
+	stored, err := p.header()
 	if err != nil {
 		return nil, err
 	}
-	data, err := p.chunk.load(stored, overdraft)
+	data, err := p.chunk.load(stored)
+	if err == nil && p.ordinal >= 0 {
+		if err = p.check(&data.levels); err != nil {
+			data.release()
+		}
+	}
 	if err != nil {
 		return nil, errs.InPage(err, p.ordinal)
 	}
-	if p.ordinal >= 0 {
-		if err := p.check(&data.levels); err != nil {
-			data.release()
-			return nil, err
-		}
-	}
-	if !p.opened {
-		p.opened = true
+	if p.opened.Swap(true) {
+		p.chunk.env.Stats.PagesReloaded.Add(1)
+	} else {
 		p.chunk.count(stored, data)
 	}
-	if p.holds > 0 && !env.crowded() {
+	if keep && p.holds.Load() > 0 {
 		p.cached = data
 		data.refs.Add(1)
 	}
@@ -210,93 +187,13 @@ func (p *Page) load(overdraft bool) (*loaded, error) {
 
 // check holds a loaded page to the rows that it was given.
 func (p *Page) check(l *levels.Page) error {
-	continues := l.RowStarts().Find(0, 0, l.Entries) > 0
 	switch {
-	case p.claimed && (continues || int64(l.Rows) != p.rows):
-		return errVoid
-	case continues && p.ordinal == 0:
-		return errs.InPage(errs.Corrupt("the chunk starts inside a row"), 0)
+	case p.claimed && (startsInRow(l) || int64(l.Rows) != p.rows):
+		return errs.Corrupt("the page does not hold the %d whole rows that the offset index gives it; NoPruning (--no-pruning) ignores the index", p.rows)
+	case p.ordinal == 0 && startsInRow(l):
+		return errs.Corrupt("the chunk starts inside a row")
 	case p.settled.Load() && int64(l.Rows) != p.rows:
-		return errs.InPage(errs.Corrupt("the page changed while it was being read"), p.ordinal)
+		return errs.Corrupt("the page changed while it was being read")
 	}
 	return nil
-}
-
-// loaded is a page in memory. It is immutable and counted.
-type loaded struct {
-	levels     levels.Page
-	values     decode.Page
-	dictionary *dictionary // set for the dictionary page
-
-	env   *Env
-	bytes int64
-	refs  atomic.Int32
-}
-
-func (l *loaded) release() {
-	if l == nil || l.refs.Add(-1) > 0 {
-		return
-	}
-	l.env.pinned.Add(-l.bytes)
-	l.levels.Release()
-	l.values.Block.Release()
-	l.dictionary.release()
-}
-
-func (c *Chunk) load(stored *page.Stored, overdraft bool) (*loaded, error) {
-	env, size := c.env, int64(max(stored.UncompressedSize, stored.CompressedSize))
-	l := &loaded{env: env}
-	l.refs.Store(1)
-	allow := func(more int64) error { return l.reserve(size+more, overdraft) }
-	var data page.Data
-	err := allow(0)
-	if err == nil {
-		data, err = c.stored.Source.Load(stored, env.Mem)
-	}
-	if err != nil {
-		l.release()
-		return nil, err
-	}
-	l.values = decode.Page{Encoding: stored.Encoding, Count: stored.NumValues, Data: data.Values, Block: data.Block}
-	if stored.Ordinal < 0 {
-		if err = allow(int64(stored.NumValues) * int64(c.format.width)); err == nil {
-			l.dictionary, err = newDictionary(c.format, l.values, env.Mem)
-		}
-		if err == nil {
-			// The table is a copy, and the dictionary has its own hold on the strings.
-			l.values = decode.Page{}
-			data.Block.Release()
-			size = l.dictionary.bytes()
-		}
-	} else {
-		err = l.levels.Decode(levels.Encoded{
-			Entries: stored.NumValues, Rep: data.Rep, Def: data.Def,
-			MaxRep: c.leaf.MaxRep, MaxDef: c.leaf.MaxDef, NoDetection: env.NoDetection,
-		}, env.Mem, allow)
-		l.values.Count = l.levels.Values
-	}
-	if err != nil {
-		l.release()
-		return nil, err
-	}
-	l.account(size + int64(l.levels.Bytes()))
-	return l, nil
-}
-
-func (c *Chunk) count(stored *page.Stored, l *loaded) {
-	s := &c.env.Stats
-	s.Pages.Add(1)
-	s.BytesRead.Add(stored.Size)
-	s.BytesDecompressed.Add(int64(stored.UncompressedSize))
-	if stored.Ordinal < 0 {
-		return
-	}
-	if c.leaf.MaxDef > 0 && l.levels.NullFree() {
-		s.NullFreePages.Add(1)
-	}
-	if l.levels.Proved {
-		s.ListPagesProved.Add(1)
-	} else if c.Repeated() {
-		s.ListPagesDeclined.Add(1)
-	}
 }

@@ -40,7 +40,7 @@ func (w *Worker) NewReader(node *schema.Node, mode Mode, mem *pool.Pool) *Reader
 			w: w, mem: mem, wantCodes: mode.Codes || node.Field.Type.ID() == arrow.DICTIONARY || hasOffsets(node.Field.Type),
 			levels: levels.NewBatch(node.Leaf.MaxRep, node.Leaf.MaxDef, &w.scratch),
 		}
-		r.leaf.heap = &decode.Heap{Mem: mem, Allow: w.allow}
+		r.leaf.worker, r.leaf.heap = w, &decode.Heap{Mem: mem, Allow: w.allow}
 		return r
 	}
 	mode.Codes = false
@@ -49,14 +49,6 @@ func (w *Worker) NewReader(node *schema.Node, mode Mode, mem *pool.Pool) *Reader
 	}
 	r.leaf = r.children[0].leaf
 	return r
-}
-
-// allow checks bytes that the batch will be charged for later.
-func (w *Worker) allow(bytes int64) error {
-	if bytes > w.room {
-		return w.charge(bytes)
-	}
-	return nil
 }
 
 func (r *Reader) walk(visit func(*Reader)) {
@@ -77,6 +69,9 @@ func (r *Reader) Start(pages []Pages) []Pages {
 	return pages
 }
 
+// Pass says that the task will read no more of the node, so that the next can go on where it stopped.
+func (r *Reader) Pass() { r.walk(func(r *Reader) { r.leaf.pass() }) }
+
 // Finish ends a task.
 func (r *Reader) Finish() { r.walk(func(r *Reader) { r.leaf.finish() }) }
 
@@ -84,15 +79,17 @@ func (r *Reader) Finish() { r.walk(func(r *Reader) { r.leaf.finish() }) }
 func (r *Reader) Close() {
 	r.walk(func(r *Reader) {
 		r.leaf.finish()
-		r.leaf.unload()
 		r.ramp.release()
 		r.leaf.steps.release()
 	})
 }
 
 // Read returns the selected rows, which lie in the task, as an array with offset 0 at every level.
-func (r *Reader) Read(rows Rows) (arrow.ArrayData, error) {
-	data, err := r.read(rows)
+func (r *Reader) Read(rows Rows) (arrow.ArrayData, error) { return r.ReadAndPass(rows, false) }
+
+// ReadAndPass is Read. With pass it is the task's last, and does what Pass does as each leaf is read.
+func (r *Reader) ReadAndPass(rows Rows, pass bool) (arrow.ArrayData, error) {
+	data, err := r.read(rows, pass)
 	if err == nil && data.Len() != rows.Count {
 		data.Release()
 		return nil, r.errShape()
@@ -100,14 +97,16 @@ func (r *Reader) Read(rows Rows) (arrow.ArrayData, error) {
 	return data, err
 }
 
-func (r *Reader) read(rows Rows) (data arrow.ArrayData, err error) {
+func (r *Reader) read(rows Rows, pass bool) (data arrow.ArrayData, err error) {
 	if r.children == nil {
-		data, err = r.readLeaf(rows)
+		if data, err = r.readLeaf(rows); pass && err == nil {
+			r.leaf.pass()
+		}
 		return data, errs.InColumn(err, r.node.Leaf.Path)
 	}
 	children := make([]arrow.ArrayData, 0, len(r.children))
 	for _, child := range r.children {
-		if data, err = child.read(rows); err != nil {
+		if data, err = child.read(rows, pass); err != nil {
 			releaseAll(children)
 			return nil, err
 		}

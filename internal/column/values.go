@@ -14,7 +14,6 @@ import (
 // readLeaf turns a leaf's gathered values into its array.
 func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	l, field := r.leaf, &r.node.Field
-	defer r.w.repay()
 	defer l.clear()
 	l.sparse = (rows.Sparse || rows.Keep != nil) && !r.mode.Transient
 	l.wantOffsets = hasOffsets(field.Type) && !r.mode.Codes && l.chunk.format.Physical == thriftgen.Type_BYTE_ARRAY

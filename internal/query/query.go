@@ -141,8 +141,7 @@ func (q Query) reading() Query {
 	const maxWorkers = 1024
 	q.Workers = min(cmp.Or(q.Workers, runtime.GOMAXPROCS(0)), maxWorkers)
 	q.MemoryLimit = cmp.Or(q.MemoryLimit, 1<<30)
-	// Each worker builds a batch, and as many again may be waiting, within a quarter of the limit.
-	q.BatchBytes = max(min(cmp.Or(q.BatchBytes, 32<<20), q.MemoryLimit/8/int64(q.Workers)), 1)
+	q.BatchBytes = max(min(cmp.Or(q.BatchBytes, 32<<20), q.MemoryLimit/4), 1)
 	return q
 }
 

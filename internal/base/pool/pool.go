@@ -1,7 +1,8 @@
 // Package pool hands out blocks of dirty memory from a scan's allocator, and recycles them.
 //
 // A block that no Arrow buffer ever showed to the caller is always recycled. One that was shown is
-// recycled only if the caller asked for that, since values read from an array may alias its buffers.
+// recycled at once only if the caller asked for that, since values read from an array may alias its buffers.
+// Otherwise, on Go's heap, it is recycled when the collector finds that none does.
 package pool
 
 import (
@@ -18,6 +19,7 @@ const Slack = 64
 type Pool struct {
 	store *store
 	reuse bool
+	keep  int // the idle bytes up to which its blocks are kept
 }
 
 // New returns a pool on mem, or on Go's heap if mem is nil. With reuse, released buffers feed later ones.
@@ -26,13 +28,16 @@ func New(mem memory.Allocator, reuse bool) *Pool {
 		mem = memory.DefaultAllocator
 	}
 	if _, ok := mem.(*memory.GoAllocator); ok {
-		return &Pool{heap, reuse}
+		return &Pool{heap, reuse, usualIdleBytes}
 	}
-	return &Pool{&store{mem: mem}, reuse}
+	return &Pool{&store{mem: mem}, reuse, usualIdleBytes}
 }
 
 // Recycling returns a view of the pool for arrays that the caller never sees.
-func (p *Pool) Recycling() *Pool { return &Pool{p.store, true} }
+func (p *Pool) Recycling() *Pool { return &Pool{p.store, true, p.keep} }
+
+// Keeping returns a view of the pool whose blocks are kept, once released, only while so many bytes are idle.
+func (p *Pool) Keeping(bytes int) *Pool { return &Pool{p.store, p.reuse, bytes} }
 
 // Close gives idle blocks back to the allocator. Blocks in use follow when they are released.
 func (p *Pool) Close() {
@@ -44,9 +49,17 @@ func (p *Pool) Close() {
 // Get returns a block of n dirty bytes, aligned to 64, with one reference.
 func (p *Pool) Get(n int) *Block {
 	b := p.store.get(n + Slack)
-	b.Bytes = b.whole[:n]
+	b.Bytes, b.keep = b.whole[:n], p.keep
 	b.refs.Store(1)
 	return b
+}
+
+// Size is the memory that a block of n bytes takes.
+func Size(n int) int {
+	if n += Slack; n <= maxRecycled {
+		_, n = classOf(n)
+	}
+	return n
 }
 
 // Zeroed is Get with the bytes cleared.
@@ -82,10 +95,12 @@ type Block struct {
 	// Bytes has at least Slack more capacity than was asked for. Its owner may reslice it.
 	Bytes []byte
 
-	whole []byte // as the allocator gave it
-	store *store
-	refs  atomic.Int32
-	shown atomic.Bool
+	whole  []byte // as the allocator gave it
+	object *byte  // the start of its allocation, on Go's heap
+	keep   int
+	store  *store
+	refs   atomic.Int32
+	shown  atomic.Bool
 }
 
 // Retain adds a reference.

@@ -1,7 +1,9 @@
 package pool
 
 import (
+	"runtime"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -33,4 +35,37 @@ func TestShownBlocksAreRecycledOnlyOnRequest(t *testing.T) {
 		kept.Release()
 		mem.AssertSize(t, 0)
 	}
+}
+
+func TestShownBlocksComeBackOnlyOnceNothingPointsIntoThem(t *testing.T) {
+	const size = 3 * maxSmall
+	p := New(nil, false)
+	show := func() (address uintptr, last []byte) {
+		buffer := p.Finish(p.Zeroed(size))
+		defer buffer.Release()
+		return uintptr(unsafe.Pointer(&buffer.Bytes()[0])), buffer.Bytes()[size-1:]
+	}
+	_, kept := show()
+	dropped, _ := show()
+	class, _ := classOf(size + Slack)
+	require.Eventually(t, func() bool {
+		runtime.GC()
+		b := heap.pop(class)
+		return b != nil && uintptr(unsafe.Pointer(&b.whole[0])) == dropped
+	}, 5*time.Second, time.Millisecond)
+	runtime.GC()
+	for range 10 {
+		p.Get(size).Bytes[size-1] = 1
+	}
+	require.Zero(t, kept[0])
+}
+
+func TestIdleBlocksMakeWayForSizesInUse(t *testing.T) {
+	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
+	p := New(mem, true).Keeping(Size(4000) + Size(1000) - 1)
+	p.Get(4000).Release()
+	wanted := p.Get(1000)
+	wanted.Release()
+	require.Equal(t, Size(1000), mem.CurrentAlloc())
+	require.Same(t, wanted, p.Get(1000))
 }

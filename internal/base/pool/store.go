@@ -2,6 +2,7 @@ package pool
 
 import (
 	"math/bits"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,11 +13,10 @@ import (
 )
 
 const (
-	maxIdleBytes = 96 << 20
-	maxRecycled  = 64 << 20 // larger blocks have their exact size, and are never kept
-	maxSmall     = 64 << 10
-	heapIdleTime = 5 * time.Second
-	headroom     = 32 << 20
+	usualIdleBytes = 96 << 20
+	maxRecycled    = 64 << 20 // larger blocks have their exact size, and are never kept
+	maxSmall       = 64 << 10
+	heapIdleTime   = 5 * time.Second
 )
 
 // heap serves every scan on Go's allocator, so that a short scan finds warm memory.
@@ -29,21 +29,22 @@ var small [4 * 15]sync.Pool
 // Poison makes every block start full of 0xA5. Tests set it to show that no stale byte gets out.
 var Poison atomic.Bool
 
-// store keeps idle blocks by size class, last in first out.
+// store keeps idle blocks by size class, last in first out. Its lock is taken before its allocator's, and no other.
 type store struct {
 	mem memory.Allocator // nil for Go's heap
 
 	mu        sync.Mutex
-	idle      [4 * 27][]*Block
+	classes   [4 * 27]class
 	idleBytes int
+	watched   int // bytes that are expected back from the collector
+	clock     int // counts the requests
 	closed    bool
 	expiring  bool
+}
 
-	// The collector runs each time the heap doubles, so in a program with a small heap, batches that
-	// are dropped at once start it every few megabytes, and it gives their pages back to the system.
-	// Once half of headroom has been dropped, that much is held, never touched, to slow its pace.
-	dropped int
-	ballast []byte
+type class struct {
+	idle   []*Block
+	wanted int // last, by the store's clock
 }
 
 // classOf rounds n up to one of four sizes in each power of two.
@@ -65,7 +66,7 @@ func (s *store) get(n int) *Block {
 		}
 	}
 	if b == nil {
-		b = &Block{store: s, whole: s.allocate(n)}
+		b = s.allocate(n)
 	}
 	if Poison.Load() {
 		b.whole[0] = 0xA5
@@ -78,52 +79,105 @@ func (s *store) get(n int) *Block {
 
 func (s *store) isSmall(n int) bool { return s.mem == nil && n <= maxSmall }
 
+// pop returns an idle block of a class, or else of the next, or nil.
 func (s *store) pop(class int) *Block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := len(s.idle[class]) - 1
+	s.clock++
+	s.classes[class].wanted = s.clock
+	if b := s.take(&s.classes[class]); b != nil {
+		return b
+	}
+	return s.take(&s.classes[class+1])
+}
+
+func (s *store) take(c *class) *Block {
+	last := len(c.idle) - 1
 	if last < 0 {
 		return nil
 	}
-	b := s.idle[class][last]
-	s.idle[class][last] = nil
-	s.idle[class] = s.idle[class][:last]
+	b := c.idle[last]
+	c.idle[last], c.idle = nil, c.idle[:last]
 	s.idleBytes -= len(b.whole)
 	return b
 }
 
-func (s *store) allocate(n int) []byte {
+func (s *store) allocate(n int) *Block {
 	if s.mem != nil {
-		return s.mem.Allocate(n)
+		return &Block{store: s, whole: s.mem.Allocate(n)}
 	}
 	// A strings.Builder is the standard library's one source of heap memory that is not zeroed first.
 	var raw strings.Builder
 	raw.Grow(n + 63)
 	raw.WriteByte(0)
-	start := unsafe.StringData(raw.String())
-	skip := int(-uintptr(unsafe.Pointer(start)) & 63)
-	return unsafe.Slice(start, n+63)[skip : skip+n : skip+n]
+	return s.blockAt(unsafe.StringData(raw.String()), n)
+}
+
+// blockAt returns n aligned bytes of a heap object that has 63 more.
+func (s *store) blockAt(object *byte, n int) *Block {
+	skip := int(-uintptr(unsafe.Pointer(object)) & 63)
+	return &Block{store: s, object: object, whole: unsafe.Slice(object, n+63)[skip : skip+n : skip+n]}
 }
 
 func (s *store) put(b *Block) {
-	switch shown := b.shown.Load(); {
-	case shown && s.mem == nil:
-		s.drop(len(b.whole))
-	case s.isSmall(len(b.whole)):
-		class, _ := classOf(len(b.whole))
-		small[class].Put(b)
-	case shown || len(b.whole) > maxRecycled || !s.push(b):
+	shown, size := b.shown.Load(), len(b.whole)
+	switch {
+	case size > maxRecycled || shown && (s.mem != nil || s.isSmall(size)):
 		s.free(b)
+	case shown:
+		s.watch(b)
+	case s.isSmall(size):
+		class, _ := classOf(size)
+		small[class].Put(b)
+	default:
+		s.push(b)
 	}
 }
 
-// drop notes bytes that are left to the collector.
-func (s *store) drop(n int) {
+// watch has a block that a caller has seen come back, once the collector finds that nothing points into it.
+// That is as safe as leaving it to the collector: a string or slice that the caller kept holds it for as long
+// as it lives. Left there, it would start a collection every few megabytes in a program with a small heap, and
+// its pages would go back to the system, only to be faulted in again.
+func (s *store) watch(b *Block) {
+	size, keep := len(b.whole), b.keep
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dropped += n; s.dropped > headroom/2 && s.ballast == nil {
-		s.ballast = s.allocate(headroom)
+	if s.watched+size > keep {
+		return
 	}
+	s.watched += size
+	s.expireLater()
+	runtime.SetFinalizer(b.object, func(object *byte) {
+		s.mu.Lock()
+		s.watched = max(s.watched-size, 0)
+		s.mu.Unlock()
+		back := s.blockAt(object, size)
+		back.keep = keep
+		s.push(back)
+	})
+}
+
+// push keeps a block, if need be in place of those whose size has not been wanted for longer.
+func (s *store) push(b *Block) {
+	at, _ := classOf(len(b.whole))
+	own := &s.classes[at]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.closed || s.idleBytes+len(b.whole) > b.keep {
+		stalest := own
+		for i := range s.classes {
+			if c := &s.classes[i]; len(c.idle) > 0 && c.wanted < stalest.wanted {
+				stalest = c
+			}
+		}
+		if stalest == own {
+			s.free(b)
+			return
+		}
+		s.free(s.take(stalest))
+	}
+	own.idle = append(own.idle, b)
+	s.idleBytes += len(b.whole)
 	s.expireLater()
 }
 
@@ -134,35 +188,23 @@ func (s *store) expireLater() {
 	}
 }
 
-func (s *store) push(b *Block) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed || s.idleBytes+len(b.whole) > maxIdleBytes {
-		return false
-	}
-	class, _ := classOf(len(b.whole))
-	s.idle[class] = append(s.idle[class], b)
-	s.idleBytes += len(b.whole)
-	s.expireLater()
-	return true
-}
-
 func (s *store) free(b *Block) {
 	if s.mem != nil {
 		s.mem.Free(b.whole)
 	}
 }
 
+// drain frees the idle blocks, and stops expecting those that callers may be keeping for good.
 func (s *store) drain() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for class, blocks := range s.idle {
-		for _, b := range blocks {
+	for i := range s.classes {
+		for _, b := range s.classes[i].idle {
 			s.free(b)
 		}
-		s.idle[class] = nil
+		s.classes[i].idle = nil
 	}
-	s.idleBytes, s.expiring, s.dropped, s.ballast = 0, false, 0, nil
+	s.idleBytes, s.watched, s.expiring = 0, 0, false
 }
 
 func (s *store) close() {

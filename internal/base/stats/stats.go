@@ -17,6 +17,10 @@ type Counters struct {
 	ListPagesProved, ListPagesDeclined                  atomic.Int64
 	CodedPagesTested, RunsTested                        atomic.Int64
 	DeltaBlocksDecided, StringsFromCodes, StringsJoined atomic.Int64
+
+	// Tasks counts those that were cut. PagesReloaded were decompressed once more, and ValuesPassed were
+	// stepped over by a decoder that had to start in the middle of its page.
+	Tasks, PagesReloaded, ValuesPassed atomic.Int64
 }
 
 // Saved is the work that one step spared.

@@ -59,7 +59,7 @@ func (b *Budget) Short() bool {
 	return b.pressed || b.used > b.limit
 }
 
-// Account is what one scan has drawn. It is safe for concurrent use, and needs no closing once all
+// Account is what one scan has drawn. It is safe for concurrent use, and needs no Close once all
 // that was taken has been given back.
 type Account struct {
 	budget *Budget
@@ -123,6 +123,27 @@ func (a *Account) Add(amount int64) {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
 	a.add(amount)
+	a.budget.admit(false)
+}
+
+// TryAdd takes an amount for a turn that is under way, if the budget can spare it and the account stays
+// within a quarter more than its window.
+func (a *Account) TryAdd(amount int64) bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	ok := a.used+amount <= a.window+a.window/4 && a.budget.canSpare(amount)
+	if ok {
+		a.add(amount)
+	}
+	return ok
+}
+
+// Close ends the account's turns, and gives back all that it has taken.
+func (a *Account) Close() {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	a.turns = 0
+	a.add(-a.used)
 	a.budget.admit(false)
 }
 

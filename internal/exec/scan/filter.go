@@ -22,6 +22,7 @@ type evaluator struct {
 	readers map[*predicate.Node]*column.Reader
 	costs   map[*predicate.Node]cost
 	keep    *pool.Block
+	last    bool // the rows being tested are the task's last
 }
 
 // cost is a decaying record of the time that a node took, and the rows that it decided.
@@ -42,7 +43,15 @@ func (e *evaluator) start(g *plan.Group, pages []column.Pages) {
 	}
 }
 
+// pass says that the task has no more rows to test.
+func (e *evaluator) pass() {
+	for _, term := range e.group.Terms {
+		e.readers[term].Pass()
+	}
+}
+
 func (e *evaluator) finish() {
+	e.release()
 	for _, term := range e.group.Terms {
 		e.readers[term].Finish()
 	}
@@ -61,7 +70,8 @@ func (e *evaluator) release() {
 }
 
 // selection returns those of the n rows from first that the group keeps.
-func (e *evaluator) selection(first int64, n int) (column.Rows, error) {
+func (e *evaluator) selection(first int64, n int, last bool) (column.Rows, error) {
+	e.last = last
 	rows := column.AllRows(first, n)
 	if mask := e.group.File.Mask; mask != nil {
 		e.keep = e.mem.Bitmap(n)
@@ -95,7 +105,11 @@ func narrowed(rows column.Rows, keep []uint64) column.Rows {
 // match sets dst to the selected rows that pass n.
 func (e *evaluator) match(dst []uint64, n *predicate.Node, rows column.Rows) error {
 	if n.Op == predicate.Term {
-		return e.readers[n].Match(dst, rows, n)
+		err := e.readers[n].Match(dst, rows, n)
+		if err == nil && e.last {
+			e.readers[n].Pass()
+		}
+		return err
 	}
 	if n.Op == predicate.Compare {
 		return e.readers[n.Children[0]].Compare(dst, rows, n, e.readers[n.Children[1]])

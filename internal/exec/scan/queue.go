@@ -2,26 +2,29 @@ package scan
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
+	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/internal/query/plan"
 )
 
 // aheadBytes is how much each worker may decode before the consumer is ready for it.
 const aheadBytes = 24 << 20
 
-// queue puts batches in order and bounds the work in flight. The oldest task never waits for memory
-// that a later one holds, so the scan always moves.
+// queue puts batches in order. Each task has a slot, and with it a turn of the scan's account. The slot retires
+// once the task is done and the consumer has its batches. Only then are the pages that it was the last to
+// need given back, since waiting batches may point into them.
+//
+// The budget's lock is taken under the queue's.
 type queue struct {
-	maxSlots             int
-	maxQueued, maxPinned int64
-	spare                bool // the workers leave a processor free
+	account   *budget.Account
+	maxSlots  int
+	maxQueued int64
 
 	mu             sync.Mutex
-	ready, roomy   sync.Cond // wake the consumer, and the workers
+	ready, moved   sync.Cond // wake the consumer, and the workers
 	slots          []*slot
-	queued, pinned int64 // bytes of waiting batches, and of the running tasks' pages
+	queued         int64 // bytes of waiting batches
 	ended, stopped bool
 	endErr         error
 	waiting        bool // the consumer is
@@ -30,7 +33,8 @@ type queue struct {
 // slot holds the batches of one task.
 type slot struct {
 	batches []sized
-	pinned  int64
+	queued  int64
+	pages   int64 // the weight to give back
 	done    bool
 	err     error
 }
@@ -40,22 +44,35 @@ type sized struct {
 	bytes int64
 }
 
-func (q *queue) init(workers int, memoryLimit int64) {
-	q.maxSlots, q.spare = 4*workers, workers < runtime.GOMAXPROCS(0)
-	q.maxQueued, q.maxPinned = min(memoryLimit/8, aheadBytes*int64(workers)), memoryLimit/2
-	q.ready.L, q.roomy.L = &q.mu, &q.mu
+func (q *queue) init(workers int, account *budget.Account) {
+	q.account, q.maxSlots, q.maxQueued = account, 4*workers, aheadBytes*int64(workers)
+	q.ready.L, q.moved.L = &q.mu, &q.mu
 }
 
-// awaitRoom waits until another task may be cut. It is false once the scan has stopped.
-func (q *queue) awaitRoom() bool {
+// await waits until a condition on the queue holds, or the scan stops.
+func (q *queue) await(holds func() bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.slots) >= q.maxSlots && !q.stopped {
-		q.roomy.Wait()
+	for !q.stopped {
+		if holds() {
+			return nil
+		}
+		q.moved.Wait()
 	}
-	return !q.stopped
+	return context.Canceled
 }
 
+// holds reports whether a condition on the queue holds now.
+func (q *queue) holds(condition func() bool) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return condition()
+}
+
+// hasRoom is the condition that another task may be cut.
+func (q *queue) hasRoom() bool { return len(q.slots) < q.maxSlots && q.queued <= q.maxQueued }
+
+// add makes the slot of a task whose turn has begun.
 func (q *queue) add() *slot {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -64,79 +81,63 @@ func (q *queue) add() *slot {
 	return s
 }
 
-// admit waits until a task may load pages of this size.
-func (q *queue) admit(s *slot, bytes int64) error {
+// free gives the weight of some pages back, once the tasks so far have retired.
+func (q *queue) free(weight int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.pinned+bytes > q.maxPinned && q.slots[0] != s && !q.stopped {
-		q.roomy.Wait()
+	if len(q.slots) == 0 {
+		q.account.Add(-weight)
+	} else {
+		q.slots[len(q.slots)-1].pages += weight
 	}
-	q.pinned, s.pinned = q.pinned+bytes, bytes
-	return q.err()
 }
 
-// awaitTurn waits until a task is the oldest, so that it alone is building a row
-// that may take all of the memory limit.
-func (q *queue) awaitTurn(s *slot) error {
+// put hands over a batch that the account has been charged for. It reports whether that woke the consumer.
+func (q *queue) put(s *slot, b plan.Batch, bytes int64) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.slots[0] != s && !q.stopped {
-		q.roomy.Wait()
-	}
-	return q.err()
-}
-
-func (q *queue) err() error {
-	if q.stopped {
-		return context.Canceled
-	}
-	return nil
-}
-
-// put hands a batch over, then waits for room for another.
-func (q *queue) put(s *slot, b plan.Batch, bytes int64) error {
-	q.mu.Lock()
 	s.batches = append(s.batches, sized{b, bytes})
+	s.queued += bytes
 	q.queued += bytes
-	wake := q.waiting && q.slots[0] == s
-	if wake {
-		q.waiting = false
-		q.ready.Signal()
-	}
-	for q.queued > q.maxQueued && (q.slots[0] != s || len(s.batches) > 0) && !q.stopped {
-		q.roomy.Wait()
-	}
-	err := q.err()
-	q.mu.Unlock()
-	if wake {
-		q.giveWay()
-	}
-	return err
+	return q.wake()
 }
 
-// giveWay lets a consumer that was woken run. With every processor busy it would wait its turn; run now,
-// it finds the batch in this core's cache, and frees it in time for the next. With one to spare, giving
-// way would only move the worker to another thread.
-func (q *queue) giveWay() {
-	if !q.spare {
-		runtime.Gosched()
-	}
-}
-
-// finish ends a task.
-func (q *queue) finish(s *slot, err error) {
+// finish ends a task. It reports whether that woke the consumer.
+func (q *queue) finish(s *slot, err error) bool {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	s.done, s.err = true, err
-	q.pinned -= s.pinned
-	wake := q.waiting && q.slots[0] == s
-	if wake {
-		q.waiting = false
-		q.ready.Signal()
+	q.retire()
+	return q.wake()
+}
+
+func (q *queue) retire() {
+	for len(q.slots) > 0 {
+		head := q.slots[0]
+		if !head.done || head.err != nil || len(head.batches) > 0 {
+			return
+		}
+		q.slots[0], q.slots = nil, q.slots[1:]
+		q.account.End(head.pages)
+		q.moved.Broadcast()
 	}
-	q.mu.Unlock()
-	if wake {
-		q.giveWay()
+}
+
+// hasNews reports whether next would return.
+func (q *queue) hasNews() bool {
+	if len(q.slots) == 0 {
+		return q.ended || q.stopped
 	}
+	return len(q.slots[0].batches) > 0 || q.slots[0].done || q.stopped
+}
+
+func (q *queue) wake() bool {
+	if !q.waiting || !q.hasNews() {
+		return false
+	}
+	q.waiting = false
+	q.ready.Signal()
+	return true
 }
 
 // end says that no more tasks will come, and why.
@@ -144,47 +145,41 @@ func (q *queue) end(err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.ended, q.endErr = true, err
-	q.ready.Signal()
+	q.wake()
 }
 
 func (q *queue) stop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.stopped = true
-	q.ready.Signal()
-	q.roomy.Broadcast()
+	q.wake()
+	q.moved.Broadcast()
 }
 
 func (q *queue) next() (plan.Batch, bool, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for !q.stopped {
-		var head *slot
-		if len(q.slots) > 0 {
-			head = q.slots[0]
-		}
-		switch {
-		case head == nil && q.ended:
-			return plan.Batch{}, false, q.endErr
-		case head != nil && len(head.batches) > 0:
-			b := head.batches[0]
-			head.batches[0], head.batches = sized{}, head.batches[1:]
-			if q.queued > q.maxQueued {
-				q.roomy.Broadcast()
-			}
-			q.queued -= b.bytes
-			return b.Batch, true, nil
-		case head == nil || !head.done:
-			q.waiting = true
-			q.ready.Wait()
-		case head.err != nil:
-			return plan.Batch{}, false, head.err
-		default:
-			q.slots = q.slots[1:]
-			q.roomy.Broadcast()
-		}
+	for !q.hasNews() {
+		q.waiting = true
+		q.ready.Wait()
 	}
-	return plan.Batch{}, false, context.Canceled
+	switch {
+	case q.stopped:
+		return plan.Batch{}, false, context.Canceled
+	case len(q.slots) == 0:
+		return plan.Batch{}, false, q.endErr
+	case len(q.slots[0].batches) == 0:
+		return plan.Batch{}, false, q.slots[0].err
+	}
+	head := q.slots[0]
+	b := head.batches[0]
+	head.batches[0], head.batches = sized{}, head.batches[1:]
+	head.queued -= b.bytes
+	q.queued -= b.bytes
+	q.account.Add(-b.bytes)
+	q.retire()
+	q.moved.Broadcast()
+	return b.Batch, true, nil
 }
 
 // discard releases the batches that nobody took. The workers have gone.

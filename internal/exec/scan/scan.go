@@ -1,7 +1,11 @@
-// Package scan runs planned files: a planner works ahead through their row groups, workers cut and
-// decode tasks in parallel, and batches leave in the order of their rows.
+// Package scan runs planned files. A planner works ahead through their row groups. Workers cut those into
+// tasks, which are ranges of rows, and decode them in parallel. Batches leave in the order of their rows.
 //
-//	files -> planner -> groups -> workers -> a queue with a slot for each task -> Next
+//	files -> planner -> groups -> cutter -> workers -> a queue with a slot for each task -> Next
+//
+// A task is admitted only once its pages and batches have memory in the budget, so a small budget means fewer
+// tasks at once, and nothing is done twice. A task waits only for earlier tasks and for the consumer, so a scan
+// always moves. Locks are taken in the order: cutter, queue or fetcher, budget.
 package scan
 
 import (
@@ -9,9 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,8 +25,8 @@ import (
 	"github.com/chevron/chevron/internal/query/plan"
 )
 
-// groupsAhead bounds the row groups that are planned, and perhaps being fetched, before their turn.
-const groupsAhead = fetch.Parallel
+// The buffers that a scan leaves idle for its next tasks, and for each worker besides.
+const idleBytes, idleBytesEach = 80 << 20, 8 << 20
 
 // ErrPanic wraps a panic in one of a scan's goroutines. It is always a bug.
 var ErrPanic = errors.New("internal error")
@@ -48,6 +52,7 @@ type Config struct {
 	BatchRows  int
 	BatchBytes int64
 	// Sink, unless nil, is shown each batch on the worker that made it, in no order, and Next returns none.
+	// worker is below Workers, and no two calls at once have the same.
 	Sink func(worker int, b plan.Batch) error
 }
 
@@ -56,57 +61,45 @@ type Scan struct {
 	Config
 	ctx     context.Context
 	cancel  context.CancelFunc
-	files   Files
-	fetcher *fetch.Fetcher
-	aside   *semaphore.Weighted // see planAside
 	running sync.WaitGroup
-	queue   queue
-	groups  chan planned
+	account *budget.Account
 
-	cutting sync.Mutex
-	current planned // the group being cut
-	allCut  bool
-}
+	files     Files
+	fetcher   *fetch.Fetcher
+	aside     *semaphore.Weighted // see planAside
+	planAhead *semaphore.Weighted // see planBudget
+	groups    chan planned
 
-// planned is a row group, or the error that ends the scan at its place.
-type planned struct {
-	*plan.Group
-	users *users
-	err   error
-	later chan planned // if set, the rest comes from here
-}
-
-// users counts the holders of something, and calls done after the last.
-type users struct {
-	count atomic.Int64
-	done  func()
-}
-
-func newUsers(done func()) *users {
-	u := &users{done: done}
-	u.count.Store(1)
-	return u
-}
-
-func (u *users) leave() {
-	if u != nil && u.count.Add(-1) == 0 && u.done != nil {
-		u.done()
-	}
+	cutter         cutter
+	crew           crew
+	queue          queue
+	spareProcessor bool
 }
 
 // Start starts a scan, which the caller must Close.
 func Start(ctx context.Context, files Files, config Config) *Scan {
 	s := &Scan{Config: config, files: files, groups: make(chan planned, groupsAhead)}
+	if s.Budget == nil {
+		s.Budget = budget.New(s.Env.MemoryLimit)
+	}
+	s.Env.Mem = s.Env.Mem.Keeping(int(min(s.Env.MemoryLimit/4, idleBytes+idleBytesEach*int64(s.Workers))))
+	s.spareProcessor = s.Workers < runtime.GOMAXPROCS(0)
 	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.fetcher, s.aside = fetch.New(s.ctx, s.fetchBudget()), semaphore.NewWeighted(s.fetchBudget())
-	s.queue.init(config.Workers, config.Env.MemoryLimit)
+	s.account = s.Budget.Open(s.window())
+	s.fetcher = fetch.New(s.ctx, s.fetchBudget())
+	s.fetcher.Shared = s.account
+	s.aside, s.planAhead = semaphore.NewWeighted(s.fetchBudget()), semaphore.NewWeighted(s.planBudget())
+	s.queue.init(s.Workers, s.account)
+	s.crew.init(s.Workers, func() { s.running.Go(s.work) })
 	context.AfterFunc(s.ctx, s.queue.stop)
 	s.running.Go(s.plan)
-	for id := range config.Workers {
-		s.running.Go((&worker{scan: s, id: id}).run)
-	}
+	s.crew.recruit()
 	return s
 }
+
+// window is the memory within which the scan runs more than one task. The rest of the limit is for bytes that
+// are fetched and files that are opened ahead, for idle buffers, and for tasks that need more than was foreseen.
+func (s *Scan) window() int64 { return s.Env.MemoryLimit / 2 }
 
 // Next returns the next batch, which the caller releases. It is false at the end, or with an error.
 func (s *Scan) Next() (plan.Batch, bool, error) {
@@ -123,12 +116,16 @@ func (s *Scan) Close() {
 	s.cancel()
 	s.queue.stop()
 	s.running.Wait()
-	s.current.users.leave()
+	for _, w := range s.crew.idle {
+		w.close()
+	}
+	s.cutter.current.users.leave()
 	for group := range s.groups {
 		group.resolved().users.leave()
 	}
 	s.queue.discard()
 	s.fetcher.Close()
+	s.account.Close()
 }
 
 // Guard runs work, and turns a panic into an error, since the process may be a server or a notebook.
@@ -139,95 +136,4 @@ func Guard(work func() error) (err error) {
 		}
 	}()
 	return work()
-}
-
-func (s *Scan) send(p planned) bool {
-	select {
-	case s.groups <- p:
-		return true
-	case <-s.ctx.Done():
-		p.resolved().users.leave()
-		return false
-	}
-}
-
-func (s *Scan) plan() {
-	defer close(s.groups)
-	planner := plan.Planner{Env: s.Env, Fetcher: s.fetcher, NoPruning: s.NoPruning, BatchRows: s.BatchRows, BatchBytes: s.BatchBytes, Probe: s.probe}
-	err := Guard(func() error {
-		for file, err := range s.files(s.ctx) {
-			if err == nil {
-				err = s.planFile(&planner, file)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		s.send(planned{err: err})
-	}
-}
-
-func (s *Scan) planFile(planner *plan.Planner, f *plan.File) error {
-	file := newUsers(f.Done)
-	defer file.leave()
-	s.Env.Stats.Files.Add(1)
-	for index := 0; index < len(f.Footer.RowGroups) && s.ctx.Err() == nil; index++ {
-		if bytes := planner.Waits(f, index); bytes > 0 {
-			s.planAside(planner, f, index, bytes, file)
-			continue
-		}
-		group, err := planner.Plan(f, index)
-		if err != nil {
-			return err
-		}
-		if group != nil {
-			file.count.Add(1)
-			s.send(planned{Group: group, users: newUsers(func() { group.Close(); file.leave() })})
-		}
-	}
-	return s.ctx.Err()
-}
-
-// job is a task with its place in the queue.
-type job struct {
-	*plan.Task
-	slot  *slot
-	users *users
-}
-
-// cut returns the next task, or a page to count first, or neither when there is no more. The caller
-// leaves the job's users either way.
-func (s *Scan) cut() (j job, uncounted *column.Page) {
-	s.cutting.Lock()
-	defer s.cutting.Unlock()
-	for !s.allCut {
-		err, more := s.current.err, true
-		if s.current.Group != nil {
-			err = Guard(func() (err error) {
-				j.Task, uncounted, err = s.current.Cut(2 * s.Workers)
-				return err
-			})
-		}
-		if j.Task != nil || uncounted != nil {
-			j.users = s.current.users
-			j.users.count.Add(1)
-			if j.Task != nil {
-				j.slot = s.queue.add()
-			}
-			return j, uncounted
-		}
-		s.current.users.leave()
-		if s.current = (planned{}); err == nil {
-			s.current, more = <-s.groups
-			s.current = s.current.resolved()
-		}
-		if err != nil || !more {
-			s.allCut = true
-			s.queue.end(err)
-		}
-	}
-	return job{}, nil
 }

@@ -2,10 +2,9 @@ package scan
 
 import (
 	"errors"
+	"math"
+	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/chevron/chevron/internal/arrays/take"
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/internal/query/plan"
@@ -14,44 +13,42 @@ import (
 // windowRows bounds the rows that are filtered at a time.
 const windowRows = 256 << 10
 
-// worker cuts tasks and decodes them.
+// worker is the readers and the working space that decode one task at a time. It is its columns' column.Host.
 type worker struct {
-	scan *Scan
-	id   int
-
+	scan    *Scan
 	columns *column.Worker
 	file    *plan.File
 	readers []*column.Reader
 	filter  evaluator
-	part    levels.Bits
+	masks   []*levels.Bits // one for each batch of a step
+	step    []sized
+	most    int // rows in a step, lowered when one has been too big
+
+	job
+	seat      int
+	preloaded int  // the lanes from here on have nothing left to preload
+	woke      bool // the consumer, since the worker last gave way
 }
 
-func (w *worker) run() {
+func newWorker(s *Scan) *worker {
+	w := &worker{scan: s, columns: column.NewWorker(s.Env), most: math.MaxInt32}
+	w.columns.Host = w
+	return w
+}
+
+// run does a job. It returns the seat that it ended in, and whether it woke the consumer.
+func (w *worker) run(j job, seat int) (int, bool) {
 	s := w.scan
-	w.columns = column.NewWorker(s.Env)
-	defer w.closeReaders()
-	for s.queue.awaitRoom() {
-		j, uncounted := s.cut()
-		var err error
-		switch {
-		case uncounted != nil:
-			if err = Guard(func() error { uncounted.Count(); return nil }); err != nil {
-				uncounted.Fail(err)
-			}
-			j.users.leave()
-		case j.Task != nil:
-			err = j.Group.Place(Guard(func() error { return w.decode(j) }))
-			j.users.leave()
-			if s.queue.finish(j.slot, err); err != nil {
-				return
-			}
-		default:
-			return
-		}
-	}
+	w.job, w.seat, w.preloaded, w.woke = j, seat, len(j.Pages), false
+	s.Env.Stats.Tasks.Add(1)
+	err := j.Group.Place(Guard(w.decode))
+	j.users.leave()
+	s.account.Add(-w.given - j.Scratch)
+	w.job = job{}
+	return w.seat, s.queue.finish(j.slot, err) || w.woke
 }
 
-func (w *worker) closeReaders() {
+func (w *worker) close() {
 	for _, r := range w.readers {
 		r.Close()
 	}
@@ -60,9 +57,9 @@ func (w *worker) closeReaders() {
 }
 
 // begin gives the task's pages to the readers of its file.
-func (w *worker) begin(t *plan.Task) {
-	if file := t.Group.File; w.file != file {
-		w.closeReaders()
+func (w *worker) begin() {
+	if file := w.Group.File; w.file != file {
+		w.close()
 		w.file, w.filter = file, evaluator{columns: w.columns, mem: w.scan.Env.Mem.Recycling()}
 		for i, node := range file.Columns {
 			var mode column.Mode
@@ -72,151 +69,123 @@ func (w *worker) begin(t *plan.Task) {
 			w.readers = append(w.readers, w.columns.NewReader(node, mode, w.scan.Env.Mem))
 		}
 	}
-	pages := t.Pages
+	w.columns.Cramped = w.Cramped
+	pages := w.Pages
 	for _, r := range w.readers {
 		pages = r.Start(pages)
 	}
-	w.filter.start(t.Group, pages)
+	w.filter.start(w.Group, pages)
 }
 
-func (w *worker) decode(j job) error {
-	w.begin(j.Task)
+func (w *worker) decode() error {
+	w.begin()
 	defer func() {
 		for _, r := range w.readers {
 			r.Finish()
 		}
 		w.filter.finish()
 	}()
-	if err := w.scan.queue.admit(j.slot, j.Bytes()); err != nil {
-		return err
+	if !w.Group.Selective() {
+		return w.read(column.AllRows(w.From, int(w.To-w.From)), true)
 	}
-	if !j.Group.Selective() {
-		return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
-			from := j.From + int64(at)
-			n := min(int(j.BatchEnd(from, w.rowsAtOnce(j))-from), most)
-			return n, w.batch(j, column.AllRows(from, n))
-		})
-	}
-	return w.fitting(j, int(j.To-j.From), func(at, most int) (int, error) {
-		n := min(int(j.To-j.From)-at, most, max(windowRows, w.rowsAtOnce(j)))
-		rows, err := w.filter.selection(j.From+int64(at), n)
-		if err != nil {
-			return n, err
+	for from, most := w.From, max(windowRows, w.Group.BatchRows); from < w.To; {
+		n := min(int(w.To-from), most)
+		w.columns.Begin(w.given, w.stepBound(n), n == 1)
+		rows, err := w.filter.selection(from, n, from+int64(n) == w.To)
+		if errors.Is(err, column.ErrTooBig) {
+			most = n / 2
+			continue
 		}
-		defer w.filter.release()
-		rows.Sparse = n < j.Group.BatchRows // pruning may have left no more
+		if err != nil {
+			return err
+		}
+		from += int64(n)
+		if from == w.To {
+			w.filter.pass()
+		}
+		rows.Sparse = n < w.Group.BatchRows // pruning may have left no more
 		w.scan.Env.Stats.Selection.Rows.Add(int64(rows.N - rows.Count))
-		return n, w.fitting(j, rows.Count, func(at, most int) (int, error) {
-			count := min(rows.Count-at, most, w.rowsAtOnce(j))
-			from := rows.Find(0, at)
-			to := rows.Find(from, count-1) + 1
-			if 2*rows.Count > rows.N { // batches are large enough to end with pages, and so stay in cache
-				to = int(j.BatchEnd(rows.First+int64(from), to-from) - rows.First)
-			}
-			part := rows.Part(from, to, &w.part)
-			return part.Count, w.batch(j, part)
-		})
+		err = w.read(rows, from == w.To)
+		w.filter.release()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stepBound is the most memory that a step of n rows may take.
+func (w *worker) stepBound(n int) int64 {
+	if n == 1 {
+		return w.scan.Env.MemoryLimit
+	}
+	return w.scan.Env.MemoryLimit / 4
+}
+
+// Await implements column.Host. The pages of a task that drops no row will all be needed, and have their
+// memory, so loading them is the best use of the wait. It starts from the far end of the task it waits for.
+func (w *worker) Await(ready func() bool, wait func()) {
+	for helpful := !w.Group.Selective() && !w.Cramped; helpful && w.preloaded > 0; {
+		if !w.Pages[w.preloaded-1].Preload() {
+			w.preloaded--
+		} else if ready() {
+			return
+		}
+	}
+	w.seat = w.scan.crew.pause(w.seat, w.order, wait)
+}
+
+// Grow implements column.Host. Only the oldest task may take what the budget cannot spare.
+func (w *worker) Grow(bytes int64) error {
+	w.given += bytes
+	if w.scan.account.TryAdd(bytes) {
+		return nil
+	}
+	err := w.awaitQueue(func() bool { return w.scan.queue.slots[0] == w.slot })
+	w.scan.account.Add(bytes)
+	return err
+}
+
+func (w *worker) awaitQueue(condition func() bool) (err error) {
+	if q := &w.scan.queue; !q.holds(condition) {
+		w.seat = w.scan.crew.pause(w.seat, w.order, func() { err = q.await(condition) })
+	}
+	return err
+}
+
+// send finishes a batch, and hands it over.
+func (w *worker) send(b sized) error {
+	if w.file.Finish == nil {
+		return w.emit(b.Batch, b.bytes)
+	}
+	return w.file.Finish(b.Batch, w.scan.Env.Mem, func(finished plan.Batch) error {
+		return w.emit(finished, max(b.bytes, sizeOf(finished))) // it may have added columns
 	})
 }
 
-// rowsAtOnce is a batch, or as many as fit if each read pays for whole pages.
-func (w *worker) rowsAtOnce(j job) int {
-	if w.scan.Env.Reloading() {
-		return j.Group.BulkRows
+func (w *worker) emit(b plan.Batch, bytes int64) error {
+	s := w.scan
+	switch {
+	case b.Len == 0:
+		b.Release()
+		return nil
+	case s.Sink != nil:
+		defer b.Release()
+		return s.Sink(w.seat, b)
 	}
-	return j.Group.BatchRows
+	var err error
+	if !s.queue.holds(func() bool { return w.slot.queued < aheadBytes }) || !s.account.TryAdd(bytes) {
+		err = w.awaitQueue(func() bool { return len(w.slot.batches) == 0 })
+		s.account.Add(bytes)
+	}
+	w.woke = s.queue.put(w.slot, b, bytes) || w.woke
+	return err
 }
 
-// fitting calls step, which takes on at most most of the rows from at, until all n are done. A step that
-// is too big is tried again with half the rows, and a single row with all of the memory limit.
-func (w *worker) fitting(j job, n int, step func(at, most int) (int, error)) error {
-	most := n
-	for at, last := 0, false; at < n; {
-		if err := w.scan.ctx.Err(); err != nil {
-			return err
-		}
-		if w.columns.Begin(w.scan.BatchBytes); last {
-			if err := w.scan.queue.awaitTurn(j.slot); err != nil {
-				return err
-			}
-			w.columns.BeginLast()
-		}
-		tried, err := step(at, most)
-		switch {
-		case err == nil:
-			if at, last = at+tried, false; w.columns.Room() > w.scan.BatchBytes*2/3 {
-				most = min(2*most, n)
-			}
-		case errors.Is(err, column.ErrTooBig) && !last:
-			most, last = max(tried/2, 1), tried == 1
-		default:
-			return err
-		}
-		if last {
-			most = 1
-		}
+// releaseStep drops the batches of a step that have not been sent.
+func (w *worker) releaseStep() {
+	for _, b := range w.step {
+		b.Release()
 	}
-	return nil
-}
-
-// batch decodes rows and sends them on.
-func (w *worker) batch(j job, rows column.Rows) error {
-	b := plan.Batch{Columns: make([]arrow.ArrayData, len(w.readers)), Len: rows.Count, Rows: rows}
-	b.Rows.First += j.Group.FirstRow
-	room := w.columns.Room()
-	for step := range w.readers {
-		// Workers start at different columns, or they would queue for the same dictionaries and pages.
-		i := (step + w.id*len(w.readers)/w.scan.Workers) % len(w.readers)
-		data, err := w.readers[i].Read(rows)
-		if err != nil {
-			for _, done := range b.Columns {
-				if done != nil {
-					done.Release()
-				}
-			}
-			return err
-		}
-		b.Columns[i] = data
-	}
-	bytes := room - w.columns.Room()
-	if b.Len <= j.Group.BatchRows {
-		return w.send(j, b, bytes)
-	}
-	defer b.Release()
-	var mask levels.Bits
-	for at, from := 0, 0; at < b.Len; at += j.Group.BatchRows {
-		n := min(j.Group.BatchRows, b.Len-at)
-		to := b.Rows.Find(from, n-1) + 1
-		part := plan.Batch{Columns: make([]arrow.ArrayData, len(b.Columns)), Len: n, Rows: b.Rows.Part(from, to, &mask)}
-		for i, data := range b.Columns {
-			part.Columns[i] = take.Range(data, at, at+n, w.scan.Env.Mem)
-		}
-		if err := w.send(j, part, bytes*int64(n)/int64(b.Len)); err != nil {
-			return err
-		}
-		from = to
-	}
-	return nil
-}
-
-// send finishes a batch of about this many bytes, and hands it over.
-func (w *worker) send(j job, b plan.Batch, bytes int64) error {
-	emit := func(b plan.Batch) error {
-		switch {
-		case b.Len == 0:
-			b.Release()
-			return nil
-		case w.scan.Sink != nil:
-			defer b.Release()
-			return w.scan.Sink(w.id, b)
-		}
-		if w.file.Finish != nil { // it may have added columns
-			return w.scan.queue.put(j.slot, b, max(bytes, sizeOf(b)))
-		}
-		return w.scan.queue.put(j.slot, b, bytes)
-	}
-	if w.file.Finish != nil {
-		return w.file.Finish(b, w.scan.Env.Mem, emit)
-	}
-	return emit(b)
+	w.step = slices.Delete(w.step, 0, len(w.step))
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/exec/budget"
 )
 
 // Parallel is how many requests a scan makes at once, ahead of need.
@@ -19,6 +20,9 @@ const Parallel = 64
 
 // Fetcher holds one scan's budget. It is safe for concurrent use.
 type Fetcher struct {
+	// Shared, unless nil, lends the fetcher's memory, and may refuse what is not yet needed.
+	Shared *budget.Account
+
 	ctx    context.Context
 	cancel context.CancelFunc
 	budget int64
@@ -54,10 +58,10 @@ type load struct {
 	arrived bool
 }
 
-// New returns a fetcher that holds about budget bytes at most.
-func New(ctx context.Context, budget int64) *Fetcher {
+// New returns a fetcher that holds about so many bytes at most.
+func New(ctx context.Context, bytes int64) *Fetcher {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Fetcher{ctx: ctx, cancel: cancel, budget: budget, mem: pool.New(nil, true)}
+	return &Fetcher{ctx: ctx, cancel: cancel, budget: bytes, mem: pool.New(nil, true)}
 }
 
 // Close ends every request, and waits for them.
@@ -87,9 +91,9 @@ func (f *Fetcher) admit() {
 }
 
 // makeRoom takes memory from pieces that have been read to their end or, when urgent, from any that
-// nobody is reading. It reports whether n more bytes fit.
+// nobody is reading. It reports whether n more bytes may be taken, as they always may when urgent.
 func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
-	for f.used+n > f.budget {
+	for f.used+n > f.budget || !f.borrow(n, urgent) {
 		var victim *piece
 		for _, p := range f.resident {
 			idle := p.load.arrived && p.load.readers == 0
@@ -98,7 +102,7 @@ func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
 			}
 		}
 		if victim == nil {
-			return false
+			return urgent && f.borrow(n, true)
 		}
 		f.drop(victim)
 		if victim.lastRead == 0 {
@@ -107,6 +111,10 @@ func (f *Fetcher) makeRoom(n int64, urgent bool) bool {
 		}
 	}
 	return true
+}
+
+func (f *Fetcher) borrow(n int64, urgent bool) bool {
+	return f.Shared == nil || f.Shared.Borrow(n, urgent)
 }
 
 // worth orders pieces for eviction: first the finished, then those not yet reached (the newest of
@@ -141,6 +149,9 @@ func (f *Fetcher) drop(p *piece) {
 	at := slices.Index(f.resident, p)
 	f.resident = slices.Delete(f.resident, at, at+1)
 	f.used -= p.to - p.from
+	if f.Shared != nil {
+		f.Shared.Repay(p.to - p.from)
+	}
 	p.load.block.Release()
 	p.load = nil
 }

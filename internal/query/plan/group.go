@@ -25,6 +25,7 @@ type Planner struct {
 	// BatchRows is 0 if the caller leaves it to the planner.
 	BatchRows  int
 	BatchBytes int64
+	Workers    int
 	Probe      Probe
 
 	probing sync.Mutex
@@ -45,9 +46,11 @@ type Group struct {
 	spans  []Span // not yet cut, in the group's rows
 	reader *fetch.Reader
 	chunks []*column.Chunk
-	slots  []*column.Chunk // for each leaf of each of the file's columns, then of each term's
-	lead   int             // the slot of the largest chunk, at whose pages tasks end
+	lanes  []column.Lane // for each leaf of each of the file's columns, then of each term's
+	lead   int           // the lane of the largest chunk, at whose pages tasks end
 
+	limit   int64 // the scan's MemoryLimit
+	ledger  column.Ledger
 	covered int // the chunks whose pages are counted to the end of the next task
 }
 
@@ -173,7 +176,7 @@ func (g *Group) drop(by *stats.Saved) {
 	by.Bytes.Add(sum(g.rangesOf(g.leaves())))
 }
 
-// leaves lists the leaf of each slot.
+// leaves lists the leaf of each lane.
 func (g *Group) leaves() (leaves []*schema.Node) {
 	for _, top := range g.File.Columns {
 		leaves = append(leaves, top.Leaves()...)
@@ -223,7 +226,7 @@ func (p *Planner) openChunks(g *Group) error {
 	var wanted []footer.Range
 	for i, leaf := range leaves {
 		meta := metas[i]
-		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, Skipping: skipping, Source: page.SourceOf(meta, g.reader)}
+		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, Skipping: skipping, Ledger: &g.ledger, Source: page.SourceOf(meta, g.reader)}
 		var err error
 		if indexed(meta, leaf.Leaf) {
 			if stored.Locations, err = judge.Locate(meta, leaf.Leaf); err != nil {
@@ -241,8 +244,12 @@ func (p *Planner) openChunks(g *Group) error {
 	}
 	g.reader.Want(wanted)
 	for _, at := range slots {
-		g.slots = append(g.slots, g.chunks[at])
+		g.lanes = append(g.lanes, column.Lane{Chunk: g.chunks[at]})
 	}
-	g.lead = slices.Index(slots, p.size(g, metas))
+	g.limit, g.lead = p.Env.MemoryLimit, slices.Index(slots, p.size(g, metas))
+	if g.lead >= 0 {
+		// Batches of a given size never end with its pages, so its tasks would all wait in line.
+		g.lanes[g.lead].Jumps = g.unitRows > 1
+	}
 	return nil
 }

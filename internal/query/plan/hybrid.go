@@ -81,7 +81,7 @@ func (p *Planner) lower(g *Group) error {
 	}
 	bytes := min(max(hybridTaskBytes, hybridLeafBytes*int64(len(u.leaves))), p.BatchBytes)
 	rows := max(min(bytes/largest, (rowsIn(batches)+3)/4, 64), 1)
-	g.Sizes = Sizes{BatchRows: int(rows), taskRows: rows, maxRows: rows, stepRows: rows}
+	g.Sizes = Sizes{BatchRows: int(rows), StepRows: int(rows), rowBytes: float64(largest), taskRows: rows, maxRows: rows, unitRows: rows}
 	return nil
 }
 

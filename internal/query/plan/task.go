@@ -1,77 +1,26 @@
 package plan
 
 import (
-	"cmp"
+	"sort"
 
 	"github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/format/footer"
 )
 
-// Sizes that the planner aims at, in decoded bytes unless named otherwise. Batches and tasks are small
-// enough to stay in cache from the page to the consumer, and large enough to repay their handover.
-const (
-	DefaultBatchRows = 65536
-
-	batchBytes     = 4 << 20
-	columnBytes    = 32 << 10 // of each column in a batch, however many there are
-	edgeBytes      = 64 << 10 // of the largest column, before a batch may end at its page's end
-	taskBytes      = 1 << 20
-	selectiveRows  = 128 << 10 // in a task that is filtered, so that what passes makes a batch
-	selectiveBytes = 16 << 20
-	maxTaskBytes   = 64 << 20 // past which a task ends inside a page
-)
-
-// Sizes are a group's batches and tasks, in rows.
-type Sizes struct {
-	BatchRows int
-	// BulkRows is the most whole batches that may be decoded at once, for when pages are dropped after each use.
-	BulkRows int
-	edgeRows int64 // 0 if batches ignore pages
-	taskRows int64
-	maxRows  int64 // of a task
-	stepRows int64 // tasks are a multiple of this
-}
-
-// size sets the group's sizes from the bytes that its rows will take, and returns its largest chunk.
-func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
-	var total, most, stored float64
-	for i, meta := range metas {
-		bytes := max(float64(meta.UncompressedSize), float64(meta.NumValues)*float64(g.chunks[i].ValueWidth()))
-		if total += bytes; float64(meta.UncompressedSize) > stored {
-			largest, most, stored = i, bytes, float64(meta.UncompressedSize)
-		}
-	}
-	rowsOf := func(bytes int64, groupBytes float64) int64 {
-		return int64(max(min(float64(bytes)*float64(g.rows)/max(groupBytes, 1), 1<<24), 1))
-	}
-	asked, roomy := int64(cmp.Or(g.File.BatchRows, p.BatchRows)), rowsOf(p.BatchBytes*3/4, total)
-	s := Sizes{taskRows: rowsOf(min(taskBytes, p.BatchBytes), total), maxRows: rowsOf(maxTaskBytes, total), stepRows: 1}
-	if asked > 0 {
-		s.stepRows = min(asked, roomy)
-		s.BatchRows = int(s.stepRows)
-	} else {
-		s.BatchRows = int(min(DefaultBatchRows, roomy, rowsOf(max(batchBytes, columnBytes*int64(len(metas))), total)))
-		s.edgeRows = rowsOf(edgeBytes, most)
-		s.taskRows = max(s.taskRows, min(int64(s.BatchRows), rowsOf(columnBytes*int64(len(metas)), total)))
-	}
-	s.BulkRows = int(roomy) / s.BatchRows * s.BatchRows
-	if g.File.PageBatches {
-		s.edgeRows, s.stepRows, s.BulkRows = 1, 1, s.BatchRows
-	}
-	if g.Selective() {
-		s.taskRows = max(s.taskRows, min(selectiveRows, rowsOf(min(selectiveBytes, p.BatchBytes), total)))
-	}
-	g.Sizes = s
-	return largest
-}
-
-// Task is rows of one group, which one worker decodes.
+// Task is rows of one group, which one worker decodes, or else a page of it to count.
 type Task struct {
 	Group    *Group
 	From, To int64
 	// Pages has the pages of each leaf of the file's columns, and then of the group's terms.
 	// Whoever runs the task releases them.
 	Pages []column.Pages
+	// Uncounted, if set, is a page whose rows must be known before more tasks can be cut.
+	Uncounted *column.Page
+	// Cramped says that the pages do not fit in the memory limit together, so none may stay loaded.
+	Cramped bool
+
+	// Reserved is the weight of the pages that no earlier task had. Scratch is what the task needs besides
+	// while it runs, and Output about what a step of it decodes to.
+	Reserved, Scratch, Output int64
 }
 
 // BatchEnd returns where at most n unfiltered rows that start at a row end: with a page, if one ends in reach.
@@ -84,60 +33,121 @@ func (t *Task) BatchEnd(from int64, n int) int64 {
 	return t.Pages[g.lead].Edge(from+g.edgeRows, end)
 }
 
-// Bytes is the size of the task's largest page in each leaf: about what a worker holds at once.
-func (t *Task) Bytes() (total int64) {
-	for _, pages := range t.Pages {
-		total += pages.Largest()
+// StepRows is how many of n rows to decode before handing any over: all if they are few enough, so that
+// the next task can follow column by column, and otherwise few enough to stay in cache.
+func (t *Task) StepRows(n int) int {
+	g := t.Group
+	switch {
+	case t.Cramped:
+		return min(n, 2*g.StepRows)
+	case n <= g.StepRows:
+		return n
 	}
-	return total
+	return max(min(int(g.taskRows), g.StepRows/3)/g.BatchRows, 1) * g.BatchRows
 }
 
-// Cut returns the group's next task. Or it returns a page that must be counted first, looking that
-// many pages ahead for one that nobody else is counting. With neither, the group is all cut.
-func (g *Group) Cut(ahead int) (task *Task, uncounted *column.Page, err error) {
+// Freed returns the weight of the pages that no task still to be cut needs, and that it has not returned before.
+func (g *Group) Freed() int64 {
+	freed := g.ledger.Freed
 	if len(g.spans) == 0 {
-		return nil, nil, nil
+		freed = g.ledger.Reserved
 	}
+	g.ledger = column.Ledger{Reserved: g.ledger.Reserved - freed}
+	return freed
+}
+
+// Cut returns the group's next task, or nil when it is all cut. If a page must be counted first, it looks
+// that many pages ahead, within spare bytes, for one that nobody else is counting.
+func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
+	if len(g.spans) == 0 {
+		return nil, nil
+	}
+	t, before := &Task{Group: g}, g.ledger.Reserved
+	blocked, err := g.bound(t)
+	switch {
+	case err != nil:
+		return nil, g.Place(err)
+	case blocked != nil:
+		t.Cramped = g.ledger.Held() > g.pageRoom()
+		t.Uncounted, t.Scratch = blocked.Uncounted(ahead, spare, !t.Cramped)
+	default:
+		g.fit(t)
+		g.take(t)
+	}
+	t.Reserved = g.ledger.Reserved - before
+	return t, nil
+}
+
+// pageRoom is the most that the pages of one task may weigh.
+func (g *Group) pageRoom() int64 { return g.limit - g.limit/8 }
+
+// bound sets a task's rows, and covers them in every chunk. It returns the chunk that stops it, if one does.
+func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
 	from, end := g.spans[0].From, g.spans[0].To
-	covered := func(c *column.Chunk, to int64) (ok bool) {
-		if ok, err = c.Cover(from, to); !ok && err == nil {
-			uncounted = c.Uncounted(ahead)
-		}
-		return ok && err == nil
-	}
 	to := from + min(end-from, g.taskRows)
-	if len(g.slots) > 0 {
-		lead := g.slots[g.lead]
-		if !covered(lead, to) {
-			return nil, uncounted, g.Place(err)
+	if len(g.lanes) > 0 {
+		lead := g.lanes[g.lead].Chunk
+		if ok, err := lead.Cover(from, to); !ok || err != nil {
+			return lead, err
 		}
-		_, edge := lead.Edges(to - 1)
-		if g.File.WholePages {
+		_, to = lead.Edges(to - 1)
+		if rows := min(to, end) - from; g.File.WholePages {
 			from, _ = lead.Edges(from)
-			to, end = edge, max(end, edge)
-		} else {
-			to = min(edge, from+max(g.maxRows, g.taskRows))
+			end = max(end, to)
+		} else if rows > g.maxRows {
+			to = from + divideUp(rows, divideUp(rows, g.maxRows))
 		}
 	}
-	to = from + min(end-from, (to-from+g.stepRows-1)/g.stepRows*g.stepRows)
+	t.From, t.To = from, from+min(end-from, divideUp(to-from, g.unitRows)*g.unitRows)
 	for ; g.covered < len(g.chunks); g.covered++ {
-		if !covered(g.chunks[g.covered], to) {
-			return nil, uncounted, g.Place(err)
+		if ok, err := g.chunks[g.covered].Cover(t.From, t.To); !ok || err != nil {
+			return g.chunks[g.covered], err
 		}
 	}
 	g.covered = 0
-	task = &Task{Group: g, From: from, To: to, Pages: make([]column.Pages, len(g.slots))}
-	for i, c := range g.slots {
-		task.Pages[i] = c.Take(to)
+	return nil, nil
+}
+
+func divideUp(n, by int64) int64 { return (n + by - 1) / by }
+
+// fit ends a task early if its pages weigh too much. It needs a page of every leaf, whatever its rows.
+func (g *Group) fit(t *Task) {
+	weigh := func(end int64) (first, rest int64) {
+		for _, c := range g.chunks {
+			a, b := c.Weigh(end)
+			first, rest = first+a, rest+b
+		}
+		return first, rest
 	}
+	first, rest := weigh(t.To)
+	t.Cramped = first > g.pageRoom() && len(g.chunks) > 1
+	room := max(min(g.limit/4, g.pageRoom()-first), 0)
+	if t.Cramped || rest <= room {
+		return
+	}
+	_, least := weigh(t.From + 1) // the first row may run on over many pages
+	t.To = t.From + int64(sort.Search(int(t.To-t.From), func(n int) bool {
+		_, rest := weigh(t.From + int64(n) + 1)
+		return rest > max(room, least)
+	}))
+}
+
+// take gives a task its pages, and moves the group past its rows.
+func (g *Group) take(t *Task) {
+	t.Pages = make([]column.Pages, len(g.lanes))
+	for i := range g.lanes {
+		t.Pages[i] = g.lanes[i].Take(t.From, t.To)
+		t.Scratch = max(t.Scratch, t.Pages[i].Scratch())
+	}
+	t.Scratch += leafBytes * int64(len(g.lanes))
+	t.Output = int64(min(float64(t.StepRows(int(t.To-t.From)))*g.rowBytes, float64(g.limit)))
 	for _, c := range g.chunks {
-		c.Pass(to)
+		c.Pass(t.To)
 	}
-	for len(g.spans) > 0 && g.spans[0].To <= to {
+	for len(g.spans) > 0 && g.spans[0].To <= t.To {
 		g.spans = g.spans[1:]
 	}
 	if len(g.spans) > 0 {
-		g.spans[0].From = max(g.spans[0].From, to)
+		g.spans[0].From = max(g.spans[0].From, t.To)
 	}
-	return task, nil, nil
 }

@@ -1,0 +1,108 @@
+package column
+
+import (
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/column/decode"
+)
+
+// Lane deals a chunk's pages out to the tasks of one reader, in order. A task that ends inside a page
+// hands its place there to the next, so the page is walked once however many workers share it.
+type Lane struct {
+	Chunk *Chunk
+	// Jumps lets a task find its own place where that is cheaper than waiting for it: among values of one
+	// width, or by the headers of runs of codes in a page that the task before it began.
+	Jumps bool
+
+	last *baton
+}
+
+// Pages is the pages that one reader needs for one task. It holds them until it is released.
+type Pages struct {
+	chunk   *Chunk
+	list    []*Page
+	in, out *baton // nil where the task starts or ends with a page
+}
+
+// baton is a place in a page, on its way from one task to the next. The giver writes it, and then closes
+// it, at the latest when its task ends. It holds no memory: the place is good only for the same load of
+// the page.
+type baton struct {
+	page   *Page
+	closed atomic.Bool
+	open   sync.WaitGroup
+
+	place
+	earlier *baton // set instead, if the giver never took its own place in the page
+}
+
+func (b *baton) close() {
+	b.closed.Store(true)
+	b.open.Done()
+}
+
+// Take returns the pages of the covered rows in [from, to).
+func (l *Lane) Take(from, to int64) Pages {
+	c := l.Chunk
+	n := c.reach(to)
+	p := Pages{chunk: c, list: c.pages[:n:n]}
+	for _, page := range p.list {
+		page.holds.Add(1)
+		page.taken = true
+		c.reserve(page)
+		if page.coded {
+			c.reserve(c.dictionary)
+		}
+	}
+	if l.last != nil && l.last.page == p.list[0] {
+		p.in = l.last
+	}
+	if last := p.list[n-1]; last.firstRow < to && to < last.end() && !l.jumps(last, from) {
+		p.out = &baton{page: last}
+		p.out.open.Add(1)
+	}
+	l.last = p.out
+	return p
+}
+
+func (l *Lane) jumps(p *Page, from int64) bool {
+	stored := p.stored.Load()
+	return l.Jumps && stored != nil && (p.coded && p.firstRow >= from || decode.Addressable(l.Chunk.format.Column, stored.Encoding))
+}
+
+// Release lets the pages go.
+func (p Pages) Release() {
+	for _, page := range p.list {
+		page.letGo()
+	}
+}
+
+// Edge returns the first row at or after row that starts a page, or else end.
+func (p Pages) Edge(row, end int64) int64 {
+	if i := sort.Search(len(p.list), func(i int) bool { return p.list[i].firstRow >= row }); i < len(p.list) {
+		return min(p.list[i].firstRow, end)
+	}
+	return end
+}
+
+// Scratch is the most that loading one of the pages takes besides the page: its stored bytes.
+func (p Pages) Scratch() (bytes int64) {
+	for _, page := range p.list {
+		if !page.opened.Load() {
+			bytes = max(bytes, min(page.size, page.weight))
+		}
+	}
+	return bytes
+}
+
+// Preload loads one of the pages, or their dictionary, that nobody has begun on. It is false if there is none.
+func (p Pages) Preload() bool {
+	for _, page := range p.list {
+		if page.coded && p.chunk.dictionary.preload() || page.preload() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,104 @@
+package column
+
+import (
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/column/decode"
+	"github.com/chevron/chevron/internal/column/levels"
+	"github.com/chevron/chevron/internal/format/page"
+)
+
+// loaded is a page in memory. It is immutable and counted.
+type loaded struct {
+	levels     levels.Page
+	values     decode.Page
+	dictionary *dictionary // set for the dictionary page
+	refs       atomic.Int32
+}
+
+func (l *loaded) release() {
+	if l == nil || l.refs.Add(-1) > 0 {
+		return
+	}
+	l.levels.Release()
+	l.values.Block.Release()
+	l.dictionary.release()
+}
+
+// allowPage is asked before a page's memory is allocated.
+func (e *Env) allowPage(bytes int64) error {
+	if bytes > e.MemoryLimit {
+		return errs.Limit("the page needs %d bytes, and MemoryLimit (--memory-limit) is %d", bytes, e.MemoryLimit)
+	}
+	return nil
+}
+
+func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
+	env, size := c.env, int64(max(stored.UncompressedSize, stored.CompressedSize))
+	allow := func(more int64) error { return env.allowPage(size + more) }
+	if err := allow(0); err != nil {
+		return nil, err
+	}
+	data, err := c.stored.Source.Load(stored, env.Mem)
+	if err != nil {
+		return nil, err
+	}
+	l := &loaded{values: decode.Page{Encoding: stored.Encoding, Count: stored.NumValues, Data: data.Values, Block: data.Block}}
+	l.refs.Store(1)
+	if stored.Ordinal < 0 {
+		if err = allow(int64(stored.NumValues) * int64(c.format.width)); err == nil {
+			l.dictionary, err = newDictionary(c.format, l.values, env.Mem)
+		}
+		// The table is a copy, and the dictionary has its own hold on the strings.
+		l.values = decode.Page{}
+		data.Block.Release()
+	} else {
+		err = l.levels.Decode(levels.Encoded{
+			Entries: stored.NumValues, Rep: data.Rep, Def: data.Def,
+			MaxRep: c.leaf.MaxRep, MaxDef: c.leaf.MaxDef, NoDetection: env.NoDetection,
+		}, env.Mem, allow)
+		l.values.Count = l.levels.Values
+	}
+	if err != nil {
+		l.release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// countsByLevels reports whether a page's rows are better counted without loading it. That is by its
+// repetition levels, since a V2 header may count values in place of rows.
+func (c *Chunk) countsByLevels(p *Page) bool {
+	return c.stored.Skipping && c.stored.Source.BareLevels(p.stored.Load())
+}
+
+func (c *Chunk) readRepetitions(stored *page.Stored, into *levels.Page) error {
+	if err := c.env.allowPage(int64(stored.CompressedSize)); err != nil {
+		return err
+	}
+	block, err := c.stored.Source.Repetitions(stored, c.env.Mem)
+	if err != nil {
+		return err
+	}
+	defer block.Release()
+	return into.Decode(levels.Encoded{Entries: stored.NumValues, Rep: block.Bytes, MaxRep: c.leaf.MaxRep}, c.env.Mem, c.env.allowPage)
+}
+
+func (c *Chunk) count(stored *page.Stored, l *loaded) {
+	s := &c.env.Stats
+	s.Pages.Add(1)
+	s.BytesRead.Add(stored.Size)
+	s.BytesDecompressed.Add(int64(stored.UncompressedSize))
+	if stored.Ordinal < 0 {
+		return
+	}
+	if c.leaf.MaxDef > 0 && l.levels.NullFree() {
+		s.NullFreePages.Add(1)
+	}
+	if l.levels.Proved {
+		s.ListPagesProved.Add(1)
+	} else if c.Repeated() {
+		s.ListPagesDeclined.Add(1)
+	}
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/chevron/chevron/internal/format/footer"
+)
+
+// Sizes that the planner aims at, in decoded bytes unless named otherwise. Batches and tasks are small
+// enough to stay in cache from the page to the consumer, and large enough to repay their handover.
+const (
+	DefaultBatchRows = 65536
+
+	batchBytes     = 4 << 20
+	columnBytes    = 32 << 10 // of each column in a batch, however many there are
+	edgeBytes      = 64 << 10 // of the largest column, before a batch may end at its page's end
+	taskBytes      = 1 << 20
+	selectiveRows  = 128 << 10 // in a task that is filtered, so that what passes makes a batch
+	selectiveBytes = 8 << 20
+	stepBytes      = 12 << 20 // the most that is decoded before any of it is handed over
+	maxTaskBytes   = 64 << 20 // past which a task ends inside a page even of a column that is most of the work
+
+	tasksPerWorker = 4
+	minShareBytes  = 2 << 20 // below which a page is not split for the sake of more tasks
+	leafBytes      = 1 << 10 // the structs that read a leaf, and those of its array
+)
+
+// Sizes are a group's batches and tasks, in rows.
+type Sizes struct {
+	BatchRows int
+	// StepRows is the most rows whose batches are built side by side, a column at a time.
+	StepRows int
+
+	rowBytes float64
+	edgeRows int64 // 0 if batches ignore pages
+	taskRows int64
+	maxRows  int64 // of a task
+	unitRows int64 // tasks are a multiple of this
+}
+
+// size sets the group's sizes from the bytes that its rows will take, and returns its largest chunk.
+func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
+	var total, most, stored float64
+	for i, meta := range metas {
+		bytes := max(float64(meta.UncompressedSize), float64(meta.NumValues)*float64(g.chunks[i].ValueWidth()))
+		total += bytes
+		if float64(meta.UncompressedSize) > stored {
+			largest, most, stored = i, bytes, float64(meta.UncompressedSize)
+		}
+	}
+	rowsOf := func(bytes int64, groupBytes float64) int64 {
+		return int64(max(min(float64(bytes)*float64(g.rows)/max(groupBytes, 1), 1<<24), 1))
+	}
+	// A step aims at a quarter of the memory that it may take, so a wrong guess seldom makes it start again.
+	within := func(bytes int64) int64 { return rowsOf(min(bytes, p.Env.MemoryLimit/16), total) }
+	asked, roomy := int64(cmp.Or(g.File.BatchRows, p.BatchRows)), within(p.BatchBytes/4*3)
+	wide := columnBytes * int64(len(metas))
+
+	s := Sizes{rowBytes: total / float64(max(g.rows, 1)), taskRows: within(taskBytes), unitRows: 1}
+	if asked > 0 {
+		s.unitRows = min(asked, roomy)
+		s.BatchRows = int(s.unitRows)
+	} else {
+		s.BatchRows = int(min(DefaultBatchRows, roomy, within(max(batchBytes, wide))))
+		s.edgeRows = rowsOf(edgeBytes, most)
+		s.taskRows = max(s.taskRows, min(int64(s.BatchRows), within(wide)))
+	}
+	if g.File.PageBatches {
+		s.edgeRows, s.unitRows = 1, 1
+	}
+	s.StepRows = max(s.BatchRows, int(within(stepBytes)))
+
+	// A task takes a whole page of a column that is most of the work, so that workers decompress different
+	// pages. Otherwise it is a batch or two, and they share out the columns' pages.
+	s.maxRows = max(int64(s.BatchRows), within(2*batchBytes))
+	if stored > total/2 {
+		s.maxRows = max(s.maxRows, rowsOf(maxTaskBytes, total))
+	}
+	share := max(g.File.Footer.NumRows/int64(tasksPerWorker*max(p.Workers, 1)), rowsOf(max(minShareBytes, wide), total))
+	if g.Selective() {
+		s.taskRows = max(s.taskRows, min(selectiveRows, within(selectiveBytes), share))
+		s.maxRows = max(s.maxRows, int64(s.StepRows))
+	}
+	s.maxRows = max(min(s.maxRows, share), s.taskRows)
+	g.Sizes = s
+	return largest
+}
+
+// Footprint is about the memory that a planned group takes before any page of it is read.
+func (g *Group) Footprint() int64 { return leafBytes * int64(len(g.chunks)) }
