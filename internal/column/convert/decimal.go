@@ -78,10 +78,11 @@ func integers128(signed bool, t arrow.DecimalType) Func {
 			}
 			return nil
 		}
-		if !signed && slices.ContainsFunc(in, func(v [2]uint64) bool { return int64(v[1]) < 0 }) {
-			return tooManyDigits(int(t.GetPrecision()))
+		pastSign := !signed && slices.ContainsFunc(in, func(v [2]uint64) bool { return int64(v[1]) < 0 })
+		if pastSign || CheckPrecision(dst[:copy(dst, src)], t) != nil {
+			return errs.Unsupported("a 128-bit integer of 39 digits, which the file's statistics do not show; write it from Polars with statistics=False")
 		}
-		return CheckPrecision(dst[:copy(dst, src)], t)
+		return nil
 	}
 }
 

@@ -108,7 +108,8 @@ func (s *Schema) keepFarTimestampsAsBytes(leaf *Leaf) {
 }
 
 // applyInt128Hint makes a decimal of what Polars stores as 16 plain bytes. It has the 38 digits
-// that every consumer takes if the bounds, which are big-endian, show that they suffice.
+// that every consumer takes if the bounds, which are big-endian, show that they suffice. Polars
+// merges the bounds of pages as unsigned bytes, which can hide a value; reading that is then an error.
 func (s *Schema) applyInt128Hint(n *Node, signed bool) {
 	if e := n.Leaf.Element; n.Leaf.Length != 16 || e.Logical != nil || e.Converted >= 0 {
 		return
