@@ -123,10 +123,17 @@ func TestDeltasOfEveryWidth(t *testing.T) {
 	}
 }
 
-func TestAPrefixFromThePageBeforeIsRefusedByName(t *testing.T) {
-	f := oneColumn(sortedKeys(tf.String("v")), tf.Layout{Encoding: withPrefixes, PageValues: 100, CarryPrefixes: true})
-	f.CreatedBy = "parquet-mr version 1.7.0"
-	scanBytes(t, f.Bytes()).fails(t, reader.ErrCorrupt, "page 1", "parquet-mr before 1.8")
+func TestAPrefixFromThePageBefore(t *testing.T) {
+	sparse := sortedKeys(tf.String("v").Optional())
+	clear(sparse.Values[150:350]) // a whole page of nulls
+	for _, column := range []tf.Column{sparse, sortedKeys(tf.Fixed("v", 20))} {
+		f := oneColumn(column, tf.Layout{Encoding: withPrefixes, PageValues: 100, CarryPrefixes: true, V2: true, EmptyPages: true})
+		f.CreatedBy = "parquet-mr version 1.7.0"
+		readsFromAnyRow(t, f)
+		scanBytes(t, f.Bytes(), whereText(t, "v = 'a long prefix 360000'")).is(t, f.Rows()[600:601])
+		f.CreatedBy = "parquet-mr version 1.8.0"
+		scanBytes(t, f.Bytes()).fails(t, reader.ErrCorrupt, "shares")
+	}
 }
 
 func TestMoreThan32767Pages(t *testing.T) {

@@ -36,6 +36,7 @@ type Chunk struct {
 	counted    int          // of those, how many have their rows
 	known      int64        // the row at which the counted pages end
 	dictionary *Page
+	carried    carried
 }
 
 // NewChunk returns the chunk of a leaf. It reads nothing.

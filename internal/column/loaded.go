@@ -46,6 +46,9 @@ func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
 	}
 	l := &loaded{values: decode.Page{Encoding: stored.Encoding, Count: stored.NumValues, Data: data.Values, Block: data.Block}}
 	l.refs.Store(1)
+	if c.leaf.CarriesPrefixes {
+		l.values.Before = func() ([]byte, error) { return c.valueBefore(stored.Ordinal) }
+	}
 	if stored.Ordinal < 0 {
 		if err = allow(int64(stored.NumValues) * int64(c.format.width)); err == nil {
 			l.dictionary, err = newDictionary(c.format, l.values, env.Mem)

@@ -51,6 +51,8 @@ type Page struct {
 	Count    int
 	Data     []byte
 	Block    *pool.Block // holds Data
+	// Before is nil, unless the first value may share a prefix with the last of the page before, which it returns.
+	Before func() ([]byte, error)
 }
 
 // Coded reports whether a data page in this encoding holds dictionary codes.

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/chevron/chevron/internal/base/errs"
@@ -24,17 +25,36 @@ func newPrefixStrings(c Column, p Page, heap *Heap) (Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Count > 0 && prefixes.last != 0 {
-		return nil, errs.Corrupt("the page's first value continues one in another page, as parquet-mr before 1.8 wrote by mistake")
+	var before []byte
+	if p.Count > 0 && prefixes.last != 0 && p.Before != nil {
+		if before, err = p.Before(); err != nil {
+			return nil, err
+		}
 	}
-	if c.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY && p.Count > 0 && c.Length > len(p.Data) {
+	if c.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY && p.Count > 0 && c.Length > len(before)+len(p.Data) {
 		return nil, errs.Corrupt("a page of %d bytes cannot hold a first value of %d", len(p.Data), c.Length)
 	}
 	if p.Data, err = prefixes.end(); err != nil {
 		return nil, err
 	}
 	suffixes, err := newLengthStrings(p, heap, false)
-	return &prefixStrings{Column: c, prefixes: prefixes, suffixes: suffixes, heap: heap}, err
+	return &prefixStrings{Column: c, prefixes: prefixes, suffixes: suffixes, heap: heap, last: bytes.Clone(before)}, err
+}
+
+// LastValue returns the last value of a DELTA_BYTE_ARRAY page, given the one before the page.
+func LastValue(c Column, p Page, before []byte) ([]byte, error) {
+	if p.Count == 0 {
+		return before, nil
+	}
+	p.Before = func() ([]byte, error) { return before, nil }
+	d, err := newPrefixStrings(c, p, nil)
+	if err == nil {
+		err = d.Skip(p.Count)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(d.(*prefixStrings).last), nil
 }
 
 // parts reads and checks the lengths of the next values. It returns their suffixes and total length.

@@ -54,6 +54,8 @@ type Leaf struct {
 	// read as stored, and the order of their statistics is not known.
 	Opaque bool
 	Form   Form
+	// CarriesPrefixes says that the writer may start a DELTA_BYTE_ARRAY page from the last value of the page before.
+	CarriesPrefixes bool
 	// Calendar is set if the leaf's dates or instants are in Spark's legacy calendar.
 	Calendar *calendar.Legacy
 

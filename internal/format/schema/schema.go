@@ -159,6 +159,7 @@ func (s *Schema) Leaf(i int) *Leaf {
 	if e.Type == thriftgen.Type_FIXED_LEN_BYTE_ARRAY {
 		leaf.Length = int(e.TypeLength)
 	}
+	leaf.CarriesPrefixes = s.file.Writer.Name == "" || s.file.Writer.Before("parquet-mr", 1, 8, 0)
 	s.annotate(leaf)
 	var names []string
 	for at := s.leaves[i]; at != 0; at = s.places[at].parent {
