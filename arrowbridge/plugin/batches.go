@@ -107,13 +107,6 @@ func join(parts []arrow.RecordBatch) (arrow.RecordBatch, error) {
 	})
 }
 
-// pick returns a batch's rows at the positions.
-func pick(batch arrow.RecordBatch, at []int32) (arrow.RecordBatch, error) {
-	return build(batch.Schema(), int64(len(at)), func(column int) (arrow.ArrayData, error) {
-		return take.Indices(batch.Column(column).Data(), at, scratch), nil
-	})
-}
-
 // build makes a batch of the references that column hands over.
 func build(schema *arrow.Schema, rows int64, column func(int) (arrow.ArrayData, error)) (arrow.RecordBatch, error) {
 	columns := make([]arrow.Array, schema.NumFields())

@@ -40,7 +40,7 @@ func exportBatch(batch arrow.RecordBatch, types exportTypes, out *cArray) (bytes
 			data = take.Range(data, 0, data.Len(), scratch)
 			defer data.Release()
 		}
-		columns[i] = types.data(data)
+		columns[i] = types.data(batch.Schema().Field(i), data)
 		defer columns[i].Release()
 	}
 	root := array.NewData(arrow.StructOf(), int(batch.NumRows()), nil, columns, 0, 0)

@@ -36,7 +36,7 @@ func (r *request) openFlight(ctx context.Context, address, path string) (*openSc
 	}
 	if !reflect.DeepEqual(*r, known) || r.Columns != nil && len(r.Columns) == 0 {
 		return nil, requestError{errors.New("a Flight scan has one URL and at least one column, and takes only " +
-			"columns, where, limit, fixed_lists, stored_decimals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
+			"columns, where, limit, fixed_lists, stored_decimals, stored_intervals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
 	}
 	options := flight.ClientOptions{Token: r.Token, ReuseBuffers: true}
 	if r.TLSCA != "" {

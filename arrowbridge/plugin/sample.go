@@ -63,17 +63,11 @@ type sampler struct {
 	dataset *reader.Dataset
 	schema  *arrow.Schema
 	splits  map[string][]reader.Split // by the file's name, as FileNames gives it
-	out     chan lot
+	out     chan []arrow.RecordBatch
 
 	mu      sync.Mutex
 	done    reader.Stats
 	running *reader.Scan
-}
-
-// A lot is rows in memory, and the positions among them of the batches to hand over; nil means all as they are.
-type lot struct {
-	rows  arrow.RecordBatch
-	order [][]int32
 }
 
 // sample returns the sampled rows. It reads nothing before the first is asked for.
@@ -83,40 +77,32 @@ func (r *request) sample(ctx context.Context, d *reader.Dataset, schema *arrow.S
 	s.request.pinLists(schema)
 
 	ctx, cancel := context.WithCancel(ctx)
-	var current lot
+	var arrived []arrow.RecordBatch
 	var runErr error // set before out is closed
 	next := func() (arrow.RecordBatch, error) {
 		if s.out == nil {
-			s.out = make(chan lot)
+			s.out = make(chan []arrow.RecordBatch)
 			go func() {
 				defer close(s.out)
 				runErr = scan.Guard(func() error { return s.run(ctx) })
 			}()
 		}
-		if len(current.order) == 0 {
-			arrived, ok := <-s.out
-			if !ok {
+		if len(arrived) == 0 {
+			var ok bool
+			if arrived, ok = <-s.out; !ok {
 				return nil, runErr
 			}
-			if arrived.order == nil {
-				return arrived.rows, nil
-			}
-			current = arrived
 		}
-		at := current.order[0]
-		if current.order = current.order[1:]; len(current.order) == 0 {
-			defer current.rows.Release()
-		}
-		return pick(current.rows, at)
+		batch := arrived[0]
+		arrived[0], arrived = nil, arrived[1:]
+		return batch, nil
 	}
 	stop := func() {
 		cancel()
-		if len(current.order) > 0 {
-			current.rows.Release()
-		}
+		releaseAll(arrived)
 		if s.out != nil {
 			for left := range s.out {
-				left.rows.Release()
+				releaseAll(left)
 			}
 		}
 	}

@@ -89,8 +89,8 @@ func (s *sampler) shuffle(ctx context.Context, window span) error {
 	random := rand.New(rand.NewPCG(*s.choice.Shuffle, uint64(window.lo))) //nolint:gosec // it must be repeatable
 	permute(blocks, random)
 
-	b := buffer{sampler: s, random: random, limit: min(2*budget, 1<<30)}
-	defer func() { releaseAll(b.parts) }()
+	b := buffer{sampler: s, pile: newPile(s.schema), random: random, limit: min(2*budget, 1<<30)}
+	defer b.pile.clear()
 	for len(blocks) > 0 {
 		if blocks, err = s.readRound(ctx, blocks, roundBlocks*blockRows, b.add); err != nil {
 			return err
@@ -115,46 +115,37 @@ func (s *sampler) rowBytes(ctx context.Context, rows int64) (int64, error) {
 // buffer gathers a round's rows. Where they are far larger than the first ones, it is emptied early, at limit.
 type buffer struct {
 	*sampler
+	pile   *pile
 	random *rand.Rand
 	limit  int64
-
-	parts []arrow.RecordBatch
-	bytes int64
 }
 
 func (b *buffer) add(batch arrow.RecordBatch) error {
 	rows := int(batch.NumRows())
-	if bytes := weigh(batch, rows); b.bytes+bytes < b.limit {
-		batch.Retain()
-		b.parts, b.bytes = append(b.parts, batch), b.bytes+bytes
+	if bytes := weigh(batch, rows); b.pile.bytes+bytes < b.limit {
+		b.pile.add(batch, bytes)
 		return nil
 	}
-	filling := int64(sort.Search(rows, func(n int) bool { return b.bytes+weigh(batch, n) >= b.limit }))
-	b.parts = append(b.parts, batch.NewSlice(0, filling))
-	if err := b.flush(); err != nil || filling == batch.NumRows() {
+	filling := int64(sort.Search(rows, func(n int) bool { return b.pile.bytes+weigh(batch, n) >= b.limit }))
+	first, rest := batch.NewSlice(0, filling), batch.NewSlice(filling, batch.NumRows())
+	defer rest.Release()
+	b.pile.add(first, 0)
+	first.Release()
+	if err := b.flush(); err != nil {
 		return err
 	}
-	rest := batch.NewSlice(filling, batch.NumRows())
-	defer rest.Release()
 	return b.add(rest)
 }
 
 // flush hands the buffer's rows over in a random order.
 func (b *buffer) flush() error {
-	if len(b.parts) == 0 {
+	if b.pile.rows == 0 {
 		return nil
 	}
-	rows, err := join(b.parts)
-	releaseAll(b.parts)
-	b.parts, b.bytes = nil, 0
-	if err != nil {
-		return err
-	}
-	at := make([]int32, rows.NumRows())
+	at := make([]int32, b.pile.rows)
 	for i := range at {
 		at[i] = int32(i)
 	}
 	permute(at, b.random)
-	b.out <- lot{rows, slices.Collect(slices.Chunk(at, b.batchRows()))}
-	return nil
+	return b.deal(b.pile, slices.Collect(slices.Chunk(at, b.batchRows())))
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -73,7 +74,8 @@ func (s *sampler) locate(ctx context.Context, window span, found func(file strin
 	if r.RowNumbers == "" {
 		r.RowNumbers = "chevron row number"
 	}
-	if r.FileNames == "" {
+	files := s.dataset.Files()
+	if r.FileNames == "" && len(files) > 1 {
 		r.FileNames = "chevron file name"
 	}
 	r.StringViews = false
@@ -84,7 +86,12 @@ func (s *sampler) locate(ctx context.Context, window span, found func(file strin
 	defer rows.Release()
 	for rows.Next() {
 		batch := rows.RecordBatch()
-		positions, names := batch.Column(0).(*array.Int64).Int64Values(), batch.Column(1).(*array.String)
+		positions := batch.Column(0).(*array.Int64).Int64Values()
+		if len(files) == 1 {
+			found(storage.Redact(files[0]), positions)
+			continue
+		}
+		names := batch.Column(1).(*array.String)
 		for from := 0; from < len(positions); { // small files share a batch
 			name := strings.Clone(names.Value(from)) // the batch's memory will be reused
 			n := sort.Search(len(positions)-from, func(i int) bool { return names.Value(from+i) != name })
@@ -153,8 +160,17 @@ func (s *sampler) read(ctx context.Context, r *request, expected int64, use func
 // forward hands a batch over as it is. A send always ends, since a stream that stops drains out.
 func (s *sampler) forward(batch arrow.RecordBatch) error {
 	batch.Retain()
-	s.out <- lot{rows: batch}
+	s.out <- []arrow.RecordBatch{batch}
 	return nil
+}
+
+// deal hands a pile's rows over in batches, one for each list of positions.
+func (s *sampler) deal(p *pile, order [][]int32) error {
+	batches, err := p.deal(order, cmp.Or(s.request.Threads, cores))
+	if err == nil {
+		s.out <- batches
+	}
+	return err
 }
 
 // watch makes rows the scan that is running, and adds up the one before.

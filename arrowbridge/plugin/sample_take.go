@@ -55,17 +55,12 @@ func (s *sampler) take(ctx context.Context, window span) error {
 		return err
 	}
 
-	var parts []arrow.RecordBatch
-	defer func() { releaseAll(parts) }()
+	rows := newPile(s.schema)
+	defer rows.clear()
 	err = s.readAt(ctx, positions, int64(len(distinct)), func(batch arrow.RecordBatch) error {
-		batch.Retain()
-		parts = append(parts, batch)
+		rows.add(batch, weigh(batch, int(batch.NumRows())))
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	rows, err := join(parts)
 	if err != nil {
 		return err
 	}
@@ -74,19 +69,18 @@ func (s *sampler) take(ctx context.Context, window span) error {
 		place, _ := slices.BinarySearch(distinct, index)
 		at[i] = int32(place)
 	}
-	s.out <- lot{rows, cutRepeats(at, rows, s.batchRows())}
-	return nil
+	return s.deal(rows, cutRepeats(at, rows, s.batchRows()))
 }
 
-// batchRows is the most rows in a batch that is picked from a lot.
+// batchRows is the most rows in a batch that is dealt from a pile.
 func (s *sampler) batchRows() int {
 	return cmp.Or(int(s.request.ExactRows), s.request.BatchRows, 1<<16)
 }
 
 // cutRepeats cuts positions in rows into batches. None repeats a row so often that it could overflow 32-bit offsets.
-func cutRepeats(at []int32, rows arrow.RecordBatch, batchRows int) (order [][]int32) {
-	allowed := max(math.MaxInt32/weigh(rows, int(rows.NumRows())), 1)
-	times := make([]int64, rows.NumRows())
+func cutRepeats(at []int32, rows *pile, batchRows int) (order [][]int32) {
+	allowed := max(math.MaxInt32/rows.bytes, 1)
+	times := make([]int64, rows.rows)
 	for len(at) > 0 {
 		n := 0
 		for n < min(len(at), batchRows) && times[at[n]] < allowed {

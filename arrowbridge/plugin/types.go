@@ -3,6 +3,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -11,12 +13,15 @@ import (
 
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/convert"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // exportTypes replaces the types that some consumers of a C stream get wrong. Polars reads wrong values
 // from 32-bit and 64-bit decimals; it and DuckDB fail on 256-bit ones; DuckDB fails on 16-bit floats.
+// None of them knows the bytes of Parquet's INTERVAL for an interval.
 type exportTypes struct {
 	StoredDecimals   bool `json:"stored_decimals"`
+	StoredIntervals  bool `json:"stored_intervals"`
 	Float16AsFloat32 bool `json:"float16_as_float32"`
 }
 
@@ -51,12 +56,16 @@ func (x exportTypes) field(f arrow.Field) arrow.Field {
 	case *arrow.FixedSizeListType:
 		f.Type = arrow.FixedSizeListOfField(t.Len(), x.field(t.ElemField()))
 	default:
-		f.Type = x.leaf(t)
+		f.Type = x.leaf(f)
 	}
 	return f
 }
 
-func (x exportTypes) leaf(t arrow.DataType) arrow.DataType {
+func (x exportTypes) leaf(f arrow.Field) arrow.DataType {
+	t := f.Type
+	if t.ID() == arrow.FIXED_SIZE_BINARY && !x.StoredIntervals && schema.Unordered(f) == schema.Intervals {
+		return arrow.FixedWidthTypes.MonthDayNanoInterval
+	}
 	if d, ok := t.(arrow.DecimalType); ok && !x.StoredDecimals && t.ID() != arrow.DECIMAL128 && d.GetPrecision() <= decimal128.MaxPrecision {
 		return &arrow.Decimal128Type{Precision: d.GetPrecision(), Scale: d.GetScale()}
 	}
@@ -66,22 +75,30 @@ func (x exportTypes) leaf(t arrow.DataType) arrow.DataType {
 	return t
 }
 
-// data returns a new reference to d, which has offset 0, with its leaves converted. A nested array keeps
+// data returns a new reference to d, which is of the field f and has offset 0, with its leaves converted. A nested array keeps
 // its old type, since the C data interface takes types from the schema alone.
-func (x exportTypes) data(d arrow.ArrayData) arrow.ArrayData {
+func (x exportTypes) data(f arrow.Field, d arrow.ArrayData) arrow.ArrayData {
+	if extension, ok := f.Type.(arrow.ExtensionType); ok {
+		f.Type = extension.StorageType()
+	}
 	if len(d.Children()) > 0 {
 		children := make([]arrow.ArrayData, len(d.Children()))
+		fields := f.Type.(arrow.NestedType).Fields()
 		for i, child := range d.Children() {
-			children[i] = x.data(child)
+			children[i] = x.data(fields[i], child)
 			defer children[i].Release()
 		}
 		return array.NewData(d.DataType(), d.Len(), append([]*memory.Buffer(nil), d.Buffers()...), children, d.NullN(), 0)
 	}
-	to := x.leaf(d.DataType())
+	to := x.leaf(f)
 	switch {
-	case to.ID() == d.DataType().ID():
+	case to.ID() == f.Type.ID():
 		d.Retain()
 		return d
+	case to.ID() == arrow.INTERVAL_MONTH_DAY_NANO:
+		return converted(d, to, func(v [3]uint32) arrow.MonthDayNanoInterval {
+			return arrow.MonthDayNanoInterval{Months: int32(v[0]), Days: int32(v[1]), Nanoseconds: int64(v[2]) * int64(time.Millisecond)}
+		})
 	case d.DataType().ID() == arrow.DECIMAL32:
 		return converted(d, to, func(v int32) decimal128.Num { return decimal128.FromI64(int64(v)) })
 	case d.DataType().ID() == arrow.DECIMAL64:

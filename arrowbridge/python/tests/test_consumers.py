@@ -115,6 +115,19 @@ def test_what_each_library_sees(write: Write) -> None:
     assert chevron.scan(path).to_polars().collect().row(0) == (1.5, b"0123456789abcdef", "{}")
 
 
+def test_duckdbs_intervals(tmp_path: Path) -> None:
+    path = tmp_path / "intervals.parquet"
+    duckdb.sql("SELECT i, [i] AS list, {'i': i} AS struct FROM (VALUES (INTERVAL '14 months 3 days 5.25 seconds'), (NULL)) t(i)").to_parquet(str(path))
+    scan = chevron.scan(path)
+    assert scan.to_arrow()["i"].to_pylist() == [pa.MonthDayNano([14, 3, 5_250_000_000]), None]
+    for source in (scan, scan.to_dataset(), scan.take([0, 1])):
+        assert duckdb.from_arrow(source).to_arrow_table().to_pylist() == duckdb.read_parquet(str(path)).to_arrow_table().to_pylist()
+    assert pa.table(scan.replace(stored_intervals=True)) == pq.read_table(path)
+    assert scan.to_polars().collect()["i"].to_list() == pq.read_table(path)["i"].to_pylist()
+    chevron.write(scan, tmp_path / "copy.parquet")
+    assert chevron.scan(tmp_path / "copy.parquet").to_arrow().to_pylist() == scan.to_arrow().to_pylist()
+
+
 def test_rare_layouts(write: Write) -> None:
     path = write(
         null=pa.nulls(3),

@@ -52,6 +52,18 @@ def test_rows_are_those_of_a_local_scan(url: str, root: Path, name: str, argumen
     assert duckdb.sql("SELECT count(*) FROM remote").fetchall() == [(local.num_rows,)]
 
 
+@pytest.mark.parametrize("name", ["plain.parquet", "hybrid.parquet"])
+def test_the_rest_of_a_scan(url: str, root: Path, name: str) -> None:
+    arguments = {"columns": ["id", "seats", chevron.Dense("features", [7, 1], -1)], "where": [("fare", ">", 20)]}
+    remote, local = chevron.scan(f"{url}/{name}", token=TOKEN, **arguments), chevron.scan(root / name, **arguments)
+    assert remote.count() == local.count()
+    assert [pa.record_batch(batch) for batch in remote.batches(rows=99)] == [pa.record_batch(batch) for batch in local.batches(rows=99)]
+    got, want = (duckdb.from_arrow(scan.to_dataset()).filter("seats = 2").sum("id").fetchall() for scan in (remote, local))
+    assert got == want
+    assert remote.to_dataset().count_rows() == local.count()
+    assert remote.to_pandas()["id"].equals(local.to_pandas()["id"])
+
+
 def test_a_schema_that_changes_is_an_error(url: str, root: Path, years: Path) -> None:
     shutil.copy(root / "plain.parquet", root / "changing.parquet")
     batches = chevron.scan(f"{url}/changing.parquet", token=TOKEN).batches()
@@ -70,6 +82,7 @@ def test_errors(url: str) -> None:
         (ValueError, scan.replace(offset=1).to_arrow),
         (ValueError, scan.replace(tls_ca="ca.pem").to_arrow),
         (ValueError, scan.splits),
+        (ValueError, scan.shard(0, 2).count),
     ]:
         with pytest.raises(kind):
             use()

@@ -43,6 +43,7 @@ class Options(TypedDict, total=False):
     int96_unit: Literal["s", "ms", "us", "ns"] | None
     unshred: bool | None
     stored_decimals: bool | None
+    stored_intervals: bool | None
     float16_as_float32: bool | None
     threads: int | None
     batch_rows: int | None

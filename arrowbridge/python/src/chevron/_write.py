@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from ._library import CAPSULE_NAMES, call_for_json, capsule_pointer, library
 from ._options import encode, listed
+from ._scan import Scan
 from ._sources import Path, locate
 
 
@@ -33,6 +34,8 @@ def write(
 def consume(data: ArrowStream, job: dict[str, Any]) -> Any:
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"the data is a scan, a table or a DataFrame, not {type(data).__name__}")
+    if isinstance(data, Scan):  # the writer takes every type as it was read
+        data = data.replace(stored_intervals=True)
     capsule = data.__arrow_c_stream__()
     return call_for_json(library().chevron_consume, encode(job), capsule_pointer(capsule, CAPSULE_NAMES["stream"]))
 

@@ -30,7 +30,8 @@ def scan_parquet(path: Source, columns: Columns | None = None, where: Where | No
 
 def lazy(source: Scan) -> pl.LazyFrame:
     """Returns a query that pushes its columns, filter and row limit down to the scan."""
-    source = source._resolved().replace(stored_decimals=None)  # Polars reads wrong values from narrow decimals
+    # Polars reads wrong values from narrow decimals, and has no intervals.
+    source = source._resolved().replace(stored_decimals=None, stored_intervals=True)
     request = source._request
     schema = pl.Schema(source)
     selectors = source._selectors()
