@@ -20,7 +20,7 @@ func Example() {
 	service, err := flight.NewService("../../testdata", flight.Options{Logger: slog.New(slog.DiscardHandler)})
 	check(err)
 	defer func() { check(service.Close()) }()
-	server := arrowflight.NewServerWithMiddleware(nil)
+	server := arrowflight.NewServerWithMiddleware(nil, service.ServerOptions()...)
 	server.RegisterFlightService(service)
 	check(server.Init("127.0.0.1:0"))
 	go func() { check(server.Serve()) }()

@@ -75,7 +75,7 @@ func (s *hdfsStore) operate(ctx context.Context, name string, query url.Values) 
 	if err != nil {
 		return remote.Response{}, err
 	}
-	response, err := s.client.Do(request) //nolint:bodyclose // remote.Answer takes the body over
+	response, err := s.client.Do(request)
 	if err != nil {
 		return remote.Response{}, err
 	}

@@ -1,5 +1,5 @@
 // Command flight times DoGet against a pyarrow Flight server, on large pages and on many files, and the
-// server's CPU for hybrid maps.
+// server's CPU for hybrid maps. Its arguments are "served" or "hybrid" for those parts, or workloads for the first.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/chevron/chevron/arrowbridge/flight"
@@ -36,13 +37,18 @@ func main() {
 		if err := command("go", "build", "-o", chevron, "./cmd/chevron"); err != nil {
 			return err
 		}
-		if _, err := withServer(chevron, r.Dir, func(address string) error { return doGet(r, address) }); err != nil {
+		asked := func(part string) bool { return len(r.Names) == 0 || slices.Contains(r.Names, part) }
+		if asked("served") {
+			err = served(r, chevron, root)
+		}
+		if err == nil && asked("hybrid") {
+			err = serverCPU(r, chevron, dir)
+		}
+		if err != nil || slices.Contains(r.Names, "served") || slices.Contains(r.Names, "hybrid") {
 			return err
 		}
-		if err := served(r, chevron, root); err != nil {
-			return err
-		}
-		return serverCPU(r, chevron, dir)
+		_, err = withServer(chevron, r.Dir, func(address string) error { return doGet(r, address) })
+		return err
 	})
 }
 
