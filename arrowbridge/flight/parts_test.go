@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -137,4 +138,13 @@ func TestManyRowGroupsOfOneFileAreOneSplit(t *testing.T) {
 	require.NoError(t, testfile.Diff(file.Rows(), rows))
 	require.Len(t, info.GetEndpoint(), 1)
 	require.NotContains(t, firstTicket(info), "more")
+}
+
+// A page far past an even share of the memory, as pyarrow and DuckDB write them for long values.
+func TestAnIdleServerGivesOneStreamAllItsMemory(t *testing.T) {
+	values := testfile.Series(400, func(i int) any { return strings.Repeat(fmt.Sprintf("%05d", i), 4000) })
+	file := testfile.File{Columns: []testfile.Column{testfile.String("s").With(values...)}, Layout: testfile.Layout{PageValues: len(values)}}
+	_, rows, err := serve(t, Options{MemoryLimit: 32 << 20}, map[string][]byte{"f": file.Bytes()}).get(`{"path": "f"}`)
+	require.NoError(t, err)
+	require.NoError(t, testfile.Diff(file.Rows(), rows))
 }

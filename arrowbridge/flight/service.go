@@ -74,7 +74,7 @@ func NewService(rootName string, o Options) (*Service, error) {
 	}
 	o.Open = slices.Concat([]reader.OpenOption{reader.Cached(reader.NewCache(o.CacheBytes * 3 / 4))}, o.Open, []reader.OpenOption{reader.Storage(root)})
 	budget, cache := reader.NewBudget(o.MemoryLimit), fetch.NewCache(o.CacheBytes/4)
-	o.Scan = slices.Concat([]reader.ScanOption{reader.ReuseBuffers(), reader.WithBudget(budget), reader.MemoryLimit(max(o.MemoryLimit/int64(o.MaxScans), 1))}, o.Scan)
+	o.Scan = slices.Concat([]reader.ScanOption{reader.ReuseBuffers(), reader.WithBudget(budget)}, o.Scan)
 	return &Service{
 		options: o, root: root, budget: budget, cache: cache, hybrids: &hybridSources{root: root, cache: cache},
 		scans: newTurns(o.MaxScans), plans: newTurns(o.MaxScans),
