@@ -23,6 +23,11 @@ func CountRows() Aggregate { return Count(aggregate.Rows) }
 // Count counts the values of any type that are not null, as an int64.
 func Count(column string) Aggregate { return call(aggregate.Count, column) }
 
+// CountDistinct counts the different values that are not null, exactly, as an int64.
+func CountDistinct(column string) Aggregate {
+	return Aggregate{aggregate.Spec{Func: aggregate.Count, Column: column, Distinct: true}}
+}
+
 // Sum adds numbers or durations, or counts true booleans. The result is the widest type of the
 // column's kind. Integers and decimals are exact, and a total that does not fit is an error.
 func Sum(column string) Aggregate { return call(aggregate.Sum, column) }
@@ -45,7 +50,7 @@ func (a Aggregate) As(name string) Aggregate {
 // String returns the aggregate as [ParseAggregates] reads it.
 func (a Aggregate) String() string { return a.spec.String() }
 
-// ParseAggregates reads a list such as "count(*), sum(x), max(m['k']) AS top".
+// ParseAggregates reads a list such as "count(*), sum(x), count(distinct y), max(m['k']) AS top".
 // The functions are count, sum, min, max, and mean or avg, in any case.
 func ParseAggregates(list string) ([]Aggregate, error) {
 	specs, err := aggregate.Parse(list)
@@ -56,11 +61,17 @@ func ParseAggregates(list string) ([]Aggregate, error) {
 	return aggregates, err
 }
 
+// SpillLimit bounds the temporary file that an aggregate's groups go to once they pass [MemoryLimit].
+// The default is 32 GiB. With 0 nothing is written to disk, and too many groups are an [ErrLimit].
+// It has no effect on a scan.
+func SpillLimit(bytes int64) ScanOption { return func(c *scanConfig) { c.SpillLimit = bytes } }
+
 // Aggregate returns a row for each distinct combination of the keys in by, or one row if there are
-// none: the keys, then the aggregates. Rows ascend by their keys, with NaN and then null last.
+// none: the keys, then the aggregates. A key is a selector, or as in "date_trunc('day', ts) AS day".
+// Rows ascend by their keys, with NaN and then null last, unless [OrderBy] says otherwise.
 //
-// The work is done in the first call to Next. [Where] picks the rows that go in, [Offset] and [Limit]
-// pick among those that come out, and the groups must fit in [MemoryLimit]. The columns of
+// The work is done in the first call to Next. [Where] picks the rows that go in, and [Offset] and [Limit]
+// pick among those that come out. Groups past [MemoryLimit] go to disk: see [SpillLimit]. The columns of
 // [RowNumbers] and [FileNames] can be named. Options that choose columns, dictionaries, fixed lists or
 // structs of keys have no effect. The caller must Release the scan.
 func (f *File) Aggregate(ctx context.Context, by []string, aggregates []Aggregate, options ...ScanOption) (*Scan, error) {

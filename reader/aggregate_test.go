@@ -142,7 +142,9 @@ func TestAggregatesThatFail(t *testing.T) {
 	large := fileOfBytes(t, oneColumn(testfile.Int64("x").With(testfile.Series(50_000, func(i int) any { return i << 40 })...),
 		testfile.Layout{PageValues: 1000}).Bytes())
 	assert.EqualError(t, aggregateRows(t, large, nil, "sum(x)").err, `the sum of column "x" overflows int64`)
-	aggregateRows(t, large, []string{"x"}, "count(*)", reader.MemoryLimit(1<<19)).fails(t, reader.ErrLimit, "groups", "MemoryLimit")
+	aggregateRows(t, large, []string{"x"}, "count(*)", reader.MemoryLimit(1<<19), reader.SpillLimit(0)).fails(t, reader.ErrLimit, "groups", "MemoryLimit")
+	spilled := aggregateRows(t, large, []string{"x"}, "count(*)", reader.MemoryLimit(1<<19), reader.Offset(49_999))
+	assert.Positive(t, spilled.is(t, []any{[]any{49_999 << 40, 1}}).stats.BytesSpilled)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	scan, err := f.Aggregate(ctx, nil, []reader.Aggregate{reader.Sum("key")})

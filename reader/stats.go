@@ -19,6 +19,8 @@ type Stats struct {
 	Pages             int64 `json:"pages"`
 	BytesRead         int64 `json:"bytes_read"`
 	BytesDecompressed int64 `json:"bytes_decompressed"`
+	// BytesSpilled is what an aggregate wrote to disk, for lack of memory.
+	BytesSpilled int64 `json:"bytes_spilled"`
 
 	// What each step saved: row-group statistics, Bloom filters, the page index, dictionaries in which
 	// no entry passes, and reading the other columns only for the rows that pass.
@@ -61,6 +63,7 @@ func statsOf(c *stats.Counters) Stats {
 		Files: c.Files.Load(), FilesPruned: c.FilesPruned.Load(), FilesIgnored: c.FilesIgnored.Load(), RowGroups: c.RowGroups.Load(),
 		RowsConsidered: c.RowsConsidered.Load(), RowsReturned: c.RowsReturned.Load(),
 		Pages: c.Pages.Load(), BytesRead: c.BytesRead.Load(), BytesDecompressed: c.BytesDecompressed.Load(),
+		BytesSpilled: c.BytesSpilled.Load(),
 		ByStatistics: saved(&c.Statistics), ByBloom: saved(&c.Bloom), ByPageIndex: saved(&c.PageIndex),
 		ByDictionary: saved(&c.Dictionary), BySelection: saved(&c.Selection),
 		NullFreePages: c.NullFreePages.Load(), ZeroCopyBuffers: c.ZeroCopyBuffers.Load(),

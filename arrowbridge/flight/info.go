@@ -52,7 +52,7 @@ func (s *Service) GetSchema(ctx context.Context, d *arrowflight.FlightDescriptor
 }
 
 // GetFlightInfo returns an endpoint for each split of a request, in the order of their rows. They
-// share one schema. A request with a limit has one endpoint.
+// share one schema. A request with a limit or an order has one endpoint.
 func (s *Service) GetFlightInfo(ctx context.Context, d *arrowflight.FlightDescriptor) (info *arrowflight.FlightInfo, err error) {
 	err = s.describe(ctx, "GetFlightInfo", d, func(t *ticket, q *query) (err error) {
 		info, err = s.info(ctx, d, t, q)

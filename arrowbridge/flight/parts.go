@@ -35,7 +35,7 @@ func (p *part) splits() []reader.Split { return append([]reader.Split{p.Split}, 
 
 // parts cuts a request into splits, or returns none if it must be read whole.
 func (s *Service) parts(ctx context.Context, t *ticket, q *query, whole *arrow.Schema) ([]*part, error) {
-	if t.Limit != nil || t.Split != nil {
+	if t.Limit != nil || len(t.OrderBy) > 0 || t.Split != nil {
 		return nil, nil
 	}
 	model := &ticket{Request: t.Request, Split: &part{Schema: schemaDigest(whole), Lengths: map[string]int{}}}

@@ -29,9 +29,11 @@ type Request struct {
 	// Columns are selectors, as for [reader.Columns]. With none, every column is sent.
 	Columns []string `json:"columns,omitempty"`
 	// Where is a filter, as for [filter.Parse].
-	Where      string `json:"where,omitempty"`
-	Limit      *int64 `json:"limit,omitempty"`
-	FixedLists bool   `json:"fixed_lists,omitempty"`
+	Where string `json:"where,omitempty"`
+	// OrderBy has sort keys, as for [reader.OrderBy].
+	OrderBy    []string `json:"order_by,omitempty"`
+	Limit      *int64   `json:"limit,omitempty"`
+	FixedLists bool     `json:"fixed_lists,omitempty"`
 	// PartitionTypes names the types of partition columns, as the command's --partition-types does: "string", "date32".
 	PartitionTypes map[string]string `json:"partition_types,omitempty"`
 	// Partitions, if false, takes no column from the files' paths.
@@ -113,6 +115,7 @@ func (t *ticket) options() ([]reader.ScanOption, error) {
 		}
 		options = append(options, reader.Where(where))
 	}
+	options = append(options, reader.OrderBy(t.OrderBy...))
 	if t.Limit != nil {
 		options = append(options, reader.Limit(*t.Limit))
 	}

@@ -19,9 +19,10 @@ func newAggregateCommand() *cobra.Command {
 		Short: "Count, sum and average rows, by group",
 		Long: `Compute count, sum, min, max and mean for each group of rows. The result has the keys and then the
 aggregates, sorted by key. It is printed as by cat, or written as by export with -o.
---where filters the rows that go in; --limit and --offset count the groups that come out.`,
+--where filters the rows that go in; --order-by, --limit and --offset apply to the groups that come out.`,
 		Example: `  chevron aggregate trips.parquet --agg 'count(*)'
   chevron aggregate trips/ --by city,driver.name --agg 'count(*), mean(fare) AS fare' --where "fare > 0"
+  chevron aggregate trips/ --by city --agg 'count(*)' --order-by 'count(*) DESC' --limit 10
   chevron aggregate trips/ --by city --agg 'sum(fare)' -o totals.arrow`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, sources []string) error {
@@ -48,14 +49,23 @@ aggregates, sorted by key. It is printed as by cat, or written as by export with
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(flagOf("a,b", parseSelectors, func(keys []string) { by = append(by, keys...) }), "by", "group by these columns")
+	flags.Var(flagOf("a,b", parseSelectors, func(keys []string) { by = append(by, keys...) }), "by", "group by these columns, or by date_trunc('day', ts)")
 	flags.Var(flagOf("list", reader.ParseAggregates, func(more []reader.Aggregate) { aggregates = append(aggregates, more...) }),
-		"agg", "the aggregates: count(*), count(x), sum(x), min(x), max(x), mean(x), each with an optional AS name")
+		"agg", "the aggregates: count(*), count(x), count(distinct x), sum(x), min(x), max(x), mean(x), each with an optional AS name")
 	text.register(flags)
 	file.register(flags)
 	scan.register(flags)
+	flags.Var(flagOf("size", parseSpillLimit, func(n int64) { scan.chosen = append(scan.chosen, reader.SpillLimit(n)) }),
+		"spill-limit", "bound the temporary file for groups past --memory-limit; 0 turns it off (default 32GiB)")
 	flags.Lookup("columns").Hidden = true
 	cmd.MarkFlagsOneRequired("agg", "by")
 	cmd.MarkFlagsMutuallyExclusive("output", "format")
 	return cmd
+}
+
+func parseSpillLimit(text string) (int64, error) {
+	if text == "0" {
+		return 0, nil
+	}
+	return parseBytes(text)
 }

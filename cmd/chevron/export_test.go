@@ -112,6 +112,9 @@ func TestAggregate(t *testing.T) {
 	got, _ := linesOf(t, printed(t, append(args, "-o", "-")...))
 	assert.Equal(t, want, got)
 
+	assert.Equal(t, "city,count(distinct id)\nOslo,104\n", printed(t, "aggregate", trips, "--by", "`city`", "--agg", "count(distinct id)",
+		"--order-by", "count(distinct id) DESC, city", "-n", "1", "--spill-limit", "0", "-f", "csv"))
+
 	for _, wrong := range [][]string{{}, {"--agg", "median(fare)"}, {"--by", "city", "-c", "id"}, {"--by", "city", "-o", "-", "-f", "csv"}} {
 		assert.Equal(t, exitUsage, chevron(t, append([]string{"aggregate", trips}, wrong...)...).status, wrong)
 	}

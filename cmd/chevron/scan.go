@@ -39,6 +39,8 @@ func (f *scanFlags) register(flags *pflag.FlagSet) {
 		"columns", "c", "only these columns, in this order: id, driver.name, features[7]")
 	flags.VarP(flagOf("filter", parseFilter, func(e filter.Expr) { f.filtered = true; add(reader.Where(e)) }),
 		"where", "w", "only the rows that pass, as in SQL: fare > 20 AND city IN ('Oslo', 'Lima')")
+	flags.Var(flagOf("keys", parseSelectors, func(keys []string) { add(reader.OrderBy(keys...)) }),
+		"order-by", "sort the rows, as in 'fare DESC, id'; with --limit, find just the first")
 	flags.VarP(flagOf("n", parseCount, func(n int64) { f.limit = n; add(reader.Limit(n)) }), "limit", "n", "at most n rows")
 	flags.Var(flagOf("n", parseCount, func(n int64) { f.offset = n; add(reader.Offset(n)) }), "offset", "leave out the first n rows")
 

@@ -140,8 +140,23 @@ const tinyFile = 1 << 20
 
 // Files yields the files that remain, each planned in full. If no row is dropped, it stops at the end of the window.
 func (p *Plan) Files(ctx context.Context) iter.Seq2[*plan.File, error] {
+	return func(yield func(*plan.File, error) bool) {
+		for r, err := range p.readings(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(r.File, nil) {
+				return
+			}
+		}
+	}
+}
+
+// readings is Files, for a sink that must know more of each.
+func (p *Plan) readings(ctx context.Context) iter.Seq2[*reading, error] {
 	if p.only != nil {
-		return func(yield func(*plan.File, error) bool) { yield(p.only.File, p.addSteps(p.only)) }
+		return func(yield func(*reading, error) bool) { yield(p.only, p.addSteps(p.only)) }
 	}
 	ahead := p.ahead(p.remaining, func(file int) source.Reach {
 		if p.readsThrough() && (p.source.Footer(file) == nil || p.source.Files[file].Size <= tinyFile) {
@@ -154,9 +169,9 @@ func (p *Plan) Files(ctx context.Context) iter.Seq2[*plan.File, error] {
 	if !p.selective() && p.left.Take < math.MaxInt64-p.left.Skip {
 		ahead.Parallel, wanted.Take = 4, p.left.Skip+p.left.Take
 	}
-	return func(yield func(*plan.File, error) bool) {
+	return func(yield func(*reading, error) bool) {
 		for f, err := range p.source.Each(ctx, ahead) {
-			var planned *plan.File
+			var planned *reading
 			if err == nil {
 				planned, err = p.planFile(f)
 			}
@@ -181,7 +196,7 @@ func (p *Plan) takeLoaded(file int) (f *source.Parquet) {
 }
 
 // planFile takes over an open file.
-func (p *Plan) planFile(f source.Lease) (*plan.File, error) {
+func (p *Plan) planFile(f source.Lease) (*reading, error) {
 	r, err := p.read(f.Parquet, f.Index)
 	if err == nil {
 		err = p.restrict(r, f.Parquet)
@@ -194,7 +209,7 @@ func (p *Plan) planFile(f source.Lease) (*plan.File, error) {
 		return nil, err
 	}
 	r.Done = f.Done
-	return r.File, nil
+	return r, nil
 }
 
 // mode frees a column from its declared type, for a sink that keeps no schema.
@@ -202,7 +217,7 @@ func (p *Plan) mode(top *schema.Node) column.Mode {
 	switch p.Operation {
 	case Arrays:
 		return column.Mode{FixedLists: top.Kind != schema.KindLeaf}
-	case Aggregate:
+	case Aggregate, rank:
 		return column.Mode{Codes: p.groupsBy(top.Field.Name), Transient: true}
 	default:
 		return column.Mode{}

@@ -187,7 +187,7 @@ func (p *Plan) addOutputs() error {
 		case !ok:
 		case slices.ContainsFunc(p.outputs, func(other output) bool { return other.Name == name }):
 			return fmt.Errorf("cannot add the column %q: the scan has one of that name", name)
-		case p.Operation != Arrays && p.Operation != Aggregate:
+		case p.Operation != Arrays && p.Operation != Aggregate && p.Operation != rank:
 			p.outputs = append(p.outputs, o)
 		}
 	}

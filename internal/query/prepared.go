@@ -33,8 +33,8 @@ type settled struct {
 
 // Prepare binds a scan to a source. The result holds none of the source's footers.
 func Prepare(ctx context.Context, s *source.Source, q Query) (*Prepared, error) {
-	if q.Window != Everything || q.Splits != nil || q.FixedLists {
-		return nil, errors.New("Limit, Offset, InSplit and FixedLists do not apply to Prepare: each would mean something else in each split") //nolint:staticcheck // they are names
+	if q.Window != Everything || len(q.OrderBy) > 0 || q.Splits != nil || q.FixedLists {
+		return nil, errors.New("Limit, Offset, OrderBy, InSplit and FixedLists do not apply to Prepare: each would mean something else in each split") //nolint:staticcheck // they are names
 	}
 	p, err := Bind(ctx, s, q)
 	if err != nil {

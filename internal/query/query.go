@@ -35,6 +35,7 @@ const (
 	Aggregate                  // groups by Query.By
 	Describe                   // the schema of a Scan
 	Tile                       // the splits of a Scan
+	rank                       // the columns that a Scan is ordered by
 )
 
 // Query is all that a caller asks of a source. Errors name its fields as the options of package reader.
@@ -51,6 +52,7 @@ type Query struct {
 	Where   filter.Expr
 	Splits  []Split // nil is all rows
 	Choices []RowChoice
+	OrderBy []string // as in "fare DESC". The window counts rows in this order
 	Window  plan.Window
 
 	Column     string           // of Arrays
@@ -66,13 +68,15 @@ type Query struct {
 	settled *settled // by Prepare, or nil
 }
 
-// Settings say how a query runs. They do not change its rows. Zero is the default for each.
+// Settings say how a query runs. They do not change its rows. Zero is the default for each but SpillLimit.
 type Settings struct {
 	Workers, BatchRows      int
 	BatchBytes, MemoryLimit int64
 	Allocator               memory.Allocator
 	ReuseBuffers            bool
 	NoPruning, NoDetection  bool
+	// SpillLimit bounds the disk that groups may take. With 0 they take none.
+	SpillLimit int64
 	// Budget, unless nil, is memory that the query shares with others.
 	Budget *budget.Budget
 }
@@ -87,7 +91,9 @@ type RowChoice struct {
 var Everything = plan.Window{Take: math.MaxInt64}
 
 // New returns a query for all of a source.
-func New(op Operation) Query { return Query{Operation: op, Window: Everything} }
+func New(op Operation) Query {
+	return Query{Operation: op, Window: Everything, Settings: Settings{SpillLimit: DefaultSpillLimit}}
+}
 
 // validate returns an error for each option that is out of range, or cannot apply to the operation.
 func (q *Query) validate() error {
@@ -104,6 +110,7 @@ func (q *Query) validate() error {
 	count("BatchRows", int64(q.BatchRows))
 	count("BatchBytes", q.BatchBytes)
 	count("MemoryLimit", q.MemoryLimit)
+	count("SpillLimit", q.SpillLimit)
 	for _, s := range q.Splits {
 		fault(s.Offset < 0 || s.Length < 0, "InSplit: the offset %d and the length %d must not be negative", s.Offset, s.Length)
 	}
@@ -116,7 +123,9 @@ func (q *Query) validate() error {
 	case Arrays:
 		fault(q.Columns != nil, "Columns does not apply to Arrays, which reads the column that it is given")
 		fault(len(q.FieldIDs) > 0, "FieldIDs does not apply to Arrays, which reads the column that it is given")
+		fault(len(q.OrderBy) > 0, "OrderBy does not apply to Arrays, which gives a column's pages as they come")
 	case Tile:
+		fault(len(q.OrderBy) > 0, "OrderBy does not apply to Splits: it needs all of a scan's rows")
 		fault(q.Window.Take != Everything.Take, "Limit does not apply to Splits: it counts from a scan's first row")
 		fault(q.Window.Skip != 0, "Offset does not apply to Splits: it counts from a scan's first row")
 	default:
@@ -126,11 +135,17 @@ func (q *Query) validate() error {
 
 // reading returns the query for the rows that q's sink takes in, with every default filled in.
 func (q Query) reading() Query {
+	if len(q.OrderBy) > 0 {
+		q.Window = Everything
+	}
 	switch q.Operation {
 	case Arrays:
 		q.Columns = []string{q.Column}
-	case Aggregate:
-		q.Columns, q.FieldIDs, q.Window, q.BatchRows = aggregate.Selectors(q.By, q.Aggregates), nil, Everything, 0
+	case Aggregate, rank:
+		if q.Operation == Aggregate {
+			q.Columns = aggregate.Selectors(q.By, q.Aggregates)
+		}
+		q.FieldIDs, q.Window, q.BatchRows = nil, Everything, 0
 		q.FixedLists, q.KeysAsStruct, q.Layout.FixedLists, q.Layout.Dictionaries = false, false, nil, nil
 	case Describe:
 		q.Layout.Describe = q.Columns == nil && len(q.FieldIDs) == 0 && !q.FixedLists

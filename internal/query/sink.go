@@ -40,9 +40,12 @@ func Run(ctx context.Context, s *source.Source, q Query) (*Result, error) {
 	r := &Result{Schema: p.Schema, Stats: &config.Env.Stats, mem: config.Env.Mem}
 	r.Stats.FilesPruned.Store(int64(p.pruned))
 	r.Stats.FilesIgnored.Store(int64(s.Ignored))
-	if q.Operation == Aggregate {
+	switch {
+	case q.Operation == Aggregate:
 		r.sink, r.Schema, err = p.newGroups(ctx, config)
-	} else {
+	case len(q.OrderBy) > 0:
+		r.sink, err = p.sortRows(ctx, config)
+	default:
 		r.sink = &ordered{ctx: ctx, plan: p, config: config}
 	}
 	if err != nil {

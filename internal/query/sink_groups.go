@@ -3,37 +3,53 @@ package query
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/exec/aggregate"
 	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/query/plan"
 )
 
-// groups is the sink that aggregates. The caller's window and batch size apply to what it gives out.
-type groups struct {
-	ctx         context.Context
-	plan        *Plan
-	config      scan.Config
-	aggregation *aggregate.Plan
-	mem         *pool.Pool // of the result
+// DefaultSpillLimit bounds the file that groups spill to, unless a query says otherwise.
+const DefaultSpillLimit = 32 << 30
 
-	result *aggregate.Result
-	left   plan.Span
+// groups is the sink that aggregates. Its window and batch size apply to what it gives out.
+type groups struct {
+	ctx       context.Context
+	plan      *Plan
+	config    scan.Config
+	bound     *aggregate.Plan
+	mem       *pool.Pool // of the result
+	window    plan.Window
+	batchRows int
+
+	aggregation *aggregate.Aggregation
+	result      *aggregate.Result
 }
 
 func (p *Plan) newGroups(ctx context.Context, config scan.Config) (sink, *arrow.Schema, error) {
-	aggregation, err := aggregate.NewPlan(p.Schema, p.By, p.Aggregates)
+	bound, err := aggregate.NewPlan(p.Schema, p.By, p.Aggregates)
 	if err != nil {
 		return nil, nil, err
 	}
-	g := &groups{ctx: ctx, plan: p, config: config, aggregation: aggregation, mem: config.Env.Mem}
+	g := &groups{
+		ctx: ctx, plan: p, config: config, bound: bound, mem: config.Env.Mem,
+		window: p.asked.Window, batchRows: cmp.Or(p.asked.BatchRows, plan.DefaultBatchRows),
+	}
 	config.Env.Mem = config.Env.Mem.Recycling() // no caller sees the decoded columns
-	return g, aggregation.Schema, nil
+	if len(p.asked.OrderBy) == 0 {
+		return g, bound.Schema, nil
+	}
+	sorted, err := p.sortGroups(g)
+	return sorted, bound.Schema, err
 }
 
 // groupsBy reports whether a key lies in a top-level column.
@@ -45,40 +61,89 @@ func (p *Plan) groupsBy(name string) bool {
 }
 
 func (g *groups) Next() (plan.Batch, bool, error) {
-	if g.result == nil && g.plan.asked.Window.Take > 0 {
+	if err := g.ctx.Err(); err != nil || g.window.Take == 0 {
+		return plan.Batch{}, false, err
+	}
+	if g.result == nil {
 		if err := g.compute(); err != nil {
 			return plan.Batch{}, false, err
 		}
 	}
-	if err := g.ctx.Err(); err != nil || g.left.From == g.left.To {
-		return plan.Batch{}, false, err
-	}
-	from, most := int(g.left.From), cmp.Or(g.plan.asked.BatchRows, plan.DefaultBatchRows)
-	columns, rows := g.result.Batch(from, from+min(int(g.left.To)-from, most), g.config.BatchBytes, g.mem)
-	g.left.From += int64(rows)
-	return plan.Batch{Columns: columns, Len: rows}, true, nil
+	columns, rows, err := g.result.Next(int(min(g.window.Take, int64(g.batchRows))), g.plan.BatchBytes)
+	g.window.Take -= int64(rows)
+	return plan.Batch{Columns: columns, Len: rows}, rows > 0, err
 }
 
 func (g *groups) compute() (err error) {
-	budget := &aggregate.Budget{Limit: g.config.Env.MemoryLimit}
-	tables := make([]*aggregate.Table, g.config.Workers)
-	for i := range tables {
-		tables[i] = g.aggregation.NewTable(g.mem, budget)
+	files, workers := g.plan.Files, g.config.Workers
+	if g.bound.ByBounds() && !g.plan.NoPruning {
+		files, workers = g.filesBeyondStatistics, workers+1
 	}
-	err = drain(g.ctx, g.plan.Files, g.config, func(worker int, b plan.Batch) error {
-		return tables[worker].Add(b.Columns, b.Len)
+	g.aggregation = g.bound.Start(aggregate.Config{Workers: workers, MemoryLimit: g.plan.MemoryLimit, SpillLimit: g.plan.SpillLimit, Mem: g.mem})
+	defer func() { g.config.Env.Stats.BytesSpilled.Store(g.aggregation.Spilled()) }()
+	err = drain(g.ctx, files, g.config, func(worker int, b plan.Batch) error {
+		return g.aggregation.Add(g.ctx, worker, b.Columns, b.Len)
 	})
 	if err != nil {
 		return err
 	}
-	if g.result, err = aggregate.Finish(tables); err != nil {
+	if g.result, err = g.aggregation.Finish(g.ctx); err != nil {
 		return err
 	}
-	window := g.plan.asked.Window
-	if inside := window.Clip([]plan.Span{{To: int64(g.result.Len())}}); inside != nil {
-		g.left = inside[0]
-	}
-	return nil
+	return g.result.Skip(g.window.Skip)
 }
 
-func (g *groups) Close() { g.result = nil }
+// filesBeyondStatistics is Plan.Files without the row groups whose statistics give their min and max.
+// It adds those to the aggregation itself, as a worker after the scan's last.
+func (g *groups) filesBeyondStatistics(ctx context.Context) iter.Seq2[*plan.File, error] {
+	return func(yield func(*plan.File, error) bool) {
+		for r, err := range g.plan.readings(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			var unread []plan.Span
+			for group := range r.Footer.RowGroups {
+				if !g.addStatistics(r, group) {
+					unread = append(unread, r.rowsOf(group))
+				}
+			}
+			r.Rows = plan.Intersect(r.Rows, unread)
+			if !yield(r.File, nil) {
+				return
+			}
+		}
+	}
+}
+
+// addStatistics takes in a row group by its bounds, if they are exact and the query takes all of its rows.
+func (g *groups) addStatistics(r *reading, group int) bool {
+	whole := []plan.Span{r.rowsOf(group)}
+	if r.Mask != nil || r.residual != nil || !slices.Equal(plan.Intersect(r.Rows, whole), whole) || r.Verdict(group) != predicate.True {
+		return false
+	}
+	rows := whole[0].To - whole[0].From
+	added := g.aggregation.AddBounds(g.config.Workers, rows, func(c *predicate.Column, top int) ([2][]byte, bool) {
+		b, ok := g.plan.bounds(r, group, c, top)
+		return [2][]byte{b.Low, b.High}, ok && b.Exact && isValid(b.Low, c.Field.Type) && isValid(b.High, c.Field.Type)
+	})
+	if stats := &g.config.Env.Stats; added {
+		stats.RowsConsidered.Add(rows)
+		stats.Statistics.Rows.Add(rows)
+		stats.Statistics.RowGroups.Add(1)
+	}
+	return added
+}
+
+// isValid leaves a string that is not UTF-8 to the reader, which will say where it is.
+func isValid(value []byte, t arrow.DataType) bool {
+	text, ok := sortkey.OrderOf(t).Type.(arrow.BinaryDataType)
+	return !ok || !text.IsUtf8() || utf8.Valid(value)
+}
+
+func (g *groups) Close() {
+	if g.aggregation != nil {
+		g.aggregation.Close()
+	}
+	g.aggregation, g.result = nil, nil
+}

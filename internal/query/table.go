@@ -204,7 +204,7 @@ func (p *Plan) reachForMerging() func(file int) source.Reach {
 
 // readsThrough reports whether the query is likely to read pages of every file that remains.
 func (p *Plan) readsThrough() bool {
-	if p.Operation == Describe || p.Operation == Tile || p.Splits != nil {
+	if p.Operation == Describe || p.Operation == Tile || p.Splits != nil || len(p.OrderBy) > 0 && p.Operation != Aggregate {
 		return false
 	}
 	return p.selective() || p.Window.Take == Everything.Take && (p.Columns == nil || len(p.Columns) > 0)

@@ -188,7 +188,7 @@ func (w *fileWhere) inFileTerms(test *expr.Node) *expr.Node {
 		return w.decide(test, oneNull)
 	}
 	renamed := *test
-	renamed.Column = columnOf(at.stored)
+	renamed.Column = at.stored.Column()
 	if at.want == nil {
 		return &renamed
 	}
@@ -215,9 +215,9 @@ func (w *fileWhere) comparison(test *expr.Node) *expr.Node {
 	if left.stored == nil {
 		left, right, own.Op = right, left, test.Op.Mirrored()
 	}
-	own.Column = columnOf(left.stored)
+	own.Column = left.stored.Column()
 	if right.stored != nil {
-		own.Other = columnOf(right.stored)
+		own.Other = right.stored.Column()
 		return own
 	}
 	value := w.valueOf(right)
@@ -239,15 +239,6 @@ func (w *fileWhere) valueOf(at place) arrow.ArrayData {
 	}
 	value, _ := source.ParseValues(at.constant.Values[w.index:][:1], at.constant.Type, memory.DefaultAllocator) // locate has checked it
 	return value
-}
-
-// columnOf returns the column of a filter that can mean only this path.
-func columnOf(path schema.Path) expr.Column {
-	c := make(expr.Column, len(path))
-	for i, step := range path {
-		c[i] = expr.Step{Name: step.Name, Key: step.Key, Quoted: step.Key == nil}
-	}
-	return c
 }
 
 // rounded rounds numbers to the width of the table's float column. A file's narrower column is then

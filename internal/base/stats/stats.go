@@ -11,7 +11,7 @@ type Counters struct {
 
 	Statistics, Bloom, PageIndex, Dictionary, Selection Saved
 
-	Pages, BytesRead, BytesDecompressed atomic.Int64
+	Pages, BytesRead, BytesDecompressed, BytesSpilled atomic.Int64
 
 	NullFreePages, ZeroCopyBuffers                      atomic.Int64
 	ListPagesProved, ListPagesDeclined                  atomic.Int64

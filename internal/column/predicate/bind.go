@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -100,6 +101,13 @@ func Bind(e filter.Expr, resolve Resolver, l limits.Limits) (*Node, error) {
 	}
 	b := binder{resolve: resolve, limit: l.OrDefault().FilterTerms, columns: map[string]*Column{}}
 	return b.bind(e.(interface{ Root() *expr.Node }).Root(), false)
+}
+
+// BindTo binds a filter that the engine has made for the fields of some batches.
+func BindTo(s *arrow.Schema, root *expr.Node) (*Node, error) {
+	resolve := func(path schema.Path) (arrow.Field, error) { return s.Field(s.FieldIndices(path[0].Name)[0]), nil }
+	b := binder{resolve: resolve, limit: math.MaxInt, columns: map[string]*Column{}}
+	return b.bind(root, false)
 }
 
 type binder struct {

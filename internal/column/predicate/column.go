@@ -40,6 +40,20 @@ func NewColumn(top arrow.Field, path schema.Path) (*Column, error) {
 	return c, nil
 }
 
+// Select returns the column that a selector names in a scan's schema, and the place of its top-level field.
+func Select(scanned *arrow.Schema, selector string) (c *Column, top int, err error) {
+	path, err := schema.ParseSelector(selector, scanned.HasField)
+	if err != nil {
+		return nil, 0, err
+	}
+	tops := scanned.FieldIndices(path[0].Name)
+	if len(tops) != 1 {
+		return nil, 0, fmt.Errorf("%d columns are named %q", len(tops), path[0].Name)
+	}
+	c, err = NewColumn(scanned.Field(tops[0]), path)
+	return c, tops[0], err
+}
+
 // follow takes one step into a struct or a map.
 func follow(field arrow.Field, step schema.Step) (arrow.Field, *Test, error) {
 	switch t := field.Type.(type) {

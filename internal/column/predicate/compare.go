@@ -79,7 +79,7 @@ func compare(op expr.Op, left, right *Column, negate bool) (*Node, error) {
 	if negate {
 		c.passing = ^c.passing
 	}
-	present := func(c *Column) *Node { return c.term(c.test(nil).opposite()) }
+	present := func(c *Column) *Node { return c.term(NotNull(c.Field)) }
 	return &Node{Op: Compare, Children: []*Node{present(left), present(right)}, comparison: c}, nil
 }
 

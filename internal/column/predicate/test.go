@@ -29,6 +29,9 @@ type Test struct {
 
 func (d domain) test(passing set) *Test { return &Test{domain: d, may: passing, must: passing} }
 
+// NotNull returns the test that every value of a field passes.
+func NotNull(field arrow.Field) *Test { return domainOf(field).test(nil).opposite() }
+
 // opposite passes the values that t does not. Null passes neither.
 func (t *Test) opposite() *Test {
 	o := &Test{domain: t.domain, may: t.must.complement(), must: t.may.complement(), nan: t.class == float && !t.nan}
@@ -80,6 +83,9 @@ func (t *Test) Ordered() (some, all bool) {
 // Key returns a string that sorts as the value does. It takes the value's bytes in Arrow, or one
 // byte for a boolean. It reports false for NaN, and for bytes of the wrong width.
 func (t *Test) Key(value []byte) (string, bool) { return t.key(value) }
+
+// Value undoes Key.
+func (t *Test) Value(key string) []byte { return t.value(key) }
 
 // Within is Ordered for the values whose keys lie from low to high, both included.
 func (t *Test) Within(low, high string) (some, all bool) {

@@ -3,8 +3,12 @@ package aggregate
 import (
 	"fmt"
 	"math"
+	"os"
+	"runtime"
 	"slices"
 	"testing"
+	"time"
+	_ "time/tzdata"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -33,21 +37,30 @@ func newPlan(t testing.TB, s *arrow.Schema, by []string, calls string) *Plan {
 	return plan
 }
 
-// run deals batches of rows to three tables in turn.
-func run(t *testing.T, s *arrow.Schema, by []string, calls string, rows []any, batchRows int) ([]any, error) {
+var roomy = Config{Workers: 3, MemoryLimit: 1 << 30}
+
+// aggregate deals batches of rows to the workers in turn. It returns the groups, and the bytes spilled.
+func aggregate(t *testing.T, plan *Plan, c Config, rows []any, batchRows int) (got []any, spilled int64, err error) {
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	defer allocator.AssertSize(t, 0)
-	mem := pool.New(allocator, false)
-	defer mem.Close()
-	plan, budget := newPlan(t, s, by, calls), &Budget{Limit: 1 << 30}
-	tables := []*Table{plan.NewTable(mem, budget), plan.NewTable(mem, budget), plan.NewTable(mem, budget)}
+	c.Mem = pool.New(allocator, false)
+	defer c.Mem.Close()
+	a := plan.Start(c)
+	defer a.Close()
 	for i, part := range slices.Collect(slices.Chunk(rows, batchRows)) {
-		require.NoError(t, tables[(i+1)%3].Add(dataOf(testfile.Batch(s, part)), len(part)))
+		if err := a.Add(t.Context(), (i+1)%c.Workers, dataOf(testfile.Batch(plan.scanned, part)), len(part)); err != nil {
+			return nil, 0, err
+		}
 	}
-	result, err := Finish(tables)
-	var got []any
-	for err == nil && len(got) < result.Len() {
-		columns, n := result.Batch(len(got), result.Len(), 2000, mem)
+	result, err := a.Finish(t.Context())
+	if err != nil {
+		return nil, 0, err
+	}
+	for {
+		columns, n, err := result.Next(1000, 2000)
+		if n == 0 {
+			return got, a.Spilled(), err
+		}
 		data := array.NewData(arrow.StructOf(plan.Schema.Fields()...), n, []*memory.Buffer{nil}, columns, 0, 0)
 		groups := array.MakeFromData(data)
 		require.NoError(t, testfile.ValidateArray(arrow.Field{Type: data.DataType()}, groups))
@@ -57,11 +70,11 @@ func run(t *testing.T, s *arrow.Schema, by []string, calls string, rows []any, b
 			d.Release()
 		}
 	}
-	return got, err
 }
 
 func TestRandomAggregationsEqualPlainCode(t *testing.T) {
 	pool.Poison.Store(true)
+	spills := 0
 	for seed := range 400 {
 		r := testfile.Seeded(seed)
 		s, size := testfile.RandomSchema(r, r.IntN(3), true), testfile.Pick(r, 0, 1, 50, 200)
@@ -71,7 +84,9 @@ func TestRandomAggregationsEqualPlainCode(t *testing.T) {
 		rows := testfile.RandomFile(r, s, size).Rows()
 		a := oracle.RandomAggregation(r, s, rows)
 		want, fits := a.Apply(rows)
-		got, err := run(t, s, a.By, a.Calls, rows, size/testfile.Pick(r, 1, 2, 7)+1)
+		c := Config{Workers: 3, MemoryLimit: testfile.Pick[int64](r, 1, 4<<10, 64<<10, 1<<30), SpillLimit: 1 << 30}
+		got, spilled, err := aggregate(t, newPlan(t, s, a.By, a.Calls), c, rows, size/testfile.Pick(r, 1, 2, 7, 30)+1)
+		spills += int(min(spilled, 1))
 		if !fits {
 			require.ErrorContains(t, err, "overflows", "seed %d", seed)
 			continue
@@ -79,6 +94,7 @@ func TestRandomAggregationsEqualPlainCode(t *testing.T) {
 		require.NoError(t, err, "seed %d", seed)
 		require.NoError(t, oracle.DiffGroups(want, got), "seed %d: %s by %q on %s", seed, a.Calls, a.By, s)
 	}
+	assert.Greater(t, spills, 50)
 }
 
 var (
@@ -101,10 +117,11 @@ func TestOnlyTheTotalCanOverflow(t *testing.T) {
 	for _, n := range []int64{math.MaxInt64, math.MaxInt64, -math.MaxInt64, 1} {
 		rows = append(rows, []any{"", "", n, 0.0})
 	}
-	got, err := run(t, sales, nil, "sum(n)", rows[:3], 3)
+	plan := newPlan(t, sales, nil, "sum(n)")
+	got, _, err := aggregate(t, plan, roomy, rows[:3], 3)
 	require.NoError(t, err)
 	assert.Equal(t, []any{[]any{int64(math.MaxInt64)}}, got)
-	_, err = run(t, sales, nil, "sum(n)", rows, 2)
+	_, _, err = aggregate(t, plan, roomy, rows, 2)
 	assert.EqualError(t, err, `the sum of column "n" overflows int64`)
 }
 
@@ -112,26 +129,98 @@ func TestOnlyTheTotalCanOverflow(t *testing.T) {
 func TestCodedKeysAreNotHashed(t *testing.T) {
 	for _, distinct := range []int{3, 100} {
 		batch := dataOf(testfile.Batch(sales, salesRows(2000, distinct)))
-		table := newPlan(t, sales, []string{"a", "b"}, "count(*)").NewTable(pool.New(nil, true), &Budget{Limit: 1 << 30})
-		require.NoError(t, table.Add(batch, 2000))
-		table.keys[0].ids, table.keys[1].ids, table.pairs[0].table = nil, nil, nil
-		require.NoError(t, table.Add(batch, 2000))
+		table := start(t, []string{"a", "b"}, "count(*)", roomy).worker(0).tables[0]
+		table.add(batch, 0, 2000)
+		table.numbering[0].texts.table, table.numbering[1].texts.table, table.pairs[0].table = nil, nil, nil
+		table.add(batch, 0, 2000)
 		assert.Nil(t, table.pairs[0].table)
-		assert.Equal(t, distinct <= smallDictionary, table.keys[0].complete)
+		assert.Nil(t, table.numbering[0].texts.table)
+		assert.Equal(t, distinct <= smallDictionary, table.numbering[0].complete)
 	}
 }
 
-func TestGroupsStayWithinTheBudget(t *testing.T) {
-	table := newPlan(t, sales, []string{"n"}, "max(a)").NewTable(pool.New(nil, true), &Budget{Limit: 1 << 16})
-	assert.ErrorIs(t, table.Add(dataOf(testfile.Batch(sales, salesRows(5000, 3))), 5000), errs.ErrLimit)
+func start(t testing.TB, by []string, calls string, c Config) *Aggregation {
+	c.Mem = pool.New(nil, true)
+	a := newPlan(t, sales, by, calls).Start(c)
+	t.Cleanup(a.Close)
+	return a
+}
+
+func TestGroupsAreHeldOnceHoweverManyWorkersSeeThem(t *testing.T) {
+	const groups = 20_000
+	batch := dataOf(testfile.Batch(sales, salesRows(groups, 3)))
+	a := start(t, []string{"n"}, "sum(x)", Config{Workers: 64, MemoryLimit: 4 << 20})
+	for worker := range 64 {
+		require.NoError(t, a.Add(t.Context(), worker, batch, groups))
+		assert.False(t, a.workers[worker].tables[0].full())
+	}
+	assert.Less(t, a.store.used.Load(), int64(100*groups))
+}
+
+func TestSpilling(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("TMPDIR", folder)
+	const secret = "a key that is nobody's business"
+	rows := testfile.Series(5000, func(i int) any { return []any{secret, "", int64(i), 0.0} })
+	add := func(spillLimit int64) (*Aggregation, error) {
+		a := start(t, []string{"a", "n"}, "", Config{Workers: 1, MemoryLimit: 1 << 16, SpillLimit: spillLimit})
+		return a, a.Add(t.Context(), 0, dataOf(testfile.Batch(sales, rows)), len(rows))
+	}
+	a, err := add(1 << 20)
+	require.NoError(t, err)
+	written := make([]byte, a.Spilled())
+	_, err = a.store.file.file.ReadAt(written, 0)
+	require.NoError(t, err)
+	assert.Greater(t, len(written), 1000*len(secret))
+	assert.NotContains(t, string(written), secret)
+	if names, _ := os.ReadDir(folder); runtime.GOOS != "windows" {
+		assert.Empty(t, names)
+	}
+	for limit, want := range map[int64]string{0: "spilling is off", 1 << 16: "SpillLimit"} {
+		_, err = add(limit)
+		assert.ErrorIs(t, err, errs.ErrLimit)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestDateTrunc(t *testing.T) {
+	for _, c := range []struct{ zone, unit, moment, want string }{
+		{"", "minute", "1969-12-31T23:59:59.5Z", "1969-12-31T23:59:00Z"},
+		{"UTC", "WEEK", "2024-03-03T23:00:00Z", "2024-02-26T00:00:00Z"},
+		{"", "week", "1969-12-28T01:00:00Z", "1969-12-22T00:00:00Z"},
+		{"", "quarters", "1960-06-30T23:00:00.25Z", "1960-04-01T00:00:00Z"},
+		{"", "microsecond", "2024-03-03T23:00:00.001Z", "2024-03-03T23:00:00.001Z"},
+		{"+05:30", "hour", "2024-01-01T10:10:00Z", "2024-01-01T09:30:00Z"},
+		{"Europe/Oslo", "year", "2023-12-31T23:30:00Z", "2023-12-31T23:00:00Z"},
+		{"Europe/Oslo", "week", "2024-03-31T12:00:00Z", "2024-03-24T23:00:00Z"},
+		{"America/Sao_Paulo", "day", "2018-11-04T12:00:00Z", "2018-11-04T03:00:00Z"}, // it had no midnight
+		{"Asia/Beirut", "day", "2023-03-26T12:00:00Z", "2023-03-25T22:00:00Z"},
+		{"America/Havana", "day", "2023-11-05T12:00:00Z", "2023-11-05T04:00:00Z"}, // it had two
+		{"Asia/Amman", "day", "2021-10-29T12:00:00Z", "2021-10-28T21:00:00Z"},
+	} {
+		s := arrow.NewSchema([]arrow.Field{{Name: "t", Type: &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: c.zone}, Nullable: true}}, nil)
+		moment, _ := time.Parse(time.RFC3339, c.moment)
+		plan := newPlan(t, s, []string{"date_trunc('" + c.unit + "', t)"}, "")
+		got, _, err := aggregate(t, plan, roomy, []any{[]any{nil}, []any{moment.UnixMilli()}}, 2)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, time.UnixMilli(got[0].([]any)[0].(int64)).UTC().Format(time.RFC3339Nano), c)
+		assert.Equal(t, []any{nil}, got[1])
+	}
+	s := arrow.NewSchema([]arrow.Field{{Name: "t", Type: arrow.FixedWidthTypes.Timestamp_ns}}, nil)
+	_, _, err := aggregate(t, newPlan(t, s, []string{"date_trunc('year', t)"}, ""), roomy, []any{[]any{int64(math.MinInt64 + 5)}}, 1)
+	assert.ErrorContains(t, err, "earlier than its type")
 }
 
 func TestParse(t *testing.T) {
-	specs, err := Parse(`COUNT( * ), avg(m['a,b']) as mean, sum(price (net)) AS "a ""b"""`)
+	specs, err := Parse(`COUNT( * ), avg(m['a,b']) as mean, sum(price (net)) AS "a ""b""", count(Distinct "x,y"), count(distinct)`)
 	require.NoError(t, err)
-	assert.Equal(t, []Spec{{Count, Rows, ""}, {Mean, "m['a,b']", "mean"}, {Sum, "price (net)", `a "b"`}}, specs)
+	assert.Equal(t, []Spec{
+		{Count, Rows, false, ""}, {Mean, "m['a,b']", false, "mean"}, {Sum, "price (net)", false, `a "b"`},
+		{Count, `"x,y"`, true, ""}, {Count, "distinct", false, ""},
+	}, specs)
 	for text, want := range map[string]string{
 		"x": "is not an aggregate", "sum()": "expected a column", "median(x)": "the functions are", "sum(*)": "only count",
+		"sum(distinct x)": "only count", "count(distinct *)": "only count", "sum(x) y": "expected AS",
 	} {
 		_, err := Parse(text)
 		assert.ErrorContains(t, err, want)
@@ -155,9 +244,9 @@ func BenchmarkAdd(b *testing.B) {
 	for _, by := range [][]string{nil, {"a", "b"}, {"n"}} {
 		for _, calls := range []string{"count(*)", "sum(x)", "sum(n)", "max(x)"} {
 			b.Run(fmt.Sprint(calls, by), func(b *testing.B) {
-				table := newPlan(b, sales, by, calls).NewTable(pool.New(nil, true), &Budget{Limit: 1 << 30})
+				a := start(b, by, calls, roomy)
 				for b.Loop() {
-					_ = table.Add(batch, rows)
+					_ = a.Add(b.Context(), 0, batch, rows)
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
 			})

@@ -3,46 +3,48 @@ package aggregate
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
 	"github.com/chevron/chevron/internal/arrays/strarray"
 )
 
 // extreme keeps the greatest ordinal of each slot, or the least as the greatest of the inverted.
 // A slot starts at 0, which no float has: NaN is given that, and so is ignored.
 type extreme struct {
-	order
+	sortkey.Order
+	at     int
 	invert uint64
 	best   []uint64
+}
+
+// inversion returns the bits that a function flips in each ordinal.
+func inversion(f Func) uint64 {
+	if f == Min {
+		return ^uint64(0)
+	}
+	return 0
 }
 
 func (e *extreme) add(b *block, d arrow.ArrayData) {
 	e.best = grown(e.best, b.size)
 	best, invert := e.best, e.invert
-	for i, ordinal := range e.ordinals(b.scratch, d, b.from, invert) {
+	for i, ordinal := range e.Ordinals(b.scratch, d, b.from, invert) {
 		if slot := &best[b.slots[i]]; ordinal^invert > *slot {
 			*slot = ordinal ^ invert
 		}
 	}
 }
 
-func (e *extreme) merge(other accumulator, into []uint32, size int) {
-	e.best = grown(e.best, size)
-	for i, ordinal := range other.(*extreme).best {
-		e.best[into[i]] = max(e.best[into[i]], ordinal)
-	}
+func (e *extreme) export(words []uint64, states []int, slots []uint32) {
+	exportWords(words[e.at:], states, slots, e.best)
 }
 
-func (e *extreme) memory() int64 { return 8 * int64(cap(e.best)) }
+func (e *extreme) reset() { e.best = e.best[:0] }
 
-func (e *extreme) result(slot uint32, spare *[8]byte) []byte {
-	if e.kind == float && e.best[slot] == 0 {
-		return nil
-	}
-	return e.value(e.best[slot]^e.invert, spare)
-}
+func (e *extreme) memory() int64 { return 8 * int64(len(e.best)) }
 
 // byteExtreme is extreme for strings and wide decimals.
 type byteExtreme struct {
-	order
+	sortkey.Order
 	greatest bool
 	best     [][]byte // sortable; nil for none
 	bytes    int64
@@ -54,7 +56,7 @@ func (e *byteExtreme) add(b *block, d arrow.ArrayData) {
 	values := strarray.Of(d)
 	for i, slot := range b.slots {
 		if slot != 0 {
-			e.offer(slot, e.sortable(values.At(b.from+i), &buffer))
+			e.offer(slot, e.Sortable(values.At(b.from+i), &buffer))
 		}
 	}
 }
@@ -70,17 +72,19 @@ func (e *byteExtreme) offer(slot uint32, value []byte) {
 	e.bytes += int64(cap(e.best[slot]) - cap(best))
 }
 
-func (e *byteExtreme) merge(other accumulator, into []uint32, size int) {
-	e.best = grown(e.best, size)
-	for i, value := range other.(*byteExtreme).best {
-		if value != nil {
-			e.offer(into[i], value)
-		}
+func (e *byteExtreme) of(slot uint32) []byte {
+	if int(slot) >= len(e.best) {
+		return nil
 	}
+	return e.best[slot]
 }
 
-func (e *byteExtreme) memory() int64 { return 24*int64(cap(e.best)) + e.bytes }
+// export has nothing to write, since a text is no part of a state.
+func (e *byteExtreme) export([]uint64, []int, []uint32) {}
 
-func (e *byteExtreme) result(slot uint32, _ *[8]byte) []byte {
-	return e.unsortable(string(e.best[slot]))
+func (e *byteExtreme) reset() {
+	clear(e.best)
+	e.best, e.bytes = e.best[:0], 0
 }
+
+func (e *byteExtreme) memory() int64 { return 24*int64(len(e.best)) + e.bytes }

@@ -1,11 +1,9 @@
 package aggregate
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
 	"github.com/chevron/chevron/internal/arrays/strarray"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/kernels"
@@ -19,11 +17,9 @@ const (
 
 // key numbers the distinct values of one column.
 type key struct {
-	order
-	numbers wordSet           // of ordinals
-	ids     map[string]uint32 // of sortable bytes
-	strings []string          // by id
-	bytes   int64
+	sortkey.Column
+	numbers wordSet // of ordinals
+	texts   textSet // of the bytes of wider values
 
 	dictionary arrow.ArrayData // the last one seen. Only its address matters after its batch
 	entries    []uint32        // the id of each of its entries; 0 until a row uses it
@@ -31,19 +27,24 @@ type key struct {
 	complete   bool            // no entry is 0
 }
 
-func newKey(o order) *key {
-	return &key{
-		order: o, numbers: wordSet{words: make([]uint64, firstID), first: firstID},
-		ids: map[string]uint32{}, strings: make([]string, firstID),
-	}
+func newKey(o sortkey.Order) *key {
+	k := &key{Column: sortkey.Column{Order: o}, numbers: newWordSet(firstID)}
+	k.reset()
+	return k
 }
 
-func (k *key) size() int { return max(len(k.numbers.words), len(k.strings)) }
+func (k *key) reset() {
+	k.numbers.reset()
+	k.texts.reset()
+	k.dictionary = nil
+}
+
+func (k *key) size() int { return max(len(k.numbers.words), len(k.texts.ends)) }
 
 // identify gives the rows from one on their ids.
 func (k *key) identify(ids []uint32, d arrow.ArrayData, from int, scratch []uint64) {
 	switch {
-	case d.NullN() == d.Len() || k.kind == nothing:
+	case d.NullN() == d.Len() || k.Kind == sortkey.Nothing:
 		for i := range ids {
 			ids[i] = nullID
 		}
@@ -53,34 +54,29 @@ func (k *key) identify(ids []uint32, d arrow.ArrayData, from int, scratch []uint
 	default:
 		k.hash(ids, d, from, scratch)
 	}
-	eachNull(d, from, len(ids), func(i int) { ids[i] = nullID })
+	sortkey.EachNull(d, from, len(ids), func(i int) { ids[i] = nullID })
 }
 
 func (k *key) hash(ids []uint32, d arrow.ArrayData, from int, scratch []uint64) {
-	if k.kind < wide {
-		ordinals := k.ordinals(scratch[:len(ids)], d, from, k.quietNaN())
-		for i := 0; k.kind == float && i < len(ordinals); i++ {
-			if ordinals[i] == top-1 { // -0 groups with +0
-				ordinals[i] = top
-			}
-		}
-		k.numbers.identify(ids, ordinals)
+	if k.Kind < sortkey.Wide {
+		k.numbers.identify(ids, k.KeyOrdinals(scratch[:len(ids)], d, from))
 		return
 	}
-	var buffer [32]byte
 	values := strarray.Of(d)
 	for i := range ids {
-		value := k.sortable(values.At(from+i), &buffer)
-		if ids[i] = k.ids[string(value)]; ids[i] == 0 {
-			ids[i] = k.add(string(value))
-		}
+		ids[i] = k.texts.id(values.At(from + i))
 	}
 }
 
-func (k *key) add(value string) uint32 {
-	k.ids[value], k.strings = uint32(len(k.strings)), append(k.strings, value)
-	k.bytes += int64(len(value)) + 64
-	return uint32(len(k.strings) - 1)
+// appendKey appends the sortkey of an id's value.
+func (k *key) appendKey(dst []byte, id uint32) []byte {
+	switch {
+	case id == nullID:
+		return sortkey.AppendNull(dst)
+	case k.Kind < sortkey.Wide:
+		return k.AppendOrdinal(dst, k.numbers.words[id])
+	}
+	return k.AppendBytes(dst, k.texts.text(id))
 }
 
 // smallDictionary is the size up to which all entries are hashed at once, used or not. Those of a
@@ -96,7 +92,7 @@ func (k *key) translate(ids []uint32, d arrow.ArrayData, from int, scratch []uin
 		k.complete, k.translated = false, 0
 	}
 	k.translated += len(ids)
-	if !k.complete && (len(k.entries) <= smallDictionary || k.kind < wide && k.translated > len(k.entries)/8) {
+	if !k.complete && (len(k.entries) <= smallDictionary || k.Kind < sortkey.Wide && k.translated > len(k.entries)/8) {
 		for at := 0; at < len(k.entries); at += len(scratch) {
 			k.hash(k.entries[at:min(at+len(scratch), len(k.entries))], k.dictionary, at, scratch)
 		}
@@ -119,63 +115,13 @@ func (k *key) translate(ids []uint32, d arrow.ArrayData, from int, scratch []uin
 
 // codesOf returns len(scratch) codes of a dictionary array, from a row on.
 func codesOf(d arrow.ArrayData, from int, scratch []uint64) []uint32 {
-	index := order{kind: unsigned, width: d.DataType().(*arrow.DictionaryType).BitWidth() / 8}
-	if index.width == 4 {
+	index := sortkey.Order{Kind: sortkey.Unsigned, Width: d.DataType().(*arrow.DictionaryType).BitWidth() / 8}
+	if index.Width == 4 {
 		return pool.As[uint32](d.Buffers()[1].Bytes())[from:][:len(scratch)]
 	}
 	codes := make([]uint32, len(scratch))
-	for i, code := range index.words(scratch, d, from) {
+	for i, code := range index.Words(scratch, d, from) {
 		codes[i] = uint32(code)
 	}
 	return codes
-}
-
-// adopt returns k's id for each of another table's.
-func (k *key) adopt(other *key) []uint32 {
-	ids := make([]uint32, other.size())
-	ids[nullID] = nullID
-	k.numbers.identify(ids[firstID:], other.numbers.words[firstID:])
-	for i := firstID; i < len(other.strings); i++ {
-		if ids[i] = k.ids[other.strings[i]]; ids[i] == 0 {
-			ids[i] = k.add(other.strings[i])
-		}
-	}
-	return ids
-}
-
-// ranks returns each id's place in ascending order, with null last.
-func (k *key) ranks() []uint32 {
-	type entry struct {
-		ordinal uint64
-		id      uint32
-	}
-	entries := make([]entry, k.size()-firstID)
-	for i := range entries {
-		if entries[i].id = uint32(i + firstID); k.kind < wide {
-			entries[i].ordinal = k.numbers.words[i+firstID]
-		}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.ordinal != b.ordinal || k.kind < wide {
-			return cmp.Compare(a.ordinal, b.ordinal)
-		}
-		return cmp.Compare(k.strings[a.id], k.strings[b.id])
-	})
-	ranks := make([]uint32, k.size())
-	for rank, e := range entries {
-		ranks[e.id] = uint32(rank)
-	}
-	ranks[nullID] = uint32(len(entries))
-	return ranks
-}
-
-// valueOf returns an id's Arrow bytes, or nil for null. It may use spare.
-func (k *key) valueOf(id uint32, spare *[8]byte) []byte {
-	switch {
-	case id == nullID:
-		return nil
-	case k.kind < wide:
-		return k.value(k.numbers.words[id], spare)
-	}
-	return k.unsortable(k.strings[id])
 }

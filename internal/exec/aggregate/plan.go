@@ -1,8 +1,3 @@
-// Package aggregate groups rows and accumulates count, sum, min, max and mean.
-//
-// Each worker of a scan feeds a Table of its own, and the tables merge at the end. A table turns a
-// block of rows into slots, one for each group, and then runs each accumulator down its column.
-// Slot 0 belongs to no group: nulls are sent there, so that no accumulator has to test for them.
 package aggregate
 
 import (
@@ -13,8 +8,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/expr"
 )
 
 // Selectors returns the columns that an aggregation reads. It is never nil.
@@ -25,15 +24,24 @@ func Selectors(by []string, specs []Spec) []string {
 			selectors = append(selectors, selector)
 		}
 	}
-	for _, key := range by {
-		add(key)
+	for _, text := range by {
+		if key, err := parseKey(text); err == nil { // NewPlan reports the error
+			add(key.Column)
+		}
 	}
 	for _, spec := range specs {
-		if spec.Column != Rows || spec.Func != Count {
+		if !spec.countsRows() {
 			add(spec.Column)
 		}
 	}
 	return selectors
+}
+
+func parseKey(text string) (expr.Call, error) {
+	if expr.IsKeyCall(text) {
+		return expr.ParseCall(text)
+	}
+	return expr.Call{Column: text}, nil
 }
 
 // Plan is an aggregation bound to the schema of a scan. It is immutable.
@@ -41,23 +49,42 @@ type Plan struct {
 	// Schema has the keys, then the aggregates.
 	Schema *arrow.Schema
 
-	inputs  []*input
-	keys    []int // in inputs
-	outputs []output
+	scanned   *arrow.Schema
+	calls     []string // for each field of Schema, as it would be written without AS
+	inputs    []*input
+	groupings []grouping // by the keys, and then one for each column whose distinct values are counted
+	outputs   []output
+	layout    layout
+}
+
+// grouping is what one of a worker's tables groups by.
+type grouping struct {
+	keys    []int  // in inputs
+	tag     uint32 // see record. Unless it is 0, the last key is the value to count
+	countAt int    // in a group's state, of its distinct values
 }
 
 // input is a column that is read, and what is accumulated from it.
 type input struct {
 	*predicate.Column
-	order
-	top     int // the scan's column
-	counted bool
-	funcs   []Func // Sum, Min or Max, each once
+	sortkey.Order
+	selector   string
+	top        int // the scan's column
+	truncation *truncation
+	nullsAt    int       // in a state, or 0 if nulls are not counted
+	results    []running // Sum, Min or Max, each once
+}
+
+// running is a result that a state holds: at a word, or as the text with that number.
+type running struct {
+	f  Func
+	at int
 }
 
 type output struct {
 	Spec
-	input, accumulator int // the first is -1 for count(*)
+	input *input // nil for count(*)
+	at    int    // as in running
 }
 
 // NewPlan binds an aggregation to a scan of its Selectors.
@@ -65,24 +92,18 @@ func NewPlan(scanned *arrow.Schema, by []string, specs []Spec) (*Plan, error) {
 	if len(by)+len(specs) == 0 {
 		return nil, errors.New("an aggregation needs a key or an aggregate")
 	}
-	p, selectors := new(Plan), Selectors(by, specs)
-	for _, selector := range selectors {
-		in, err := newInput(scanned, selector)
+	p := &Plan{scanned: scanned, groupings: make([]grouping, 1)}
+	p.layout.place(&p.layout.counts)
+	var fields []arrow.Field
+	for _, text := range by {
+		field, err := p.addKey(text)
 		if err != nil {
 			return nil, err
 		}
-		p.inputs = append(p.inputs, in)
-	}
-	var fields []arrow.Field
-	for _, key := range by {
-		i := slices.Index(selectors, key)
-		if p.inputs[i].kind == unordered {
-			return nil, fmt.Errorf("cannot group by column %q of type %s", key, p.inputs[i].typ)
-		}
-		p.keys, fields = append(p.keys, i), append(fields, p.inputs[i].field(p.inputs[i].Name))
+		fields = append(fields, field)
 	}
 	for _, spec := range specs {
-		field, err := p.addOutput(spec, slices.Index(selectors, spec.Column))
+		field, err := p.addOutput(spec)
 		if err != nil {
 			return nil, err
 		}
@@ -92,59 +113,166 @@ func NewPlan(scanned *arrow.Schema, by []string, specs []Spec) (*Plan, error) {
 	return p, nil
 }
 
-func newInput(scanned *arrow.Schema, selector string) (*input, error) {
-	path, err := schema.ParseSelector(selector, scanned.HasField)
+// input returns the place of a column's input, which it adds if need be. A unit makes it date_trunc.
+func (p *Plan) input(selector string, unit *string) (int, error) {
+	at := slices.IndexFunc(p.inputs, func(in *input) bool { return in.selector == selector && in.truncation == nil })
+	if at >= 0 && unit == nil {
+		return at, nil
+	}
+	column, top, err := predicate.Select(p.scanned, selector)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	tops := scanned.FieldIndices(path[0].Name)
-	if len(tops) != 1 {
-		return nil, fmt.Errorf("%d columns are named %q", len(tops), path[0].Name)
+	in := &input{Column: column, Order: sortkey.OrderOf(column.Field.Type), selector: selector, top: top}
+	if unit != nil {
+		in.truncation, err = newTruncation(*unit, in)
 	}
-	column, err := predicate.NewColumn(scanned.Field(tops[0]), path)
+	p.inputs = append(p.inputs, in)
+	return len(p.inputs) - 1, err
+}
+
+func (p *Plan) addKey(text string) (arrow.Field, error) {
+	key, err := parseKey(text)
 	if err != nil {
-		return nil, err
+		return arrow.Field{}, err
 	}
-	return &input{Column: column, order: orderOf(column.Field.Type), top: tops[0]}, nil
+	var unit *string
+	if key.Func == expr.DateTrunc {
+		unit = &key.Unit
+	}
+	at, err := p.input(key.Column, unit)
+	if err != nil {
+		return arrow.Field{}, err
+	}
+	in, name := p.inputs[at], p.inputs[at].Name
+	if in.Kind == sortkey.Unordered {
+		return arrow.Field{}, fmt.Errorf("cannot group by column %q of type %s", text, in.Type)
+	}
+	if unit != nil {
+		name = cmp.Or(key.Name, key.String())
+	}
+	key.Name = ""
+	p.calls = append(p.calls, key.String())
+	p.groupings[0].keys = append(p.groupings[0].keys, at)
+	return in.field(name), nil
 }
 
 // field describes a result of the input's own type, which may be an extension type such as UUID.
 func (in *input) field(name string) arrow.Field {
 	extension := in.Field.Metadata.ToMap()
 	delete(extension, schema.FieldIDKey)
-	return arrow.Field{Name: name, Type: in.typ, Nullable: true, Metadata: arrow.MetadataFrom(extension)}
+	return arrow.Field{Name: name, Type: in.Type, Nullable: true, Metadata: arrow.MetadataFrom(extension)}
 }
 
-func (p *Plan) addOutput(spec Spec, i int) (arrow.Field, error) {
+func (p *Plan) addOutput(spec Spec) (arrow.Field, error) {
 	field := arrow.Field{Name: cmp.Or(spec.Name, spec.call()), Type: arrow.PrimitiveTypes.Int64}
-	if spec.Func == Count && spec.Column == Rows {
-		p.outputs = append(p.outputs, output{spec, -1, -1})
+	p.calls = append(p.calls, spec.call())
+	if spec.countsRows() {
+		p.outputs = append(p.outputs, output{Spec: spec})
 		return field, nil
 	}
-	in, accumulated := p.inputs[i], spec.Func
+	if spec.Func == "" {
+		return field, errors.New("an aggregate has no function")
+	}
+	at, err := p.input(spec.Column, nil)
+	if err != nil {
+		return field, err
+	}
+	in := p.inputs[at]
+	if field, err = in.resultField(spec, field); err != nil {
+		return field, err
+	}
+	out := output{Spec: spec, input: in}
+	if spec.Distinct {
+		out.at = p.addDistinct(at)
+	} else {
+		out.at = p.addResult(in, spec.Func)
+	}
+	p.outputs = append(p.outputs, out)
+	return field, nil
+}
+
+// resultField gives a count's field the type of an aggregate, if the input allows that.
+func (in *input) resultField(spec Spec, field arrow.Field) (arrow.Field, error) {
+	allowed := in.Kind != sortkey.Unordered
 	switch spec.Func {
 	case Count:
+		allowed = allowed || !spec.Distinct
 	case Min, Max:
 		if what := schema.Unordered(in.Field); what != "" {
 			return field, fmt.Errorf("cannot take the %s of column %q: its bytes stand for %s", spec.Func, spec.Column, what)
 		}
-		if field = in.field(field.Name); in.kind == unordered {
-			field.Type = nil
-		}
-	case Sum, Mean:
-		field.Type, field.Nullable, accumulated = in.sumType(), true, Sum
-		if spec.Func == Mean && field.Type != nil {
-			field.Type = arrow.PrimitiveTypes.Float64
-		}
-	default:
-		return field, errors.New("an aggregate has no function")
+		field = in.field(field.Name)
+	case Sum:
+		field.Type, field.Nullable = sumType(in.Order), true
+		allowed = field.Type != nil
+	case Mean:
+		field.Type, field.Nullable = arrow.PrimitiveTypes.Float64, true
+		allowed = sumType(in.Order) != nil
 	}
-	if field.Type == nil {
-		return field, fmt.Errorf("cannot take the %s of column %q of type %s", spec.Func, spec.Column, in.typ)
+	if !allowed {
+		return field, fmt.Errorf("cannot take the %s of column %q of type %s", spec.Func, spec.Column, in.Type)
 	}
-	if in.counted = true; accumulated != Count && !slices.Contains(in.funcs, accumulated) {
-		in.funcs = append(in.funcs, accumulated)
-	}
-	p.outputs = append(p.outputs, output{spec, i, slices.Index(in.funcs, accumulated)})
 	return field, nil
+}
+
+func (p *Plan) addDistinct(input int) (at int) {
+	g := grouping{keys: append(slices.Clone(p.groupings[0].keys), input), tag: uint32(len(p.groupings))}
+	g.countAt = p.layout.place(&p.layout.counts)
+	p.groupings = append(p.groupings, g)
+	return g.countAt
+}
+
+// addResult finds room in a state for what a function needs of an input.
+func (p *Plan) addResult(in *input, f Func) (at int) {
+	l := &p.layout
+	if in.nullsAt == 0 {
+		in.nullsAt = l.place(&l.counts)
+	}
+	if f == Mean {
+		f = Sum
+	}
+	if known := slices.IndexFunc(in.results, func(r running) bool { return r.f == f }); known >= 0 {
+		return in.results[known].at
+	}
+	switch {
+	case f == Count:
+		return 0
+	case f == Sum && in.Kind == sortkey.Float:
+		at = l.place(&l.floats)
+	case f == Sum:
+		at = l.words
+		l.words += sumWords(in.Order)
+		l.exact = append(l.exact, [2]int{at, l.words})
+	case in.Kind >= sortkey.Wide:
+		at, l.texts = len(l.texts), append(l.texts, f == Max)
+	default:
+		at = l.place(&l.maxima)
+	}
+	in.results = append(in.results, running{f, at})
+	return at
+}
+
+// entryBytes is about what a table spends on an entry of a dictionary.
+const entryBytes = 128
+
+// values returns the input's values in a batch. They stay coded only for a key whose dictionary fits in a table.
+func (in *input) values(top arrow.ArrayData, tableBytes int64, mem *pool.Pool) (arrow.ArrayData, error) {
+	d := in.Extract(top, mem)
+	if d.DataType().ID() == arrow.DICTIONARY && in.results == nil && in.truncation == nil &&
+		int64(d.Dictionary().Len()) <= max(tableBytes/entryBytes, blockRows) {
+		return d, nil
+	}
+	defer d.Release()
+	plain := take.Decoded(d, mem)
+	if in.truncation == nil {
+		return plain, nil
+	}
+	defer plain.Release()
+	starts, fits := in.truncation.apply(plain, mem)
+	if !fits {
+		starts.Release()
+		return nil, fmt.Errorf("date_trunc of column %q is earlier than its type, %s, can hold", in.Name, in.Type)
+	}
+	return starts, nil
 }

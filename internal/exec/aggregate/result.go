@@ -1,223 +1,155 @@
 package aggregate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
+	"github.com/chevron/chevron/internal/base/parallel"
 	"github.com/chevron/chevron/internal/base/pool"
 )
 
 // Result is the groups, in ascending order of their keys, with NaN and then null last.
 type Result struct {
-	table *Table
-	slots []uint32
-	ids   [][]uint32 // for each key, its id in each group
+	plan   *Plan
+	config Config
+	groups stream
+	ahead  record // taken from groups, and not yet used
+
+	words []uint64 // the records of the batch being built
+	spans []place
 }
 
-// Finish merges tables, of which there is at least one. A sum that does not fit its type is an error.
-func Finish(tables []*Table) (*Result, error) {
-	t := tables[0]
-	for _, other := range tables[1:] {
-		if err := t.merge(other); err != nil {
-			return nil, err
-		}
-	}
-	r := &Result{table: t}
-	t.rows = grown(t.rows, only+1)
-	for slot, rows := range t.rows {
-		if rows > 0 || len(t.keys) == 0 && slot == only {
-			r.slots = append(r.slots, uint32(slot))
-		}
-	}
-	r.sort()
-	r.ids = t.keyIDs(r.slots)
-	return r, r.checkSums()
-}
+// place is where a record, and its state, start among others.
+type place struct{ start, state int }
 
-// sort runs a stable counting sort for each key, the last first.
-func (r *Result) sort() {
-	t := r.table
-	for k := len(t.keys) - 1; k >= 0; k-- {
-		ids, ranks := t.keyIDs(r.slots)[k], t.keys[k].ranks()
-		starts := make([]int, len(ranks)+1)
-		for _, id := range ids {
-			starts[ranks[id]+1]++
+// gather copies the next groups, at most n and about maxBytes of them, and counts their distinct values.
+func (r *Result) gather(n int, maxBytes int64) (err error) {
+	r.words, r.spans = r.words[:0], r.spans[:0]
+	for ; ; r.ahead = nil {
+		if r.ahead == nil {
+			if r.ahead, err = r.groups.next(); r.ahead == nil {
+				return err
+			}
 		}
-		for i := 1; i < len(starts); i++ {
-			starts[i] += starts[i-1]
-		}
-		sorted := make([]uint32, len(ids))
-		for i, id := range ids {
-			sorted[starts[ranks[id]]] = r.slots[i]
-			starts[ranks[id]]++
-		}
-		r.slots = sorted
-	}
-}
-
-func (r *Result) checkSums() error {
-	t := r.table
-	for i, out := range t.plan.outputs {
-		if out.Func != Sum {
+		state := r.ahead.state()
+		if len(state) == 0 {
+			last := r.spans[len(r.spans)-1]
+			tag := binary.BigEndian.Uint32(r.ahead.key()[record(r.words[last.start:]).keyLen()-tagBytes:])
+			r.words[last.state+r.plan.groupings[tag].countAt]++
 			continue
 		}
-		sum, exact := t.columns[out.input].accumulators[out.accumulator].(*exactSum)
-		result := t.plan.Schema.Field(len(t.keys) + i).Type
-		for _, slot := range r.slots {
-			if exact && t.count(&out, slot) > 0 && !sum.fits(slot, result) {
-				return fmt.Errorf("the sum of column %q overflows %s", out.Column, result)
-			}
+		if len(r.spans) == n || len(r.spans) > 0 && 8*int64(len(r.words)+len(r.ahead)) > maxBytes {
+			return nil
+		}
+		r.spans = append(r.spans, place{len(r.words), len(r.words) + len(r.ahead) - len(state)})
+		r.words = append(r.words, r.ahead...)
+	}
+}
+
+// Skip passes over at most n groups.
+func (r *Result) Skip(n int64) error {
+	for ; n > 0; n -= int64(len(r.spans)) {
+		if err := r.gather(int(min(n, blockRows)), 1<<20); err != nil || len(r.spans) == 0 {
+			return err
 		}
 	}
 	return nil
 }
 
-// Len returns the number of groups.
-func (r *Result) Len() int { return len(r.slots) }
-
-// Batch returns the groups from one on: all up to another, or as many as make about maxBytes.
-func (r *Result) Batch(from, to int, maxBytes int64, mem *pool.Pool) (columns []arrow.ArrayData, rows int) {
-	fields := r.table.plan.Schema.Fields()
-	rows = r.fitting(from, to, min(maxBytes, 1<<28))
-	for i, field := range fields {
-		columns = append(columns, build(field.Type, rows, r.column(i, from), mem))
+// Next returns the next groups: at most maxRows, and as many as make about maxBytes. At the end there
+// are none. A sum that does not fit its type is an error.
+func (r *Result) Next(maxRows int, maxBytes int64) (columns []arrow.ArrayData, rows int, err error) {
+	if err := r.gather(maxRows, min(maxBytes, 1<<28)); err != nil || len(r.spans) == 0 {
+		return nil, 0, err
 	}
-	return columns, rows
+	keys := len(r.plan.groupings[0].keys)
+	columns, failures := make([]arrow.ArrayData, r.plan.Schema.NumFields()), make([]error, 1+len(r.plan.outputs))
+	parallel.Each(min(r.config.Workers, 1+len(r.spans)/blockRows), len(failures), func(job int) {
+		if job == 0 {
+			r.buildKeys(columns[:keys])
+			return
+		}
+		i := keys + job - 1
+		columns[i], failures[job] = r.buildOutput(&r.plan.outputs[job-1], r.plan.Schema.Field(i).Type)
+	})
+	if err := cmp.Or(failures...); err != nil {
+		for _, d := range columns {
+			d.Release()
+		}
+		return nil, 0, err
+	}
+	return columns, len(r.spans), nil
 }
 
-// column returns the Arrow bytes of a column in each row from a group on. They last until the next call.
-func (r *Result) column(i, from int) func(row int) []byte {
-	t, spare := r.table, new([8]byte)
-	if i < len(t.keys) {
-		return func(row int) []byte { return t.keys[i].valueOf(r.ids[i][from+row], spare) }
+func (r *Result) buildKeys(columns []arrow.ArrayData) {
+	var spare sortkey.Spare
+	read := make([]int, len(r.spans)) // bytes of each key, by the columns so far
+	for i, input := range r.plan.groupings[0].keys {
+		column := sortkey.Column{Order: r.plan.inputs[input].Order}
+		columns[i] = sortkey.Build(column.Type, len(read), func(row int) []byte {
+			key := record(r.words[r.spans[row].start:]).key()
+			value, rest := column.Cut(key[read[row]:], &spare)
+			read[row] = len(key) - len(rest)
+			return value
+		}, r.config.Mem)
 	}
-	out := &t.plan.outputs[i-len(t.keys)]
-	return func(row int) []byte { return t.value(out, r.slots[from+row], spare) }
 }
 
-// fitting returns how many groups make about maxBytes.
-func (r *Result) fitting(from, to int, maxBytes int64) (rows int) {
-	var width int64
-	var strings []func(int) []byte
-	for i, field := range r.table.plan.Schema.Fields() {
-		if width += int64(orderOf(field.Type).width); orderOf(field.Type).width == 0 {
-			strings = append(strings, r.column(i, from))
+func (r *Result) buildOutput(out *output, t arrow.DataType) (d arrow.ArrayData, err error) {
+	value := r.plan.valueOf(out)
+	d = sortkey.Build(t, len(r.spans), func(row int) []byte { return value(r.words[r.spans[row].state:]) }, r.config.Mem)
+	if out.Func != Sum || out.input.Kind == sortkey.Float {
+		return d, nil
+	}
+	for _, span := range r.spans {
+		if !out.sum(r.words[span.state:]).fits(t) {
+			return d, fmt.Errorf("the sum of column %q overflows %s", out.Column, t)
 		}
 	}
-	for bytes := int64(0); from+rows < to && bytes < maxBytes; rows++ {
-		bytes += width
-		for _, value := range strings {
-			bytes += int64(len(value(rows)))
-		}
-	}
-	return rows
+	return d, nil
 }
 
-// count returns a slot's values that are not null.
-func (t *Table) count(out *output, slot uint32) int64 {
-	if out.input < 0 || int(slot) >= len(t.columns[out.input].nulls) {
-		return t.rows[slot]
-	}
-	return t.rows[slot] - t.columns[out.input].nulls[slot]
-}
+func (out *output) sum(state []uint64) long { return state[out.at:][:sumWords(out.input.Order)] }
 
-// value returns the Arrow bytes of a result, or nil for null. A number may come with more bytes than it needs.
-func (t *Table) value(out *output, slot uint32, spare *[8]byte) []byte {
-	count := t.count(out, slot)
+// valueOf returns a function from a state to an output's bytes in Arrow, or nil for null. A number may
+// come with more bytes than it needs. They last until the next call.
+func (p *Plan) valueOf(out *output) func(state []uint64) []byte {
+	if out.input == nil || out.Distinct {
+		return func(state []uint64) []byte { return pool.BytesOf(state[out.at:][:1]) }
+	}
+	var (
+		in      = out.input
+		spare   [8]byte
+		scratch [32]byte
+	)
 	word := func(w uint64) []byte { return binary.LittleEndian.AppendUint64(spare[:0], w) }
-	switch {
-	case out.Func == Count:
-		return word(uint64(count))
-	case count == 0:
-		return nil
-	}
-	switch a := t.columns[out.input].accumulators[out.accumulator].(type) {
-	case *floatSum:
-		if out.Func == Sum {
-			count = 1
-		}
-		return word(math.Float64bits(a.sums[slot] / float64(count)))
-	case *exactSum:
-		if out.Func == Sum {
-			return pool.BytesOf(a.slot(slot))
-		}
-		return word(math.Float64bits(a.mean(slot, count)))
-	default:
-		return a.(interface{ result(uint32, *[8]byte) []byte }).result(slot, spare)
-	}
-}
-
-// build makes an array of n values, given as Arrow bytes or as nil for null.
-func build(t arrow.DataType, n int, value func(row int) []byte, mem *pool.Pool) arrow.ArrayData {
-	if t.ID() == arrow.NULL {
-		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0)
-	}
-	blocks, nulls := []*pool.Block{mem.Zeroed((n + 63) / 64 * 8)}, 0
-	marking := func(row int) []byte {
-		v := value(row)
-		if v == nil {
-			nulls++
-		} else {
-			bitutil.SetBit(blocks[0].Bytes, row)
-		}
-		return v
-	}
-	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
-		blocks = append(blocks, buildFixed(fixed.BitWidth(), n, marking, mem))
-	} else {
-		values := make([][]byte, n)
-		for row := range values {
-			values[row] = marking(row)
-		}
-		blocks = append(blocks, buildStrings(t, values, mem)...)
-	}
-	buffers := make([]*memory.Buffer, len(blocks))
-	for i, block := range blocks {
-		buffers[i] = mem.Finish(block)
-		defer buffers[i].Release()
-	}
-	return array.NewData(t, n, buffers, nil, nulls, 0)
-}
-
-func buildFixed(bitWidth, n int, value func(row int) []byte, mem *pool.Pool) *pool.Block {
-	block := mem.Zeroed((n*bitWidth + 7) / 8)
-	for i := range n {
-		if bitWidth == 1 {
-			bitutil.SetBitTo(block.Bytes, i, slices.Contains(value(i), 1))
-		} else {
-			copy(block.Bytes[i*bitWidth/8:][:bitWidth/8], value(i))
-		}
-	}
-	return block
-}
-
-// buildStrings returns the offsets or the views, and the data.
-func buildStrings(t arrow.DataType, values [][]byte, mem *pool.Pool) []*pool.Block {
-	size, width := 0, t.Layout().Buffers[1].ByteWidth
-	for _, value := range values {
-		size += len(value)
-	}
-	index, data, at := mem.Zeroed((len(values)+1)*width), mem.Get(size), 0
-	for i, value := range values {
-		if width == arrow.ViewHeaderSizeBytes {
-			view := &pool.As[arrow.ViewHeader](index.Bytes)[i]
-			if view.SetBytes(value); !view.IsInline() {
-				view.SetIndexOffset(0, int32(at))
+	return func(state []uint64) []byte {
+		count := state[0] - state[in.nullsAt]
+		switch isFloat := in.Kind == sortkey.Float; {
+		case out.Func == Count:
+			return word(count)
+		case count == 0:
+			return nil
+		case out.Func == Sum:
+			return pool.BytesOf(state[out.at:])
+		case out.Func == Mean && isFloat:
+			return word(math.Float64bits(math.Float64frombits(state[out.at]) / float64(count)))
+		case out.Func == Mean:
+			return word(math.Float64bits(out.sum(state).mean(int64(count), scaleOf(in.Type))))
+		case in.Kind >= sortkey.Wide:
+			text, rest := cutText(state[p.layout.words:])
+			for range out.at {
+				text, rest = cutText(rest)
 			}
+			return in.Unsortable(text, &scratch)
+		case isFloat && state[out.at] == 0: // every value is NaN
+			return nil
 		}
-		switch at += copy(data.Bytes[at:], value); width {
-		case 4:
-			pool.As[int32](index.Bytes)[i+1] = int32(at)
-		case 8:
-			pool.As[int64](index.Bytes)[i+1] = int64(at)
-		}
+		return in.Value(state[out.at]^inversion(out.Func), &spare)
 	}
-	return []*pool.Block{index, data}
 }

@@ -1,8 +1,11 @@
 package aggregate
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/query/expr"
 )
 
@@ -20,19 +23,24 @@ const (
 
 // Spec is a function of a column.
 type Spec struct {
-	Func   Func
-	Column string // a selector, or Rows
-	Name   string // of the result's column; "" for the call as it is written
+	Func     Func
+	Column   string // a selector, or Rows
+	Distinct bool   // only with Count
+	Name     string // of the result's column; "" for the call as it is written
 }
 
 // Rows is the Column of count(*).
 const Rows = "*"
 
-func (s Spec) call() string { return expr.Call{Func: string(s.Func), Column: s.Column}.String() }
+func (s Spec) call() string {
+	return expr.Call{Func: string(s.Func), Distinct: s.Distinct, Column: s.Column}.String()
+}
+
+func (s Spec) countsRows() bool { return s.Func == Count && s.Column == Rows && !s.Distinct }
 
 // String returns what Parse reads.
 func (s Spec) String() string {
-	return expr.Call{Func: string(s.Func), Column: s.Column, Name: s.Name}.String()
+	return expr.Call{Func: string(s.Func), Distinct: s.Distinct, Column: s.Column, Name: s.Name}.String()
 }
 
 var functions = map[string]Func{"count": Count, "sum": Sum, "min": Min, "max": Max, "mean": Mean, "avg": Mean}
@@ -46,15 +54,40 @@ func Parse(list string) ([]Spec, error) {
 	specs := make([]Spec, len(items))
 	for i, item := range items {
 		call, err := expr.ParseCall(item)
-		specs[i] = Spec{Func: functions[call.Func], Column: call.Column, Name: call.Name}
+		specs[i] = Spec{Func: functions[call.Func], Column: call.Column, Distinct: call.Distinct, Name: call.Name}
 		switch {
 		case err != nil:
 			return nil, err
-		case specs[i].Func == "" || call.Distinct:
+		case specs[i].Func == "":
 			return nil, fmt.Errorf("%.80q: the functions are count, sum, min, max and mean", item)
-		case call.Column == Rows && specs[i].Func != Count:
-			return nil, fmt.Errorf("%.80q: only count takes *", item)
+		case call.Distinct && specs[i].Func != Count:
+			return nil, fmt.Errorf("%.80q: only count takes DISTINCT", item)
+		case call.Column == Rows && !specs[i].countsRows():
+			return nil, fmt.Errorf("%.80q: only count takes *, without DISTINCT", item)
 		}
 	}
 	return specs, nil
+}
+
+// ResultName returns the name of the result's column that text means: its name, or its call in any spelling.
+func (p *Plan) ResultName(text string) (string, error) {
+	names := make([]string, p.Schema.NumFields())
+	for i := range names {
+		names[i] = p.Schema.Field(i).Name
+	}
+	if path, err := schema.ParseSelector(text, p.Schema.HasField); err == nil {
+		if len(path) == 1 && p.Schema.HasField(path[0].Name) {
+			return path[0].Name, nil
+		}
+		if p.Schema.HasField(path.String()) {
+			return path.String(), nil
+		}
+	}
+	if call, err := expr.ParseCall(text); err == nil {
+		call.Func = string(cmp.Or(functions[call.Func], Func(call.Func)))
+		if at := slices.Index(p.calls, call.String()); at >= 0 {
+			return names[at], nil
+		}
+	}
+	return "", fmt.Errorf("%q is none of the keys and aggregates; did you mean %q?", text, schema.Nearest(text, names))
 }

@@ -1,13 +1,11 @@
 package aggregate
 
 import (
-	"math"
-	"math/big"
 	"math/bits"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/arrays/sortkey"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/convert"
 )
@@ -41,23 +39,29 @@ func fold[T int64 | float64](sums []T, cells *[laneCells]T) {
 	}
 }
 
-func addSlots[T int64 | float64](sums, others []T, into []uint32, size int) []T {
-	sums = grown(sums, size)
-	for i, other := range others {
-		sums[into[i]] += other
+// exportWords is export for one word, the first of each state. Slots that values does not reach are left at 0.
+func exportWords[T int64 | uint64 | float64](words []uint64, states []int, slots []uint32, values []T) {
+	if len(values) == 0 {
+		return
 	}
-	return sums
+	bits := pool.As[uint64](pool.BytesOf(values))
+	for i, slot := range slots {
+		if int(slot) < len(bits) {
+			words[states[i]] = bits[slot]
+		}
+	}
 }
 
 // floatSum adds floats of any width as float64.
 type floatSum struct {
-	order
+	sortkey.Order
+	at   int
 	sums []float64
 }
 
 func (s *floatSum) add(b *block, d arrow.ArrayData) {
 	s.sums = grown(s.sums, b.size)
-	switch values := d.Buffers()[1].Bytes()[b.from*s.width:]; s.width {
+	switch values := d.Buffers()[1].Bytes()[b.from*s.Width:]; s.Width {
 	case 8:
 		addFloats(s.sums, b, pool.As[float64](values))
 	case 4:
@@ -102,33 +106,36 @@ func total[T float32 | float64](values []T) float64 {
 	return a + b + c + d
 }
 
-func (s *floatSum) merge(other accumulator, into []uint32, size int) {
-	s.sums = addSlots(s.sums, other.(*floatSum).sums, into, size)
+func (s *floatSum) export(words []uint64, states []int, slots []uint32) {
+	exportWords(words[s.at:], states, slots, s.sums)
 }
 
-func (s *floatSum) memory() int64 { return 8 * int64(cap(s.sums)) }
+func (s *floatSum) reset() { s.sums = s.sums[:0] }
+
+func (s *floatSum) memory() int64 { return 8 * int64(len(s.sums)) }
 
 // exactSum adds integers and decimals in two's complement, with one word more than they have. No
 // count of rows can overflow that, so only the total decides whether a sum fits, and not the order.
 type exactSum struct {
-	order
+	sortkey.Order
+	at   int
 	span int // words in a slot, the least significant first
 	sums []uint64
 }
 
 func (s *exactSum) add(b *block, d arrow.ArrayData) {
-	if s.sums = grown(s.sums, b.size*s.span); s.kind == wide {
-		values := pool.As[uint64](d.Buffers()[1].Bytes()[b.from*s.width:])
+	if s.sums = grown(s.sums, b.size*s.span); s.Kind == sortkey.Wide {
+		values := pool.As[uint64](d.Buffers()[1].Bytes()[b.from*s.Width:])
 		for i, slot := range b.slots {
 			addWords(s.slot(slot), values[i*(s.span-1):][:s.span-1])
 		}
 		return
 	}
 	var extension uint64
-	if s.kind == signed {
+	if s.Kind == sortkey.Signed {
 		extension = ^extension
 	}
-	values := s.words(b.scratch, d, b.from)
+	values := s.Words(b.scratch, d, b.from)
 	if b.single {
 		var low, high, carry uint64
 		for _, value := range values {
@@ -171,53 +178,14 @@ func addWords(sum, value []uint64) {
 	}
 }
 
-func (s *exactSum) merge(other accumulator, into []uint32, size int) {
-	theirs := other.(*exactSum)
-	s.sums = grown(s.sums, size*s.span)
-	for i := range len(theirs.sums) / s.span {
-		addWords(s.slot(into[i]), theirs.slot(uint32(i)))
+func (s *exactSum) export(words []uint64, states []int, slots []uint32) {
+	for i, slot := range slots {
+		if int(slot)*s.span < len(s.sums) {
+			copy(words[states[i]+s.at:], s.slot(slot))
+		}
 	}
 }
 
-func (s *exactSum) memory() int64 { return 8 * int64(cap(s.sums)) }
+func (s *exactSum) reset() { s.sums = s.sums[:0] }
 
-// small returns a slot's sum, and whether an int64 holds it.
-func (s *exactSum) small(slot uint32) (int64, bool) {
-	words := s.slot(slot)
-	sum := int64(words[0])
-	return sum, !slices.ContainsFunc(words[1:], func(word uint64) bool { return int64(word) != sum>>63 })
-}
-
-func (s *exactSum) big(slot uint32) *big.Int {
-	bytes := slices.Clone(pool.BytesOf(s.slot(slot)))
-	slices.Reverse(bytes)
-	sum := new(big.Int).SetBytes(bytes)
-	if bytes[0] >= 0x80 {
-		sum.Sub(sum, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bytes))))
-	}
-	return sum
-}
-
-// fits reports whether the type of the result holds a slot's sum.
-func (s *exactSum) fits(slot uint32, result arrow.DataType) bool {
-	if _, ok := s.small(slot); ok {
-		return true
-	}
-	if decimal, ok := result.(arrow.DecimalType); ok {
-		return s.big(slot).CmpAbs(powerOfTen(decimal.GetPrecision())) < 0
-	}
-	return result.ID() == arrow.UINT64 && s.slot(slot)[1] == 0
-}
-
-// mean rounds once.
-func (s *exactSum) mean(slot uint32, count int64) float64 {
-	divisor := float64(count) * math.Pow10(int(s.scale()))
-	if sum, ok := s.small(slot); ok && math.Abs(float64(sum)) < 1<<53 && divisor < 1<<53 {
-		return float64(sum) / divisor
-	}
-	exact := powerOfTen(s.scale())
-	mean, _ := new(big.Rat).SetFrac(s.big(slot), exact.Mul(exact, big.NewInt(count))).Float64()
-	return mean
-}
-
-func powerOfTen(n int32) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+func (s *exactSum) memory() int64 { return 8 * int64(len(s.sums)) }

@@ -12,6 +12,13 @@ type wordSet struct {
 	table []uint32
 }
 
+func newWordSet(first int) wordSet { return wordSet{words: make([]uint64, first), first: first} }
+
+func (s *wordSet) reset() {
+	s.words = s.words[:s.first]
+	clear(s.table)
+}
+
 // seed keeps a file from choosing keys that all collide.
 var seed = rand.Uint64() //nolint:gosec // the runtime seeds it unpredictably
 
@@ -64,7 +71,7 @@ func (s *wordSet) find(word uint64) *uint32 {
 	}
 }
 
-func (s *wordSet) memory() int64 { return int64(8*cap(s.words) + 4*len(s.table)) }
+func (s *wordSet) memory() int64 { return (8 + 8) * int64(len(s.words)) }
 
 // pairs numbers the combinations of the keys so far with one more. While both have few ids, a grid
 // remembers each combination, and only the first row of a combination is hashed.
@@ -72,16 +79,21 @@ type pairs struct {
 	wordSet
 	grid  []uint32
 	shift int // the bits of the right id in the grid
+
+	maxCells int
 }
 
-const maxGridBits = 20
+func (p *pairs) reset() {
+	p.wordSet.reset()
+	p.grid = p.grid[:0]
+}
 
 // combine replaces each left id by that of its pair.
 func (p *pairs) combine(left, right []uint32, lefts, rights int, scratch []uint64) {
 	shift := bits.Len(uint(rights - 1))
 	size := bits.Len(uint(lefts-1)) + shift
 	right = right[:len(left)]
-	if size > maxGridBits {
+	if size >= bits.Len(uint(p.maxCells)) {
 		for i, id := range left {
 			scratch[i] = uint64(id)<<32 | uint64(right[i])
 		}

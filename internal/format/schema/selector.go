@@ -51,6 +51,15 @@ func (p Path) String() string {
 	return text.String()
 }
 
+// Column returns the column of a filter that can mean only this path.
+func (p Path) Column() expr.Column {
+	c := make(expr.Column, len(p))
+	for i, step := range p {
+		c[i] = expr.Step{Name: step.Name, Key: step.Key, Quoted: step.Key == nil}
+	}
+	return c
+}
+
 func quoteIfOdd(name string) string {
 	if name == "" || name != trim(name) || name[0] == '`' || strings.ContainsAny(name, ".,[]\"\n") ||
 		strings.Count(name, "(") != strings.Count(name, ")") {

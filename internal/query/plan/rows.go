@@ -111,8 +111,14 @@ func (f *File) RuledOut() bool {
 	return true
 }
 
-func (f *File) rulesOut(group int) bool {
-	return f.Filter != nil && f.judge(group, nil).Statistics(f.Filter.Root).Op == predicate.False
+func (f *File) rulesOut(group int) bool { return f.Verdict(group) == predicate.False }
+
+// Verdict returns True or False if statistics decide the filter for all of a row group.
+func (f *File) Verdict(group int) predicate.Op {
+	if f.Filter == nil {
+		return predicate.True
+	}
+	return f.judge(group, nil).Statistics(f.Filter.Root).Op
 }
 
 // Tile returns ranges of about target bytes in which all row groups begin that the file's rows reach and,

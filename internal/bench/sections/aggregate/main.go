@@ -4,8 +4,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"flag"
 	"fmt"
 	"math"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -17,10 +21,10 @@ import (
 )
 
 const (
-	summed  = "sum(l_quantity), sum(l_extendedprice), sum(l_discount), count(*)"
-	lastDay = "1998-09-02"
-	where   = "l_shipdate <= DATE '" + lastDay + "'"
-	target  = 1.5
+	summed      = "sum(l_quantity), sum(l_extendedprice), sum(l_discount), count(*)"
+	lastDay     = "1998-09-02"
+	where       = "l_shipdate <= DATE '" + lastDay + "'"
+	manyThreads = 64
 )
 
 // outcome is a time, and enough of the result to compare: its groups, and each aggregate's total over them.
@@ -29,33 +33,82 @@ type outcome struct {
 	Totals []float64
 }
 
+// grouping is a row of the table. Its groups are many if a run takes seconds, and the peers then sort them as Chevron does.
+type grouping struct {
+	by     []string
+	target float64
+	many   bool
+}
+
+var groupings = []grouping{
+	{by: []string{"l_returnflag", "l_linestatus"}, target: 1.5},
+	{},
+	{by: []string{"l_shipdate"}},
+	{by: []string{"l_partkey"}, target: 1},
+	{by: []string{"l_comment"}, target: 1, many: true},
+}
+
+func (g grouping) name() string { return cmp.Or(strings.Join(g.by, ","), "none") }
+
+var peakOf = flag.Int("peak", -1, "aggregate once on this many threads, by the keys given, and print the peak memory")
+
 func main() {
 	bench.Main(func(r *bench.Run) error {
-		bench.Heading("Aggregates", fmt.Sprintf("Milliseconds for `%s` of lineitem where `%s`.", summed, where),
-			"keys", "groups", "Chevron", "DuckDB", "Polars", "ratio", "target")
-		if err := measure(r, true, "l_returnflag", "l_linestatus"); err != nil {
-			return err
+		if *peakOf >= 0 {
+			return printPeak(r)
 		}
-		if err := measure(r, false); err != nil {
-			return err
+		bench.Heading("Aggregates", fmt.Sprintf("Milliseconds for `%s` of lineitem where `%s`, and Chevron's peak memory. "+
+			"Chevron always sorts its groups; the peers do only for l_comment.", summed, where),
+			"keys", "groups", "Chevron", "DuckDB", "Polars", "ratio", "target", "on 64 threads", "MB", "MB on 64 threads")
+		for _, g := range groupings {
+			if len(r.Names) > 0 && !slices.Contains(r.Names, g.name()) {
+				continue
+			}
+			if err := measure(r, g); err != nil {
+				return err
+			}
 		}
-		if err := measure(r, false, "l_shipdate"); err != nil {
-			return err
-		}
-		return measure(r, false, "l_partkey")
+		return nil
 	})
 }
 
-func measure(r *bench.Run, held bool, by ...string) error {
-	var ours outcome
-	ms, err := bench.Time(2*r.Runs, func() (err error) {
-		ours, err = aggregate(r.File("lineitem"), by)
-		return err
-	})
+func printPeak(r *bench.Run) error {
+	o, err := aggregate(r.File("lineitem"), r.Names, *peakOf)
 	if err != nil {
 		return err
 	}
-	script := r.Script("sections/aggregate/peers_aggregate.py", r.File("lineitem"), r.Runs, lastDay)
+	if o.PeakKiB, err = bench.PeakKiB(); err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(o)
+}
+
+// peakMB aggregates in a process of its own.
+func peakMB(r *bench.Run, by []string, threads int) (string, error) {
+	peaks, err := bench.Lines[outcome](exec.Command(os.Args[0], append([]string{"-dir", r.Dir, "-peak", fmt.Sprint(threads)}, by...)...))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(peaks[0].PeakKiB * 1024 / 1e6), nil
+}
+
+func measure(r *bench.Run, g grouping) error {
+	var ours outcome
+	on := func(threads int) func() error {
+		return func() (err error) {
+			ours, err = aggregate(r.File("lineitem"), g.by, threads)
+			return err
+		}
+	}
+	by, runs := g.by, r.Runs
+	if g.many {
+		runs = 1
+	}
+	ms, err := bench.Time(2*runs, on(0), on(manyThreads))
+	if err != nil {
+		return err
+	}
+	script := r.Script("sections/aggregate/peers_aggregate.py", r.File("lineitem"), runs, lastDay, g.many)
 	script.Args = append(script.Args, by...)
 	peers, err := bench.Lines[outcome](script)
 	if err != nil {
@@ -70,16 +123,21 @@ func measure(r *bench.Run, held bool, by ...string) error {
 		times = append(times, peer.Result)
 	}
 	ratio, bound := times.Best(bench.DuckDB, bench.Polars)/ms[0], ""
-	if held {
-		bound = bench.AtLeast(ratio, target)
+	if g.target > 0 {
+		bound = bench.AtLeast(ratio, g.target)
 	}
-	bench.Row(cmp.Or(strings.Join(by, ", "), "none"), fmt.Sprint(ours.Rows), bench.Ms(ms[0]),
-		bench.Ms(times.Best(bench.DuckDB)), bench.Ms(times.Best(bench.Polars)), bench.Ratio(ratio), bound)
+	peak, errPeak := peakMB(r, by, 0)
+	peakOfMany, errMany := peakMB(r, by, manyThreads)
+	if err := cmp.Or(errPeak, errMany); err != nil {
+		return err
+	}
+	bench.Row(g.name(), fmt.Sprint(ours.Rows), bench.Ms(ms[0]), bench.Ms(times.Best(bench.DuckDB)), bench.Ms(times.Best(bench.Polars)),
+		bench.Ratio(ratio), bound, bench.Ms(ms[1]), peak, peakOfMany)
 	return nil
 }
 
 // aggregate goes from opening the file to the last group.
-func aggregate(path string, by []string) (o outcome, err error) {
+func aggregate(path string, by []string, threads int) (o outcome, err error) {
 	ctx := context.Background()
 	aggregates, err := reader.ParseAggregates(summed)
 	if err != nil {
@@ -94,7 +152,7 @@ func aggregate(path string, by []string) (o outcome, err error) {
 		return o, err
 	}
 	defer f.Close()
-	groups, err := f.Aggregate(ctx, by, aggregates, reader.Where(condition))
+	groups, err := f.Aggregate(ctx, by, aggregates, reader.Where(condition), reader.Parallelism(threads))
 	if err != nil {
 		return o, err
 	}

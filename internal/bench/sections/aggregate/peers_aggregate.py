@@ -1,6 +1,6 @@
-"""Time DuckDB and Polars on one aggregation: peers_aggregate.py FILE RUNS LAST_DAY [KEY...].
+"""Time DuckDB and Polars on one aggregation: peers_aggregate.py FILE RUNS LAST_DAY SORT [KEY...].
 
-Prints a JSON object for each reader and mode. Neither is asked to sort its groups.
+Prints a JSON object for each reader and mode. They sort their groups if SORT is true.
 """
 
 import datetime
@@ -18,18 +18,21 @@ SUMMED = ["l_quantity", "l_extendedprice", "l_discount"]
 
 
 def main() -> None:
-    path, runs, day, *keys = sys.argv[1:]
+    path, runs, day, sort, *keys = sys.argv[1:]
     last_day = datetime.date.fromisoformat(day)
     connection = duckdb.connect()
 
     def by_duckdb() -> Any:
         select = ", ".join([*keys, *(f"sum({name})" for name in SUMMED), "count(*)"])
         sql = f"SELECT {select} FROM read_parquet(?) WHERE l_shipdate <= ? GROUP BY ALL"
+        if sort == "true":
+            sql += f" ORDER BY {', '.join(keys)}"
         return connection.execute(sql, [path, last_day]).to_arrow_table()
 
     def by_polars(engine: Any) -> Any:
         rows, aggregates = pl.scan_parquet(path).filter(pl.col("l_shipdate") <= last_day), [pl.sum(*SUMMED), pl.len()]
-        return (rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)).collect(engine=engine)
+        groups = rows.group_by(keys).agg(aggregates) if keys else rows.select(aggregates)
+        return (groups.sort(keys) if sort == "true" else groups).collect(engine=engine)
 
     queries: dict[tuple[str, str], Callable[[], Any]] = {
         ("duckdb", "table"): by_duckdb,

@@ -23,6 +23,8 @@ type Aggregation struct {
 	functions       []string
 }
 
+const distinct = "distinct"
+
 // RandomAggregation returns one that the columns' types allow.
 func RandomAggregation(r *rand.Rand, schema *arrow.Schema, rows []any) Aggregation {
 	a := Aggregation{arguments: []column{{name: "*", value: func(row any) any { return row }}}, functions: []string{"count"}}
@@ -34,7 +36,7 @@ func RandomAggregation(r *rand.Rand, schema *arrow.Schema, rows []any) Aggregati
 	for range r.IntN(5) {
 		c, allowed := randomColumn(r, schema, rows), []string{"count"}
 		if c.flat() {
-			allowed = append(allowed, "min", "max")
+			allowed = append(allowed, "min", "max", distinct)
 		}
 		if id := c.typ.ID(); arrow.IsInteger(id) || arrow.IsDecimal(id) || id == arrow.BOOL ||
 			id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64 {
@@ -44,7 +46,7 @@ func RandomAggregation(r *rand.Rand, schema *arrow.Schema, rows []any) Aggregati
 	}
 	var calls []string
 	for i, c := range a.arguments {
-		calls = append(calls, a.functions[i]+"("+c.name+")")
+		calls = append(calls, strings.Replace(a.functions[i]+"("+c.name+")", distinct+"(", "count(distinct ", 1))
 	}
 	a.Calls = strings.Join(calls, ",")
 	return a
@@ -100,6 +102,9 @@ func reduce(function string, c column, rows []any) (result any, fits bool) {
 	switch {
 	case function == "count":
 		return int64(len(values)), true
+	case function == distinct:
+		slices.SortFunc(values, compareKeys)
+		return int64(len(slices.CompactFunc(values, func(x, y any) bool { return compareKeys(x, y) == 0 }))), true
 	case len(values) == 0:
 		return nil, true
 	case function == "min":

@@ -1,0 +1,178 @@
+package topk
+
+import (
+	"cmp"
+	"sort"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/parallel"
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/exec/budget"
+)
+
+// Memory is what one sort may hold. It is safe for concurrent use.
+type Memory struct {
+	limit  int64
+	shared *budget.Account // or nil
+
+	mu             sync.Mutex
+	used, borrowed int64
+}
+
+// NewMemory returns memory up to a limit. With a budget that others share, that must be able to spare it too.
+func NewMemory(limit int64, shared *budget.Budget) *Memory {
+	m := &Memory{limit: limit}
+	if shared != nil {
+		m.shared = shared.Open(limit)
+	}
+	return m
+}
+
+// negligible is what a sort may hold however busy a shared budget is, so that a small one never fails.
+const negligible = 1 << 20
+
+func (m *Memory) add(bytes int64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.used += bytes; m.used > m.limit {
+		return errs.Limit("sorting needs more than %d bytes (MemoryLimit, --memory-limit): ask for fewer rows or columns", m.limit)
+	}
+	if m.shared == nil || m.used <= m.borrowed {
+		return nil
+	}
+	if !m.shared.Borrow(m.used-m.borrowed, m.used <= negligible) {
+		return errs.Limit("sorting needs %d bytes or more, which the memory that queries share cannot spare now", m.used)
+	}
+	m.borrowed = m.used
+	return nil
+}
+
+// Close gives back what was drawn from a shared budget.
+func (m *Memory) Close() {
+	if m.borrowed > 0 {
+		m.shared.Repay(m.borrowed)
+	}
+	m.borrowed = 0
+}
+
+// Held is batches of one schema, whose rows are numbered from 0 as they came.
+type Held struct {
+	Memory  *Memory
+	Workers int
+
+	batches [][]arrow.ArrayData
+	ends    []int
+	buffers map[*byte]bool // that have been counted: batches may share dictionaries and pages
+	bytes   int64
+}
+
+// Len returns the number of rows.
+func (h *Held) Len() int {
+	if len(h.ends) == 0 {
+		return 0
+	}
+	return h.ends[len(h.ends)-1]
+}
+
+// Add takes over a batch's arrays, even if it fails.
+func (h *Held) Add(columns []arrow.ArrayData, rows int) error {
+	h.batches, h.ends = append(h.batches, columns), append(h.ends, h.Len()+rows)
+	if h.buffers == nil {
+		h.buffers = map[*byte]bool{}
+	}
+	before := h.bytes
+	for _, d := range columns {
+		h.count(d)
+	}
+	return h.Memory.add(h.bytes - before)
+}
+
+func (h *Held) count(d arrow.ArrayData) {
+	for _, buffer := range d.Buffers() {
+		if buffer != nil && buffer.Len() > 0 && !h.buffers[&buffer.Bytes()[0]] {
+			h.buffers[&buffer.Bytes()[0]] = true
+			h.bytes += int64(buffer.Len())
+		}
+	}
+	for _, child := range d.Children() {
+		h.count(child)
+	}
+	if dictionary, _ := d.Dictionary().(*array.Data); dictionary != nil {
+		h.count(dictionary)
+	}
+}
+
+// Release releases the batches.
+func (h *Held) Release() {
+	for _, columns := range h.batches {
+		release(columns)
+	}
+	_ = h.Memory.add(-h.bytes) // less cannot be too much
+	*h = Held{Memory: h.Memory, Workers: h.Workers}
+}
+
+func release(columns []arrow.ArrayData) {
+	for _, d := range columns {
+		if d != nil {
+			d.Release()
+		}
+	}
+}
+
+// Take returns a batch of the rows with these numbers, or of as many of the first as make at most maxBytes.
+func (h *Held) Take(rows []int, maxBytes int64, mem *pool.Pool) (columns []arrow.ArrayData, n int, err error) {
+	n = int(min(int64(len(rows)), maxBytes/(h.bytes/int64(h.Len())+1)+1))
+	for ; ; n /= 2 {
+		columns, err = h.take(rows[:n], mem)
+		if err == nil && (n == 1 || sizeOf(columns) <= maxBytes) {
+			return columns, n, nil
+		}
+		release(columns)
+		if n == 1 { // more may fail for having too many dictionaries, or bytes for their offsets
+			return nil, 0, err
+		}
+	}
+}
+
+func (h *Held) take(rows []int, mem *pool.Pool) ([]arrow.ArrayData, error) {
+	var used []int
+	picks, partOf := make([]take.Pick, len(rows)), make([]int32, len(h.batches))
+	for i, row := range rows {
+		batch := sort.SearchInts(h.ends, row+1)
+		if partOf[batch] == 0 {
+			used = append(used, batch)
+			partOf[batch] = int32(len(used))
+		}
+		if batch > 0 {
+			row -= h.ends[batch-1]
+		}
+		picks[i] = take.Pick{Part: partOf[batch] - 1, Row: int32(row)}
+	}
+	columns, failures := make([]arrow.ArrayData, len(h.batches[0])), make([]error, len(h.batches[0]))
+	parallel.Each(min(h.Workers, 1+len(rows)/1024), len(columns), func(column int) {
+		parts := make([]arrow.ArrayData, len(used))
+		for i, batch := range used {
+			parts[i] = h.batches[batch][column]
+		}
+		columns[column], failures[column] = take.Gather(parts, picks, mem)
+	})
+	return columns, cmp.Or(failures...)
+}
+
+// sizeOf counts arrays' own bytes, without their dictionaries.
+func sizeOf(columns []arrow.ArrayData) (bytes int64) {
+	for _, d := range columns {
+		for _, buffer := range d.Buffers() {
+			if buffer != nil {
+				bytes += int64(buffer.Len())
+			}
+		}
+		bytes += sizeOf(d.Children())
+	}
+	return bytes
+}

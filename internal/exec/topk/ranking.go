@@ -1,0 +1,209 @@
+package topk
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chevron/chevron/internal/arrays/sortkey"
+	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/query/expr"
+)
+
+// Position is where a row is. Among rows with equal keys, the earlier position comes first.
+type Position struct {
+	File int
+	Row  int64
+}
+
+// positionBytes is the length of a position at the end of a row's key. With it, no two keys are equal.
+const positionBytes = 12
+
+func (p Position) appendTo(key []byte) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(key, uint32(p.File)), uint64(p.Row))
+}
+
+func positionOf(key []byte) Position {
+	end := key[len(key)-positionBytes:]
+	return Position{int(binary.BigEndian.Uint32(end)), int64(binary.BigEndian.Uint64(end[4:]))}
+}
+
+func (p Position) after(other Position) bool {
+	return p.File > other.File || p.File == other.File && p.Row > other.Row
+}
+
+// keyList is keys, each after its length. An entry's Ref is a chunk's number, then a place in that.
+type keyList struct {
+	chunks  [][]byte
+	entries []sortkey.Entry
+	bytes   int64 // with those of a sort
+}
+
+func (l *keyList) key(ref uint64) []byte {
+	from := l.chunks[ref>>32][uint32(ref):]
+	return from[4 : 4+binary.LittleEndian.Uint32(from)]
+}
+
+// add takes over a chunk.
+func (l *keyList) add(chunk []byte) {
+	for at := 0; at < len(chunk); at += 4 + int(binary.LittleEndian.Uint32(chunk[at:])) {
+		l.entries = append(l.entries, sortkey.Entry{Ref: uint64(len(l.chunks))<<32 | uint64(at)})
+		l.bytes += sortkey.EntryBytes
+	}
+	l.chunks, l.bytes = append(l.chunks, chunk), l.bytes+int64(cap(chunk))
+}
+
+// chunkBytes is about the most that a chunk is filled to.
+const chunkBytes = 1 << 20
+
+// first returns a list of the first n keys alone.
+func (l *keyList) first(n int) (kept keyList) {
+	var chunk []byte
+	for i, e := range l.entries[:n] {
+		key := l.key(e.Ref)
+		chunk = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(key))), key...)
+		if len(chunk) >= chunkBytes || i == n-1 {
+			kept.add(chunk)
+			chunk = nil
+		}
+	}
+	return kept
+}
+
+// Ranking finds the first k rows of an order. Workers offer it rows at once. They read the bound without
+// a lock, and take the lock only to add the keys that pass it; the one that makes those too many sorts them.
+type Ranking struct {
+	order   *Order
+	k       int64
+	workers int
+	memory  *Memory
+
+	bound atomic.Pointer[bound] // nil until there are k rows
+
+	mu      sync.Mutex
+	keys    keyList
+	charged int64
+}
+
+// bound is the key of the k-th row so far, and the filters for the rows that may come before it.
+type bound struct {
+	key []byte
+	// A row with the same values loses if it lies after the bound's, so rows there must pass strict.
+	loose, strict *predicate.Node
+}
+
+// NewRanking takes a k above 0.
+func (o *Order) NewRanking(k int64, workers int, memory *Memory) *Ranking {
+	return &Ranking{order: o, k: k, workers: workers, memory: memory}
+}
+
+// keep adds a chunk of keys. Once there are twice k, or fewer if there is no bound yet, it drops all but k.
+func (r *Ranking) keep(ctx context.Context, chunk []byte) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keys.add(chunk)
+	if count := int64(len(r.keys.entries)); count/2 >= r.k || count >= r.k && r.bound.Load() == nil {
+		return r.trim(ctx)
+	}
+	return r.charge()
+}
+
+func (r *Ranking) charge() error {
+	change := r.keys.bytes - r.charged
+	r.charged = r.keys.bytes
+	return r.memory.add(change)
+}
+
+// trim sorts the keys, and keeps at most k.
+func (r *Ranking) trim(ctx context.Context) error {
+	if err := sortkey.Sort(ctx, r.keys.entries, r.keys.key, r.workers); err != nil {
+		return err
+	}
+	if int64(len(r.keys.entries)) < r.k {
+		return nil
+	}
+	r.keys = r.keys.first(int(r.k))
+	b, err := r.order.newBound(r.keys.key(r.keys.entries[r.k-1].Ref))
+	if err != nil {
+		return err
+	}
+	r.bound.Store(b)
+	return r.charge()
+}
+
+// testedColumns bounds the depth of a bound's filters.
+const testedColumns = 4
+
+func (o *Order) newBound(key []byte) (b *bound, err error) {
+	b, n := &bound{key: key}, min(len(o.Columns), testedColumns)
+	if b.loose, err = predicate.BindTo(o.schema, o.before(key, n, true)); err != nil {
+		return nil, err
+	}
+	b.strict, err = predicate.BindTo(o.schema, o.before(key, n, n < len(o.Columns)))
+	return b, err
+}
+
+// Tighten makes the bound as tight as the rows so far allow. No worker may be offering rows.
+func (r *Ranking) Tighten(ctx context.Context) error {
+	if int64(len(r.keys.entries)) <= r.k {
+		return nil
+	}
+	return r.trim(ctx)
+}
+
+// Filter returns a test of the order's first column, which all the rows pass, from a position on, that
+// may still be among the first k. It is nil if that may be any row.
+func (r *Ranking) Filter(from Position) *expr.Node {
+	b := r.bound.Load()
+	if b == nil {
+		return nil
+	}
+	return r.order.before(b.key, 1, len(r.order.Columns) > 1 || !from.after(positionOf(b.key)))
+}
+
+// RulesOut reports whether no row can be among the first k, if its first column's key is at least this one.
+func (r *Ranking) RulesOut(least []byte) bool {
+	b := r.bound.Load()
+	return b != nil && bytes.Compare(least, b.key) > 0
+}
+
+// Winners are the first rows of an order.
+type Winners struct {
+	// Rows has those of each file, ascending, and Files the files that have any.
+	Rows  map[int][]int64
+	Files []int
+	// Order has, for each in turn, its number among all of them by position.
+	Order []int
+}
+
+// Finish returns the first k rows, less the first skip of them. The ranking is of no use afterwards.
+func (r *Ranking) Finish(ctx context.Context, skip int64) (*Winners, error) {
+	keys := r.keys
+	if err := sortkey.Sort(ctx, keys.entries, keys.key, r.workers); err != nil {
+		return nil, err
+	}
+	count := min(int64(len(keys.entries)), r.k)
+	ranked := keys.entries[min(skip, count):count]
+	positions, byPosition := make([]byte, 0, positionBytes*len(ranked)), ranked
+	for rank, e := range ranked {
+		key := keys.key(e.Ref)
+		positions, byPosition[rank].Ref = append(positions, key[len(key)-positionBytes:]...), uint64(rank)
+	}
+	position := func(rank uint64) []byte { return positions[positionBytes*rank:][:positionBytes] }
+	if err := sortkey.Sort(ctx, byPosition, position, r.workers); err != nil {
+		return nil, err
+	}
+	w := &Winners{Rows: map[int][]int64{}, Order: make([]int, len(ranked))}
+	rows, start := make([]int64, len(ranked)), 0
+	for i, e := range byPosition {
+		p := positionOf(position(e.Ref))
+		w.Order[e.Ref], rows[i] = i, p.Row
+		if i+1 == len(rows) || positionOf(position(byPosition[i+1].Ref)).File != p.File {
+			w.Files, w.Rows[p.File], start = append(w.Files, p.File), rows[start:i+1], i+1
+		}
+	}
+	r.keys = keyList{bytes: 16 * int64(len(rows))}
+	return w, r.charge()
+}

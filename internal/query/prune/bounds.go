@@ -1,0 +1,60 @@
+package prune
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/thriftgen"
+)
+
+// Bounds are what a row group's values lie between, nulls and NaNs aside.
+type Bounds struct {
+	Low, High []byte // in Arrow, with one byte for a boolean
+	// Exact says that they are the least and the greatest of the values themselves.
+	Exact bool
+	// Indexed says that the chunk's pages have bounds too.
+	Indexed bool
+}
+
+// Bounds returns those of a leaf, if the footer has any that can be trusted. It needs no g.R or g.Leaf.
+func (g Group) Bounds(leaf *schema.Node) (Bounds, bool) {
+	test := predicate.NotNull(leaf.Field)
+	g.Leaf = func(*predicate.Node) *schema.Node { return leaf }
+	c := g.column(&predicate.Node{Op: predicate.Term, Test: test})
+	if c == nil {
+		return Bounds{}, false
+	}
+	held := c.chunkContents()
+	if !held.bounded {
+		return Bounds{}, false
+	}
+	b := Bounds{Low: test.Value(held.low), High: test.Value(held.high), Indexed: c.ColumnIndex.Length > 0}
+	b.Exact = c.attained(b)
+	return b, true
+}
+
+// attained reports whether rows hold the bounds of a chunk that has some.
+//
+// Writers shorten bounds of bytes, and only some say whether they have, so for those it takes their word.
+// They give the bound of a float's zero a sign that no row may have. And one that has met a NaN may have
+// put an infinity in its place.
+func (c *column) attained(b Bounds) bool {
+	details, _ := c.Details() // the bounds came from it
+	s, leaf, typ := details.Statistics, c.node.Leaf, c.node.Field.Type
+	switch bytes := leaf.Physical == thriftgen.Type_BYTE_ARRAY || leaf.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY; {
+	case isFalse(s.IsMinValueExact) || isFalse(s.IsMaxValueExact):
+		return false
+	case c.test.Float():
+		return ordinary(b.Low, typ) && ordinary(b.High, typ)
+	case bytes && !arrow.IsDecimal(typ.ID()):
+		return s.IsMinValueExact != nil && s.IsMaxValueExact != nil
+	}
+	return true
+}
+
+// ordinary reports whether a float is neither zero nor infinite.
+func ordinary(value []byte, t arrow.DataType) bool {
+	text := predicate.LiteralOf(t, value).Text
+	return text != "0" && text != "Infinity" && text != "-Infinity"
+}

@@ -1,0 +1,191 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/exec/topk"
+	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/query/plan"
+	"github.com/chevron/chevron/internal/source"
+)
+
+// sorted is the sink of OrderBy. It holds the rows that it will give out, and gives them in their order.
+type sorted struct {
+	ctx    context.Context
+	plan   *Plan
+	mem    *pool.Pool // of the result
+	memory *topk.Memory
+	// fill holds rows, and returns the numbers of those in the caller's window, in order. It is nil once it has run.
+	fill func() ([]int, error)
+	held *topk.Held
+	left []int
+}
+
+func (p *Plan) newSorted(ctx context.Context, mem *pool.Pool) *sorted {
+	return &sorted{ctx: ctx, plan: p, mem: mem, memory: topk.NewMemory(p.MemoryLimit, p.Budget)}
+}
+
+// ranked is how many rows of the order it takes to fill the caller's window.
+func (p *Plan) ranked() int64 {
+	w := p.asked.Window
+	return w.Skip + min(w.Take, math.MaxInt64-w.Skip)
+}
+
+func (s *sorted) Next() (b plan.Batch, more bool, err error) {
+	if s.fill != nil && s.plan.asked.Window.Take > 0 {
+		s.left, err = s.fill()
+		s.fill = nil
+	}
+	if err = cmp.Or(err, s.ctx.Err()); err != nil || len(s.left) == 0 {
+		return b, false, err
+	}
+	rows := s.left[:min(len(s.left), cmp.Or(s.plan.asked.BatchRows, plan.DefaultBatchRows))]
+	b.Columns, b.Len, err = s.held.Take(rows, s.plan.BatchBytes, s.mem)
+	s.left = s.left[b.Len:]
+	return b, err == nil, err
+}
+
+func (s *sorted) Close() {
+	if s.held != nil {
+		s.held.Release()
+	}
+	s.memory.Close()
+}
+
+// sortGroups orders an aggregate's groups by the columns of its result.
+func (p *Plan) sortGroups(g *groups) (sink, error) {
+	result := g.bound.Schema
+	keys := topk.ParseKeys(p.asked.OrderBy, result.HasField)
+	for i, key := range keys {
+		name, err := g.bound.ResultName(key.Selector)
+		if err != nil {
+			return nil, fmt.Errorf("OrderBy: %w", err)
+		}
+		keys[i].Selector = schema.Path{{Name: name}}.String()
+	}
+	order, err := topk.NewOrder(result, keys)
+	if err != nil {
+		return nil, err
+	}
+	s := p.newSorted(g.ctx, g.mem)
+	g.window, g.batchRows, g.mem = Everything, plan.DefaultBatchRows, g.mem.Recycling()
+	s.fill = func() ([]int, error) {
+		defer g.Close()
+		sorter := order.NewSorter(p.ranked(), p.Workers, s.memory)
+		s.held = &sorter.Held
+		for {
+			b, more, err := g.Next()
+			if more {
+				err = sorter.Add(s.ctx, b.Columns, b.Len, g.mem)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if !more {
+				return sorter.Finish(s.ctx, p.asked.Window.Skip)
+			}
+		}
+	}
+	return s, nil
+}
+
+// sortRows orders a scan's rows in two passes. The first reads only the columns of the order, and finds
+// where the rows in the caller's window are. The second reads the plan's columns in those rows alone.
+func (p *Plan) sortRows(ctx context.Context, config scan.Config) (sink, error) {
+	keys := topk.ParseKeys(p.asked.OrderBy, func(name string) bool { return p.added(name) || p.names.Has(name) })
+	q := p.asked
+	q.Operation, q.Columns, q.Layout.StringViews = rank, nil, true
+	for _, key := range keys {
+		q.Columns = append(q.Columns, key.Selector)
+	}
+	keyed, err := Bind(ctx, p.source, q)
+	if err != nil {
+		return nil, fmt.Errorf("OrderBy: %w", err)
+	}
+	order, err := topk.NewOrder(keyed.Schema, keys)
+	if err != nil {
+		return nil, err
+	}
+	s := p.newSorted(ctx, config.Env.Mem)
+	s.held = &topk.Held{Memory: s.memory, Workers: p.Workers}
+	s.fill = func() ([]int, error) {
+		search := &search{Plan: keyed, config: config, order: order, ranking: order.NewRanking(p.ranked(), p.Workers, s.memory)}
+		if err := search.run(ctx, p.ranked()); err != nil {
+			return nil, err
+		}
+		winners, err := search.ranking.Finish(ctx, p.asked.Window.Skip)
+		if err != nil {
+			return nil, err
+		}
+		return winners.Order, s.fetch(winners, config)
+	}
+	return s, nil
+}
+
+// fetch holds the winners' rows. They have passed the filter already.
+func (s *sorted) fetch(w *topk.Winners, config scan.Config) error {
+	unfiltered := *s.plan
+	unfiltered.Where = nil
+	unfiltered.where = unfiltered.newWhere(nil)
+	config.BatchRows = 0
+	running := scan.Start(s.ctx, unfiltered.revisit(w.Files, func(r *reading) error { return r.Choose(w.Rows[r.index], true) }), config)
+	defer running.Close()
+	for {
+		b, more, err := running.Next()
+		if more {
+			err = s.held.Add(b.Columns, b.Len)
+		}
+		switch {
+		case err != nil:
+			return err
+		case more:
+		case s.held.Len() != len(w.Order):
+			return fmt.Errorf("sorting chose %d rows, and reading them gave %d: a file has changed", len(w.Order), s.held.Len())
+		default:
+			return nil
+		}
+	}
+}
+
+// revisit plans some files afresh, with no regard to the query's splits, choices or window. Once a file has
+// its steps, narrow says which of its rows to read.
+func (p *Plan) revisit(files []int, narrow func(*reading) error) scan.Files {
+	planned := func(f source.Lease) (*plan.File, error) {
+		r, err := p.read(f.Parquet, f.Index)
+		if err == nil {
+			err = p.addSteps(r)
+		}
+		if err == nil {
+			err = narrow(r)
+		}
+		if err != nil {
+			f.Done()
+			return nil, err
+		}
+		r.Done = f.Done
+		return r.File, nil
+	}
+	return func(ctx context.Context) iter.Seq2[*plan.File, error] {
+		return func(yield func(*plan.File, error) bool) {
+			if p.file != nil && len(files) > 0 {
+				yield(planned(source.Lease{Parquet: p.file, Done: func() {}}))
+				return
+			}
+			for f, err := range p.source.Each(ctx, p.ahead(files, func(int) source.Reach { return source.Tail })) {
+				var file *plan.File
+				if err == nil {
+					file, err = planned(f)
+				}
+				if !yield(file, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
