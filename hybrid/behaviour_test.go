@@ -144,7 +144,7 @@ func TestOnlySelectedGroupsAreReadAndSimplePagesSkipTheirLevels(t *testing.T) {
 			assert.Equal(t, c.Path == "m.g1.values.list.element", source.read[chunk.Offset+chunk.CompressedSize/2], c.Path)
 		}
 	}
-	assert.EqualValues(t, 10*6, scan.Stats().Pages)
+	assert.EqualValues(t, 10*3, scan.Stats().Pages)
 	assert.EqualValues(t, 10, scan.Stats().ListPagesProved)
 
 	general, stats, err := tryScan(t, file, reader.Columns("m[12]"), reader.NoListDetection())
@@ -165,8 +165,8 @@ func TestResponsesAreSlicesOfTheStoredBytes(t *testing.T) {
 	for batch, err := range p.Batches(t.Context(), 250, 401) {
 		require.NoError(t, err)
 		firstRows = append(firstRows, batch.FirstRow)
-		require.Len(t, batch.Pages, 6) // num_rows, id, row_presence and one group
-		for _, page := range batch.Pages {
+		require.Len(t, batch.Pages, 5) // the number of rows, id, row_presence and one group
+		for _, page := range batch.Pages[1:] {
 			assert.Less(t, uintptr(unsafe.Pointer(&page[0]))-uintptr(unsafe.Pointer(&file[0])), uintptr(len(file)))
 		}
 		part, err := decoder.DecodeRows(slices.Concat(batch.Pages...), 98, 1000)
@@ -267,7 +267,7 @@ func TestPlainListsBesideTheMapAreStillProved(t *testing.T) {
 func TestHybridMapsDescribesTheGroups(t *testing.T) {
 	f := open(t, packed(t, exampleSchema, exampleRows, exampleGroups))
 	assert.EqualValues(t, 4, f.NumRows())
-	assert.EqualValues(t, 1, f.Metadata().NumRows)
+	assert.EqualValues(t, 4, f.Metadata().NumRows)
 	maps, err := f.HybridMaps()
 	require.NoError(t, err)
 	require.Len(t, maps, 1)

@@ -77,8 +77,11 @@ func TestOrderedCategoriesKeepTheirOrder(t *testing.T) {
 		require.NoError(t, err)
 		defer scan.Release()
 		assert.False(t, scan.Schema().HasMetadata())
-		for scan.Next() {
-			assert.Equal(t, []string{want, want, want}, dictionariesOf(scan.RecordBatch()))
+		for plain, row := `["lo" "hi"]`, int64(0); scan.Next(); row += scan.RecordBatch().NumRows() {
+			if row >= batches[0].NumRows() { // a plain column has the categories that its rows came with
+				plain = want
+			}
+			assert.Equal(t, []string{plain, plain, want}, dictionariesOf(scan.RecordBatch()))
 		}
 		require.NoError(t, scan.Err())
 	}

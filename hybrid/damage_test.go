@@ -32,35 +32,52 @@ func withLayout(t testing.TB, file, layout []byte) (changed, old []byte) {
 	return testfile.AppendFooter(slices.Clone(body), testfile.Thrift(&meta)), old
 }
 
-func TestAFooterFromAnotherFileIsCaught(t *testing.T) {
-	file := packed(t, exampleSchema, exampleRows, exampleGroups)
-	layoutOf := func(rows []any, groups ...[]hybrid.Key) []byte {
-		o := grouped("m", groups...)
-		o.BatchRows = 4
-		_, layout := withLayout(t, packed(t, exampleSchema, rows, o), nil)
-		return layout
+// refusedWith checks that neither a scan nor a response gives rows of a file.
+func refusedWith(t *testing.T, file []byte, message string) {
+	t.Helper()
+	_, _, err := tryScan(t, file)
+	assert.ErrorContains(t, err, message)
+	source, err := project.OpenBytes(file)
+	if err == nil {
+		p, _ := source.Project("m[1]")
+		for _, err = range p.Batches(t.Context(), 0, math.MaxInt64) {
+			require.Error(t, err)
+		}
 	}
-	own := layoutOf(exampleRows, keys(1, 2), keys(3, 4))
+	assert.ErrorContains(t, err, message)
+}
+
+func TestAnEntryThatIsNotTheFilesOwnIsCaught(t *testing.T) {
+	file := packed(t, exampleSchema, exampleRows, exampleGroups)
+	_, own := withLayout(t, file, nil)
+	_, other := withLayout(t, packed(t, exampleSchema, exampleRows, grouped("m", keys(3, 4), keys(1, 2))), nil)
+	replaced := func(entry []byte, old, new string) []byte {
+		at := bytes.LastIndex(entry, []byte(old))
+		require.Positive(t, at)
+		return slices.Concat(entry[:at], []byte(new), entry[at+len(old):])
+	}
+	const groups, runs = "\x02\x02\x02\x04\x02\x06\x08", "\xc8\x01\x01\x01\x04" // after Default's last key, one run of one batch of 4
 	for message, layout := range map[string][]byte{
-		"as its layout_id shows":                            layoutOf(exampleRows, keys(3, 4), keys(1, 2)),
-		"batch 0 has 4 rows and the footer gives it 3":      layoutOf(exampleRows[:3], keys(1, 2), keys(3, 4)),
-		"the layout describes 2 batches and the file has 1": layoutOf(slices.Repeat(exampleRows, 2), keys(1, 2), keys(3, 4)),
-		"the stored schema is not the one":                  layoutOf(exampleRows, keys(1, 2)),
-		"version 2 of the hybrid format":                    append([]byte{2}, own[1:]...),
-		"1 bytes too many":                                  append(slices.Clone(own), 0),
+		"another tool has rewritten":        other,
+		"describes 3 rows and the file has": replaced(own, runs, runs[:4]+"\x03"),
+		"is not one page for each batch":    replaced(own, runs, runs[:3]+"\x02\x02"),
+		"the stored schema is not the one":  replaced(own, groups, "\x01\x02\x02\x04"),
+		"version 3 of the hybrid format":    append([]byte{3}, own[1:]...),
+		"1 bytes too many":                  append(slices.Clone(own), 0),
 	} {
 		changed, _ := withLayout(t, file, layout)
-		_, _, err := tryScan(t, changed)
-		assert.ErrorContains(t, err, message)
+		refusedWith(t, changed, message)
+	}
 
-		source, err := project.OpenBytes(changed)
-		if err == nil {
-			p, _ := source.Project("m[1]")
-			for _, err = range p.Batches(t.Context(), 0, math.MaxInt64) {
-				require.Error(t, err)
-			}
-		}
-		assert.ErrorContains(t, err, message)
+	file = fixture(t, "v1/example.parquet")
+	_, own = withLayout(t, file, nil)
+	for message, layout := range map[string][]byte{
+		"as its layout_id shows":                            replaced(own, groups, "\x02\x02\x06\x08\x02\x02\x04"),
+		"batch 0 has 4 rows and the footer gives it 3":      replaced(own, runs, runs[:4]+"\x03"),
+		"the layout describes 2 batches and the file has 1": replaced(own, runs, runs[:3]+"\x02\x04"),
+	} {
+		changed, _ := withLayout(t, file, layout)
+		refusedWith(t, changed, message)
 	}
 }
 
@@ -105,8 +122,12 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-// withoutChecksums lets a change to a message reach the decoders.
-func withoutChecksums(t testing.TB, message []byte) (bare []byte) {
+// withoutChecksums lets a change to a response's first message reach the decoders.
+func withoutChecksums(t testing.TB, r response) (bare []byte) {
+	message := r.messages[0]
+	if r.layout[0] > 1 { // it starts with its rows, which are few
+		bare, message = append(bare, message[0]), message[1:]
+	}
 	for len(message) > 0 {
 		var header thriftgen.PageHeader
 		c := compact.New(message)
@@ -120,25 +141,27 @@ func withoutChecksums(t testing.TB, message []byte) (bare []byte) {
 
 // A damaged response is an error or valid arrays, and leaks nothing.
 func TestEveryChangedByteOfAResponse(t *testing.T) {
-	r := serve(t, fixture(t, "nested.parquet"))
-	r.messages = [][]byte{withoutChecksums(t, r.messages[0])}
-	for _, part := range [][]byte{r.layout, r.messages[0]} {
-		for i := 0; i < len(part); i += map[bool]int{true: 7, false: 1}[testing.Short()] {
-			part[i] ^= 1 << (i % 8)
-			_, _ = r.tryDecode(t, project.DecoderOptions{MemoryLimit: 1 << 20})
-			part[i] ^= 1 << (i % 8)
+	for name, step := range map[string]int{"v1/nested.parquet": 5, "v2/nested.parquet": 1} {
+		r := serve(t, fixture(t, name))
+		r.messages = [][]byte{withoutChecksums(t, r)}
+		for _, part := range [][]byte{r.layout, r.messages[0]} {
+			for i := 0; i < len(part); i += step * map[bool]int{true: 7, false: 1}[testing.Short()] {
+				part[i] ^= 1 << (i % 8)
+				_, _ = r.tryDecode(t, project.DecoderOptions{MemoryLimit: 1 << 20})
+				part[i] ^= 1 << (i % 8)
+			}
 		}
-	}
-	for _, message := range [][]byte{nil, r.messages[0][:len(r.messages[0])-1], append(slices.Clone(r.messages[0]), 0)} {
-		_, err := response{r.layout, [][]byte{message}}.tryDecode(t, project.DecoderOptions{})
-		assert.ErrorIs(t, err, reader.ErrCorrupt)
+		for _, message := range [][]byte{nil, r.messages[0][:len(r.messages[0])-1], append(slices.Clone(r.messages[0]), 0)} {
+			_, err := response{r.layout, [][]byte{message}}.tryDecode(t, project.DecoderOptions{})
+			assert.ErrorIs(t, err, reader.ErrCorrupt)
+		}
 	}
 }
 
 func FuzzResponse(f *testing.F) {
-	for _, name := range []string{"example.parquet", "nested.parquet"} {
+	for _, name := range []string{"v1/example.parquet", "v1/nested.parquet", "v2/example.parquet", "v2/nested.parquet"} {
 		r := serve(f, fixture(f, name))
-		f.Add(r.layout, withoutChecksums(f, r.messages[0]))
+		f.Add(r.layout, withoutChecksums(f, r))
 	}
 	f.Fuzz(func(t *testing.T, layout, message []byte) {
 		_, _ = response{layout, [][]byte{message}}.tryDecode(t, project.DecoderOptions{MemoryLimit: 1 << 20, StringViews: len(message)%2 == 0})
@@ -146,11 +169,13 @@ func FuzzResponse(f *testing.F) {
 }
 
 func FuzzFileLayout(f *testing.F) {
-	file := fixture(f, "nested.parquet")
-	_, layout := withLayout(f, file, nil)
-	f.Add(layout)
-	f.Fuzz(func(t *testing.T, layout []byte) {
-		changed, _ := withLayout(t, file, layout)
+	files := map[bool][]byte{true: fixture(f, "v1/nested.parquet"), false: fixture(f, "v2/nested.parquet")}
+	for old, file := range files {
+		_, layout := withLayout(f, file, nil)
+		f.Add(old, layout)
+	}
+	f.Fuzz(func(t *testing.T, old bool, layout []byte) {
+		changed, _ := withLayout(t, files[old], layout)
 		_, _, err := tryScan(t, changed, reader.MemoryLimit(1<<20))
 		require.NotErrorIs(t, err, scan.ErrPanic)
 	})

@@ -16,11 +16,13 @@ import (
 	"github.com/chevron/chevron/hybrid/pack"
 	"github.com/chevron/chevron/internal/testing/testenv"
 	"github.com/chevron/chevron/internal/testing/testfile"
+	"github.com/chevron/chevron/internal/testing/testfile/oracle"
+	"github.com/chevron/chevron/reader"
 )
 
-// fixture returns a file of version 1. These are never written again: every release must read them.
+// fixture returns a sample of a format. These are never written again: every release must read them.
 func fixture(t testing.TB, name string) []byte {
-	data, err := os.ReadFile(filepath.Join("testdata", "v1", name))
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	require.NoError(t, err)
 	return data
 }
@@ -40,20 +42,62 @@ var (
 	}}
 )
 
-func TestVersion1StaysReadable(t *testing.T) {
-	bothWays(t, fixture(t, "example.parquet"), exampleRows)
-	bothWays(t, fixture(t, "nested.parquet"), nestedRows)
-	r := response{fixture(t, "example.layout"), [][]byte{fixture(t, "example.message")}}
-	same(t, column(entries(2, 20, 99, 990), entries(2, 21, 99, 991), entries(), nil), r.decode(t, "m[2]", "m[99]"))
+func TestEveryVersionStaysReadable(t *testing.T) {
+	for _, version := range []string{"v1/", "v2/"} {
+		bothWays(t, fixture(t, version+"example.parquet"), exampleRows)
+		bothWays(t, fixture(t, version+"nested.parquet"), nestedRows)
+		r := response{fixture(t, version+"example.layout"), [][]byte{fixture(t, version+"example.message")}}
+		same(t, column(entries(2, 20, 99, 990), entries(2, 21, 99, 991), entries(), nil), r.decode(t, "m[2]", "m[99]"))
+	}
 }
 
-// The script reads hybrid files by docs/hybrid-format.md alone, on top of pyarrow and of DuckDB.
+// A client of the first release must be able to read what is sent from a file of that release.
+func TestResponsesFromFormat1AreUnchanged(t *testing.T) {
+	r := serve(t, fixture(t, "v1/example.parquet"), "m[2]", "m[99]")
+	assert.EqualValues(t, 1, r.layout[0])
+	assert.Equal(t, fixture(t, "v1/example.message"), r.messages[0])
+}
+
+func TestRandomFiltersInBothFormats(t *testing.T) {
+	source := fixture(t, "../../testdata/trips.parquet")
+	s, err := open(t, source).Schema()
+	require.NoError(t, err)
+	rows, o := scanned(t, source), grouped("features", keys(1, 2), keys(3, 7))
+	o.BatchRows, o.RowGroupBytes, o.BloomFilters = 64, 20_000, []string{"id", "city"}
+	for _, file := range [][]byte{fixture(t, "v1/trips.parquet"), packed(t, s, rows, o)} {
+		for seed := range 60 {
+			r := testfile.Seeded(seed)
+			condition := oracle.RandomFilter(r, s, rows)
+			same(t, condition.Apply(rows), scanned(t, file, where(t, condition.Text), reader.BatchRows(testfile.Pick(r, 0, 10, 150))), condition.Text)
+		}
+	}
+}
+
+func TestACopyByAnotherToolIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "hybrid.parquet"), wide(t, 1000), 0o600))
+	out, err := exec.CommandContext(t.Context(), testenv.Python(t), filepath.Join("testdata", "rewrite.py"), dir).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	copyOf := func(name string) []byte {
+		data, err := os.ReadFile(filepath.Join(dir, name+".parquet"))
+		require.NoError(t, err)
+		return data
+	}
+	for _, name := range []string{"pyarrow", "sorted", "duckdb", "polars"} {
+		refusedWith(t, copyOf(name), "another tool has rewritten this hybrid file")
+	}
+	same(t, testfile.Series(1000, func(i int) any { return []any{i} }), scanned(t, copyOf("ids")))
+}
+
+// The script reads hybrid files by docs/hybrid-format.md alone, on top of pyarrow, DuckDB and Polars,
+// and has each filter the plain columns.
 func TestOtherReadersFollowTheFormat(t *testing.T) {
 	python, r := testenv.Python(t), testfile.Seeded(1)
-	large := schemaOf(mapField("floats", int32s, arrow.PrimitiveTypes.Float32), mapField("ids", texts, arrow.ListOf(int64s)), arrow.Field{Name: "text", Type: texts})
+	large := schemaOf(mapField("floats", int32s, arrow.PrimitiveTypes.Float32), mapField("ids", texts, arrow.ListOf(int64s)), arrow.Field{Name: "text", Type: texts},
+		arrow.Field{Name: "at", Type: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Oslo"}})
 	largeRows := testfile.Series(3000, func(i int) any {
 		floats, ids := entries(1, float32(r.IntN(4)), 2, r.Float32(), 3+i%5, float32(i)), []any{r.Int64N(1000), r.Int64(), i}
-		return []any{floats, entries("a", ids[:1], "b", ids[2:], "c", ids[:i%4]), strings.Repeat("ab", r.IntN(9))}
+		return []any{floats, entries("a", ids[:1], "b", ids[2:], "c", ids[:i%4]), strings.Repeat("ab", r.IntN(9)), int64(i) << 30}
 	})
 	for _, c := range []struct {
 		s    *arrow.Schema

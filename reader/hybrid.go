@@ -10,8 +10,10 @@ import (
 
 // HybridMap describes a map column that a hybrid file stores by groups of keys.
 type HybridMap struct {
-	Column string        `json:"column"`
-	Groups []HybridGroup `json:"groups"` // Default is the last
+	Column    string        `json:"column"`
+	Groups    []HybridGroup `json:"groups"`     // Default is the last
+	Format    int           `json:"format"`     // the version of the file's format
+	BatchRows int           `json:"batch_rows"` // in its largest batch
 }
 
 // HybridGroup is a group of keys, and the size of its pages in all row groups.
@@ -30,7 +32,7 @@ func (f *File) HybridMaps() ([]HybridMap, error) {
 	}
 	maps := make([]HybridMap, len(file.Maps))
 	for i, m := range file.Maps {
-		maps[i].Column = file.Name(m)
+		maps[i] = HybridMap{Column: file.Name(m), Format: file.Version, BatchRows: file.BatchRows()}
 		for number := range len(m.Groups) + 1 {
 			group := HybridGroup{Name: packed.GroupName(m.Layout, number), Keys: append([]hybrid.Key{}, m.Keys(number)...)}
 			for leaf, end := file.GroupLeaves(m, number); leaf < end; leaf++ {

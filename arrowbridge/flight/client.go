@@ -91,7 +91,7 @@ func (c *Client) Schema(ctx context.Context, r Request) (*arrow.Schema, error) {
 // stored groups, and the client keeps the exact keys. The caller must Release the reader.
 func (c *Client) Scan(ctx context.Context, r Request) (array.RecordReader, error) {
 	ctx, cancel := context.WithCancel(c.authorized(ctx))
-	stream, err := c.rpc.DoGet(ctx, (&ticket{Request: r, Encoded: true}).wire())
+	stream, err := c.rpc.DoGet(withVersionHeader(ctx), (&ticket{Request: r, Encoded: true}).wire())
 	if err != nil {
 		cancel()
 		return nil, err

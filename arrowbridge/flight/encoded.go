@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/chevron/chevron/hybrid/project"
 	"github.com/chevron/chevron/internal/base/errs"
@@ -21,6 +23,24 @@ const (
 	layoutMessage = 'L'
 	batchMessage  = 'B'
 )
+
+// versionHeader is the request header that gives the newest hybrid format that a client decodes. The first
+// clients sent none. It is no part of the ticket, where the first servers would refuse it.
+const versionHeader = "chevron-hybrid"
+
+// withVersionHeader says in a call's headers which formats this client decodes.
+func withVersionHeader(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, versionHeader, strconv.Itoa(project.Version))
+}
+
+// clientDecodes reports whether the caller can decode a file's groups. If not, it is sent Arrow.
+func clientDecodes(ctx context.Context, source *project.Source) bool {
+	newest := 1
+	for _, text := range metadata.ValueFromIncomingContext(ctx, versionHeader) {
+		newest, _ = strconv.Atoi(text) // 0 for a malformed one
+	}
+	return source.Version() <= newest
+}
 
 // forwardable reports whether stored groups give the rows that a scan would: nothing has to be decoded
 // to choose them, and every file is hybrid and has the scan's schema by itself.
@@ -37,7 +57,12 @@ func (s *Service) forwardable(ctx context.Context, t *ticket, q *query, whole *a
 }
 
 func (s *Service) isHybridOf(ctx context.Context, name string, q *query, whole *arrow.Schema) bool {
-	if s.hybrids.with(ctx, name, func(*project.Source) error { return nil }) != nil {
+	decodable := false
+	err := s.hybrids.with(ctx, name, func(source *project.Source) error {
+		decodable = clientDecodes(ctx, source)
+		return nil
+	})
+	if err != nil || !decodable {
 		return false
 	}
 	f, err := reader.Open(ctx, name, s.options.Open...)

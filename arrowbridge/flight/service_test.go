@@ -129,6 +129,29 @@ func TestOurClientGetsStoredGroups(t *testing.T) {
 	}
 }
 
+func TestAClientOfTheFirstReleaseGetsWhatItCanRead(t *testing.T) {
+	files := lake(t)
+	var err error
+	files["old.parquet"], err = os.ReadFile("../../hybrid/testdata/v1/trips.parquet")
+	require.NoError(t, err)
+	s := serve(t, Options{}, files)
+	_, rows, err := s.get(`{"path": "h", "encoded": true}`) // which reads only Arrow
+	require.NoError(t, err)
+	_, want := s.local(Request{Path: "h"})
+	require.NoError(t, testfile.Diff(want, rows))
+
+	stream, err := s.connect().DoGet(t.Context(), &arrowflight.Ticket{Ticket: []byte(`{"path": "old.parquet", "encoded": true}`)})
+	require.NoError(t, err)
+	layout, err := stream.Recv()
+	require.NoError(t, err)
+	require.Equal(t, "L\x01", string(layout.GetAppMetadata())+string(layout.GetDataBody()[:1]))
+
+	_, rows, err = drain(s.ours.Scan(t.Context(), Request{Path: "old.parquet"}))
+	require.NoError(t, err)
+	_, want = s.local(Request{Path: "old.parquet"})
+	require.NoError(t, testfile.Diff(want, rows))
+}
+
 func TestBatchesFitADefaultClient(t *testing.T) {
 	values := testfile.Series(400, func(i int) any { return strings.Repeat(string(rune('a'+i%3)), 50_000) })
 	for _, typ := range []arrow.DataType{arrow.BinaryTypes.String, arrow.BinaryTypes.StringView} {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/chevron/chevron/reader"
 )
 
 const hybridSource = "../../testdata/trips.parquet"
@@ -32,6 +36,37 @@ func TestHybridAdvisePackAndUnpack(t *testing.T) {
 	}
 }
 
+func TestFormat1OpensInEveryCommandAndIsUpgraded(t *testing.T) {
+	const old = "../../hybrid/testdata/v1/trips.parquet"
+	dir := t.TempDir()
+	upgraded, exported := filepath.Join(dir, "new.parquet"), filepath.Join(dir, "plain.parquet")
+	printed(t, "hybrid", "pack", old, "-o", upgraded)
+	printed(t, "export", old, "-o", exported)
+	for _, file := range []string{old, upgraded, exported} {
+		for _, args := range [][]string{{"cat", "-f", "jsonl"}, {"aggregate", "--by", "city", "--agg", "sum(id),max(features[7])", "-w", "fare > 20"}} {
+			assert.Equal(t, printed(t, append(args, hybridSource)...), printed(t, append(args, file)...))
+		}
+	}
+	for format, file := range []string{old, upgraded} {
+		var report struct {
+			Maps []reader.HybridMap `json:"hybrid_maps"`
+		}
+		require.NoError(t, json.Unmarshal([]byte(printed(t, "inspect", file, "--json")), &report))
+		m := report.Maps[0]
+		assert.Equal(t, fmt.Sprint(format+1, " 64 3 [1 2] [3 7]"), fmt.Sprint(m.Format, m.BatchRows, len(m.Groups), m.Groups[0].Keys, m.Groups[1].Keys))
+	}
+}
+
+func TestPackTakesAPartitionedFolder(t *testing.T) {
+	dir, packed := t.TempDir(), filepath.Join(t.TempDir(), "packed.parquet")
+	for _, day := range []string{"day=1", "day=2"} {
+		require.NoError(t, os.Mkdir(filepath.Join(dir, day), 0o700))
+		printed(t, "export", hybridSource, "-o", filepath.Join(dir, day, "part.parquet"))
+	}
+	printed(t, "hybrid", "pack", dir, "--column", "features", "--partition-types", "day=string", "--bloom", "id", "-o", packed)
+	assert.Equal(t, printed(t, "cat", dir, "--partition-types", "day=string", "-f", "jsonl"), printed(t, "cat", packed, "-f", "jsonl"))
+}
+
 func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
 	out := tempFile(t, "out", "before")
 	for message, c := range map[string]struct {
@@ -43,7 +78,7 @@ func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
 		"limit of 2 distinct keys": {1, []string{"pack", "--column", "features", "--limits", "HybridKeys=2"}},
 		`did you mean "features"?`: {1, []string{"pack", "--column", "feature"}},
 		"log.jsonl: no request":    {1, []string{"advise", "--column", "features", "--requests", tempFile(t, "log.jsonl", "\n")}},
-		`"column" not set`:         {2, []string{"pack"}},
+		"--column is needed":       {2, []string{"pack"}},
 		"1 or more":                {2, []string{"pack", "--column", "features", "--batch-rows", "0"}},
 	} {
 		r := chevron(t, append([]string{"hybrid", c.args[0], hybridSource, "-o", out}, c.args[1:]...)...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/format/packed"
 )
 
@@ -32,7 +33,7 @@ func Measure(rows array.RecordReader, column string, batchRows int) (*Sizes, err
 	if err != nil {
 		return nil, err
 	}
-	count := tally{batchRows: max(cmp.Or(batchRows, packed.DefaultBatchRows), 1)}
+	count := tally{mapType: t, mem: pool.New(nil, true), batchRows: max(cmp.Or(batchRows, packed.DefaultBatchRows), 1)}
 	for rows.Next() {
 		if err := count.add(folder, rows.RecordBatch().Column(at)); err != nil {
 			return nil, errs.InColumn(err, column)
@@ -56,6 +57,9 @@ func Measure(rows array.RecordReader, column string, batchRows int) (*Sizes, err
 
 // tally adds up the streams that a layout without groups would have, key by key.
 type tally struct {
+	mapType    *arrow.MapType
+	mem        *pool.Pool
+	firstRow   int64 // of the rows at hand
 	batchRows  int
 	bytes      []float64 // by a key's slot in Default
 	present    []bool    // in the open batch
@@ -65,7 +69,13 @@ type tally struct {
 func (t *tally) add(folder *hybrid.Folder, column arrow.Array) error {
 	for from := 0; from < column.Len(); {
 		to := min(column.Len(), from+t.batchRows-t.rows)
-		m := array.NewSlice(column, int64(from), int64(to)).(*array.Map)
+		data, err := packed.AsMap(column.Data(), from, to, t.firstRow, t.mapType, t.mem)
+		if err != nil {
+			return err
+		}
+		t.firstRow += int64(to - from)
+		m := array.NewMapData(data)
+		data.Release()
 		streams, err := folder.Fold(m, nil)
 		live := m.Len() - m.NullN()
 		m.Release()

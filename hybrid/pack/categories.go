@@ -8,37 +8,61 @@ import (
 	"github.com/chevron/chevron/internal/format/packed"
 )
 
-// categories learns the order of each ordered dictionary from the batches that pass.
+// categories learns the order of each ordered dictionary from the rows that pass.
 type categories struct {
 	packed.Categories
-	last map[int]arrow.ArrayData // for each leaf, the dictionary that it had in the batch before
+	last map[int]arrow.Array // for each leaf, the dictionary that it had in the rows before
 }
 
-func newCategories() categories { return categories{packed.Categories{}, map[int]arrow.ArrayData{}} }
+func newCategories() categories { return categories{packed.Categories{}, map[int]arrow.Array{}} }
 
-// learn visits an array whose first leaf has the given index, and returns the index after its last.
-func (c categories) learn(d arrow.ArrayData, leaf int) int {
-	if len(d.Children()) > 0 {
+func (c categories) release() {
+	for _, dictionary := range c.last {
+		dictionary.Release()
+	}
+	clear(c.last)
+}
+
+// learn visits some rows. It reports whether they must not be joined to those before: a merged
+// dictionary could lose its order, or outgrow narrow indices.
+func (c categories) learn(columns []arrow.ArrayData) (apart bool) {
+	leaf := 0
+	var visit func(d arrow.ArrayData)
+	visit = func(d arrow.ArrayData) {
 		for _, child := range d.Children() {
-			leaf = c.learn(child, leaf)
+			visit(child)
 		}
-		return leaf
+		if t, ok := d.DataType().(*arrow.DictionaryType); ok && (t.Ordered || t.IndexType.(arrow.FixedWidthDataType).BitWidth() < 32) {
+			apart = c.changes(leaf, t, array.MakeFromData(d.Dictionary())) || apart
+		}
+		if len(d.Children()) == 0 {
+			leaf++
+		}
 	}
-	t, ok := d.DataType().(*arrow.DictionaryType)
-	if !ok || !t.Ordered || c.last[leaf] == d.Dictionary() {
-		return leaf + 1
+	for _, d := range columns {
+		visit(d)
 	}
-	if _, text := t.ValueType.(arrow.BinaryDataType); text { // no other dictionary is read back as one
-		c.last[leaf] = d.Dictionary()
-		c.Categories[leaf] = mergeOrders(c.Categories[leaf], textsOf(d.Dictionary()))
-	}
-	return leaf + 1
+	return apart
 }
 
-func textsOf(d arrow.ArrayData) (texts []string) {
-	a := array.MakeFromData(d)
-	defer a.Release()
-	value := take.ValueBytes(d)
+// changes takes over a leaf's dictionary, and reports whether it differs from the last.
+func (c categories) changes(leaf int, t *arrow.DictionaryType, dictionary arrow.Array) bool {
+	last := c.last[leaf]
+	c.last[leaf] = dictionary
+	if last != nil {
+		defer last.Release()
+		if last.Data() == dictionary.Data() || array.Equal(last, dictionary) {
+			return false
+		}
+	}
+	if _, text := t.ValueType.(arrow.BinaryDataType); text && t.Ordered { // no other dictionary is read back as one
+		c.Categories[leaf] = mergeOrders(c.Categories[leaf], textsOf(dictionary))
+	}
+	return true
+}
+
+func textsOf(a arrow.Array) (texts []string) {
+	value := take.ValueBytes(a.Data())
 	for i := range a.Len() {
 		if a.IsValid(i) {
 			texts = append(texts, string(value(i)))

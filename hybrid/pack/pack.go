@@ -1,8 +1,8 @@
-// Package pack writes hybrid files: valid Parquet in which wide maps are stored by groups of keys.
+// Package pack writes hybrid files: Parquet in which wide maps are stored by groups of keys, and all
+// other columns as usual.
 package pack
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -22,40 +22,46 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
-const defaultRowGroupBytes = 64 << 20
+const defaultBatchBytes, defaultRowGroupBytes = 16 << 20, 64 << 20
 
 // Options say how to pack. A zero field means its default.
 type Options struct {
-	// Maps names the top-level map columns to fold, each with its groups. Keys outside the groups
-	// go to Default, so nil groups are allowed.
+	// Maps names the top-level columns to fold, each with its groups. Keys outside the groups go to
+	// Default, so nil groups are allowed. A list of structs of a key and a value becomes a map.
 	Maps map[string][][]hybrid.Key
-	// BatchRows is the number of rows in each stored batch but the last. The default is 1,024.
-	BatchRows int
-	// RowGroupBytes ends a row group, which the Writer holds in memory. The default is 64 MiB.
+	// A stored batch ends at BatchRows, or before its values pass BatchBytes. The defaults are 1,024 and 16 MiB.
+	BatchRows  int
+	BatchBytes int64
+	// RowGroupBytes ends a row group, which the Writer holds in memory. It counts pages before
+	// compression. The default is 64 MiB.
 	RowGroupBytes int64
+	// BloomFilters names the other columns that get Bloom filters.
+	BloomFilters []string
 	// MaxKeys bounds the distinct keys of each map. The default, 1,048,576, is also the reader's.
 	MaxKeys int
 }
 
 // Writer streams record batches into a hybrid file. After an error, every call returns that error.
 type Writer struct {
-	schema     *arrow.Schema
+	given, logical *arrow.Schema // the latter has a map for each list that is folded
+	stored         []arrow.Field
+	file           *write.File
+	scale          write.Scale
+	mem            *pool.Pool
+	err            error
+
+	folders    []*hybrid.Folder // for each column; nil for a plain one
 	categories categories
-	file       *write.File
-	mem        *pool.Pool
-	err        error
+	runs       []packed.Run
+	rows       int64 // taken so far
 
-	maps    []packed.Map
-	folders []*hybrid.Folder // for each column; nil for a plain one
-	ids     *packed.LayoutIDs
-	runs    []packed.Run
-
-	batchRows, heldRows int
-	held                [][]arrow.ArrayData // for each column, the pieces of the open batch
+	batchRows, heldRows   int
+	batchBytes, heldBytes int64
+	held                  [][]arrow.ArrayData // for each column, the pieces of the open batch
 }
 
 // NewWriter starts a hybrid file on out, for batches of the given schema.
-func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
+func NewWriter(out io.Writer, s *arrow.Schema, o Options) (_ *Writer, err error) {
 	if o.BatchRows < 0 || o.BatchRows > packed.MaxBatchRows {
 		return nil, fmt.Errorf("a batch has 1 to %d rows, not %d", packed.MaxBatchRows, o.BatchRows)
 	}
@@ -63,9 +69,11 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
 		return nil, errors.New("no map column is named for packing")
 	}
 	w := &Writer{
-		schema: s, categories: newCategories(), mem: pool.New(nil, true), batchRows: cmp.Or(o.BatchRows, packed.DefaultBatchRows),
+		given: s, mem: pool.New(nil, true), categories: newCategories(),
+		batchRows: cmp.Or(o.BatchRows, packed.DefaultBatchRows), batchBytes: cmp.Or(o.BatchBytes, defaultBatchBytes),
 		folders: make([]*hybrid.Folder, s.NumFields()), held: make([][]arrow.ArrayData, s.NumFields()),
 	}
+	fields := s.Fields()
 	for _, name := range slices.Sorted(maps.Keys(o.Maps)) {
 		column, t, err := packed.FindMap(s, name)
 		if err != nil {
@@ -74,18 +82,17 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (*Writer, error) {
 		if w.folders[column], err = hybrid.NewFolder(t.KeyType(), o.Maps[name], o.MaxKeys); err != nil {
 			return nil, errs.InColumn(err, name)
 		}
+		fields[column].Type = t
 	}
-	for column, folder := range w.folders {
-		if folder != nil {
-			w.maps = append(w.maps, packed.Map{Column: column, Layout: folder.Layout()})
-		}
+	w.logical, w.stored = arrow.NewSchema(fields, new(s.Metadata())), storedFields(fields, w.folders)
+	if w.scale, err = write.NewScale(s.Fields()); err != nil {
+		return nil, err
 	}
-	w.ids = packed.NewLayoutIDs(w.maps)
-
-	var err error
-	stored := write.Options{Batched: true, GroupBytes: cmp.Or(o.RowGroupBytes, defaultRowGroupBytes), NoDictionaries: true}
-	stored.IsStream = func(field int) bool { return field < ownFields || w.folders[field-ownFields] != nil }
-	if w.file, err = write.NewFile(out, storedFields(s, w.folders), stored); err != nil {
+	w.file, err = write.NewFile(out, w.stored, write.Options{
+		GroupBytes: cmp.Or(o.RowGroupBytes, defaultRowGroupBytes), Bloom: o.BloomFilters,
+		Batched: true, IsStream: func(column int) bool { return w.folders[column] != nil },
+	})
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -101,20 +108,25 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 }
 
 func (w *Writer) write(batch arrow.RecordBatch) error {
-	sameType := func(a, b arrow.Field) bool { return a.Name == b.Name && arrow.TypeEqual(a.Type, b.Type) }
-	if !slices.EqualFunc(batch.Schema().Fields(), w.schema.Fields(), sameType) {
-		return fmt.Errorf("the batch's schema differs from the file's: %s", batch.Schema())
+	if err := write.CheckSchema(batch, w.given); err != nil {
+		return err
 	}
-	leaf := 0
-	for _, column := range batch.Columns() {
-		leaf = w.categories.learn(column.Data(), leaf)
+	columns := make([]arrow.ArrayData, batch.NumCols())
+	for i, column := range batch.Columns() {
+		columns[i] = column.Data()
 	}
-	for from, rows := 0, int(batch.NumRows()); from < rows; {
-		to := min(rows, from+w.batchRows-w.heldRows)
-		for i, column := range batch.Columns() {
-			w.held[i] = append(w.held[i], take.Range(column.Data(), from, to, w.mem))
+	for from, end := 0, int(batch.NumRows()); from < end; {
+		rows, bytes := w.scale.Take(columns, from, min(end-from, w.batchRows-w.heldRows), w.batchBytes-w.heldBytes)
+		if w.heldBytes+bytes > w.batchBytes {
+			if err := w.flush(); err != nil {
+				return err
+			}
 		}
-		if w.heldRows, from = w.heldRows+to-from, to; w.heldRows == w.batchRows {
+		if err := w.hold(columns, from, from+rows); err != nil {
+			return err
+		}
+		from, w.heldBytes = from+rows, w.heldBytes+bytes
+		if w.heldRows == w.batchRows {
 			if err := w.flush(); err != nil {
 				return err
 			}
@@ -123,43 +135,63 @@ func (w *Writer) write(batch arrow.RecordBatch) error {
 	return nil
 }
 
+// hold copies rows into the open batch. It ends that first if their categories could not join its own.
+func (w *Writer) hold(columns []arrow.ArrayData, from, to int) error {
+	pieces := make([]arrow.ArrayData, 0, len(columns))
+	defer func() { packed.Release(pieces) }()
+	for i, d := range columns {
+		if w.folders[i] == nil {
+			pieces = append(pieces, take.Range(d, from, to, w.mem))
+			continue
+		}
+		m, err := packed.AsMap(d, from, to, w.rows, w.logical.Field(i).Type.(*arrow.MapType), w.mem)
+		if err != nil {
+			return errs.InColumn(err, w.logical.Field(i).Name)
+		}
+		pieces = append(pieces, m)
+	}
+	if w.categories.learn(pieces) {
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	for i, piece := range pieces {
+		piece.Retain()
+		w.held[i] = append(w.held[i], piece)
+	}
+	w.heldRows, w.rows = w.heldRows+to-from, w.rows+int64(to-from)
+	return nil
+}
+
 func (w *Writer) dropHeld() {
 	for i := range w.held {
 		packed.Release(w.held[i])
 		w.held[i] = nil
 	}
-	w.heldRows = 0
+	w.heldRows, w.heldBytes = 0, 0
 }
 
-// flush stores the open batch as one Parquet row.
+// flush stores the open batch, if it has rows.
 func (w *Writer) flush() error {
+	if w.heldRows == 0 {
+		return nil
+	}
 	defer w.dropHeld()
-	var row []arrow.Array
-	defer func() { packed.Release(row) }()
+	var columns []arrow.ArrayData
+	defer func() { packed.Release(columns) }()
 	for i, pieces := range w.held {
 		column, err := w.storedColumn(pieces, w.folders[i])
 		if err != nil {
-			return errs.InColumn(err, w.schema.Field(i).Name)
+			return errs.InColumn(err, w.logical.Field(i).Name)
 		}
-		row = append(row, column)
+		columns = append(columns, column)
 	}
-	run := packed.Run{Batches: 1, Rows: w.heldRows}
-	for i := range w.maps {
-		m := &w.maps[i]
-		m.Layout = w.folders[m.Column].Layout()
-		run.DefaultKeys = append(run.DefaultKeys, len(m.Default))
-	}
-	if last := len(w.runs) - 1; last >= 0 && w.runs[last].Rows == run.Rows && slices.Equal(w.runs[last].DefaultKeys, run.DefaultKeys) {
+	if last := len(w.runs) - 1; last >= 0 && w.runs[last].Rows == w.heldRows {
 		w.runs[last].Batches++
 	} else {
-		w.runs = append(w.runs, run)
+		w.runs = append(w.runs, packed.Run{Batches: 1, Rows: w.heldRows})
 	}
-	row = slices.Insert(row, 0, number(int32(run.Rows)), number(w.ids.Next(w.maps, run.DefaultKeys)))
-	columns := make([]arrow.ArrayData, len(row))
-	for i, column := range row {
-		columns[i] = column.Data()
-	}
-	return w.file.Append(columns, 1)
+	return w.file.Append(columns, w.heldRows)
 }
 
 var errClosed = errors.New("the hybrid writer is closed")
@@ -168,8 +200,9 @@ var errClosed = errors.New("the hybrid writer is closed")
 // the underlying writer. Unless it returns nil, what was written is not a file.
 func (w *Writer) Close() error {
 	defer w.dropHeld()
+	defer w.categories.release()
 	err := w.err
-	if err == nil && w.heldRows > 0 {
+	if err == nil {
 		err = w.flush()
 	}
 	if err == nil {
@@ -177,22 +210,6 @@ func (w *Writer) Close() error {
 	}
 	w.err = cmp.Or(err, errClosed)
 	return err
-}
-
-func (w *Writer) writeFooter() error {
-	var logical bytes.Buffer
-	empty, err := write.NewFile(&logical, w.schema.Fields(), write.Options{})
-	if err != nil {
-		return err
-	}
-	metadata, err := write.Metadata(w.schema)
-	if err != nil {
-		return err
-	}
-	if err := empty.Close(append(metadata, w.categories.Entries()...)); err != nil {
-		return err
-	}
-	return w.file.Close([]*thriftgen.KeyValue{{Key: packed.FooterKey, Value: new(packed.FooterValue(logical.Bytes(), w.maps, w.runs))}})
 }
 
 // Pack writes all of rows as a hybrid file.

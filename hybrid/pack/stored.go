@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -8,55 +10,58 @@ import (
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/internal/arrays/take"
 	"github.com/chevron/chevron/internal/format/packed"
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
-// ownFields is the number of stored fields before the table's columns.
-const ownFields = 2
-
-// storedFields returns the schema of the Parquet rows.
-func storedFields(s *arrow.Schema, folders []*hybrid.Folder) []arrow.Field {
-	unused := func(name string) string {
-		for s.HasField(name) {
-			name += "_"
-		}
-		return name
-	}
-	fields := []arrow.Field{
-		{Name: unused("num_rows"), Type: arrow.PrimitiveTypes.Int32},
-		{Name: unused("layout_id"), Type: arrow.PrimitiveTypes.Int64},
-	}
-	for i, field := range s.Fields() {
-		if folders[i] == nil {
-			fields = append(fields, arrow.Field{Name: field.Name, Type: arrow.ListOfField(field)})
+// storedFields returns the schema that Parquet readers see.
+func storedFields(logical []arrow.Field, folders []*hybrid.Folder) []arrow.Field {
+	fields := slices.Clone(logical)
+	for i, folder := range folders {
+		if folder == nil {
 			continue
 		}
+		value := logical[i].Type.(*arrow.MapType).ItemField()
 		group := arrow.StructOf(
-			arrow.Field{Name: "key_presence", Type: arrow.BinaryTypes.Binary},
-			arrow.Field{Name: "in_map", Type: arrow.BinaryTypes.Binary},
-			arrow.Field{Name: "values", Type: arrow.ListOfField(field.Type.(*arrow.MapType).ItemField())})
+			arrow.Field{Name: "bits", Type: arrow.BinaryTypes.Binary},
+			arrow.Field{Name: "values", Type: arrow.ListOfField(bare(value))})
 		parts := []arrow.Field{{Name: "row_presence", Type: arrow.BinaryTypes.Binary, Nullable: true}}
-		layout := folders[i].Layout()
-		for number := range len(layout.Groups) + 1 {
-			parts = append(parts, arrow.Field{Name: packed.GroupName(layout, number), Type: group, Nullable: true})
+		for number := range len(folder.Layout().Groups) + 1 {
+			parts = append(parts, arrow.Field{Name: packed.GroupName(folder.Layout(), number), Type: group, Nullable: true})
 		}
-		fields = append(fields, arrow.Field{Name: field.Name, Type: arrow.StructOf(parts...)})
+		fields[i] = arrow.Field{Name: logical[i].Name, Type: arrow.StructOf(parts...)}
 	}
 	return fields
 }
 
-// storedColumn returns a batch of one column as an array of one row.
-func (w *Writer) storedColumn(pieces []arrow.ArrayData, folder *hybrid.Folder) (arrow.Array, error) {
-	whole := pieces[0]
-	if len(pieces) > 1 {
-		var err error
-		if whole, err = take.Concat(pieces, w.mem); err != nil {
-			return nil, err
+// bare returns a field without metadata at any depth. Every group would repeat its ids, and its
+// annotations make some readers refuse the whole file.
+func bare(field arrow.Field) arrow.Field {
+	field.Metadata = arrow.Metadata{}
+	if extension, ok := field.Type.(arrow.ExtensionType); ok {
+		field.Type = extension.StorageType()
+	}
+	if nested, ok := field.Type.(arrow.NestedType); ok {
+		children := slices.Clone(nested.Fields())
+		for i := range children {
+			children[i] = bare(children[i])
 		}
-		defer whole.Release()
+		field.Type = schema.WithFields(field.Type, children)
+	}
+	return field
+}
+
+// storedColumn joins the pieces of a batch of one column. A map becomes the batch's first row of streams.
+func (w *Writer) storedColumn(pieces []arrow.ArrayData, folder *hybrid.Folder) (_ arrow.ArrayData, err error) {
+	whole := pieces[0]
+	if len(pieces) == 1 {
+		whole.Retain()
+	} else if whole, err = take.Concat(pieces, w.mem); err != nil {
+		return nil, err
 	}
 	if folder == nil {
-		return finish(listOf(whole)), nil
+		return whole, nil
 	}
+	defer whole.Release()
 	m := array.NewMapData(whole)
 	defer m.Release()
 	streams, err := folder.Fold(m, w.mem.Lend())
@@ -72,18 +77,9 @@ func (w *Writer) storedColumn(pieces []arrow.ArrayData, folder *hybrid.Folder) (
 		if !present {
 			group.Values = none
 		}
-		parts = append(parts, structOf(present, binaryOf(group.KeyPresence), binaryOf(group.InMap), listOf(group.Values)))
+		parts = append(parts, structOf(present, binaryOf(packed.AppendBits(nil, group)), listOf(group.Values)))
 	}
-	return finish(structOf(true, parts...)), nil
-}
-
-func finish(d arrow.ArrayData) arrow.Array {
-	defer d.Release()
-	return array.MakeFromData(d)
-}
-
-func number[T int32 | int64](n T) arrow.Array {
-	return finish(oneRow(arrow.GetDataType[T](), true, nil, arrow.GetBytes([]T{n})))
+	return structOf(true, parts...), nil
 }
 
 func binaryOf(b []byte) arrow.ArrayData {

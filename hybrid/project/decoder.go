@@ -2,9 +2,8 @@ package project
 
 import (
 	"cmp"
-	"errors"
+	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -72,7 +71,13 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	if from < 0 || to < from {
 		return nil, fmt.Errorf("%d to %d is not a range of rows", from, to)
 	}
-	pages, err := d.split(message)
+	rows, used := uint64(0), 0
+	if d.response.Version > 1 {
+		if rows, used = binary.Uvarint(message); used <= 0 {
+			return nil, errs.Corrupt("the message does not start with its number of rows")
+		}
+	}
+	pages, err := d.split(message[used:])
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +86,14 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	b := packed.Batch{
 		Worker: newWorker(mem, limits.Limits(d.options.Limits), d.options.MemoryLimit),
 		Page:   func(leaf *schema.Leaf) page.Source { return pages[d.response.PageOf(leaf)] },
+		Rows:   int(min(rows, math.MaxInt32)),
 	}
-	if err := b.ReadRows(mem.Recycling()); err != nil {
-		return nil, err
+	if d.response.Version == 1 {
+		if err := b.ReadRows(mem.Recycling()); err != nil {
+			return nil, err
+		}
 	}
-	rows := b.Rows
-	from, to = min(from, rows), min(to, rows)
+	from, to = min(from, b.Rows), min(to, b.Rows)
 
 	arrays := make([]arrow.Array, 0, len(d.columns))
 	defer func() { packed.Release(arrays) }()
@@ -96,7 +103,7 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 			return nil, err
 		}
 		defer data.Release()
-		if to-from < rows {
+		if to-from < b.Rows {
 			data = take.Range(data, from, to, mem)
 			defer data.Release()
 		}
@@ -105,25 +112,25 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 	return array.NewRecordBatch(d.schema, arrays, int64(to-from)), nil
 }
 
-// split finds the pages of a message, by their headers.
+// split finds each leaf's part of a message, by the pages' headers: a data page, perhaps after its dictionary.
 func (d *Decoder) split(message []byte) ([]page.Source, error) {
 	if len(message) < len(d.response.Codecs) {
 		return nil, errs.Corrupt("a message of %d bytes cannot hold %d pages", len(message), len(d.response.Codecs))
 	}
 	all := page.Source{R: &page.Memory{Bytes: message}, End: int64(len(message))}
-	walker, pages, end := all.Walk(), make([]page.Source, len(d.response.Codecs)), int64(0)
+	pages, end := make([]page.Source, len(d.response.Codecs)), int64(0)
 	for i, codec := range d.response.Codecs {
-		p, err := walker.Next()
-		if errors.Is(err, io.EOF) {
-			err = errs.Corrupt("the message ends after %d of its %d pages", i, len(pages))
-		} else if err == nil && !p.IsData() {
-			err = errs.Corrupt("the message has a dictionary page")
+		start := end
+		for isData := false; !isData; {
+			if end == all.End {
+				return nil, errs.Corrupt("the message ends after %d of its %d pages", i, len(pages))
+			}
+			var err error
+			if end, isData, err = all.Step(end); err != nil {
+				return nil, err
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		end = p.Offset + p.Size
-		pages[i] = page.Source{R: all.R, Start: p.Offset, End: end, Codec: codec}
+		pages[i] = page.Source{R: all.R, Start: start, End: end, Codec: codec}
 	}
 	if end != all.End {
 		return nil, errs.Corrupt("the message has %d bytes after its %d pages", all.End-end, len(pages))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/format/footer"
@@ -14,15 +13,13 @@ import (
 	"github.com/chevron/chevron/thriftgen"
 )
 
-// readAhead is about how many bytes of batches are read at once.
-const readAhead = 4 << 20
-
 // Projection is a request, resolved once for all batches. It is safe for concurrent use.
 type Projection struct {
-	source *Source
-	layout []byte
-	leaves []*schema.Leaf // in the order of a batch's pages
-	codecs []thriftgen.CompressionCodec
+	source  *Source
+	layout  []byte
+	columns []*packed.Column
+	leaves  []*schema.Leaf // in the order of a batch's pages
+	codecs  []thriftgen.CompressionCodec
 }
 
 // Project resolves selectors such as "label", "features[7]" or "features[7].x". With none, it
@@ -35,7 +32,10 @@ func (s *Source) Project(selectors ...string) (*Projection, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Projection{source: s, leaves: append([]*schema.Leaf{packed.NumRows().Leaf}, packed.Leaves(columns)...)}
+	p := &Projection{source: s, columns: columns, leaves: packed.Leaves(columns)}
+	if s.file.Version == 1 {
+		p.leaves = slices.Insert(p.leaves, 0, packed.NumRows().Leaf)
+	}
 	p.codecs = make([]thriftgen.CompressionCodec, len(p.leaves))
 	if group := slices.IndexFunc(s.file.Stored.RowGroups, func(g footer.RowGroup) bool { return g.NumRows > 0 }); group >= 0 {
 		for i, leaf := range p.leaves {
@@ -51,7 +51,7 @@ func (s *Source) Project(selectors ...string) (*Projection, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.layout = packed.ProjectedLayout(logical, maps, p.codecs)
+	p.layout = s.file.ProjectedLayout(logical, maps, p.codecs)
 	return p, nil
 }
 
@@ -62,73 +62,35 @@ func (p *Projection) Layout() []byte { return p.layout }
 type Batch struct {
 	FirstRow int64
 	Rows     int
-	// Pages are stored bytes, which the caller may keep but must not change. End to end, they are
-	// the message that Decoder.Decode takes.
+	// Pages are stored bytes and a little framing, which the caller may keep but must not change. End to
+	// end, they are the message that Decoder.Decode takes.
 	Pages [][]byte
 }
 
 // Batches yields, in order, each whole batch that holds one of the rows from fromRow up to toRow.
-// It decompresses none of their pages. It ends after an error.
+// It decompresses no page of a hybrid map. It ends after an error.
 func (p *Projection) Batches(ctx context.Context, fromRow, toRow int64) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		groups := p.source.file.Stored.RowGroups
-		for from, to := p.source.file.Batches(fromRow, toRow); from < to; {
-			group := sort.Search(len(groups), func(i int) bool { return groups[i].FirstRow+groups[i].NumRows > from })
-			first := groups[group].FirstRow
-			end := min(to, first+groups[group].NumRows)
-			pages, err := p.locate(group)
-			for err == nil && from < end {
+		file := p.source.file
+		for row, end := max(fromRow, 0), min(toRow, file.NumRows); row < end; {
+			index := file.GroupOf(file.BatchOf(row))
+			g, err := p.locate(index)
+			for err == nil && row < min(end, g.endRow()) {
 				var batches []Batch
 				if err = ctx.Err(); err == nil {
-					batches, err = p.read(pages, first, int(from-first), int(end-first))
+					batches, err = g.read(row, min(end, g.endRow()))
 				}
 				for _, batch := range batches {
 					if !yield(batch, nil) {
 						return
 					}
+					row = batch.FirstRow + int64(batch.Rows)
 				}
-				from += int64(len(batches))
 			}
 			if err != nil {
-				yield(Batch{}, errs.InGroup(err, group))
+				yield(Batch{}, errs.InGroup(err, index))
 				return
 			}
 		}
 	}
-}
-
-// locate finds the pages of a row group, and checks that they are what the layout says.
-func (p *Projection) locate(group int) (*packed.Pages, error) {
-	pages, err := p.source.file.Locate(p.source.r, group, p.leaves, func([]footer.Range) {})
-	if err != nil {
-		return nil, err
-	}
-	for i, chunk := range pages.Chunks {
-		if chunk.Codec != p.codecs[i] {
-			return nil, errs.InColumn(errs.Unsupported("forwarding a column whose codec changes between row groups"), p.leaves[i].Path)
-		}
-	}
-	return pages, p.source.check(group)
-}
-
-// read returns at least one batch, from those of a row group between from and end.
-func (p *Projection) read(pages *packed.Pages, firstBatch int64, from, end int) ([]Batch, error) {
-	to := from
-	for size := int64(0); to < end && size < readAhead; to++ {
-		size += pages.Size(to)
-	}
-	window, err := pages.Read(p.source.r, from, to, nil)
-	if err != nil {
-		return nil, err
-	}
-	batches := make([]Batch, to-from)
-	for b := range batches {
-		number := firstBatch + int64(from+b)
-		first := p.source.file.FirstRow(number)
-		batches[b] = Batch{FirstRow: first, Rows: int(p.source.file.FirstRow(number+1) - first), Pages: make([][]byte, len(p.leaves))}
-		for leaf := range p.leaves {
-			batches[b].Pages[leaf] = window.Bytes(leaf, from+b)
-		}
-	}
-	return batches, nil
 }

@@ -2,11 +2,13 @@
 
 import base64
 import io
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,31 +22,9 @@ def number(data: io.BytesIO) -> int:
     return value | byte << shift
 
 
-def varint(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
-
-
 def read_key(data: io.BytesIO, is_text: bool) -> Key:
     value = number(data)
     return data.read(value).decode() if is_text else value >> 1 ^ -(value & 1)
-
-
-def key_bytes(keys: list[Key]) -> bytes:
-    return b"".join(
-        varint(len(key.encode())) + key.encode() if isinstance(key, str) else varint(key << 1 ^ key >> 63) for key in keys
-    )
-
-
-def layout_id(maps: dict[int, list[list[Key]]], default_keys: list[int]) -> int:
-    result = 0
-    for (column, groups), seen in zip(maps.items(), default_keys, strict=True):
-        data = varint(column) + varint(len(groups) - 1)
-        data += b"".join(varint(len(keys)) + key_bytes(keys) for keys in groups[:-1]) + key_bytes(groups[-1][:seen])
-        state = 0xCBF29CE484222325
-        for byte in data:
-            state = (state ^ byte) * 0x100000001B3 % 2**64
-        result ^= state
-    return result
 
 
 def bit(stream: bytes, index: int) -> bool:
@@ -57,37 +37,48 @@ def unfold(stored: dict[str, Any], groups: list[list[Key]], rows: int) -> list[A
     live = [entries for entries in maps if entries is not None]
     for keys, group in zip(groups, streams, strict=True):
         if group is not None:
-            values = iter(group["values"])
-            for place, key in enumerate(key for slot, key in enumerate(keys) if bit(group["key_presence"], slot)):
+            values, bits = iter(group["values"]), io.BytesIO(group["bits"])
+            key_presence, in_map = bits.read(number(bits)), bits.read()
+            for place, key in enumerate(key for slot, key in enumerate(keys) if bit(key_presence, slot)):
                 for row, entries in enumerate(live):
-                    if bit(group["in_map"], place * len(live) + row):
+                    if bit(in_map, place * len(live) + row):
                         entries.append((key, next(values)))
     return [entries and sorted(entries) for entries in maps]
 
 
 def logical_rows(path: str, stored: pa.Table) -> Iterator[dict[str, Any]]:
     data = io.BytesIO(base64.b64decode(pq.read_metadata(path).metadata[b"chevron.hybrid"]))
-    assert number(data) == 1
+    assert number(data) == 2
     schema = pq.read_schema(io.BytesIO(data.read(number(data))))
     maps: dict[int, list[list[Key]]] = {}
     for _ in range(number(data)):
         column, configured = number(data), number(data)
         is_text = not pa.types.is_integer(schema.field(column).type.key_type)
         maps[column] = [[read_key(data, is_text) for _ in range(number(data))] for _ in range(configured + 1)]
-    batches = iter(stored.to_pylist())
+    remaining = iter(stored.to_pylist())
     for _ in range(number(data)):
-        count, rows, default_keys = number(data), number(data), [number(data) for _ in maps]
+        count, rows = number(data), number(data)
         for _ in range(count):
-            num_rows, stored_id, *columns = next(batches).values()
-            assert (num_rows, stored_id % 2**64) == (rows, layout_id(maps, default_keys))
-            columns = [unfold(values, maps[i], rows) if i in maps else values for i, values in enumerate(columns)]
-            yield from (dict(zip(schema.names, row, strict=True)) for row in zip(*columns, strict=True))
+            batch = list(itertools.islice(remaining, rows))
+            unfolded = {schema.names[i]: unfold(batch[0][schema.names[i]], groups, rows) for i, groups in maps.items()}
+            yield from (row | {name: column[i] for name, column in unfolded.items()} for i, row in enumerate(batch))
+    assert next(remaining, None) is None
 
 
 def main() -> None:
     hybrid, plain = sys.argv[1:]
-    for stored in pq.read_table(hybrid, page_checksum_verification=True), duckdb.read_parquet(hybrid).to_arrow_table():
-        assert list(logical_rows(hybrid, stored)) == pq.read_table(plain).to_pylist()
+    want = pq.read_table(plain)
+    tables = pq.read_table(hybrid, page_checksum_verification=True), duckdb.read_parquet(hybrid).to_arrow_table(), pl.read_parquet(hybrid).to_arrow()
+    for stored in tables:
+        assert list(logical_rows(hybrid, stored)) == want.to_pylist()
+    for field in want.schema:
+        if not pa.types.is_map(field.type):
+            assert tables[0].schema.field(field.name).type == field.type
+            value = want[field.name][7].as_py()
+            rows = want[field.name].to_pylist().count(value)
+            assert pq.read_table(hybrid, columns=[field.name], filters=[(field.name, "=", value)]).num_rows == rows
+            assert duckdb.execute(f'SELECT count(*) FROM read_parquet(?) WHERE "{field.name}" = ?', [hybrid, value]).fetchone() == (rows,)
+            assert pl.scan_parquet(hybrid).filter(pl.col(field.name) == value).select(pl.len()).collect().item() == rows
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import (
 // hands its place there to the next, so the page is walked once however many workers share it.
 type Lane struct {
 	Chunk *Chunk
+	// Folded takes the place of Chunk in the one lane of a folded column.
+	Folded Folded
 	// Jumps lets a task find its own place where that is cheaper than waiting for it: among values of one
 	// width, or by the headers of runs of codes in a page that the task before it began.
 	Jumps bool
@@ -24,6 +26,7 @@ type Pages struct {
 	chunk   *Chunk
 	list    []*Page
 	in, out *baton // nil where the task starts or ends with a page
+	folded  foldedPart
 }
 
 // baton is a place in a page, on its way from one task to the next. The giver writes it, and then closes
@@ -45,6 +48,10 @@ func (b *baton) close() {
 
 // Take returns the pages of the covered rows in [from, to).
 func (l *Lane) Take(from, to int64) Pages {
+	if l.Folded != nil {
+		starts := l.Folded.Starts()
+		return Pages{folded: foldedPart{l.Folded, BatchAt(starts, from), BatchAt(starts, to-1) + 1}}
+	}
 	c := l.Chunk
 	n := c.reach(to)
 	p := Pages{chunk: c, list: c.pages[:n:n]}
@@ -100,7 +107,8 @@ func (p Pages) Scratch() (bytes int64) {
 // Preload loads one of the pages, or their dictionary, that nobody has begun on. It is false if there is none.
 func (p Pages) Preload() bool {
 	for _, page := range p.list {
-		if page.coded && p.chunk.dictionary.preload() || page.preload() {
+		needsDictionary := page.coded && p.chunk.format.width > 0 // no value of the null type is decoded
+		if needsDictionary && p.chunk.dictionary.preload() || page.preload() {
 			return true
 		}
 	}

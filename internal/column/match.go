@@ -36,7 +36,7 @@ func TestedLeaf(top *schema.Node, term *predicate.Node) *schema.Node {
 // Match sets dst, a bit for each of rows.N, to the selected rows that pass a term on the reader's column.
 func (r *Reader) Match(dst []uint64, rows Rows, term *predicate.Node) error {
 	l := r.leaf
-	if TestedLeaf(r.node, term) == nil || l.chunk.format.width == 0 {
+	if r.folded != nil || TestedLeaf(r.node, term) == nil || l.chunk.format.width == 0 {
 		return r.matchDecoded(dst, rows, term)
 	}
 	err := l.attempt(func() error {
@@ -66,7 +66,7 @@ func (r *Reader) Match(dst []uint64, rows Rows, term *predicate.Node) error {
 // all costs less than compacting them first.
 func (r *Reader) matchDecoded(dst []uint64, rows Rows, term *predicate.Node) error {
 	keep := rows.Keep
-	if c := r.leaf.chunk; !c.format.strings && !c.Repeated() && TestedLeaf(r.node, term) != nil && rows.Count > rows.N/16 {
+	if c := r.leaf.chunk; r.folded == nil && !c.format.strings && !c.Repeated() && TestedLeaf(r.node, term) != nil && rows.Count > rows.N/16 {
 		rows = AllRows(rows.First, rows.N)
 	}
 	used := r.w.Used()

@@ -1,6 +1,8 @@
 package column
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -30,6 +32,7 @@ type Reader struct {
 	children []*Reader
 	leaf     *leaf // the first leaf beneath, whose levels give the node its shape
 	ramp     ramp
+	folded   *foldedReader // set once it has been given a folded column, whose leaves it then never reads
 }
 
 // NewReader returns a reader whose arrays take their memory from mem.
@@ -60,6 +63,11 @@ func (r *Reader) walk(visit func(*Reader)) {
 
 // Start begins a task. It takes over the pages of the reader's leaves, and returns those left.
 func (r *Reader) Start(pages []Pages) []Pages {
+	if pages[0].folded.Folded != nil {
+		r.folded = cmp.Or(r.folded, &foldedReader{})
+		r.folded.foldedPart = pages[0].folded
+		return pages[1:]
+	}
 	r.walk(func(r *Reader) {
 		if r.children == nil {
 			r.leaf.start(pages[0])
@@ -73,12 +81,17 @@ func (r *Reader) Start(pages []Pages) []Pages {
 func (r *Reader) Pass() { r.walk(func(r *Reader) { r.leaf.pass() }) }
 
 // Finish ends a task.
-func (r *Reader) Finish() { r.walk(func(r *Reader) { r.leaf.finish() }) }
+func (r *Reader) Finish() {
+	if r.folded != nil {
+		r.folded.finish()
+	}
+	r.walk(func(r *Reader) { r.leaf.finish() })
+}
 
 // Close releases all that the reader holds.
 func (r *Reader) Close() {
+	r.Finish()
 	r.walk(func(r *Reader) {
-		r.leaf.finish()
 		r.ramp.release()
 		r.leaf.steps.release()
 	})
@@ -89,6 +102,9 @@ func (r *Reader) Read(rows Rows) (arrow.ArrayData, error) { return r.ReadAndPass
 
 // ReadAndPass is Read. With pass it is the task's last, and does what Pass does as each leaf is read.
 func (r *Reader) ReadAndPass(rows Rows, pass bool) (arrow.ArrayData, error) {
+	if r.folded != nil {
+		return r.readFolded(rows)
+	}
 	data, err := r.read(rows, pass)
 	if err == nil && data.Len() != rows.Count {
 		data.Release()

@@ -155,7 +155,7 @@ func (d *dictionary) codeBits() int { return max(bits.Len(uint(max(d.size, 1)-1)
 // has said no, it says so for the rest of the chunk. only says that the chunk has no other page.
 func (l *leaf) encodeWithDictionary(only bool) bool {
 	d, p := &l.dictionary, &l.open
-	if d.closed || l.stream || l.file.options.NoDictionaries || l.element.GetType() == tg.Type_BOOLEAN {
+	if d.closed || l.stream || l.element.GetType() == tg.Type_BOOLEAN {
 		return false
 	}
 	if d.slots == nil {
@@ -184,7 +184,7 @@ func (l *leaf) encodeWithDictionary(only bool) bool {
 // climbs reports whether the open page has many integers in ascending order. Later pages will bring new
 // ones, which a dictionary only repeats, and their differences are small.
 func (l *leaf) climbs() bool {
-	const many = 1000
+	const many = 64
 	switch l.element.GetType() {
 	case tg.Type_INT32:
 		return l.open.values >= many && slices.IsSorted(pool.As[int32](l.open.plain))

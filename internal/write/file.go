@@ -39,8 +39,6 @@ type Options struct {
 	// Batched makes each batch exactly one page in every leaf, in the encoding that costs a reader
 	// least. Such a file is in zstd, whatever the Codec.
 	Batched bool
-	// NoDictionaries leaves every page able to decode alone.
-	NoDictionaries bool
 	// IsStream picks top-level fields whose pages must decode alone. They get no dictionary and no
 	// statistics. Their arrays may be shorter than the batch: the other rows have definition level 0.
 	IsStream func(field int) bool
@@ -133,17 +131,22 @@ func (f *File) stride(from, end int) int {
 	if f.options.Batched {
 		return end - from
 	}
-	rows := int(min(int64(end-from), f.options.GroupRows-f.groupRows))
-	for most := f.options.GroupBytes / 4; rows > 1; rows /= 2 {
-		var bytes int64
-		for _, l := range f.leaves {
-			bytes += l.weigh(from, from+rows)
-		}
-		if bytes <= most {
-			break
-		}
+	return f.rowsWithin(from, int(min(int64(end-from), f.options.GroupRows-f.groupRows)), f.options.GroupBytes/4)
+}
+
+// rowsWithin halves a number of rows until they weigh at most so many bytes, or one is left.
+func (f *File) rowsWithin(from, rows int, bytes int64) int {
+	for rows > 1 && f.weigh(from, from+rows) > bytes {
+		rows /= 2
 	}
 	return rows
+}
+
+func (f *File) weigh(from, to int) (bytes int64) {
+	for _, l := range f.leaves {
+		bytes += l.weigh(from, to)
+	}
+	return bytes
 }
 
 func (f *File) groupBytes() (bytes int64) {

@@ -57,6 +57,17 @@ func (f *File) endData() error {
 	return nil
 }
 
+// RowGroupBytes ends the last row group, and returns them all as the footer will store them.
+func (f *File) RowGroupBytes() (stored []byte, err error) {
+	if err := f.endData(); err != nil {
+		return nil, err
+	}
+	for _, group := range f.meta.RowGroups {
+		stored = append(stored, f.thrift.marshal(group)...)
+	}
+	return stored, nil
+}
+
 // Close writes the last row group and the footer. It does not close the underlying writer.
 func (f *File) Close(metadata []*tg.KeyValue) error {
 	if err := f.endData(); err != nil {
@@ -71,10 +82,13 @@ func (f *File) Close(metadata []*tg.KeyValue) error {
 	return f.out.Flush()
 }
 
+// SchemaKey is the footer key of the Arrow schema.
+const SchemaKey = "ARROW:schema"
+
 // aboutTheSource lists footer keys that say how the file that rows came from stored them. In a new
 // file they would be false: Spark's would have a reader shift old dates a second time.
 var aboutTheSource = []string{
-	"ARROW:schema", "chevron.hybrid",
+	SchemaKey, "chevron.hybrid",
 	"org.apache.spark.version", "org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96", "org.apache.spark.timeZone",
 }
 
@@ -95,5 +109,5 @@ func Metadata(schema *arrow.Schema) ([]*tg.KeyValue, error) {
 	}
 	const endOfStream = 8
 	message := stream.Bytes()[:stream.Len()-endOfStream]
-	return append(pairs, &tg.KeyValue{Key: "ARROW:schema", Value: new(base64.StdEncoding.EncodeToString(message))}), nil
+	return append(pairs, &tg.KeyValue{Key: SchemaKey, Value: new(base64.StdEncoding.EncodeToString(message))}), nil
 }

@@ -71,7 +71,7 @@ func (l *leaf) prepare(f *File, stream bool) {
 	l.open.repeated, l.open.optional = l.rep > 0, l.def > 0
 	if !stream {
 		l.order = orderOf(l.element)
-		l.categorical = l.coded != nil && l.width() == 0 && !f.options.NoDictionaries
+		l.categorical = l.coded != nil && l.width() == 0
 	}
 	l.startChunk()
 }

@@ -52,6 +52,7 @@ type File struct {
 	Packed any
 
 	data          []byte         // the FileMetaData, in the clear
+	groupBytes    []byte         // the members of its list of row groups
 	leaves        []int32        // each leaf's place in Elements
 	keyring       *crypt.Keyring // nil if the file is not encrypted
 	footerKey     []byte         // its key metadata

@@ -69,6 +69,7 @@ func (x *indexer) room(n, least int) int { return min(n, (len(x.file.data)-x.cur
 func (x *indexer) rowGroups() error {
 	f, n := x.file, x.cursor.Structs()
 	f.RowGroups, f.NumRows = make([]RowGroup, 0, x.room(n, 32)), 0
+	start := x.cursor.Pos()
 	for i := range n {
 		g := RowGroup{FirstRow: f.NumRows, NumRows: -1, ordinal: i}
 		x.rowGroup(&g)
@@ -78,6 +79,7 @@ func (x *indexer) rowGroups() error {
 		f.RowGroups = append(f.RowGroups, g)
 		f.NumRows += g.NumRows
 	}
+	f.groupBytes = f.data[start:max(start, x.cursor.Pos())]
 	return nil
 }
 

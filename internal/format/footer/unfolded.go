@@ -2,7 +2,7 @@ package footer
 
 // Unfolded returns the footer of the table that a hybrid file stands for. It has logical's schema and
 // metadata, and f's row groups with the given numbers of rows. Its i-th leaf has the chunks of f's
-// leaf leaves[i]. Their sizes and statistics are true, but their pages cannot be read as they stand.
+// leaf leaves[i]. Their sizes and statistics are true, but the pages of a folded column cannot be read as they stand.
 func (f *File) Unfolded(logical *File, rows []int64, leaves []int, packed any) *File {
 	u := *f
 	u.Elements, u.NumLeaves, u.leaves, u.pairs = logical.Elements, logical.NumLeaves, logical.leaves, logical.pairs
@@ -23,3 +23,6 @@ func (f *File) Unfolded(logical *File, rows []int64, leaves []int, packed any) *
 	}
 	return &u
 }
+
+// RowGroupBytes returns the row groups as the footer stores them, one after another.
+func (f *File) RowGroupBytes() []byte { return f.groupBytes }

@@ -16,25 +16,16 @@ import (
 // Column is a selected logical column, and the stored columns that it is made from.
 type Column struct {
 	Logical *schema.Node
-	// Stored has a plain column's list. For a hybrid map it has row_presence, and then key_presence,
-	// in_map and values for each selected group. The structs around them are left out: each stream
-	// is null where its group is.
+	// Stored has a plain column itself, which in format 1 lies in a list. For a hybrid map it has
+	// row_presence, and then the streams of each selected group. The structs around them are left out:
+	// each stream is null where its group is.
 	Stored []*schema.Node
 
 	table      *Table
+	leaves     []*schema.Leaf // of Stored
 	source     *column
 	unfolder   *hybrid.Unfolder // nil for a plain column
 	entryBytes []int64          // for each selected group, the most that an entry takes beside its value
-}
-
-// NumRows returns the node of the stored column num_rows.
-func NumRows() *schema.Node {
-	return leafNode("num_rows", numRowsLeaf, thriftgen.Type_INT32, arrow.PrimitiveTypes.Int32, 0)
-}
-
-// LayoutID returns the node of the stored column layout_id.
-func LayoutID() *schema.Node {
-	return leafNode("layout_id", layoutIDLeaf, thriftgen.Type_INT64, arrow.PrimitiveTypes.Int64, 0)
 }
 
 func leafNode(path string, index int, physical thriftgen.Type, t arrow.DataType, def int) *schema.Node {
@@ -52,7 +43,10 @@ func bitsNode(path string, index int) *schema.Node {
 
 // listNode returns a list, not null from def, of a logical node whose leaves have moved by leafShift.
 func listNode(path string, def int, element *schema.Node, leafShift int) *schema.Node {
-	by := shift{path: path, def: def + 1 - element.SlotDef, rep: 1 - element.Rep, leaf: leafShift}
+	by := shift{def: def + 1 - element.SlotDef, rep: 1 - element.Rep, leaf: leafShift}
+	if by.rep == 0 { // a map's value
+		by.path = path
+	}
 	return &schema.Node{
 		Kind: schema.KindList, Field: arrow.Field{Name: path, Type: arrow.ListOfField(element.Field), Nullable: def > 0},
 		Def: def, Children: []*schema.Node{by.apply(element)},
@@ -75,7 +69,7 @@ func (by shift) apply(logical *schema.Node) *schema.Node {
 	if n.Leaf != nil {
 		leaf := *n.Leaf
 		leaf.Index, leaf.MaxDef, leaf.MaxRep = leaf.Index+by.leaf, leaf.MaxDef+by.def, leaf.MaxRep+by.rep
-		if by.rep == 0 {
+		if by.path != "" {
 			leaf.Path = by.path
 		}
 		n.Leaf = &leaf
@@ -96,15 +90,43 @@ func (t *Table) columnOf(logical *schema.Node) *column {
 	return &t.columns[sort.Search(len(t.columns), func(i int) bool { return t.columns[i].leaf > leaf })-1]
 }
 
-// IsHybrid reports whether a top-level node is stored by groups.
-func (t *Table) IsHybrid(logical *schema.Node) bool { return t.columnOf(logical).hybrid != nil }
+// IsFolded reports whether a top-level node is stored in batches that decode only whole. Any other is an
+// ordinary column of the footer from Logical.
+func (t *Table) IsFolded(logical *schema.Node) bool {
+	return t.Version == 1 || t.IsMap(logical)
+}
+
+// IsMap reports whether a top-level node is stored by groups of keys.
+func (t *Table) IsMap(logical *schema.Node) bool { return t.columnOf(logical).hybrid != nil }
 
 // Resolve finds the stored columns of a top-level node that was selected from t.Schema.
 func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
+	c, err := t.resolve(logical)
+	if err != nil {
+		return nil, err
+	}
+	for _, stored := range c.Stored {
+		for _, leaf := range stored.Leaves() {
+			c.leaves = append(c.leaves, leaf.Leaf)
+		}
+	}
+	return c, nil
+}
+
+// placeOf returns a leaf's place among the column's.
+func (c *Column) placeOf(leaf *schema.Leaf) int {
+	return sort.Search(len(c.leaves), func(i int) bool { return c.leaves[i].Index >= leaf.Index })
+}
+
+func (t *Table) resolve(logical *schema.Node) (*Column, error) {
 	col := t.columnOf(logical)
 	c := &Column{Logical: logical, table: t, source: col}
-	if col.hybrid == nil {
+	if col.hybrid == nil && t.Version == 1 {
 		c.Stored = []*schema.Node{listNode(col.name, 0, logical, col.storedLeaf-col.leaf)}
+		return c, nil
+	}
+	if col.hybrid == nil {
+		c.Stored = []*schema.Node{shift{leaf: col.storedLeaf - col.leaf}.apply(logical)}
 		return c, nil
 	}
 	var keys []hybrid.Key
@@ -127,8 +149,13 @@ func (t *Table) Resolve(logical *schema.Node) (*Column, error) {
 	value := logical.Children[0].Children[1]
 	for _, group := range c.unfolder.Groups() {
 		path, first := col.name+"."+GroupName(col.hybrid.Layout, group), col.firstLeafOf(group)
-		c.Stored = append(c.Stored, bitsNode(path+".key_presence", first), bitsNode(path+".in_map", first+1),
-			listNode(path+".values", 1, value, first+2-(col.leaf+1)))
+		if t.Version == 1 {
+			c.Stored = append(c.Stored, bitsNode(path+".key_presence", first), bitsNode(path+".in_map", first+1))
+			first++
+		} else {
+			c.Stored = append(c.Stored, bitsNode(path+".bits", first))
+		}
+		c.Stored = append(c.Stored, listNode(path+".values", 1, value, first+1-(col.leaf+1)))
 		c.entryBytes = append(c.entryBytes, entryBytes(col.hybrid.Keys(group), logical.Children[0].Children[0].Field.Type))
 	}
 	return c, nil

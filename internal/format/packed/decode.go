@@ -1,6 +1,9 @@
 package packed
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/hybrid"
@@ -19,6 +22,7 @@ type Batch struct {
 	Rows   int
 
 	source page.Source
+	blocks []*pool.Block
 }
 
 func (b *Batch) page(leaf *schema.Leaf) *page.Source {
@@ -26,38 +30,27 @@ func (b *Batch) page(leaf *schema.Leaf) *page.Source {
 	return &b.source
 }
 
-// decode reads the one Parquet row of a stored column.
-func (b *Batch) decode(node *schema.Node, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
-	stored := func(leaf *schema.Leaf) engine.Stored { return engine.Stored{Source: b.Page(leaf), Rows: 1} }
-	return b.Worker.DecodeAs(node, mode, mem, stored, engine.AllRows(0, 1))
+// decode reads the first row of a stored column whose pages have so many.
+func (b *Batch) decode(node *schema.Node, rows int, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
+	return b.Worker.DecodeAs(node, mode, mem, b.stored(rows), engine.AllRows(0, 1))
 }
 
-// ReadRows sets Rows from the page of num_rows.
-func (b *Batch) ReadRows(mem *pool.Pool) error {
-	defer b.Worker.Report()
-	node := NumRows()
-	d, ok := b.Worker.OneRow(node, b.page(node.Leaf), mem)
-	if !ok {
-		var err error
-		if d, err = b.decode(node, engine.Mode{}, mem); err != nil {
-			return err
+func (b *Batch) stored(rows int) func(*schema.Leaf) engine.Stored {
+	return func(leaf *schema.Leaf) engine.Stored { return engine.Stored{Source: b.Page(leaf), Rows: int64(rows)} }
+}
+
+// elements returns the elements of the list in the first of so many rows, or nil if it is null.
+func (b *Batch) elements(list *schema.Node, rows int, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
+	if leaf := engine.OnlyLeaf(list); leaf != nil && !mode.FixedLists {
+		direct := mem
+		if mode.Transient { // numbers are copied, so nothing that the caller sees will share these
+			direct = mem.Recycling()
 		}
-	}
-	defer d.Release()
-	if b.Rows = int(pool.As[int32](d.Buffers()[1].Bytes())[0]); b.Rows <= 0 || b.Rows > MaxBatchRows {
-		return errs.Corrupt("a batch has 1 to %d rows, not %d", MaxBatchRows, b.Rows)
-	}
-	return nil
-}
-
-// elements returns the elements of a stored list, or nil if it is null.
-func (b *Batch) elements(list *schema.Node, mode engine.Mode, mem, direct *pool.Pool) (arrow.ArrayData, error) {
-	if element := list.Children[0]; element.Leaf != nil {
-		if d, ok := b.Worker.OneRow(element, b.page(element.Leaf), direct); ok {
+		if d, ok := b.Worker.FirstList(list, b.page(leaf), rows, direct); ok {
 			return d, nil
 		}
 	}
-	d, err := b.decode(list, mode, mem)
+	d, err := b.decode(list, rows, mode, mem)
 	if err != nil {
 		return nil, err
 	}
@@ -66,75 +59,92 @@ func (b *Batch) elements(list *schema.Node, mode engine.Mode, mem, direct *pool.
 	return d.Children()[0], nil
 }
 
-// bits returns a stream of bits, or nil if it is null, and the block that the caller releases.
-func (b *Batch) bits(node *schema.Node, mem *pool.Pool) ([]byte, *pool.Block, error) {
-	if value, block, ok := b.Worker.OneBinary(node.Leaf, b.page(node.Leaf)); ok {
-		return value, block, nil
+// bits returns the stream in the first of so many rows, or nil if it is null. It lasts as long as the blocks.
+func (b *Batch) bits(node *schema.Node, rows int, mem *pool.Pool) ([]byte, error) {
+	if value, block, ok := b.Worker.FirstBinary(node.Leaf, b.page(node.Leaf), rows); ok {
+		b.blocks = append(b.blocks, block)
+		return value, nil
 	}
-	d, err := b.decode(node, engine.Mode{}, mem)
+	d, err := b.decode(node, rows, engine.Mode{}, mem)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer d.Release()
 	if d.NullN() > 0 {
-		return nil, nil, nil
+		return nil, nil
 	}
 	values := strarray.Of(d)
-	return append([]byte{}, values.At(0)...), nil, nil
+	return append([]byte{}, values.At(0)...), nil
 }
 
 // Column returns a logical column. The mode applies to plain columns.
-func (b *Batch) Column(c *Column, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
-	d, err := b.column(c, mode, mem)
-	if err != nil || len(c.table.rankings) == 0 {
-		return d, err
+func (b *Batch) Column(c *Column, mode engine.Mode, mem *pool.Pool) (d arrow.ArrayData, err error) {
+	defer b.Worker.Report()
+	switch {
+	case b.Rows <= 0 || b.Rows > MaxBatchRows:
+		return nil, errs.Corrupt("a batch has 1 to %d rows, not %d", MaxBatchRows, b.Rows)
+	case c.unfolder != nil:
+		d, err = b.unfold(c, mem)
+	case c.table.Version == 1:
+		d, err = b.listed(c, mode, mem)
+	default:
+		d, err = b.Worker.DecodeAs(c.Stored[0], mode, mem, b.stored(b.Rows), engine.AllRows(0, b.Rows))
 	}
-	d, err = c.table.inOrder(d, c.Logical, mem)
+	if err == nil && len(c.table.rankings) > 0 {
+		d, err = c.table.inOrder(d, c.Logical, mem)
+	}
 	return d, errs.InColumn(err, c.source.name)
 }
 
-func (b *Batch) column(c *Column, mode engine.Mode, mem *pool.Pool) (d arrow.ArrayData, err error) {
-	defer b.Worker.Report()
-	if c.unfolder != nil {
-		d, err = b.unfold(c, mem)
-		return d, errs.InColumn(err, c.source.name)
+// AppendBits returns a group's stream of bits.
+func AppendBits(out []byte, group hybrid.GroupStreams) []byte {
+	return append(append(appendCounts(out, len(group.KeyPresence)), group.KeyPresence...), group.InMap...)
+}
+
+// group reads a group's streams from the first of some stored columns, and returns those that are left.
+func (b *Batch) group(s *hybrid.GroupStreams, stored []*schema.Node, rows, version int, mem *pool.Pool) (_ []*schema.Node, err error) {
+	bits, err := b.bits(stored[0], rows, mem.Recycling())
+	if err != nil {
+		return nil, err
 	}
-	if d, err = b.elements(c.Stored[0], mode, mem, mem); err != nil || d != nil && d.Len() == b.Rows {
-		return d, err
+	switch size, used := binary.Uvarint(bits); {
+	case version == 1:
+		s.KeyPresence, stored = bits, stored[1:]
+		if s.InMap, err = b.bits(stored[0], rows, mem.Recycling()); err != nil {
+			return nil, err
+		}
+	case bits == nil:
+	case used <= 0 || size > uint64(len(bits)-used):
+		return nil, errs.Corrupt("%s ends inside its key presence", stored[0].Leaf.Path)
+	default:
+		s.KeyPresence, s.InMap = bits[used:][:size], bits[used:][size:]
 	}
-	values := 0
-	if d != nil {
-		values = d.Len()
-		d.Release()
-	}
-	return nil, errs.InColumn(errs.Corrupt("a batch of %d rows has %d values", b.Rows, values), c.source.name)
+	s.Values, err = b.elements(stored[1], rows, engine.Mode{Transient: true}, mem)
+	return stored[2:], err
 }
 
 func (b *Batch) unfold(c *Column, mem *pool.Pool) (_ arrow.ArrayData, err error) {
-	scratch, blocks := mem.Recycling(), make([]*pool.Block, len(c.Stored))
-	s := hybrid.Streams{Rows: b.Rows, Groups: make([]hybrid.GroupStreams, len(c.Stored)/3)}
-	defer Release(blocks)
+	rows := b.Rows // in each page
+	if c.table.Version == 1 {
+		rows = 1
+	}
+	s := hybrid.Streams{Rows: b.Rows, Groups: make([]hybrid.GroupStreams, len(c.entryBytes))}
 	defer s.Release()
-	if s.RowPresence, blocks[0], err = b.bits(c.Stored[0], scratch); err != nil {
+	b.blocks = slices.Grow(b.blocks[:0], len(c.Stored))
+	defer func() { Release(b.blocks) }()
+	if s.RowPresence, err = b.bits(c.Stored[0], rows, mem.Recycling()); err != nil {
 		return nil, err
 	}
 	if s.RowPresence != nil && !c.Logical.Field.Nullable {
 		return nil, errs.Corrupt("a map that cannot be null has row_presence")
 	}
-	need := 4 * int64(b.Rows)
+	need, stored := 4*int64(b.Rows), c.Stored[1:]
 	for i := range s.Groups {
-		group, at := &s.Groups[i], 1+3*i
-		if group.KeyPresence, blocks[at], err = b.bits(c.Stored[at], scratch); err != nil {
+		if stored, err = b.group(&s.Groups[i], stored, rows, c.table.Version, mem); err != nil {
 			return nil, err
 		}
-		if group.InMap, blocks[at+1], err = b.bits(c.Stored[at+1], scratch); err != nil {
-			return nil, err
-		}
-		if group.Values, err = b.elements(c.Stored[at+2], engine.Mode{Transient: true}, mem, scratch); err != nil {
-			return nil, err
-		}
-		if group.Values != nil {
-			need += c.entryBytes[i] * int64(group.Values.Len())
+		if values := s.Groups[i].Values; values != nil {
+			need += c.entryBytes[i] * int64(values.Len())
 		}
 	}
 	if need > b.Worker.Room() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
+	engine "github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/internal/format/schema"
@@ -17,12 +18,14 @@ const mergeGap = 2 << 10
 // row group's first.
 type Pages struct {
 	Chunks    []*footer.Chunk
+	Starts    []int64 // the first row of each batch within the row group, and then its number of rows
+	FirstRow  int64   // of the row group
 	locations [][]footer.PageLocation
 }
 
 // Locate reads the offset indexes of leaves. It tells want which ranges it is about to read.
 func (f *File) Locate(r io.ReaderAt, group int, leaves []*schema.Leaf, want func([]footer.Range)) (*Pages, error) {
-	p := &Pages{make([]*footer.Chunk, len(leaves)), make([][]footer.PageLocation, len(leaves))}
+	p := &Pages{Chunks: make([]*footer.Chunk, len(leaves)), FirstRow: f.FirstRow(f.starts[group]), locations: make([][]footer.PageLocation, len(leaves))}
 	ranges := make([]footer.Range, len(leaves))
 	for i, leaf := range leaves {
 		var err error
@@ -36,25 +39,46 @@ func (f *File) Locate(r io.ReaderAt, group int, leaves []*schema.Leaf, want func
 	if err != nil {
 		return nil, err
 	}
+	batches := f.starts[group+1] - f.starts[group]
 	for i, chunk := range p.Chunks {
 		pages, err := chunk.ReadOffsetIndex(&indexes.parts[i])
-		// First rows ascend inside the row group, so as many pages as rows is one page for each.
-		alone := int64(len(pages)) == f.Stored.RowGroups[group].NumRows && pages[0].Offset == chunk.Start
-		if err == nil && (!alone || chunk.Cipher != nil) {
-			err = changed("the column is not one plain page for each batch, with an offset index")
+		if err == nil && (int64(len(pages)) != batches || chunk.Cipher != nil || !p.startsAt(f, group, pages)) {
+			err = changed("the column is not one page for each batch, with an offset index")
 		}
 		if err != nil {
 			return nil, errs.InColumn(err, leaves[i].Path)
 		}
 		p.locations[i] = pages
 	}
-	return p, nil
+	return p, f.checkBatches(r, group)
 }
 
-// Size returns the stored bytes of one batch.
-func (p *Pages) Size(batch int) (size int64) {
+// startsAt reports whether each of as many pages as batches starts at its batch. It sets Starts when first
+// called, by when an offset index has shown that the batches exist.
+func (p *Pages) startsAt(f *File, group int, pages []footer.PageLocation) bool {
+	for batch := len(p.Starts); batch <= len(pages); batch++ {
+		p.Starts = append(p.Starts, f.FirstRow(f.starts[group]+int64(batch))-p.FirstRow)
+	}
+	for batch, at := range pages {
+		if f.Version > 1 && at.FirstRow != p.Starts[batch] { // in format 1 they can only be 0, 1, 2...
+			return false
+		}
+	}
+	return true
+}
+
+// BatchOf returns the batch that holds a row of the row group.
+func (p *Pages) BatchOf(row int64) int { return engine.BatchAt(p.Starts, row) }
+
+// Dictionary returns where a leaf's dictionary page lies. Its length is 0 if there is none.
+func (p *Pages) Dictionary(leaf int) footer.Range {
+	return footer.Range{Offset: p.Chunks[leaf].Start, Length: p.locations[leaf][0].Offset - p.Chunks[leaf].Start}
+}
+
+// Size returns the stored bytes of the batches from from up to to.
+func (p *Pages) Size(from, to int) (size int64) {
 	for _, pages := range p.locations {
-		size += pages[batch].Size
+		size += pages[to-1].Offset + pages[to-1].Size - pages[from].Offset
 	}
 	return size
 }
@@ -96,6 +120,15 @@ func (w *Window) Bytes(leaf, batch int) []byte {
 func (w *Window) Source(leaf, batch int) page.Source {
 	at := &w.pages.locations[leaf][batch]
 	return page.Source{R: &w.parts[leaf], Start: at.Offset, End: at.Offset + at.Size, Codec: w.pages.Chunks[leaf].Codec}
+}
+
+// ReadRange returns bytes that the caller may keep, which are r's own if r is a *page.Memory.
+func ReadRange(r io.ReaderAt, at footer.Range) ([]byte, error) {
+	w, err := read(r, []footer.Range{at}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return w.parts[0].Slice(at.Offset, at.Length), nil
 }
 
 // read reads ranges that the footer has checked against the file's size, neighbours together.

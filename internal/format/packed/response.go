@@ -39,11 +39,7 @@ func (t *Table) ArrowSchema(columns []*Column) *arrow.Schema {
 // Leaves returns the stored leaves of the columns, in order.
 func Leaves(columns []*Column) (leaves []*schema.Leaf) {
 	for _, c := range columns {
-		for _, stored := range c.Stored {
-			for _, leaf := range stored.Leaves() {
-				leaves = append(leaves, leaf.Leaf)
-			}
-		}
+		leaves = append(leaves, c.leaves...)
 	}
 	return leaves
 }
@@ -104,8 +100,8 @@ func (p *pruner) appendKept(out []footer.Element) []footer.Element {
 }
 
 // ProjectedLayout returns the layout of a response. codecs has an entry for each page of a batch.
-func ProjectedLayout(logical []byte, maps []Map, codecs []thriftgen.CompressionCodec) []byte {
-	out := appendCounts(appendTable(nil, logical, maps), len(codecs))
+func (t *Table) ProjectedLayout(logical []byte, maps []Map, codecs []thriftgen.CompressionCodec) []byte {
+	out := appendCounts(appendTable(nil, t.Version, logical, maps), len(codecs))
 	for _, codec := range codecs {
 		out = appendCounts(out, int(codec))
 	}
@@ -136,11 +132,13 @@ func ReadResponse(layout []byte, l limits.Limits) (*Response, error) {
 	if err := c.end(); err != nil {
 		return nil, err
 	}
-	r.leaves = []int{numRowsLeaf}
+	if t.Version == 1 {
+		r.leaves = []int{numRowsLeaf}
+	}
 	for _, col := range t.columns {
 		sent := col.numLeaves
 		if m := col.hybrid; m != nil {
-			sent = 1 + (len(m.Groups)+min(len(m.Default), 1))*col.groupLeaves()
+			sent = 1 + (len(m.Groups)+min(len(m.Default), 1))*col.groupLeaves
 		}
 		for i := range sent {
 			r.leaves = append(r.leaves, col.storedLeaf+i)

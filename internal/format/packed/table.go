@@ -1,17 +1,16 @@
 // Package packed is the Parquet side of Hybrid FlatMap: what a hybrid file or a projected layout says
 // about its table, and how to get logical columns from stored ones. docs/hybrid-format.md has the bytes.
 //
-// One Parquet row is a batch of logical rows. Its leaves are, in order:
+// Rows are stored in batches. A hybrid map is these leaves, whose streams for a batch lie in its first row:
 //
-//	num_rows, layout_id
-//	for a plain column   its leaves, inside a list
-//	for a hybrid map     row_presence; then for each group, Default last:
-//	                     key_presence, in_map, and the value's leaves inside a list
+//	row_presence; then for each group, Default last: bits, and the value's leaves inside a list
+//
+// In format 2 a Parquet row is a logical row, and the other columns are ordinary. format1.go has what
+// format 1 does otherwise.
 package packed
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -25,15 +24,8 @@ import (
 	"github.com/chevron/chevron/internal/format/schema"
 )
 
-// Version is the version of both the file format and the response format.
-const Version = 1
-
-// The leaves that every batch starts with.
-const (
-	numRowsLeaf = iota
-	layoutIDLeaf
-	firstColumnLeaf
-)
+// Version is the version in which files are written. A response has that of its file.
+const Version = 2
 
 // Map is a hybrid column.
 type Map struct {
@@ -43,9 +35,10 @@ type Map struct {
 
 // Table is a logical schema and the layouts of its hybrid maps. It is immutable.
 type Table struct {
-	Footer *footer.File // of a file with the logical schema and no rows
-	Schema *schema.Schema
-	Maps   []Map
+	Version int
+	Footer  *footer.File // of a file with the logical schema and no rows
+	Schema  *schema.Schema
+	Maps    []Map
 
 	columns   []column
 	numLeaves int              // stored
@@ -60,17 +53,15 @@ type column struct {
 	leaf, numLeaves int // its logical leaves
 	storedLeaf      int // its first stored leaf
 	hybrid          *Map
+	groupLeaves     int // stored, in each group of a hybrid map
 }
 
-// groupLeaves is the number of stored leaves in each group: two of bits, and the map's own but for its key.
-func (c *column) groupLeaves() int { return 2 + c.numLeaves - 1 }
-
-func (c *column) firstLeafOf(group int) int { return c.storedLeaf + 1 + group*c.groupLeaves() }
+func (c *column) firstLeafOf(group int) int { return c.storedLeaf + 1 + group*c.groupLeaves }
 
 // appendTable writes the part that a footer entry and a projected layout share. logical is a Parquet
 // file with no rows, and maps are in the order of their columns.
-func appendTable(out, logical []byte, maps []Map) []byte {
-	out = append(appendCounts(out, Version, len(logical)), logical...)
+func appendTable(out []byte, version int, logical []byte, maps []Map) []byte {
+	out = append(appendCounts(out, version, len(logical)), logical...)
 	out = appendCounts(out, len(maps))
 	for _, m := range maps {
 		out = appendCounts(out, m.Column, len(m.Groups))
@@ -84,84 +75,17 @@ func appendTable(out, logical []byte, maps []Map) []byte {
 	return out
 }
 
-func appendCounts(out []byte, counts ...int) []byte {
-	for _, n := range counts {
-		out = binary.AppendUvarint(out, uint64(n))
-	}
-	return out
-}
-
-func appendKey(out []byte, key hybrid.Key) []byte {
-	if n, ok := key.Int(); ok {
-		return binary.AppendVarint(out, n)
-	}
-	text, _ := key.Text()
-	return append(appendCounts(out, len(text)), text...)
-}
-
-// cursor reads varints and strings. After a failure every read gives zero.
-type cursor struct {
-	data string
-	err  error
-}
-
-func (c *cursor) fail(format string, args ...any) {
-	if c.data = ""; c.err == nil {
-		c.err = errs.Corrupt("the hybrid layout "+format, args...)
-	}
-}
-
-func (c *cursor) uvarint() uint64 {
-	var head [binary.MaxVarintLen64]byte
-	n, size := binary.Uvarint(head[:copy(head[:], c.data)])
-	if size <= 0 {
-		c.fail("is cut short or malformed")
-		return 0
-	}
-	c.data = c.data[size:]
-	return n
-}
-
-// number reads a number of at most most.
-func (c *cursor) number(what string, most int) int {
-	n := c.uvarint()
-	if most < 0 || n > uint64(most) {
-		c.fail("gives %d as %s", n, what)
-		return 0
-	}
-	return int(n)
-}
-
-// count reads the number of things that follow, each of at least a byte.
-func (c *cursor) count(what string) int { return c.number("the number of "+what, len(c.data)-1) }
-
-func (c *cursor) text() (text string) {
-	n := c.uvarint()
-	if n > uint64(len(c.data)) {
-		c.fail("is cut short inside a string of %d bytes", n)
-		return ""
-	}
-	text, c.data = c.data[:n], c.data[n:]
-	return text
-}
-
-func (c *cursor) end() error {
-	if c.data != "" {
-		c.fail("has %d bytes too many", len(c.data))
-	}
-	return c.err
-}
-
 // readTable reads what appendTable wrote.
 func readTable(c *cursor, l limits.Limits) (*Table, error) {
-	if version := c.uvarint(); c.err == nil && version != Version {
-		return nil, errs.Unsupported("version %d of the hybrid format; this reader knows version %d", version, Version)
+	version := c.uvarint()
+	if c.err == nil && (version < 1 || version > Version) {
+		return nil, errs.Unsupported("version %d of the hybrid format; this reader knows versions 1 to %d", version, Version)
 	}
 	logical := []byte(c.text())
 	if c.err != nil {
 		return nil, c.err
 	}
-	t := &Table{limits: l.OrDefault()}
+	t := &Table{Version: int(version), limits: l.OrDefault()}
 	var err error
 	if t.Footer, err = footer.Read(bytes.NewReader(logical), int64(len(logical)), footer.Options{Limits: l}); err == nil {
 		t.Schema, err = schema.New(t.Footer, l)
@@ -188,19 +112,29 @@ func readTable(c *cursor, l limits.Limits) (*Table, error) {
 			return nil, errs.InColumn(err, t.columns[m.Column].name)
 		}
 	}
-	t.numLeaves = firstColumnLeaf
-	for i := range t.columns {
-		col := &t.columns[i]
-		if col.storedLeaf = t.numLeaves; col.hybrid == nil {
-			t.numLeaves += col.numLeaves
-		} else {
-			t.numLeaves += 1 + (len(col.hybrid.Groups)+1)*col.groupLeaves()
-		}
-	}
+	t.placeLeaves()
 	if t.numLeaves > t.limits.SchemaWidth {
 		return nil, errs.Limit("the hybrid layout has %d leaves, and Limits.SchemaWidth is %d", t.numLeaves, t.limits.SchemaWidth)
 	}
 	return t, c.err
+}
+
+// placeLeaves works out where each column is stored.
+func (t *Table) placeLeaves() {
+	bitLeaves := 1
+	if t.Version == 1 {
+		t.numLeaves, bitLeaves = firstColumnLeaf, 2
+	}
+	for i := range t.columns {
+		col := &t.columns[i]
+		col.storedLeaf = t.numLeaves
+		if col.hybrid == nil {
+			t.numLeaves += col.numLeaves
+			continue
+		}
+		col.groupLeaves = bitLeaves + col.numLeaves - 1 // the map's own, but for its key
+		t.numLeaves = col.firstLeafOf(len(col.hybrid.Groups) + 1)
+	}
 }
 
 func (t *Table) findColumns() error {

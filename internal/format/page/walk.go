@@ -134,6 +134,15 @@ func (s *Source) at(p *Stored, offset, size int64, ordinal int) error {
 	return nil
 }
 
+// Step returns where the page at offset ends, and whether it is a data page. It is for pages of several
+// chunks that lie end to end, which a Walker would refuse.
+func (s *Source) Step(offset int64) (end int64, isData bool, err error) {
+	var p Stored
+	w := s.walker(offset, s.End)
+	err = w.step(&p)
+	return w.position, p.IsData(), err
+}
+
 func (w *Walker) nextOrdinal() int {
 	if w.dictionaryNext {
 		return -1

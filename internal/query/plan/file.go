@@ -4,7 +4,6 @@ package plan
 
 import (
 	"sort"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -50,7 +49,7 @@ type File struct {
 	// Done, unless nil, is called once when the scan has no more use for Object.
 	Done func()
 
-	resolved atomic.Pointer[unfolding] // of a hybrid file, once the planner has met it
+	resolved resolutions // of a hybrid file
 }
 
 // Whole returns the span of all of a file's rows.

@@ -11,6 +11,7 @@ import (
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/format/packed"
 	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/io/fetch"
@@ -46,6 +47,7 @@ type Group struct {
 	spans  []Span // not yet cut, in the group's rows
 	reader *fetch.Reader
 	chunks []*column.Chunk
+	folded []*packed.Folded
 	lanes  []column.Lane // for each leaf of each of the file's columns, then of each term's
 	lead   int           // the lane of the largest chunk, at whose pages tasks end
 
@@ -81,13 +83,9 @@ func (p *Planner) Plan(f *File, index int) (*Group, error) {
 	}
 	p.Env.Stats.RowsConsidered.Add(rowsIn(spans))
 	g := &Group{File: f, Index: index, FirstRow: meta.FirstRow, rows: meta.NumRows, spans: spans, reader: p.Fetcher.Reader(f.Object)}
-	narrow, open := p.prune, p.openChunks
-	if f.Footer.Packed != nil && (len(f.Columns) > 0 || f.Filter != nil) { // counting rows needs only the footer
-		narrow, open = p.pruneHybrid, p.lower
-	}
-	err := narrow(g)
+	err := p.prune(g)
 	if err == nil && len(g.spans) > 0 {
-		if err = open(g); err == nil {
+		if err = p.openChunks(g); err == nil {
 			p.Env.Stats.RowGroups.Add(1)
 			return g, nil
 		}
@@ -206,7 +204,15 @@ func (p *Planner) openChunks(g *Group) error {
 	indexed := func(meta *footer.Chunk, leaf *schema.Leaf) bool {
 		return skipping && (partial || leaf.MaxRep > 0) && judge.MayLocate(meta, leaf)
 	}
-	for _, leaf := range g.leaves() {
+	laneLeaves, err := p.openFolded(g)
+	if err != nil {
+		return err
+	}
+	for _, leaf := range laneLeaves {
+		if leaf == nil {
+			slots = append(slots, -1)
+			continue
+		}
 		at, ok := byIndex[leaf.Leaf.Index]
 		if !ok {
 			meta, err := g.File.Footer.Chunk(g.Index, leaf.Leaf.Index)
@@ -242,9 +248,16 @@ func (p *Planner) openChunks(g *Group) error {
 			wanted = appendRanges(wanted, meta, stored.Locations, g.spans, chunk.Repeated())
 		}
 	}
-	g.reader.Want(wanted)
+	if g.reader.Remote() {
+		g.reader.Want(append(wanted, g.foldedRanges()...))
+	}
+	folded := g.folded
 	for _, at := range slots {
-		g.lanes = append(g.lanes, column.Lane{Chunk: g.chunks[at]})
+		if at >= 0 {
+			g.lanes = append(g.lanes, column.Lane{Chunk: g.chunks[at]})
+		} else {
+			g.lanes, folded = append(g.lanes, column.Lane{Folded: folded[0]}), folded[1:]
+		}
 	}
 	g.limit, g.lead = p.Env.MemoryLimit, slices.Index(slots, p.size(g, metas))
 	if g.lead >= 0 {

@@ -1,127 +1,124 @@
 package plan
 
 import (
-	"cmp"
-	"maps"
-	"slices"
+	"sync"
 
-	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/column/predicate"
+	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/format/packed"
 	"github.com/chevron/chevron/internal/format/schema"
-	"github.com/chevron/chevron/internal/query/prune"
 )
 
-// This file and unfold.go are the one place where logical rows meet a hybrid file's Parquet rows.
-// All that comes before plans such a file like any other; all that follows schedules its Parquet rows.
+// A hybrid file is planned like any other. Its maps, and in format 1 all of its columns, are folded: each
+// has one lane in place of one for each leaf, and tasks end where stored batches do.
 
-// The stored size of a task, which makes one read for each leaf. Unfolded, it is several times as large.
-const hybridTaskBytes, hybridLeafBytes = 128 << 10, 4 << 10
+// The stored size of a task, which makes one read for each stream. Unfolded, it is several times as large.
+const foldedTaskBytes, foldedStreamBytes = 128 << 10, 8 << 10
 
-// pruneHybrid rules a row group out by the statistics of its plain columns.
-func (p *Planner) pruneHybrid(g *Group) error {
-	f := g.File
-	if f.Filter == nil {
-		return nil
-	}
-	left := f.Filter.Root
-	if !p.NoPruning {
-		left = prune.Group{Footer: f.Footer, Index: g.Index, Leaf: func(term *predicate.Node) *schema.Node {
-			return column.TestedLeaf(f.Filter.Columns[term], term)
-		}}.Statistics(left)
-	}
-	if left.Op == predicate.False {
-		g.drop(&p.Env.Stats.Statistics)
-	}
-	return nil
+// resolutions keeps the stored columns of a file's folded nodes, for all of its row groups.
+type resolutions struct {
+	sync.Mutex
+	columns map[*schema.Node]*packed.Column
 }
 
-// lower turns a group of logical rows into one of Parquet rows. Its columns are num_rows and layout_id
-// alone: its Finish reads the other pages of each row that it is shown, and gives back logical batches.
-func (p *Planner) lower(g *Group) error {
-	u, err := p.resolve(g.File)
-	if err != nil {
-		return err
+// resolve returns the stored columns of a top-level node. term is the one that reads it, or nil.
+func (r *resolutions) resolve(file *packed.File, top *schema.Node, term *predicate.Node) (_ *packed.Column, err error) {
+	r.Lock()
+	defer r.Unlock()
+	if c := r.columns[top]; c != nil {
+		return c, nil
 	}
-	pages, err := u.file.Locate(g.reader, g.Index, u.leaves, g.reader.Want)
-	if err != nil {
-		return err
-	}
-	meta := &u.file.Stored.RowGroups[g.Index]
-	var batches []Span
-	for _, s := range g.spans {
-		from, to := u.file.Batches(g.FirstRow+s.From, g.FirstRow+s.To)
-		if last := len(batches) - 1; last >= 0 && batches[last].To >= from-meta.FirstRow {
-			batches[last].To = to - meta.FirstRow
-		} else {
-			batches = append(batches, Span{From: from - meta.FirstRow, To: to - meta.FirstRow})
+	wanted := *top
+	if term != nil && file.IsMap(top) {
+		wanted.Keys = []any{} // a test of the map itself needs only row presence
+		if len(term.Path) > 1 {
+			wanted.Keys = append(wanted.Keys, term.Path[1].Key)
 		}
 	}
-	task := &hybridGroup{u, pages, g.reader, meta.FirstRow}
-	g.FirstRow, g.rows, g.spans = meta.FirstRow, meta.NumRows, batches
-	g.File = &File{
-		Name: g.File.Name, Footer: u.file.Stored, Object: g.File.Object,
-		Columns: []*schema.Node{packed.NumRows(), packed.LayoutID()}, Finish: task.finish,
+	if r.columns == nil {
+		r.columns = map[*schema.Node]*packed.Column{}
 	}
-	if err := p.openChunks(g); err != nil {
-		return err
-	}
-	largest := int64(1)
-	for _, s := range batches {
-		if g.reader.Remote() {
-			g.reader.Want(pages.Ranges(int(s.From), int(s.To)))
-		}
-		for batch := s.From; batch < s.To; batch++ {
-			largest = max(largest, pages.Size(int(batch)))
-		}
-	}
-	if largest > p.Env.MemoryLimit {
-		return errs.Limit("the pages of a hybrid batch take %d bytes, and MemoryLimit (--memory-limit) is %d", largest, p.Env.MemoryLimit)
-	}
-	bytes := min(max(hybridTaskBytes, hybridLeafBytes*int64(len(u.leaves))), p.BatchBytes)
-	rows := max(min(bytes/largest, (rowsIn(batches)+3)/4, 64), 1)
-	g.Sizes = Sizes{BatchRows: int(rows), StepRows: int(rows), rowBytes: float64(largest), taskRows: rows, maxRows: rows, unitRows: rows}
-	return nil
+	r.columns[top], err = file.Resolve(&wanted)
+	return r.columns[top], err
 }
 
-// resolve finds the stored leaves of f's columns and terms, once for all of its row groups.
-func (p *Planner) resolve(f *File) (u *unfolding, err error) {
-	if u = f.resolved.Load(); u != nil {
-		return u, nil
+// openFolded returns the leaf of each lane, or nil for the lane of a folded column, which it adds to g.folded.
+func (p *Planner) openFolded(g *Group) (leaves []*schema.Node, err error) {
+	file := packed.Of(g.File.Footer)
+	if file == nil {
+		return g.leaves(), nil
 	}
-	u = &unfolding{
-		logical: f, file: packed.Of(f.Footer), env: p.Env, terms: map[*predicate.Node]*packed.Column{},
-		maxRows: cmp.Or(f.BatchRows, p.BatchRows, DefaultBatchRows), maxBytes: p.BatchBytes,
+	add := func(top *schema.Node, term *predicate.Node) error {
+		if !file.IsFolded(top) {
+			leaves = append(leaves, top.Leaves()...)
+			return nil
+		}
+		c, err := g.File.resolved.resolve(file, top, term)
+		if err != nil {
+			return err
+		}
+		folded, err := file.Fold(c, g.reader, g.Index, p.Env.MemoryLimit, g.reader.Want)
+		leaves, g.folded = append(leaves, nil), append(g.folded, folded)
+		return err
 	}
-	u.columns = make([]*packed.Column, len(f.Columns))
-	for i, node := range f.Columns {
-		if u.columns[i], err = u.file.Resolve(node); err != nil {
+	for _, top := range g.File.Columns {
+		if err := add(top, nil); err != nil {
 			return nil, err
 		}
 	}
-	if f.Filter != nil && !f.WholePages {
-		u.filter = f.Filter.Root
-		for _, term := range u.filter.Terms() {
-			top := *f.Filter.Columns[term]
-			if u.file.IsHybrid(&top) {
-				top.Keys = []any{} // a test of the map itself needs only row presence
-				if len(term.Path) > 1 {
-					top.Keys = append(top.Keys, term.Path[1].Key)
-				}
-			}
-			if u.terms[term], err = u.file.Resolve(&top); err != nil {
-				return nil, err
-			}
+	for _, term := range g.Terms {
+		if err := add(g.File.Filter.Columns[term], term); err != nil {
+			return nil, err
 		}
 	}
-	u.leaves = packed.Leaves(slices.AppendSeq(slices.Clone(u.columns), maps.Values(u.terms)))
-	slices.SortFunc(u.leaves, func(a, b *schema.Leaf) int { return a.Index - b.Index })
-	u.leaves = slices.CompactFunc(u.leaves, func(a, b *schema.Leaf) bool { return a.Index == b.Index })
-	u.placeOf = make([]int32, u.file.Stored.NumLeaves)
-	for i, leaf := range u.leaves {
-		u.placeOf[leaf.Index] = int32(i)
+	return leaves, nil
+}
+
+// foldedRanges returns the bytes of the batches that hold the group's rows.
+func (g *Group) foldedRanges() (ranges []footer.Range) {
+	for _, f := range g.folded {
+		for i := 0; i < len(g.spans); {
+			from, to := f.BatchOf(g.spans[i].From), 0
+			for ; i < len(g.spans) && f.BatchOf(g.spans[i].From) <= max(from, to); i++ {
+				to = f.BatchOf(g.spans[i].To-1) + 1
+			}
+			ranges = append(ranges, f.Ranges(from, to)...)
+		}
 	}
-	f.resolved.Store(u)
-	return u, nil
+	return ranges
+}
+
+// sizeFolded fits the sizes of a group with folded columns to their batches. roomy is the most rows that a
+// batch may have, and asked those that the caller wants, or 0.
+func (p *Planner) sizeFolded(g *Group, roomy, asked int64) {
+	var stored, streams int64
+	for _, f := range g.folded {
+		stored, streams = stored+f.Stored, streams+int64(len(f.Chunks))
+	}
+	bytes := min(max(foldedTaskBytes, foldedStreamBytes*streams), p.Env.MemoryLimit/16)
+	rows := int64(float64(g.rows) * float64(bytes) / float64(max(stored, 1)))
+	share := divideUp(g.File.Footer.NumRows, int64(tasksPerWorker*max(p.Workers, 1)))
+	g.taskRows = max(min(rows, share, g.maxRows), min(asked, roomy), 1)
+	if asked == 0 { // cutting a stored batch would only copy it
+		g.BatchRows = int(min(DefaultBatchRows, roomy))
+		g.StepRows = max(g.StepRows, g.BatchRows)
+	}
+}
+
+// boundFolded returns the rows of the next task: whole batches as far as it can, and at least one.
+func (g *Group) boundFolded() (from, to int64) {
+	starts, span := g.folded[0].Starts(), g.spans[0]
+	first := column.BatchAt(starts, span.From)
+	to = starts[max(column.BatchAt(starts, span.From+g.taskRows), first+1)]
+	if g.File.WholePages {
+		return starts[first], min(to, starts[column.BatchAt(starts, span.To-1)+1])
+	}
+	return span.From, min(to, span.To)
+}
+
+// foldedEdge returns where the stored batch that holds a row ends.
+func (g *Group) foldedEdge(row int64) int64 {
+	starts := g.folded[0].Starts()
+	return starts[column.BatchAt(starts, row)+1]
 }

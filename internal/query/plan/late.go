@@ -27,7 +27,7 @@ type Probe func(f *File) ([]Span, bool)
 // Waits returns the bytes that a row group may fetch, if planning it waits for the network and may
 // run beside the planning of others. Otherwise it returns 0.
 func (p *Planner) Waits(f *File, index int) int64 {
-	if f.Object.Local() || f.Filter == nil || f.Footer.Packed != nil || p.NoPruning {
+	if f.Object.Local() || f.Filter == nil || p.NoPruning {
 		return 0
 	}
 	left := f.judge(index, nil).Statistics(f.Filter.Root)

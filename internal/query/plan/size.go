@@ -48,6 +48,9 @@ func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
 			largest, most, stored = i, bytes, float64(meta.UncompressedSize)
 		}
 	}
+	for _, f := range g.folded {
+		total += float64(f.Decoded)
+	}
 	rowsOf := func(bytes int64, groupBytes float64) int64 {
 		return int64(max(min(float64(bytes)*float64(g.rows)/max(groupBytes, 1), 1<<24), 1))
 	}
@@ -83,6 +86,9 @@ func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
 	}
 	s.maxRows = max(min(s.maxRows, share), s.taskRows)
 	g.Sizes = s
+	if g.folded != nil {
+		p.sizeFolded(g, roomy, asked)
+	}
 	return largest
 }
 

@@ -30,6 +30,9 @@ func (t *Task) BatchEnd(from int64, n int) int64 {
 	if g.edgeRows == 0 || len(t.Pages) == 0 {
 		return end
 	}
+	if g.folded != nil {
+		return min(end, g.foldedEdge(from))
+	}
 	return t.Pages[g.lead].Edge(from+g.edgeRows, end)
 }
 
@@ -83,6 +86,10 @@ func (g *Group) pageRoom() int64 { return g.limit - g.limit/8 }
 
 // bound sets a task's rows, and covers them in every chunk. It returns the chunk that stops it, if one does.
 func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
+	if g.folded != nil {
+		t.From, t.To = g.boundFolded()
+		return g.cover(t)
+	}
 	from, end := g.spans[0].From, g.spans[0].To
 	to := from + min(end-from, g.taskRows)
 	if len(g.lanes) > 0 {
@@ -99,6 +106,11 @@ func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
 		}
 	}
 	t.From, t.To = from, from+min(end-from, divideUp(to-from, g.unitRows)*g.unitRows)
+	return g.cover(t)
+}
+
+// cover counts the pages of a task's rows in every chunk. It returns the chunk that stops it, if one does.
+func (g *Group) cover(t *Task) (blocked *column.Chunk, err error) {
 	for ; g.covered < len(g.chunks); g.covered++ {
 		if ok, err := g.chunks[g.covered].Cover(t.From, t.To); !ok || err != nil {
 			return g.chunks[g.covered], err
@@ -140,6 +152,9 @@ func (g *Group) take(t *Task) {
 		t.Scratch = max(t.Scratch, t.Pages[i].Scratch())
 	}
 	t.Scratch += leafBytes * int64(len(g.lanes))
+	for _, f := range g.folded {
+		t.Scratch += f.Weigh(f.BatchOf(t.From), f.BatchOf(t.To-1)+1)
+	}
 	t.Output = int64(min(float64(t.StepRows(int(t.To-t.From)))*g.rowBytes, float64(g.limit)))
 	for _, c := range g.chunks {
 		c.Pass(t.To)
