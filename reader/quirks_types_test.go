@@ -2,6 +2,7 @@ package reader_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -124,6 +125,11 @@ func TestFiltersOnTheLegacyCalendar(t *testing.T) {
 					scanRows(t, f, wheref(t, "%s %s '%s'", name, op, literal)).is(t, want, name, op, literal)
 				}
 			}
+			least, err := leastOf(t, f, name)
+			require.NoError(t, err)
+			assert.Equal(t, all[0].(of)[column], least)
+			sorted := slices.SortedStableFunc(slices.Values(all), func(a, b any) int { return cmp.Compare(a.(of)[column].(int64), b.(of)[column].(int64)) })
+			scanRows(t, f, reader.OrderBy(name), reader.Limit(11)).is(t, sorted[:11], name)
 			assert.GreaterOrEqual(t, scanRows(t, f, wheref(t, "%s > '2030-01-01'", name)).stats.ByStatistics.RowGroups, int64(4))
 		}
 	}
@@ -182,6 +188,7 @@ func TestBytesOfAnotherOrderAreNotOrdered(t *testing.T) {
 		require.ErrorContains(t, scanRows(t, f, wheref(t, "s.v BETWEEN X'00' AND X'ff'")).err, "equality")
 		scanRows(t, f, wheref(t, "s.v != X'00'")).is(t, asRows(of{"twelve bytes"}))
 		scanRows(t, f, wheref(t, "s.v IS NULL")).is(t, asRows(of{nil}))
+		require.ErrorContains(t, scanRows(t, f, reader.OrderBy("s.v")).err, "stand for")
 		_, err := leastOf(t, f, "s.v")
 		require.ErrorContains(t, err, "its bytes stand for")
 	}

@@ -247,6 +247,7 @@ func TestRowsOfADataset(t *testing.T) {
 	}
 	rowsAre(t, d, []row{{1, 1, nil}, {2, 2, &extra{"new"}}, {3, 3, nil}})
 	rowsAre(t, d, []row{{1, 1, nil}}, whereText(t, "year = 1"))
+	rowsAre(t, d, []struct{ ID int }{{3}, {2}}, reader.OrderBy("year DESC"), reader.Limit(2))
 	rowsAre[row](t, d, nil, whereText(t, "year = 9"))
 	rowsAre(t, d, []struct{ File string }{{d.Files()[2]}}, reader.FileNames("file"), reader.Offset(2))
 	rowsFail[struct{ Yeer int }](t, d, 0, "field Yeer", `"year"`)
