@@ -247,6 +247,19 @@ func TestAStalledClientHoldsItsScanBackAndGivesWay(t *testing.T) {
 	require.Equal(t, codes.ResourceExhausted, status.Code(err))
 }
 
+func TestStalledClientsGiveUpTheirMemory(t *testing.T) {
+	s, _ := serveLong(t, Options{MemoryLimit: 256 << 10, Stall: 20 * time.Millisecond})
+	var stalled []*arrowflight.Reader
+	for range 20 { // fewer than MaxScans, and more than the memory holds
+		rows, err := open(t.Context(), s.connect(), `{"path": "f"}`)
+		require.NoError(t, err)
+		require.True(t, rows.Next(), rows.Err())
+		stalled = append(stalled, rows)
+	}
+	_, _, err := drain(stalled[0], nil)
+	require.Equal(t, codes.ResourceExhausted, status.Code(err))
+}
+
 func TestTwoHundredClients(t *testing.T) {
 	const limit = 16 << 20
 	s, g := serveLong(t, Options{MaxScans: 16, MemoryLimit: limit, Stall: time.Minute})
