@@ -118,7 +118,7 @@ func (o *localObject) pin(wanted string) error {
 		if watched.opened.size != o.size {
 			return ErrChanged
 		}
-		o.r, o.version = watched, listed+"-"+strconv.FormatUint(watched.end.hash, 16)
+		o.watched, o.version = watched, listed+"-"+strconv.FormatUint(watched.end.hash, 16)
 	}
 	if wanted != "" && wanted != listed && wanted != o.version {
 		return ErrChanged

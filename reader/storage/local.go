@@ -17,12 +17,13 @@ func FromBytes(data []byte) Object { return FromReaderAt(bytes.NewReader(data), 
 // FromReaderAt returns a local object of the first size bytes of r. Closing it leaves r open. If those
 // are all of an [os.File], a write to it makes later reads fail with [ErrChanged].
 func FromReaderAt(r io.ReaderAt, size int64) Object {
+	o := &localObject{r: r, size: size}
 	if file, ok := r.(*os.File); ok {
 		if watched, err := watch(file); err == nil && watched.opened.size == size { // or the first read reports it
-			r = watched
+			o.watched = watched
 		}
 	}
-	return &localObject{r: r, size: size}
+	return o
 }
 
 // FromReader reads a stream to its end, into memory or, beyond 8 MiB, into a temporary file that
@@ -37,7 +38,8 @@ func FromReader(r io.Reader) (Object, error) {
 
 type localObject struct {
 	r       io.ReaderAt
-	closer  io.Closer // nil when r is the caller's
+	watched *watchedFile // reads in place of r, if that is a file
+	closer  io.Closer    // nil when r is the caller's
 	size    int64
 	version string
 }
@@ -46,11 +48,11 @@ func (o *localObject) Size() int64     { return o.size }
 func (o *localObject) Version() string { return o.version }
 func (o *localObject) Local() bool     { return true }
 
-func (o *localObject) ReadAt(_ context.Context, p []byte, off int64) error {
+func (o *localObject) ReadAt(ctx context.Context, p []byte, off int64) error {
 	if off < 0 || int64(len(p)) > o.size-off {
 		return fmt.Errorf("read of %d bytes at %d in %d: %w", len(p), off, o.size, io.ErrUnexpectedEOF)
 	}
-	n, err := o.r.ReadAt(p, off)
+	n, err := o.read(ctx, p, off)
 	switch {
 	case n == len(p):
 		return nil
@@ -58,6 +60,13 @@ func (o *localObject) ReadAt(_ context.Context, p []byte, off int64) error {
 		return fmt.Errorf("the file ends before its size of %d bytes: %w", o.size, io.ErrUnexpectedEOF)
 	}
 	return err
+}
+
+func (o *localObject) read(ctx context.Context, p []byte, off int64) (int, error) {
+	if o.watched != nil {
+		return o.watched.readAt(ctx, p, off)
+	}
+	return o.r.ReadAt(p, off)
 }
 
 func (o *localObject) Close() error {

@@ -19,7 +19,7 @@ func inode(info fs.FileInfo) uint64 {
 	return 0
 }
 
-// stampOf runs after every read, so it avoids the allocations of File.Stat.
+// stampOf runs for every batch, so it avoids the allocations of File.Stat.
 func stampOf(f *os.File) (stamp, error) {
 	raw, err := f.SyscallConn()
 	if err != nil {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/chevron/chevron/internal/io/recheck"
 )
 
 // stamp is what the system notes about a file's changes.
@@ -39,6 +42,7 @@ type sample struct {
 // It is safe for concurrent use. mu guards samples, and is held while they are compared.
 type watchedFile struct {
 	file    *os.File
+	checker recheck.Check // the method check
 	opened  stamp
 	end     sample
 	touched atomic.Int64 // the last change time that was found harmless
@@ -55,6 +59,7 @@ func watch(file *os.File) (*watchedFile, error) {
 		return nil, err
 	}
 	w := &watchedFile{file: file, opened: opened}
+	w.checker = w.check
 	w.touched.Store(opened.touched)
 	length := min(opened.size, endBytes)
 	w.end, err = w.take(opened.size-length, int(length))
@@ -70,11 +75,13 @@ func (w *watchedFile) take(offset int64, length int) (sample, error) {
 	return sample{offset, length, xxhash.Sum64(buffer[:length])}, err
 }
 
-// ReadAt implements io.ReaderAt.
-func (w *watchedFile) ReadAt(p []byte, off int64) (int, error) {
+// readAt checks the file after the read, unless the caller will.
+func (w *watchedFile) readAt(ctx context.Context, p []byte, off int64) (int, error) {
 	n, readErr := w.file.ReadAt(p, off)
-	if err := w.check(); err != nil {
-		return 0, err
+	if readErr != nil || !recheck.PutOff(ctx, &w.checker) {
+		if err := w.check(); err != nil {
+			return 0, err
+		}
 	}
 	if w.sampled.Load() < maxSamples {
 		w.remember(p[:n], off)

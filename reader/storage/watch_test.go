@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/internal/io/recheck"
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -128,24 +130,30 @@ func TestAnOverwriteThatKeepsBothEndsIsNoticed(t *testing.T) {
 	require.ErrorIs(t, o.ReadAt(t.Context(), make([]byte, 1000), 200_000), storage.ErrChanged)
 }
 
-// BenchmarkReadAt sets a watched read beside a bare one.
-func BenchmarkReadAt(b *testing.B) {
-	name := filepath.Join(b.TempDir(), "f")
-	require.NoError(b, os.WriteFile(name, noise(64<<20), 0o600))
-	file, err := os.Open(name)
-	require.NoError(b, err)
-	defer file.Close()
-	page := make([]byte, 128<<10)
-	for label, o := range map[string]storage.Object{
-		"watched": storage.FromReaderAt(file, 64<<20),
-		"bare":    storage.FromReaderAt(struct{ *os.File }{file}, 64<<20),
-	} {
-		b.Run(label, func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				if err := o.ReadAt(b.Context(), page, int64(i%512*len(page))); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+// The new bytes rule every row out, or are no page at all: neither may pass for the old file's answer.
+func TestAnOverwrittenFileIsNotEmptyOrCorrupt(t *testing.T) {
+	old := numbered(1e6, watchedRows)
+	for _, other := range [][]byte{numbered(2e6, watchedRows), make([]byte, len(old))} {
+		name := writeOld(t, filepath.Join(t.TempDir(), "f"), old)
+		f, err := reader.Open(t.Context(), name)
+		require.NoError(t, err)
+		defer f.Close()
+		write(t, name, other)
+		for _, pruning := range []reader.ScanOption{nil, reader.NoPruning()} {
+			scan, err := f.Scan(t.Context(), reader.Where(filter.Equal("id", 1_000_500)), pruning)
+			require.NoError(t, err)
+			require.False(t, scan.Next())
+			require.ErrorIs(t, scan.Err(), storage.ErrChanged)
+			scan.Release()
+		}
 	}
+}
+
+func TestAScanMayPutTheCheckOff(t *testing.T) {
+	name := writeOld(t, filepath.Join(t.TempDir(), "f"), []byte("old"))
+	o := open(t, storage.Default(), name)
+	write(t, name, []byte("new"))
+	var later recheck.Later
+	require.NoError(t, o.ReadAt(recheck.With(t.Context(), &later), make([]byte, 3), 0))
+	require.ErrorIs(t, later.Run(), storage.ErrChanged)
 }

@@ -33,6 +33,9 @@ func (w *worker) read(rows column.Rows, last bool) error {
 			w.releaseStep()
 			continue
 		}
+		if err == nil {
+			err = w.Group.Verify()
+		}
 		for i := 0; i < len(w.step) && err == nil; i++ {
 			b := w.step[i]
 			w.step[i] = sized{}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/io/recheck"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -50,6 +51,7 @@ type Reader struct {
 	direct
 	fetcher *Fetcher // nil for a local object
 	cancel  context.CancelFunc
+	later   recheck.Later
 
 	pieces []*piece // ascending and apart; guarded by the fetcher's lock, like closed
 	closed bool
@@ -58,11 +60,17 @@ type Reader struct {
 // Reader returns a reader of o, which the caller closes.
 func (f *Fetcher) Reader(o storage.Object) *Reader {
 	if o.Local() {
-		return &Reader{direct: direct{f.ctx, o}}
+		r := &Reader{}
+		r.direct = direct{recheck.With(f.ctx, &r.later), o}
+		return r
 	}
 	ctx, cancel := context.WithCancel(f.ctx)
 	return &Reader{direct: direct{ctx, o}, fetcher: f, cancel: cancel}
 }
+
+// Verify fails if a local file has been overwritten. Nothing that was read may be acted on for good before
+// it has passed: no batch sent, no row group ruled out, no damage reported.
+func (r *Reader) Verify() error { return r.later.Run() }
 
 // Remote reports whether reads are dear enough that Want matters.
 func (r *Reader) Remote() bool { return r.fetcher != nil }

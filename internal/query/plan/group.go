@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -64,8 +65,17 @@ func (g *Group) Close() {
 	g.reader.Close()
 }
 
-// Place adds the file and the row group to an error.
-func (g *Group) Place(err error) error { return errs.InFile(errs.InGroup(err, g.Index), g.File.Name) }
+// Verify fails if the file has changed under the reads that have been made.
+func (g *Group) Verify() error { return g.reader.Verify() }
+
+// Place gives the outcome of some work on the group: it adds the file and the row group to an error. If the
+// file has changed, that is the error, whatever came of its new bytes.
+func (g *Group) Place(err error) error {
+	if g.reader != nil {
+		err = cmp.Or(g.Verify(), err)
+	}
+	return errs.InFile(errs.InGroup(err, g.Index), g.File.Name)
+}
 
 // Plan returns the work in a row group, or nil if there is none.
 func (p *Planner) Plan(f *File, index int) (*Group, error) {
