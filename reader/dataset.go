@@ -48,8 +48,11 @@ func PartitionTypes(types map[string]arrow.DataType) OpenOption {
 //
 // A scan drops the files that its filter rules out by their partitions, and merges the schemas of the
 // others by name: a column that a file lacks is null, and numbers widen without loss.
+//
+// One name may instead be the root of a Delta Lake table, or of an Iceberg table if package iceberg is
+// imported. The dataset is then its current snapshot: see [TableVersion], [AsOf] and [Dataset.Table].
 func OpenDataset(ctx context.Context, paths []string, options ...OpenOption) (*Dataset, error) {
-	s, err := source.Open(ctx, paths, sourceOptions(options))
+	s, err := query.Open(ctx, paths, sourceOptions(options))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +71,10 @@ func (d *Dataset) Schema(ctx context.Context, options ...ScanOption) (*arrow.Sch
 }
 
 // NumRows returns the number of rows, from every footer. Like a scan, it fails if a file has changed.
-func (d *Dataset) NumRows(ctx context.Context) (rows int64, err error) { return d.source.NumRows(ctx) }
+// A table's rows are counted from its metadata, as far as that tells.
+func (d *Dataset) NumRows(ctx context.Context) (rows int64, err error) {
+	return query.NumRows(ctx, d.source)
+}
 
 // Scan returns the rows of the files, in order. It reads their footers first, unless the dataset was
 // given its schema. The caller must Release the scan.

@@ -17,9 +17,12 @@ type Split struct {
 	Version string `json:"version,omitempty"`
 	Offset  int64  `json:"offset"`
 	Length  int64  `json:"length"`
+	// Table is set for a split of a Delta or Iceberg table.
+	Table TableSplit `json:"table,omitzero"`
 }
 
 // InSplit scans only the rows of a split. A dataset must have the split's file, and keeps its schema.
+// A table's split has the rows and the schema of its own snapshot, in a dataset of its file or of its table.
 // Several such options add up: each row that lies in any of their splits comes once, in the usual order.
 func InSplit(s Split) ScanOption {
 	return func(c *scanConfig) { c.Splits = append(c.Splits, query.Split(s)) }

@@ -45,7 +45,7 @@ func clientDecodes(ctx context.Context, source *project.Source) bool {
 // forwardable reports whether stored groups give the rows that a scan would: nothing has to be decoded
 // to choose them, and every file is hybrid and has the scan's schema by itself.
 func (s *Service) forwardable(ctx context.Context, t *ticket, q *query, whole *arrow.Schema) bool {
-	if !t.Encoded || t.filtered() || t.FixedLists || len(t.OrderBy) > 0 || t.Split != nil {
+	if !t.Encoded || t.filtered() || t.FixedLists || len(t.OrderBy) > 0 || t.Split != nil || q.Table() != nil {
 		return false
 	}
 	for _, name := range q.Files() {

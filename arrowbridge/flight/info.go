@@ -61,19 +61,18 @@ func (s *Service) GetFlightInfo(ctx context.Context, d *arrowflight.FlightDescri
 	return info, err
 }
 
-// ListFlights describes each data file under the root, or under the folder or glob in the criteria.
+// ListFlights describes each data file and each table under the root, or under the folder or glob in the criteria.
 // A file that cannot be read is left out.
 func (s *Service) ListFlights(criteria *arrowflight.Criteria, stream arrowflight.FlightService_ListFlightsServer) error {
 	ctx, under := stream.Context(), string(criteria.GetExpression())
 	return s.call(ctx, "ListFlights", len(under), func() (string, error) {
-		all, err := s.open(ctx, &ticket{Request: Request{Path: cmp.Or(under, ".")}})
+		all, err := s.browse(ctx, cmp.Or(under, "."))
 		if errors.Is(err, fs.ErrNotExist) {
 			return under, nil
 		} else if err != nil {
 			return under, err
 		}
-		defer all.close()
-		for _, name := range all.Files() {
+		for _, name := range all {
 			info, err := s.fileInfo(ctx, strings.TrimPrefix(name, "./"))
 			if err != nil && ctx.Err() == nil {
 				s.options.Logger.Warn("left out of a listing", "error", err)

@@ -25,10 +25,12 @@ const (
 // part is one endpoint's share of a request, with what keeps its schema that of the others.
 type part struct {
 	reader.Split
-	More    []reader.Split `json:"more,omitempty"`
-	Plan    string         `json:"plan,omitempty"`    // a digest of all the request's splits
-	Schema  string         `json:"schema,omitempty"`  // a digest
-	Lengths map[string]int `json:"lengths,omitempty"` // of the lists that were proved for the whole request
+	More []reader.Split `json:"more,omitempty"`
+	Plan string         `json:"plan,omitempty"` // a digest of all the request's splits
+	// Snapshot is the version of the table that the splits were cut from.
+	Snapshot *int64         `json:"snapshot,omitempty"`
+	Schema   string         `json:"schema,omitempty"`  // a digest
+	Lengths  map[string]int `json:"lengths,omitempty"` // of the lists that were proved for the whole request
 }
 
 func (p *part) splits() []reader.Split { return append([]reader.Split{p.Split}, p.More...) }
@@ -57,7 +59,10 @@ func (s *Service) parts(ctx context.Context, t *ticket, q *query, whole *arrow.S
 	if err != nil {
 		return nil, err
 	}
-	model.Split.Plan = digest(encode(splits))
+	if info := q.Table(); info != nil && !pinToSnapshot(model.Split, splits, info) {
+		return nil, nil
+	}
+	model.Split.Plan = digest(encode([]any{splits, model.Split.Snapshot}))
 	s.keep(model, q, prepared)
 
 	var parts []*part
@@ -98,7 +103,7 @@ func share(splits []reader.Split, room int) (shares [][]reader.Split) {
 type preparedKey struct{ request, plan string }
 
 func keyOf(t *ticket) preparedKey {
-	return preparedKey{digest(encode([]any{t.Request, t.Split.Lengths})), t.Split.Plan}
+	return preparedKey{digest(encode([]any{t.Request, t.Split.Lengths, t.Split.Snapshot})), t.Split.Plan}
 }
 
 // keep saves a request's tickets from listing its folder and merging its schemas again. A single file needs neither.

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -24,7 +25,7 @@ import (
 
 // Request says which rows to send.
 type Request struct {
-	// Path is a file, a folder or a glob under the server's root.
+	// Path is a file, a folder, a glob or a table under the server's root.
 	Path string `json:"path"`
 	// Columns are selectors, as for [reader.Columns]. With none, every column is sent.
 	Columns []string `json:"columns,omitempty"`
@@ -38,6 +39,9 @@ type Request struct {
 	PartitionTypes map[string]string `json:"partition_types,omitempty"`
 	// Partitions, if false, takes no column from the files' paths.
 	Partitions *bool `json:"partitions,omitempty"`
+	// TableVersion or AsOf chooses a snapshot of a Delta or Iceberg table. AsOf is a time such as "2024-06-01T12:00:00Z".
+	TableVersion *int64 `json:"table_version,omitempty"`
+	AsOf         string `json:"as_of,omitempty"`
 }
 
 // ticket is a request, with what the server or our client adds to it.
@@ -69,6 +73,9 @@ func parseTicket(text []byte) (*ticket, error) {
 	if t.Path == "" {
 		return nil, errors.New(`the request has no "path"; "." is the whole root`)
 	}
+	if t.Split != nil && slices.ContainsFunc(t.Split.splits(), func(s reader.Split) bool { return s.Table != reader.TableSplit{} }) {
+		return nil, errors.New(`a ticket's split cannot have a "table": the server reads that from the table itself`)
+	}
 	return t, nil
 }
 
@@ -87,6 +94,9 @@ func (t *ticket) wire() *arrowflight.Ticket { return &arrowflight.Ticket{Ticket:
 func (t *ticket) filtered() bool { return strings.TrimSpace(t.Where) != "" }
 
 func (r *Request) openOptions() (options []reader.OpenOption, err error) {
+	if options, err = r.tableOptions(); err != nil {
+		return nil, err
+	}
 	if r.Partitions != nil && !*r.Partitions {
 		options = append(options, reader.NoPartitions())
 	}

@@ -179,7 +179,7 @@ func (s *Service) open(ctx context.Context, t *ticket) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := reader.OpenDataset(ctx, []string{t.Path}, slices.Concat(s.options.Open, opening)...)
+	d, err := s.openAtSnapshot(ctx, t, opening)
 	if err != nil {
 		return nil, err
 	}

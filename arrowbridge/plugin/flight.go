@@ -31,12 +31,12 @@ type flightAccess struct {
 
 func (r *request) openFlight(ctx context.Context, address, path string) (*openScan, error) {
 	known := request{
-		Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists,
+		Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists, TableVersion: r.TableVersion, AsOf: r.AsOf,
 		ExactRows: r.ExactRows, Matrices: r.Matrices, exportTypes: r.exportTypes, flightAccess: r.flightAccess,
 	}
 	if !reflect.DeepEqual(*r, known) || r.Columns != nil && len(r.Columns) == 0 {
 		return nil, requestError{errors.New("a Flight scan has one URL and at least one column, and takes only " +
-			"columns, where, limit, fixed_lists, stored_decimals, stored_intervals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
+			"columns, where, limit, fixed_lists, table_version, as_of, stored_decimals, stored_intervals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
 	}
 	options := flight.ClientOptions{Token: r.Token, ReuseBuffers: true}
 	if r.TLSCA != "" {
@@ -51,6 +51,7 @@ func (r *request) openFlight(ctx context.Context, address, path string) (*openSc
 	}
 	f := &flightRows{ctx: ctx, client: client, name: storage.Redact(r.Paths[0])}
 	f.request = flight.Request{Path: cmp.Or(path, "."), Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists}
+	f.request.TableVersion, f.request.AsOf = r.TableVersion, r.AsOf
 	if f.schema, f.err = client.Schema(ctx, f.request); f.err != nil {
 		defer client.Close()
 		return nil, f.Err()

@@ -8,6 +8,7 @@ package main
 import (
 	"runtime"
 
+	_ "github.com/chevron/chevron/reader/iceberg"
 	_ "github.com/chevron/chevron/reader/storage/azure"
 	_ "github.com/chevron/chevron/reader/storage/gcs"
 	_ "github.com/chevron/chevron/reader/storage/s3"

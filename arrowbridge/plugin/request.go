@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/chevron/chevron/internal/source"
+	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
 	"github.com/chevron/chevron/reader/storage"
@@ -27,6 +28,8 @@ type request struct {
 	Held  map[string]uint64 `json:"held"` // the paths that are in memory, with their numbers
 	layout
 	PartitionTypes map[string]string `json:"partition_types"`
+	TableVersion   *int64            `json:"table_version"`
+	AsOf           string            `json:"as_of"`
 
 	Columns    []string `json:"columns"`
 	Where      string   `json:"where"`
@@ -145,6 +148,17 @@ func (r *request) openOptions() ([]reader.OpenOption, error) {
 	}
 	if r.NoPartitions {
 		options = append(options, reader.NoPartitions())
+	}
+	ofTable := r.Split != nil && r.Split.Table != reader.TableSplit{} // such a split has its snapshot with it
+	if r.TableVersion != nil && !ofTable {
+		options = append(options, reader.TableVersion(*r.TableVersion))
+	}
+	if r.AsOf != "" && !ofTable {
+		t, err := table.ParseTime(r.AsOf)
+		if err != nil {
+			return nil, requestError{fmt.Errorf("as_of: %w", err)}
+		}
+		options = append(options, reader.AsOf(t))
 	}
 	if r.Keys != nil {
 		options = append(options, reader.Keys(func(id []byte) ([]byte, error) { return r.Keys[string(id)], nil }))

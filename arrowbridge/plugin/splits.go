@@ -48,14 +48,15 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 		return nil, err
 	}
 	c := &cut{Common: r.layout, Parts: []part{}}
-	if len(d.Files()) > 1 {
+	isTable := d.Table() != nil
+	if len(d.Files()) > 1 && !isTable {
 		if c.Common, err = r.learnLayout(ctx, d); err != nil {
 			return nil, err
 		}
 	}
 	for _, split := range splits {
 		p := part{Paths: r.Paths, Split: split}
-		if c.Common.Schema != nil && (c.Common.PartitionBase != nil || c.Common.NoPartitions) {
+		if isTable || c.Common.Schema != nil && (c.Common.PartitionBase != nil || c.Common.NoPartitions) {
 			p.Paths = []string{split.Path}
 		}
 		c.Parts = append(c.Parts, p)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
@@ -27,7 +28,8 @@ func newInspectCommand() *cobra.Command {
 		Use:   "inspect SRC",
 		Short: "Describe a file or a dataset",
 		Long: `Describe a file: its schema, sizes, encodings, row groups and statistics, the lists that are proved
-to have one length, and the groups of a hybrid map. For a dataset, show the merged schema and the files.`,
+to have one length, and the groups of a hybrid map. For a dataset, show the merged schema and the files,
+and for a Delta or Iceberg table its snapshot, partitioning and deletes too.`,
 		Example: `  chevron inspect trips.parquet
   chevron inspect s3://bucket/embeddings.parquet --footer-only
   chevron inspect trips.parquet --json | jq '.row_groups[].num_rows'`,
@@ -49,12 +51,15 @@ func (in *inspection) run(cmd *cobra.Command, source string) error {
 		return err
 	}
 	// Standard input and pipes can be read only once, so they must not be listed first.
-	if info, err := os.Stat(source); source != "-" && (err != nil || info.IsDir() || in.ofDataset != nil) {
+	if info, err := os.Stat(source); source != "-" && (err != nil || info.IsDir() || in.ofDataset != nil || strings.Contains(source, ".metadata.json")) {
 		data, err := in.openWith(cmd.Context(), []string{source}, options)
 		if err != nil {
 			return err
 		}
 		defer data.Close()
+		if info := data.Table(); info != nil {
+			return in.table(cmd.Context(), storage.Redact(source), data, info)
+		}
 		if !slices.Equal(data.Files(), []string{source}) {
 			return in.dataset(cmd.Context(), storage.Redact(source), data, options)
 		}

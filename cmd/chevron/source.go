@@ -6,12 +6,15 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
 
 	"github.com/chevron/chevron/internal/source"
+	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -75,6 +78,10 @@ func (f *datasetFlags) register(flags *pflag.FlagSet) {
 	flags.Var(flagOf("k=type,...", parsePartitionTypes, func(types map[string]arrow.DataType) { add(reader.PartitionTypes(types)) }),
 		"partition-types", "the types of partitions, as in zip=string,day=date32")
 	flags.BoolVar(&f.noPartitions, "no-partitions", false, "take no column from folders named key=value")
+	flags.Var(flagOf("n", func(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) }, func(n int64) { add(reader.TableVersion(n)) }),
+		"table-version", "read a Delta table's version, or an Iceberg table's snapshot id")
+	flags.Var(flagOf("time", table.ParseTime, func(t time.Time) { add(reader.AsOf(t)) }),
+		"as-of", "read a table as it was then, as in 2024-06-01T12:00:00Z")
 	f.openFlags.register(flags)
 }
 

@@ -28,6 +28,8 @@ func (p *Plan) bounds(r *reading, group int, c *predicate.Column, top int) (prun
 	switch {
 	case o.column < 0 || p.NoPruning:
 		return prune.Bounds{}, false
+	case r.places[o.column] < 0 && p.source.Table != nil:
+		return p.boundsOfValue(p.columns[o.column].Field, r.index)
 	case r.places[o.column] < 0:
 		_, text, err := p.unstored(o, r)
 		if err != nil || text == nil {

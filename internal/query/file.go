@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"math"
 
@@ -26,6 +27,8 @@ type reading struct {
 	fields []arrow.Field
 	// residual is nil, or the part of the filter that the engine cannot test.
 	residual *residual
+	// untested is set if the engine can test none of it, in a file of a table.
+	untested bool
 }
 
 // read resolves the plan's columns and filter against a file. It needs only the footer.
@@ -49,6 +52,9 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 		}
 		return nil, nil
 	}
+	if p.source.Table != nil {
+		return p.readTableColumns(r, f)
+	}
 	have, err := p.fieldsOf(f, nil)
 	if err != nil {
 		return nil, err
@@ -69,6 +75,10 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 func (p *Plan) readFilter(r *reading, f *source.Parquet, view *unify.View) error {
 	w := &fileWhere{Plan: p, f: f, index: r.index}
 	bound, err := w.filter(view)
+	if errors.Is(err, errUntestable) {
+		r.untested = true
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -120,12 +130,12 @@ func (p *Plan) planOnly() (err error) {
 
 // skipFiles drops the files that are known to lie before the offset.
 func (p *Plan) skipFiles() {
-	for p.left.Skip > 0 && len(p.remaining) > 0 && !p.selective() && p.Splits == nil {
-		known := p.source.Footer(p.remaining[0])
-		if known == nil || known.NumRows > p.left.Skip {
+	for p.left.Skip > 0 && len(p.remaining) > 0 && !p.Query.selective() && p.Splits == nil {
+		rows, known := p.source.Count(p.remaining[0])
+		if !known || rows > p.left.Skip {
 			return
 		}
-		p.left.Skip -= known.NumRows
+		p.left.Skip -= rows
 		p.remaining = p.remaining[1:]
 	}
 }
@@ -164,7 +174,7 @@ func (p *Plan) readings(ctx context.Context) iter.Seq2[*reading, error] {
 		}
 		return source.Tail
 	})
-	ahead.Loaded = p.takeLoaded
+	ahead.Loaded, ahead.Prepare = p.takeLoaded, p.loadPositions()
 	wanted := Everything
 	if !p.selective() && p.left.Take < math.MaxInt64-p.left.Skip {
 		ahead.Parallel, wanted.Take = 4, p.left.Skip+p.left.Take
@@ -173,7 +183,7 @@ func (p *Plan) readings(ctx context.Context) iter.Seq2[*reading, error] {
 		for f, err := range p.source.Each(ctx, ahead) {
 			var planned *reading
 			if err == nil {
-				planned, err = p.planFile(f)
+				planned, err = p.planFile(ctx, f)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -196,10 +206,13 @@ func (p *Plan) takeLoaded(file int) (f *source.Parquet) {
 }
 
 // planFile takes over an open file.
-func (p *Plan) planFile(f source.Lease) (*reading, error) {
+func (p *Plan) planFile(ctx context.Context, f source.Lease) (*reading, error) {
 	r, err := p.read(f.Parquet, f.Index)
 	if err == nil {
 		err = p.restrict(r, f.Parquet)
+	}
+	if err == nil {
+		err = p.dropRows(ctx, r, f)
 	}
 	if err == nil {
 		err = p.addSteps(r)

@@ -23,7 +23,7 @@ type Plan struct {
 	source *source.Source
 	match  unify.Matching
 
-	table
+	scope
 	where *where
 	// remaining are the files to read, and pruned counts those that the filter ruled out.
 	remaining []int
@@ -72,6 +72,10 @@ func (p *Plan) bind(ctx context.Context) error {
 	if err := p.findSplits(); err != nil {
 		return err
 	}
+	if t := p.source.Table; t != nil {
+		p.match = unify.Matching{Table: t.Mapping, Allocator: p.Allocator}
+		p.Layout.Unshred = t.HasVariants
+	}
 	if err := p.resolveTable(ctx); err != nil {
 		return err
 	}
@@ -90,6 +94,11 @@ func (p *Plan) bind(ctx context.Context) error {
 		p.skipFiles()
 	}
 	return p.placeError(p.chooseOutputs())
+}
+
+// selective reports whether the query or its table may drop rows.
+func (p *Plan) selective() bool {
+	return p.Query.selective() || p.source.Table != nil && p.source.Table.HasDeletes
 }
 
 // selectColumns resolves the selectors against the table.

@@ -45,9 +45,11 @@ func Prepare(ctx context.Context, s *source.Source, q Query) (*Prepared, error) 
 	if p.file != nil {
 		return prepared, nil
 	}
-	prepared.query.settled = &settled{fields: p.fields, metadata: p.metadata, constants: map[string]constant{}}
-	for _, c := range p.constants {
-		prepared.query.settled.constants[c.Name] = constant{Partition: source.Partition{Type: c.Type}, stored: c.stored}
+	if s.Table == nil { // whose own schema settles all
+		prepared.query.settled = &settled{fields: p.fields, metadata: p.metadata, constants: map[string]constant{}}
+		for _, c := range p.constants {
+			prepared.query.settled.constants[c.Name] = constant{Partition: source.Partition{Type: c.Type}, stored: c.stored}
+		}
 	}
 	prepared.source, prepared.places = s.Subset(s.All()), map[string]int{}
 	for file, name := range slices.Backward(s.Names()) {
@@ -63,7 +65,7 @@ func (p *Prepared) Narrow(splits []Split) (*source.Source, Query, error) {
 	if len(splits) == 0 {
 		return nil, q, errors.New("a prepared scan needs a split")
 	}
-	if p.places == nil {
+	if p.places == nil || slices.ContainsFunc(splits, ofTable) { // a table's splits find their own files
 		return p.source, q, nil
 	}
 	files := map[int]bool{}
@@ -79,10 +81,13 @@ func (p *Prepared) Narrow(splits []Split) (*source.Source, Query, error) {
 
 // Bytes estimates the memory that it holds.
 func (p *Prepared) Bytes() int64 {
-	const perFile, perPartitionValue, perField = 250, 50, 500
+	const perFile, perPartitionValue, perField, perTableFile = 250, 50, 500, 500
 	total := perField * p.Schema.NumFields()
 	for _, f := range p.source.Files {
 		total += perFile + len(f.Name) + perPartitionValue*len(p.source.Partitions)
+	}
+	if p.source.Table != nil {
+		total += perTableFile * len(p.source.Files)
 	}
 	return int64(total)
 }

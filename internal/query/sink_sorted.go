@@ -156,13 +156,16 @@ func (s *sorted) fetch(w *topk.Winners, config scan.Config) error {
 // revisit plans some files afresh, with no regard to the query's splits, choices or window. Once a file has
 // its steps, narrow says which of its rows to read.
 func (p *Plan) revisit(files []int, narrow func(*reading) error) scan.Files {
-	planned := func(f source.Lease) (*plan.File, error) {
+	planned := func(ctx context.Context, f source.Lease) (*plan.File, error) {
 		r, err := p.read(f.Parquet, f.Index)
 		if err == nil {
 			err = p.addSteps(r)
 		}
 		if err == nil {
 			err = narrow(r)
+		}
+		if err == nil {
+			err = p.testAfterReading(ctx, r, f)
 		}
 		if err != nil {
 			f.Done()
@@ -174,13 +177,13 @@ func (p *Plan) revisit(files []int, narrow func(*reading) error) scan.Files {
 	return func(ctx context.Context) iter.Seq2[*plan.File, error] {
 		return func(yield func(*plan.File, error) bool) {
 			if p.file != nil && len(files) > 0 {
-				yield(planned(source.Lease{Parquet: p.file, Done: func() {}}))
+				yield(planned(ctx, source.Lease{Parquet: p.file, Done: func() {}}))
 				return
 			}
 			for f, err := range p.source.Each(ctx, p.ahead(files, func(int) source.Reach { return source.Tail })) {
 				var file *plan.File
 				if err == nil {
-					file, err = planned(f)
+					file, err = planned(ctx, f)
 				}
 				if !yield(file, err) || err != nil {
 					return

@@ -10,6 +10,7 @@ import (
 	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/query/plan"
 	"github.com/chevron/chevron/internal/source"
+	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -19,12 +20,16 @@ type Split struct {
 	Version string
 	Offset  int64
 	Length  int64
+	Table   table.Piece
 }
 
 // findSplits sorts the query's splits by their files. Those of a single open file are its own, whatever their paths.
 func (p *Plan) findSplits() error {
 	if p.Splits == nil {
 		return nil
+	}
+	if slices.ContainsFunc(p.Splits, ofTable) {
+		return p.followPieces()
 	}
 	p.splitsOf = map[int][]Split{}
 	if p.source.IsFile() {
@@ -65,6 +70,9 @@ func (p *Plan) rowsOfSplits(f *source.Parquet, file int) ([]plan.Span, error) {
 
 // Tile cuts the files that remain into runs of row groups of about targetBytes.
 func (p *Plan) Tile(ctx context.Context, targetBytes int64) (splits []Split, err error) {
+	if p.source.Table != nil {
+		return p.tileTable(ctx, targetBytes)
+	}
 	for f, err := range p.Files(ctx) {
 		if err != nil {
 			return nil, err

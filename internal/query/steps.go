@@ -148,6 +148,14 @@ func (p *Plan) arrangeColumns(r *reading) (step, error) {
 			}
 			continue
 		}
+		if o.column >= 0 && p.source.Table != nil {
+			repeated, size, err := p.repeatedOfTable(p.columns[o.column].Field, r.index)
+			if err != nil {
+				return nil, err
+			}
+			makers[i], inOrder, addedBytes = repeated, false, addedBytes+size+slotBytes(o.Type)
+			continue
+		}
 		field, text, err := p.unstored(o, r)
 		if err != nil {
 			return nil, err

@@ -16,9 +16,9 @@ import (
 	"github.com/chevron/chevron/internal/source/unify"
 )
 
-// table is what a query's selectors and filter can name. It is one file's own columns, the schema that
+// scope is the table that a query's selectors and filter can name. It is one file's own columns, the schema that
 // the source was given, or else the columns of the files merged, with the partitions after them.
-type table struct {
+type scope struct {
 	names    *schema.Schema
 	metadata arrow.Metadata
 	// file is set if the table is one file as it stands. Nothing then needs to be conformed.

@@ -107,7 +107,16 @@ func (p *Plan) resolveWhere() error {
 	if p.where.root == nil || p.file != nil && len(p.constants) == 0 { // planning that one file will bind it
 		return nil
 	}
-	_, err := predicate.Bind(tree{root: p.where.root}, func(path schema.Path) (arrow.Field, error) {
+	bound, err := p.bindWhere()
+	if err == nil {
+		p.pruneByTable(bound)
+	}
+	return err
+}
+
+// bindWhere binds the filter to the table's own types.
+func (p *Plan) bindWhere() (*predicate.Node, error) {
+	return predicate.Bind(tree{root: p.where.root}, func(path schema.Path) (arrow.Field, error) {
 		switch name := path[0].Name; {
 		case p.added(name) && name == p.RowNumbers:
 			return p.rowNumberField(), nil
@@ -115,12 +124,14 @@ func (p *Plan) resolveWhere() error {
 			return p.fileNameField(), nil
 		}
 		top, err := p.names.SelectPath(path, p.testedLayout())
+		if err == nil && p.source.Table != nil { // testAfterReading runs it on whole columns
+			top, err = p.names.SelectPath(path[:1], p.testedLayout())
+		}
 		if err != nil {
 			return arrow.Field{}, err
 		}
 		return top.Field, nil
 	}, p.source.Limits)
-	return err
 }
 
 // testedLayout is the part of the query's layout that changes what a filter means.

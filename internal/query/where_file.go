@@ -30,6 +30,9 @@ type place struct {
 	want, have arrow.DataType // its types in the table and in the file, if those may differ
 	constant   *constant
 	rowNumber  bool
+	// value is the one value that a table gives the column in this file, and spelled tells it from any other.
+	value   arrow.ArrayData
+	spelled string
 }
 
 // fileWhere puts the filter in one file's terms.
@@ -75,6 +78,8 @@ func (w *fileWhere) locate(column whereColumn, view *unify.View) (place, error) 
 		return place{constant: column.constant}, nil
 	case view == nil:
 		return place{stored: column.path}, nil
+	case w.source.Table != nil:
+		return w.locateInTable(column, view)
 	}
 	own, want, have := view.Locate(column.path)
 	switch {
@@ -90,6 +95,8 @@ func (w *fileWhere) locate(column whereColumn, view *unify.View) (place, error) 
 func (w *fileWhere) describe(key *strings.Builder, column whereColumn, at place) error {
 	switch {
 	case w.file != nil: // there is no other file
+	case at.value != nil:
+		key.WriteString(strconv.Quote(at.spelled))
 	case at.constant != nil && column.compared && at.constant.Values[w.index] != nil:
 		key.WriteString(strconv.Quote(*at.constant.Values[w.index]))
 	case at.constant != nil:
@@ -185,7 +192,7 @@ func (w *fileWhere) inFileTerms(test *expr.Node) *expr.Node {
 	case at.constant != nil:
 		return &expr.Node{Op: expr.Constant, Values: []expr.Literal{w.where.judged[test].at(w.index)}}
 	case at.stored == nil:
-		return w.decide(test, oneNull)
+		return w.decide(test, w.valueOf(at))
 	}
 	renamed := *test
 	renamed.Column = at.stored.Column()
@@ -234,6 +241,9 @@ func (w *fileWhere) comparison(test *expr.Node) *expr.Node {
 
 // valueOf returns a column that the file does not store as an array of one row.
 func (w *fileWhere) valueOf(at place) arrow.ArrayData {
+	if at.value != nil {
+		return at.value
+	}
 	if at.constant == nil {
 		return oneNull
 	}

@@ -8,7 +8,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/chevron/chevron/internal/exec/budget"
+	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/source/table"
 )
 
 // Ahead says which files to open before their turn, and how many at once.
@@ -20,6 +22,8 @@ type Ahead struct {
 	Reach func(file int) Reach
 	// Loaded, unless nil, returns a file that is in memory already, or nil.
 	Loaded func(file int) *Parquet
+	// Prepare, unless nil, is called for each file once it is open. Several calls run at once.
+	Prepare func(context.Context, *Lease) error
 }
 
 // Lease is an open file. Whoever is given it calls Done, once.
@@ -27,6 +31,8 @@ type Lease struct {
 	*Parquet
 	Index int // among the source's files
 	Done  func()
+	// Dropped is for Prepare to set: the rows that a table deletes.
+	Dropped table.Dropped
 }
 
 // opening belongs to the goroutine that opens it until ready is closed, and then to whoever takes it from the queue.
@@ -81,7 +87,10 @@ func (s *Source) openAhead(ctx context.Context, a Ahead, queue chan<- *opening, 
 		if room.Acquire(ctx, held) != nil {
 			return
 		}
-		giveBack, err := descriptors.Acquire(ctx, 1)
+		giveBack, err := func() {}, ctx.Err()
+		if s.Files[file].Object == nil { // or it is open already
+			giveBack, err = descriptors.Acquire(ctx, 1)
+		}
 		if err != nil {
 			return
 		}
@@ -106,6 +115,11 @@ func (s *Source) openAhead(ctx context.Context, a Ahead, queue chan<- *opening, 
 			}
 			if o.err != nil {
 				release()
+			} else if a.Prepare != nil {
+				o.err = scan.Guard(func() error { return a.Prepare(ctx, &o.Lease) })
+				if o.err != nil {
+					o.Done()
+				}
 			}
 		})
 	}

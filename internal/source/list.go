@@ -27,9 +27,9 @@ func IsGlob(name string) bool { return strings.ContainsAny(name, "*?[{") && !nam
 
 // Expand returns the data files in a folder, or those that a glob matches, sorted by name. A glob that
 // matches a folder takes all of it. The base is the folder, or the glob's part before any wildcard.
-// Files of a Delta, Iceberg or Hudi table are refused.
+// Files of a Delta, Iceberg or Hudi table are refused, with a RootError if the name is its root.
 func Expand(ctx context.Context, store storage.Store, name string) (Found, error) {
-	l := &lister{ctx: ctx, store: store, listings: make(chan struct{}, min(manyFolders, budget.Files().Limit())), tables: map[string]TableFormat{}}
+	l := newLister(ctx, store, name)
 	entries, base, err := l.expand(name)
 	if err != nil {
 		return Found{}, err
@@ -63,10 +63,15 @@ func Expand(ctx context.Context, store storage.Store, name string) (Found, error
 type lister struct {
 	ctx      context.Context
 	store    storage.Store
+	name     string
 	listings chan struct{} // bounds those under way
 
 	mu     sync.Mutex             // guards tables, and is held for nothing else
 	tables map[string]TableFormat // those that listings have come across, by their root with its last slash
+}
+
+func newLister(ctx context.Context, store storage.Store, name string) *lister {
+	return &lister{ctx: ctx, store: store, listings: make(chan struct{}, min(manyFolders, budget.Files().Limit())), name: name, tables: map[string]TableFormat{}}
 }
 
 func (l *lister) expand(name string) (entries []storage.Entry, base string, err error) {
@@ -96,7 +101,7 @@ func (l *lister) list(folder string, recursive bool, accept func(parts []string)
 	l.listings <- struct{}{}
 	defer func() { <-l.listings }()
 	var entries []storage.Entry
-	suspect := false
+	suspect, seen := false, 0
 	for e, err := range l.store.List(l.ctx, folder, recursive) {
 		if err != nil {
 			return nil, err
@@ -106,6 +111,12 @@ func (l *lister) list(folder string, recursive bool, accept func(parts []string)
 			suspect = suspect || isLogFolder(parts[0])
 		} else if root, format := tableMarkedBy(e.Name); format != "" {
 			l.noteTable(root, format)
+		}
+		seen++
+		if folder == l.name {
+			if err := l.stopAtRoot(seen); err != nil {
+				return nil, err
+			}
 		}
 		if accept(parts) {
 			entries = append(entries, e)

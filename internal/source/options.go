@@ -8,6 +8,7 @@ import (
 
 	"github.com/chevron/chevron/internal/format/footer"
 	"github.com/chevron/chevron/internal/io/fetch"
+	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -25,6 +26,9 @@ type Options struct {
 	Base           *string
 	NoPartitions   bool
 	PartitionTypes map[string]arrow.DataType
+
+	// For a Delta or Iceberg table.
+	table.When
 }
 
 // given is an option, and whether it was given.
@@ -57,7 +61,8 @@ func (o *Options) setDefaults() {
 // checkForFile fills in the defaults, and refuses the options that only a dataset has.
 func (o *Options) checkForFile() error {
 	o.setDefaults()
-	ofDatasets := append(o.partitionOptions(), given{"NoPartitions", o.NoPartitions}, given{"WithSchema", o.Schema != nil})
+	ofDatasets := append(o.partitionOptions(), given{"NoPartitions", o.NoPartitions}, given{"WithSchema", o.Schema != nil},
+		given{"TableVersion", o.Version != nil}, given{"AsOf", o.Time != nil})
 	return refuse("it is an option of OpenDataset, which also takes a single file", ofDatasets...)
 }
 

@@ -26,6 +26,8 @@ type Source struct {
 	Partitions []Partition
 	// Ignored counts the files that listings found, and that never hold rows.
 	Ignored int
+	// Table is nil unless the files are a table's snapshot, which may have none.
+	Table *Table
 
 	footers []atomic.Pointer[Footer] // of the files that have been opened
 	opened  *Parquet                 // the only file, if the source was made of an open one
@@ -42,6 +44,17 @@ type File struct {
 
 // Footer returns a file's footer, or nil if it has not been read yet.
 func (s *Source) Footer(file int) *Footer { return s.footers[file].Load() }
+
+// Count returns a file's rows, less those that its table deletes, if that is known without opening it.
+func (s *Source) Count(file int) (int64, bool) {
+	if s.Table != nil {
+		return s.Table.Files[file].Count()
+	}
+	if known := s.Footer(file); known != nil {
+		return known.NumRows, true
+	}
+	return 0, false
+}
 
 // Of returns the source of one open file, which the caller still closes.
 func Of(f *Parquet) *Source {
@@ -108,7 +121,7 @@ func (s *Source) IsFile() bool { return s.opened != nil }
 // Only returns the source's file if the table is that one file as it stands, and otherwise nil.
 // The file needs no closing.
 func (s *Source) Only(ctx context.Context, verify bool) (*Parquet, error) {
-	if s.opened != nil || len(s.Files) > 1 || s.Files[0].Object == nil || len(s.Partitions) > 0 || s.Schema != nil {
+	if s.opened != nil || len(s.Files) != 1 || s.Files[0].Object == nil || len(s.Partitions) > 0 || s.Schema != nil {
 		return s.opened, nil
 	}
 	if verify && s.Footer(0) != nil {
@@ -128,7 +141,14 @@ func (s *Source) OpenFile(ctx context.Context, file int, r Reach) (*Parquet, err
 	if err != nil {
 		return nil, member.suggestGlob(err)
 	}
-	s.footers[file].Store(f.Footer)
+	if s.Table != nil {
+		if err := s.Table.checkRows(file, f.Footer); err != nil {
+			return nil, errors.Join(errs.InFile(err, f.Name), f.Close())
+		}
+	}
+	if s.Table == nil || len(s.Files) <= footersKept {
+		s.footers[file].Store(f.Footer)
+	}
 	return f, nil
 }
 

@@ -16,6 +16,11 @@ func (s *Source) Subset(files []int) *Source {
 		partition.Values = pick(partition.Values, files)
 		subset.Partitions = append(subset.Partitions, partition)
 	}
+	if s.Table != nil {
+		t, snapshot := *s.Table, *s.Table.Snapshot
+		snapshot.Files = pick(snapshot.Files, files)
+		t.Snapshot, subset.Table = &snapshot, &t
+	}
 	return subset
 }
 

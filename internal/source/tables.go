@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader/storage"
 )
 
@@ -26,8 +28,8 @@ type TableFormat string
 
 // The formats that are recognised.
 const (
-	Delta   TableFormat = "Delta Lake"
-	Iceberg TableFormat = "Iceberg"
+	Delta   TableFormat = table.Delta
+	Iceberg TableFormat = table.Iceberg
 	Hudi    TableFormat = "Hudi"
 )
 
@@ -100,10 +102,13 @@ func (l *lister) lookForLog(folder, log string) error {
 // folder is also refused for a table in it that has no data files.
 func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) error {
 	base = names.Join(base, "")
-	if whole && len(l.tables) == 0 && len(files) > 0 && l.store != storage.Default() { // its listings may leave out hidden folders
+	if whole && len(l.tables) == 0 && l.store != storage.Default() { // its listings may leave out hidden folders
 		if err := l.lookForLog(base, names.DeltaLog); err != nil {
 			return err
 		}
+	}
+	if format := l.tables[base]; whole && format != "" {
+		return &RootError{Name: l.name, Format: format}
 	}
 	taken := func(root string) bool {
 		first, _ := slices.BinarySearchFunc(files, root, func(e storage.Entry, name string) int { return strings.Compare(e.Name, name) })
@@ -119,8 +124,12 @@ func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) er
 		return whole && strings.HasPrefix(root, base)
 	}
 	for _, root := range slices.Sorted(maps.Keys(l.tables)) {
-		if taken(root) {
-			return errTable(base, root, l.tables[root])
+		switch {
+		case !taken(root):
+		case root == base:
+			return errTable("is part of", root, l.tables[root])
+		default:
+			return errTable("holds", root, l.tables[root])
 		}
 	}
 	if len(files) == 0 {
@@ -146,7 +155,7 @@ func (l *lister) refuseTableAbove(base string) error {
 			return err
 		}
 		if format := l.tables[above]; format != "" {
-			return errs.Unsupported("it is part of the %s table %s; %s", format, names.Redact(above), whyNotTables)
+			return errTable("is part of", above, format)
 		}
 		folder = above
 	}
@@ -161,11 +170,49 @@ func resolvePath(folder string) (string, error) {
 	return filepath.ToSlash(absolute), err
 }
 
-const whyNotTables = "its files also hold deleted and replaced rows, which only the table's log tells apart. Files that are named one by one can be read"
+const whyNotFiles = "its files also hold deleted and replaced rows, which only the table's log tells apart"
 
-func errTable(base, root string, format TableFormat) error {
-	if root == base {
-		return errs.Unsupported("it is in the %s table format; %s", format, whyNotTables)
+// errTable says how a name stands to a table.
+func errTable(relation, root string, format TableFormat) error {
+	instead := "Name the table itself, or files one by one"
+	if format == Hudi {
+		instead = "Files that are named one by one can be read"
 	}
-	return errs.Unsupported("it holds the %s table %s; %s", format, names.Redact(root), whyNotTables)
+	return errs.Unsupported("it %s the %s table %s; %s. %s", relation, format, names.Redact(cmp.Or(root, "./")), whyNotFiles, instead)
+}
+
+// RootError says that a name is the root of a table. Whoever can read the format opens it, and otherwise this is the refusal.
+type RootError struct {
+	Name   string
+	Format TableFormat
+}
+
+func (e *RootError) Unwrap() error { return errs.ErrUnsupported }
+
+func (e *RootError) Error() string {
+	if e.Format == Iceberg {
+		return "unsupported: it is an Iceberg table: import github.com/chevron/chevron/reader/iceberg"
+	}
+	return fmt.Sprintf("unsupported: it is in the %s table format; %s. Files that are named one by one can be read", e.Format, whyNotFiles)
+}
+
+// longListing is the entries after which asking for a log is cheaper than listing on: one page of a bucket's.
+const longListing = 1000
+
+// stopAtRoot ends the listing of the named folder, after some entries, as soon as that is known to be a table.
+func (l *lister) stopAtRoot(seen int) error {
+	root, askAfter := names.Join(l.name, ""), longListing
+	if l.store == storage.Default() && names.IsDisk(l.name) {
+		askAfter = 1
+	}
+	var err error
+	if l.tables[root] == Iceberg { // which a Delta table may carry too
+		err = l.lookForLog(l.name, names.DeltaLog)
+	} else if l.tables[root] == "" && seen == askAfter {
+		err = l.lookForTable(l.name)
+	}
+	if format := l.tables[root]; err == nil && format != "" {
+		return &RootError{Name: l.name, Format: format}
+	}
+	return err
 }

@@ -93,6 +93,9 @@ func (m Matching) conform(want, have arrow.DataType) Step {
 		}
 	}
 	wanted, had, places, nested := m.children(want, have)
+	if !nested && m.coerces(want, have) {
+		return coerce(want, have)
+	}
 	if !nested {
 		return cast(want, have)
 	}
@@ -103,13 +106,13 @@ func (m Matching) conform(want, have arrow.DataType) Step {
 		}
 	}
 	if t, ok := want.(*arrow.MapType); ok {
-		return rebuild(t, t.Fields(), []int{0}, []Step{rebuild(t.Elem(), wanted, places, steps)})
+		return m.rebuild(t, t.Fields(), []int{0}, []Step{m.rebuild(t.Elem(), wanted, places, steps)})
 	}
-	return rebuild(want, wanted, places, steps)
+	return m.rebuild(want, wanted, places, steps)
 }
 
 // rebuild keeps a nested array's own buffers, and gives it other children.
-func rebuild(t arrow.DataType, fields []arrow.Field, places []int, steps []Step) Step {
+func (m Matching) rebuild(t arrow.DataType, fields []arrow.Field, places []int, steps []Step) Step {
 	return func(d arrow.ArrayData, mem *pool.Pool) (_ arrow.ArrayData, err error) {
 		excused := 0 // nulls in a child that lie under a null
 		if fixed, ok := t.(*arrow.FixedSizeListType); ok {
@@ -120,8 +123,11 @@ func rebuild(t arrow.DataType, fields []arrow.Field, places []int, steps []Step)
 		children := make([]arrow.ArrayData, len(fields))
 		for i, at := range places {
 			if at < 0 {
-				children[i] = take.Nulls(fields[i].Type, d.Len(), mem)
-			} else if children[i], err = steps[i].Apply(d.Children()[at], mem); err != nil {
+				children[i], err = m.Repeat(m.Default(fields[i]), fields[i].Type, d.Len(), mem)
+			} else {
+				children[i], err = steps[i].Apply(d.Children()[at], mem)
+			}
+			if err != nil {
 				return nil, err
 			}
 			defer children[i].Release()

@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/internal/source/table"
 )
 
 // ErrConflict marks types that no one type can hold.
@@ -19,10 +21,16 @@ var ErrConflict = errors.New("the schemas conflict")
 type Matching struct {
 	// ByID matches fields by their ids where both have one. Otherwise names decide.
 	ByID bool
+	// Table, unless nil, decides instead. Allocator is for the values of its defaults, and nil for Go's.
+	Table     *table.Mapping
+	Allocator memory.Allocator
 }
 
 // Pair returns, for each of want, its place in have or -1. Fields that share a name pair off in order.
 func (m Matching) Pair(want, have []arrow.Field) []int {
+	if m.Table != nil {
+		return m.Table.Pair(want, have)
+	}
 	places := make([]int, len(want))
 	if !m.ByID && slices.EqualFunc(want, have, func(a, b arrow.Field) bool { return a.Name == b.Name }) {
 		for i := range places {
@@ -107,10 +115,10 @@ func CheckTypes(fields []arrow.Field) error {
 // Check returns why a file's field cannot be given as the dataset's, or nil.
 func (m Matching) Check(want, have arrow.Field) error {
 	wanted, had, places, nested := m.children(want.Type, have.Type)
-	if err := checkMeaning(want, have); err != nil {
+	if err := checkMeaning(want, have); err != nil && m.Table == nil {
 		return fmt.Errorf("%w: %q in the file and in the dataset: %w", ErrConflict, have.Name, err)
 	}
-	if !nested && !holdsInt96(want, have) && !holds(want.Type, have.Type) {
+	if !nested && !holdsInt96(want, have) && !holds(want.Type, have.Type) && !m.coerces(want.Type, have.Type) {
 		return fmt.Errorf("%w: %q is %s in the file, which the dataset's %s cannot hold", ErrConflict, have.Name, have.Type, want.Type)
 	}
 	for i, at := range places {

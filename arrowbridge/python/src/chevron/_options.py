@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import datetime
 import json
 import math
 import operator
@@ -34,6 +35,8 @@ class Options(TypedDict, total=False):
     partition_types: Mapping[str, str | pyarrow.DataType] | None
     partitions: bool | None
     no_partitions: bool | None
+    table_version: int | None
+    as_of: datetime.datetime | datetime.date | str | None
     keys_as_struct: bool | None
     fixed_lists: bool | None
     fixed_list: Mapping[str, int] | None
@@ -144,6 +147,8 @@ def members(name: str, value: Any) -> dict[str, Any]:
             return {name: locate(value)}
         case "partition_types", _:
             return {name: {key: str(kind) for key, kind in value.items()}}
+        case "as_of", datetime.date():
+            return {name: value.isoformat()}
         case "schema", _:
             import pyarrow
 

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chevron/chevron/internal/testing/tabletest"
+)
+
+func TestTables(t *testing.T) {
+	root := tabletest.Orders(t, t.TempDir()).Root
+	count := func(flags ...string) string {
+		return printed(t, append([]string{"aggregate", root, "--agg", "count(*) AS n", "--format", "csv"}, flags...)...)
+	}
+	assert.Equal(t, "n\n8\n", count())
+	assert.Equal(t, "n\n10\n", count("--table-version", "0"))
+	assert.Equal(t, "n\n8\n", count("--as-of", "2999-01-01 10:00"))
+
+	skipping := chevron(t, "cat", root, "-w", "id > 8", "--format", "csv", "--stats")
+	assert.Equal(t, "id,region\n9,south\n", skipping.stdout)
+	assert.Regexp(t, `(?i)files.*\b1\b|\b1\b.*files?`, skipping.stderr)
+
+	assert.Regexp(t, `(?s)Delta Lake, reader version 3.*snapshot +1, of.*partitioned by +region.*rows +8.*1 deletion vectors.*north.parquet`, printed(t, "inspect", root))
+	var report tableReport
+	require.NoError(t, json.Unmarshal([]byte(printed(t, "inspect", root, "--json", "--table-version", "0")), &report))
+	assert.EqualValues(t, 10, *report.NumRows)
+
+	iceberg := tempFile(t, "v1.metadata.json", `{"format-version": 1, "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}}`)
+	assert.Regexp(t, `(?s)Iceberg, format version 1.*none yet.*id`, printed(t, "inspect", iceberg))
+}

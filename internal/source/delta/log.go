@@ -1,0 +1,117 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/source/table"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// log is the listing of a table's _delta_log folder. The listing has everything that _last_checkpoint
+// would hint at, so that file is not read.
+type log struct {
+	table.Reader
+	root        string
+	commits     map[int64]storage.Entry
+	checkpoints map[int64][]storage.Entry // the parts of one complete checkpoint
+}
+
+var logName = regexp.MustCompile(`^(\d{20})\.(?:(json)|checkpoint(?:\.(\d{10})\.(\d{10})\.parquet|\.[^.]+\.(?:json|parquet)|\.parquet))$`)
+
+func (l *log) folder() string { return names.Join(l.root, "_delta_log/") }
+
+// listLog lists a second time if it sees a gap, since a listing may miss a commit that lands while it runs.
+func listLog(ctx context.Context, r table.Reader, root string) (*log, error) {
+	l := &log{Reader: r, root: root}
+	if err := l.list(ctx); err != nil {
+		return nil, err
+	}
+	if _, _, gap := l.segment(l.newest()); gap != nil {
+		if err := l.list(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if l.newest() < 0 {
+		return nil, fmt.Errorf("the Delta table's _delta_log holds no commit: %w", fs.ErrNotExist)
+	}
+	return l, nil
+}
+
+func (l *log) list(ctx context.Context) error {
+	l.commits, l.checkpoints = map[int64]storage.Entry{}, map[int64][]storage.Entry{}
+	type multiPart struct{ version, parts int64 }
+	arrived := map[multiPart][]storage.Entry{}
+	for e, err := range l.Store.List(ctx, l.folder(), false) {
+		if err != nil {
+			return err
+		}
+		match := logName.FindStringSubmatch(e.Name[strings.LastIndex(e.Name, "/")+1:])
+		if match == nil || e.Folder {
+			continue
+		}
+		version, err := strconv.ParseInt(match[1], 10, 64)
+		if err != nil {
+			return errs.Corrupt("the version of %s is out of range", match[0])
+		}
+		part, _ := strconv.ParseInt(match[3], 10, 64)
+		parts, _ := strconv.ParseInt(match[4], 10, 64)
+		switch {
+		case match[2] != "":
+			l.commits[version] = e
+		case e.Size == 0 && e.Version != "": // a checkpoint that is being written
+		case match[3] == "":
+			l.checkpoints[version] = []storage.Entry{e}
+		case 1 <= part && part <= parts:
+			whole := multiPart{version, parts}
+			arrived[whole] = append(arrived[whole], e)
+			if int64(len(arrived[whole])) == parts {
+				l.checkpoints[version] = arrived[whole]
+			}
+		}
+	}
+	return nil
+}
+
+// newest returns the last version, or -1.
+func (l *log) newest() int64 {
+	return slices.Max(slices.AppendSeq(slices.AppendSeq([]int64{-1}, maps.Keys(l.commits)), maps.Keys(l.checkpoints)))
+}
+
+// segment returns the checkpoint, if any, and the later commits that make up a version.
+func (l *log) segment(version int64) (checkpoint, commits []storage.Entry, err error) {
+	if version < 0 || version > l.newest() {
+		return nil, nil, fmt.Errorf("the Delta table has no version %d: its newest is %d: %w", version, l.newest(), fs.ErrNotExist)
+	}
+	for v := version; v >= 0; v-- {
+		if checkpoint = l.checkpoints[v]; checkpoint != nil {
+			break
+		}
+		commit, ok := l.commits[v]
+		if !ok {
+			return nil, nil, fmt.Errorf("version %d of the Delta table needs the commit _delta_log/%020d.json, which is missing: %w", version, v, fs.ErrNotExist)
+		}
+		commits = append(commits, commit)
+	}
+	slices.Reverse(commits)
+	return checkpoint, commits, nil
+}
+
+// readable returns the versions that have a commit and can be rebuilt, ascending.
+func (l *log) readable() (versions []int64) {
+	previous := int64(-1)
+	for _, v := range slices.Sorted(maps.Keys(l.commits)) {
+		if v == previous+1 || l.checkpoints[v] != nil || l.checkpoints[v-1] != nil {
+			versions, previous = append(versions, v), v
+		}
+	}
+	return versions
+}

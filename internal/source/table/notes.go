@@ -1,0 +1,71 @@
+package table
+
+import (
+	"encoding/binary"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// Notes hold a few hundred bytes about each of many files, such as their statistics. Those are most of a
+// table's metadata, repeat themselves, and matter only to filters, so they wait unparsed, in compressed
+// blocks. Notes are numbered from 1, and 0 is the empty one. After the last Add, any number of
+// goroutines may read.
+type Notes struct {
+	blocks []noteBlock
+	open   []byte // the notes after the last block, each behind its length
+	count  int
+}
+
+type noteBlock struct {
+	packed []byte
+	last   int // the number of its last note
+}
+
+const noteBlockBytes = 256 << 10
+
+// Add stores a copy of a note, and returns its number.
+func (n *Notes) Add(note []byte) int {
+	if len(note) == 0 {
+		return 0
+	}
+	n.open = append(binary.AppendUvarint(n.open, uint64(len(note))), note...)
+	n.count++
+	if len(n.open) >= noteBlockBytes {
+		packed := append([]byte(nil), s2.Encode(nil, n.open)...) // without the encoder's spare room
+		n.blocks, n.open = append(n.blocks, noteBlock{packed, n.count}), n.open[:0]
+	}
+	return n.count
+}
+
+// noteReader returns notes whose numbers do not fall from one call to the next.
+type noteReader struct {
+	*Notes
+	nextBlock int
+	unpacked  []byte
+	rest      []byte // of the current block
+	last      int    // the number of the current block's last note
+	number    int
+	note      []byte
+}
+
+// seek returns a note, which lasts until the next call.
+func (r *noteReader) seek(number int) []byte {
+	for number > r.last {
+		r.number = r.last
+		if r.nextBlock == len(r.blocks) {
+			r.rest, r.last = r.open, r.count
+			break
+		}
+		block := r.blocks[r.nextBlock]
+		r.nextBlock, r.last = r.nextBlock+1, block.last
+		if number <= r.last {
+			r.unpacked, _ = s2.Decode(r.unpacked[:cap(r.unpacked)], block.packed) // Add wrote it
+			r.rest = r.unpacked
+		}
+	}
+	for ; r.number < number; r.number++ {
+		size, used := binary.Uvarint(r.rest)
+		r.note, r.rest = r.rest[used:][:size], r.rest[used:][size:]
+	}
+	return r.note
+}

@@ -1,0 +1,165 @@
+// Package table says what a snapshot of a table is, in terms that no one format owns: a schema, and
+// files with their constant columns and deleted rows. A format turns its own metadata into a Snapshot,
+// and everything after that is shared.
+package table
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// Snapshot is one version of a table. Once a format has returned it, nothing changes it.
+type Snapshot struct {
+	Format  string `json:"format"`
+	Root    string `json:"root"`
+	Version int64  `json:"version"` // NoVersion if nothing has been committed
+	Schema  Schema `json:"schema"`
+	Files   []File `json:"-"`
+
+	// These describe the table, and no row depends on them.
+	Time         time.Time `json:"-"`
+	Protocol     string    `json:"-"`
+	Partitioning []string  `json:"-"`
+	// The counts of each kind of delete.
+	Vectors, PositionFiles, EqualityFiles int `json:"-"`
+
+	// Judge tells which files a filter rules out. Without one, only constants do.
+	Judge Judge `json:"-"`
+	// Notes hold what the Judge knows of each file.
+	Notes Notes `json:"-"`
+}
+
+// The names of the formats.
+const (
+	Delta   = "Delta Lake"
+	Iceberg = "Iceberg"
+)
+
+// NoVersion is the version of a table that has no snapshot yet.
+const NoVersion = -1
+
+// UnknownRows stands for a count that the metadata leaves out.
+const UnknownRows = -1
+
+// File is a Parquet file of a table. Files share their slices and pointers where they can.
+type File struct {
+	// Place is the file's among all of the snapshot's, which a part of the snapshot keeps. Formats leave it to their caller.
+	Place int `json:"place,omitempty"`
+
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	Rows int64  `json:"rows"` // deleted ones included, or UnknownRows
+
+	// Constants are top-level columns that have one value in the file, whatever the file stores.
+	Constants []Constant `json:"constants,omitempty"`
+	Deletes   *Deletes   `json:"deletes,omitempty"`
+
+	Note int `json:"-"` // in the snapshot's Notes
+}
+
+// Constant is a column's one value.
+type Constant struct {
+	Column string `json:"column"`
+	Value  *Value `json:"value"`
+}
+
+// Constant returns a column's one value in the file, if it has one.
+func (f *File) Constant(column string) (*Value, bool) {
+	for _, c := range f.Constants {
+		if c.Column == column {
+			return c.Value, true
+		}
+	}
+	return nil, false
+}
+
+// Entry returns what a store needs to open the file.
+func (f *File) Entry() storage.Entry { return storage.Entry{Name: f.Path, Size: f.Size} }
+
+// When chooses a snapshot. The zero value chooses the current one, and at most one field is set.
+type When struct {
+	Version *int64
+	Time    *time.Time
+}
+
+// ParseTime reads the time of a When as users write it. One without a zone is in UTC, and a date is its midnight.
+func ParseTime(text string) (time.Time, error) {
+	for _, layout := range []string{"2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is not a time such as 2024-06-01 or 2024-06-01T12:00:00Z", text)
+}
+
+// Reader is how a format reads its metadata and its deletes.
+type Reader struct {
+	Store storage.Store
+	// Rows yields all rows that a Parquet file stores, in order, with the schema's columns. A batch lasts
+	// until the next one.
+	Rows func(ctx context.Context, file File, schema Schema) iter.Seq2[arrow.RecordBatch, error]
+}
+
+// maxMetadata bounds a file that is read whole.
+const maxMetadata = 2 << 30
+
+// Bytes reads a whole file.
+func (r Reader) Bytes(ctx context.Context, file storage.Entry) (_ []byte, err error) {
+	defer func() { err = errs.InFile(err, names.Redact(file.Name)) }()
+	object, err := r.Store.Open(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	if object.Size() > maxMetadata {
+		return nil, errs.Limit("a table's metadata file has more than 2 GiB")
+	}
+	data := make([]byte, object.Size())
+	if len(data) == 0 {
+		return nil, nil
+	}
+	return data, object.ReadAt(ctx, data, 0)
+}
+
+// Format reads one kind of table.
+type Format struct {
+	Name string
+	// Claims, unless nil, reports whether a name that is no folder stands for such a table.
+	Claims func(name string) bool
+	// Open reads the table at a root folder, or at a name that it claims.
+	Open func(ctx context.Context, r Reader, name string, when When) (*Snapshot, error)
+}
+
+var registry struct {
+	sync.Mutex
+	formats []Format
+}
+
+// Register makes a format known. A format's package calls it when it is imported.
+func Register(f Format) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.formats = append(registry.formats, f)
+}
+
+// Find returns the first registered format that is wanted.
+func Find(wanted func(Format) bool) (Format, bool) {
+	registry.Lock()
+	defer registry.Unlock()
+	at := slices.IndexFunc(registry.formats, wanted)
+	if at < 0 {
+		return Format{}, false
+	}
+	return registry.formats[at], true
+}

@@ -1,0 +1,3 @@
+// Package writers has the tests that compare Chevron with deltalake and pyiceberg. It is apart from the
+// formats' packages because it needs the S3 client.
+package writers

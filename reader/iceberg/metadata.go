@@ -1,0 +1,139 @@
+package iceberg
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+
+	ice "github.com/apache/iceberg-go"
+	"github.com/klauspost/compress/gzip"
+	"github.com/tidwall/gjson"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/source/table"
+)
+
+// metadata is what a reader needs of a metadata.json. Schemas stay unparsed, since most are history.
+type metadata struct {
+	FormatVersion     int                 `json:"format-version"`
+	Location          string              `json:"location"`
+	Schemas           []json.RawMessage   `json:"schemas"`
+	CurrentSchemaID   int                 `json:"current-schema-id"`
+	Specs             []ice.PartitionSpec `json:"partition-specs"`
+	DefaultSpecID     int                 `json:"default-spec-id"`
+	Properties        map[string]any      `json:"properties"`
+	CurrentSnapshotID *snapshotID         `json:"current-snapshot-id"`
+	Snapshots         []snapshot          `json:"snapshots"`
+	SnapshotLog       []snapshot          `json:"snapshot-log"`
+
+	// Version 1 may have only these.
+	Schema json.RawMessage `json:"schema"`
+	Spec   json.RawMessage `json:"partition-spec"`
+}
+
+type snapshot struct {
+	ID           snapshotID `json:"snapshot-id"`
+	TimestampMs  int64      `json:"timestamp-ms"`
+	SchemaID     *int       `json:"schema-id"`
+	ManifestList string     `json:"manifest-list"`
+	Manifests    []string   `json:"manifests"` // in version 1, in place of a list
+	KeyID        string     `json:"key-id"`
+}
+
+// snapshotID is a signed 64-bit number. Some writers draw an unsigned one, which then has the same bits.
+type snapshotID int64
+
+// UnmarshalJSON takes either.
+func (id *snapshotID) UnmarshalJSON(text []byte) error {
+	if unsigned, err := strconv.ParseUint(string(text), 10, 64); err == nil {
+		*id = snapshotID(unsigned)
+		return nil
+	}
+	return json.Unmarshal(text, (*int64)(id))
+}
+
+// maxUnzipped bounds a compressed metadata file.
+const maxUnzipped = 1 << 30
+
+func parseMetadata(text []byte) (*metadata, error) {
+	if zipped, err := gzip.NewReader(bytes.NewReader(text)); err == nil {
+		if text, err = io.ReadAll(io.LimitReader(zipped, maxUnzipped)); err != nil {
+			return nil, errs.Corrupt("the Iceberg metadata: %w", err)
+		}
+		if len(text) == maxUnzipped {
+			return nil, errs.Limit("the Iceberg metadata has more than 1 GiB")
+		}
+	}
+	if version := gjson.GetBytes(text, "format-version").Int(); version > 3 {
+		return nil, errs.Unsupported("the Iceberg table has format version %d, and Chevron reads versions 1 to 3", version)
+	}
+	var m metadata
+	if err := json.Unmarshal(text, &m); err != nil {
+		return nil, errs.Corrupt("the Iceberg metadata: %w", err)
+	}
+	if m.FormatVersion < 1 {
+		return nil, errs.Corrupt("the Iceberg metadata has no format-version")
+	}
+	if len(m.Schemas) == 0 && m.Schema != nil {
+		m.Schemas, m.CurrentSchemaID = []json.RawMessage{m.Schema}, schemaID(m.Schema)
+	}
+	if len(m.Specs) == 0 && m.Spec != nil {
+		m.Specs = make([]ice.PartitionSpec, 1)
+		if err := json.Unmarshal(fmt.Appendf(nil, `{"spec-id": 0, "fields": %s}`, m.Spec), &m.Specs[0]); err != nil {
+			return nil, errs.Corrupt("the Iceberg table's partition spec: %w", err)
+		}
+	}
+	return &m, nil
+}
+
+func schemaID(schema json.RawMessage) int { return int(gjson.GetBytes(schema, "schema-id").Int()) }
+
+func (m *metadata) spec(id int) *ice.PartitionSpec {
+	for i := range m.Specs {
+		if m.Specs[i].ID() == id {
+			return &m.Specs[i]
+		}
+	}
+	return nil
+}
+
+// choose returns a snapshot, which is nil if nothing has been committed, and the schema to read it with:
+// the current one for the current snapshot, and its own for one that is asked for.
+func (m *metadata) choose(when table.When) (*snapshot, int, error) {
+	id := (*snapshotID)(when.Version)
+	if when.Time != nil {
+		for _, entry := range m.SnapshotLog {
+			if entry.TimestampMs <= when.Time.UnixMilli() {
+				id = &entry.ID
+			}
+		}
+		if id == nil {
+			return nil, 0, fmt.Errorf("the Iceberg table keeps no snapshot from %s or earlier: %w", when.Time.UTC().Format(time.RFC3339Nano), fs.ErrNotExist)
+		}
+	}
+	travels := id != nil
+	if !travels {
+		if id = m.CurrentSnapshotID; id == nil || *id == table.NoVersion {
+			return nil, m.CurrentSchemaID, nil
+		}
+	}
+	at := slices.IndexFunc(m.Snapshots, func(s snapshot) bool { return s.ID == *id })
+	if at < 0 {
+		return nil, 0, fmt.Errorf("the Iceberg table has no snapshot %d: %w", *id, fs.ErrNotExist)
+	}
+	s := &m.Snapshots[at]
+	if s.KeyID != "" {
+		return nil, 0, errEncrypted
+	}
+	if travels && s.SchemaID != nil {
+		return s, *s.SchemaID, nil
+	}
+	return s, m.CurrentSchemaID, nil
+}
+
+var errEncrypted = errs.Unsupported("the Iceberg table is encrypted")

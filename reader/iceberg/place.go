@@ -1,0 +1,75 @@
+package iceberg
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/source/table"
+)
+
+// place turns the locations in a table's metadata, which say where each file was written, into the names
+// that those files have now.
+type place struct {
+	root   string
+	former []string // roots that stand for it, each as canonical gives it
+}
+
+var hadoopS3 = regexp.MustCompile(`^s3[an]://`)
+
+// canonical gives the spellings of one location the same text.
+func canonical(location string) string {
+	return strings.TrimPrefix(hadoopS3.ReplaceAllString(table.Plain(location), "s3://"), "./")
+}
+
+// rootOver returns the folder that holds a file's folder, if that is named metadata.
+func rootOver(file string) (string, bool) {
+	folder := file[:strings.LastIndex(file, "/")+1]
+	root, ok := strings.CutSuffix(folder, "metadata/")
+	return root, ok && (root == "" || strings.HasSuffix(root, "/"))
+}
+
+// newPlace takes the table to be where its metadata file is. A catalog's table is where the metadata says,
+// as is one whose metadata is kept apart from its data.
+func newPlace(file string, m *metadata, s *snapshot) (place, error) {
+	location := names.Join(table.Plain(m.Location), "")
+	if inCatalog(file) {
+		if names.IsWeb(location) {
+			return place{}, fmt.Errorf("the catalog puts the table at a web address, %s: %w", names.Redact(location), fs.ErrPermission)
+		}
+		return place{root: location}, nil
+	}
+	if names.IsWeb(file) {
+		file = file[:strings.IndexAny(file+"?", "?#")]
+	}
+	root, usual := rootOver(file)
+	if !usual {
+		root = file[:strings.LastIndex(file, "/")+1]
+		if names.IsDisk(file) && !strings.Contains(file, "/") && m.Properties["write.metadata.path"] == nil { // named from inside metadata/
+			return place{root: "../", former: []string{canonical(location)}}, nil
+		}
+		return place{root: root}, nil
+	}
+	p := place{root: root}
+	if m.Properties["write.metadata.path"] == nil && location != "" {
+		p.former = append(p.former, canonical(location))
+	}
+	if s != nil {
+		if written, ok := rootOver(canonical(s.ManifestList)); ok && written != "" {
+			p.former = append(p.former, written)
+		}
+	}
+	return p, nil
+}
+
+func (p place) locate(location string) (string, error) {
+	name := canonical(location)
+	for _, former := range p.former {
+		if rest, ok := strings.CutPrefix(name, former); ok {
+			return table.Inside(p.root, strings.TrimLeft(rest, "/")), nil
+		}
+	}
+	return table.Outside(p.root, name)
+}

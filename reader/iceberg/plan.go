@@ -1,0 +1,216 @@
+package iceberg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	ice "github.com/apache/iceberg-go"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/source/table"
+	"github.com/chevron/chevron/reader/storage"
+)
+
+// planner turns a snapshot's manifests into files. Manifests are read at once, each by a goroutine that owns
+// its own entries. The mutex guards the fields below it, and no other lock is taken under it.
+type planner struct {
+	table.Reader
+	*metadata
+	place  place
+	schema table.Schema
+	fields map[int32]*table.Field
+
+	vectors, positionFiles, equalityFiles int // counted once the manifests have been read
+
+	mutex          sync.Mutex
+	partitions     map[string]*partition
+	droppedSources map[int]*table.Field
+	notes          table.Notes
+}
+
+// entry is a live file of a manifest.
+type entry struct {
+	location   string // as the metadata spells it
+	size, rows int64
+	sequence   int64
+	partition  *partition
+	note       int
+	deletes    *deleteEntry // nil for a data file
+}
+
+// The manifests that are read at once, and their bytes.
+const (
+	manifestsAhead = 32
+	bytesAhead     = 16 << 20
+)
+
+func (p *planner) plan(ctx context.Context, s *snapshot) ([]table.File, error) {
+	manifests, err := p.manifests(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(manifests) // writers list the newest first
+	p.partitions, p.droppedSources = map[string]*partition{}, map[int]*table.Field{}
+	entries := make([][]entry, len(manifests))
+	group, reading := errgroup.WithContext(ctx)
+	room := semaphore.NewWeighted(bytesAhead)
+	for i, manifest := range manifests {
+		weight := min(max(manifest.Length(), bytesAhead/manifestsAhead), bytesAhead/2)
+		if room.Acquire(reading, weight) != nil {
+			break
+		}
+		group.Go(func() (err error) {
+			defer room.Release(weight)
+			entries[i], err = p.readManifest(reading, manifest)
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	all := slices.Concat(entries...)
+	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Compare(a.sequence, b.sequence) })
+	return p.files(all)
+}
+
+// decode fetches an Avro file and parses it. A damaged one must not end the program by a panic in a library.
+func (p *planner) decode(ctx context.Context, location string, parse func(io.Reader) error) (err error) {
+	name, err := p.place.locate(location)
+	if err != nil {
+		return err
+	}
+	data, err := p.Bytes(ctx, storage.Entry{Name: name})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errs.Corrupt("%v", cause)
+		}
+		err = errs.InFile(err, names.Redact(name))
+	}()
+	return parse(bytes.NewReader(data))
+}
+
+func (p *planner) manifests(ctx context.Context, s *snapshot) (manifests []ice.ManifestFile, err error) {
+	if s.ManifestList == "" && s.Manifests == nil {
+		return nil, errs.Corrupt("snapshot %d has no manifest list", s.ID)
+	}
+	if s.ManifestList == "" {
+		for _, location := range s.Manifests {
+			manifests = append(manifests, ice.NewManifestFile(1, location, 0, unlistedSpec, int64(s.ID)).Build())
+		}
+		return manifests, nil
+	}
+	err = p.decode(ctx, s.ManifestList, func(r io.Reader) (err error) {
+		if manifests, err = ice.ReadManifestList(r); err != nil {
+			return errs.Corrupt("the manifest list: %w", err)
+		}
+		return nil
+	})
+	return manifests, err
+}
+
+// unlistedSpec stands for the partition spec of a manifest that is in no list, and names its own.
+const unlistedSpec = -1
+
+func (p *planner) readManifest(ctx context.Context, manifest ice.ManifestFile) (entries []entry, err error) {
+	if len(manifest.KeyMetadata()) > 0 {
+		return nil, errEncrypted
+	}
+	err = p.decode(ctx, manifest.FilePath(), func(r io.Reader) error {
+		reader, err := ice.NewManifestReader(manifest, r)
+		if err != nil {
+			return errs.Corrupt("the manifest: %w", err)
+		}
+		defer reader.Close()
+		specID := int(manifest.PartitionSpecID())
+		if specID == unlistedSpec {
+			specID, _ = reader.PartitionSpecID() // absent: the first
+		}
+		spec := p.spec(specID)
+		if spec == nil {
+			return errs.Corrupt("the manifest has partition spec %d, which the table lacks", specID)
+		}
+		entries, err = p.readEntries(ctx, reader, spec)
+		// Avro has no end mark, so a manifest that was cut between two blocks is only found short.
+		if added, existing := manifest.AddedDataFiles(), manifest.ExistingDataFiles(); err == nil && added >= 0 && existing >= 0 && len(entries) < int(added)+int(existing) {
+			return errs.Corrupt("the manifest has %d files, and its list says %d", len(entries), int(added)+int(existing))
+		}
+		return err
+	})
+	return entries, err
+}
+
+func (p *planner) readEntries(ctx context.Context, reader *ice.ManifestReader, spec *ice.PartitionSpec) (entries []entry, err error) {
+	var note []byte
+	for ctx.Err() == nil {
+		read, err := reader.ReadEntry()
+		switch {
+		case errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+			return entries, nil
+		case err != nil:
+			return nil, errs.Corrupt("the manifest: %w", err)
+		case read.Status() == ice.EntryStatusDELETED:
+			continue
+		}
+		f := read.DataFile()
+		if err := checkFile(f); err != nil {
+			return nil, err
+		}
+		e := entry{location: f.FilePath(), size: f.FileSizeBytes(), rows: f.Count(), sequence: max(read.SequenceNum(), 0), partition: p.partition(spec, f.Partition())}
+		if f.ContentType() == ice.EntryContentData {
+			note = appendMetrics(append(note[:0], e.partition.note...), f)
+			p.mutex.Lock()
+			e.note = p.notes.Add(note)
+			p.mutex.Unlock()
+		} else {
+			e.deletes = newDeleteEntry(f)
+		}
+		entries = append(entries, e)
+	}
+	return nil, ctx.Err()
+}
+
+func checkFile(f ice.DataFile) error {
+	switch format := strings.ToUpper(string(f.FileFormat())); {
+	case len(f.KeyMetadata()) > 0:
+		return errEncrypted
+	case f.Count() < 0 || f.FileSizeBytes() < 0:
+		return errs.Corrupt("the manifest gives %s a negative size", names.Redact(f.FilePath()))
+	case format == "PARQUET", format == "PUFFIN" && f.ContentType() == ice.EntryContentPosDeletes:
+		return nil
+	default:
+		return errs.Unsupported("the Iceberg table's file %s is %s, and Chevron reads only Parquet", names.Redact(f.FilePath()), format)
+	}
+}
+
+// files returns the data files among some entries, which are in the order of their sequence numbers.
+func (p *planner) files(entries []entry) ([]table.File, error) {
+	index, err := p.indexDeletes(entries)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]table.File, 0, len(entries))
+	for i := range entries {
+		e := &entries[i]
+		if e.deletes != nil {
+			continue
+		}
+		path, err := p.place.locate(e.location)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, table.File{Path: path, Size: e.size, Rows: e.rows, Constants: e.partition.constants, Deletes: index.of(e), Note: e.note})
+	}
+	return files, nil
+}
