@@ -68,7 +68,7 @@ func (a *Aggregation) worker(i int) *worker {
 func (a *Aggregation) Add(ctx context.Context, worker int, columns []arrow.ArrayData, rows int) error {
 	w, mem := a.worker(worker), a.store.Mem.Recycling()
 	if len(a.plan.inputs) == 0 {
-		a.AddRows(worker, int64(rows))
+		w.tables[0].addRows(int64(rows))
 		return nil
 	}
 	defer w.releaseInputs()
@@ -100,17 +100,10 @@ func (w *worker) releaseInputs() {
 	w.inputs = w.inputs[:0]
 }
 
-// AddRows changes count(*) alone, in an aggregation without keys.
-func (a *Aggregation) AddRows(worker int, rows int64) {
-	t := a.worker(worker).tables[0]
-	t.rows = grown(t.rows, only+1)
-	t.rows[only] += rows
-}
-
 // Finish returns the groups. They last until Close.
 func (a *Aggregation) Finish(ctx context.Context) (*Result, error) {
 	if len(a.plan.groupings[0].keys) == 0 {
-		a.AddRows(0, 0) // its one group is there even with no rows
+		a.worker(0).tables[0].addRows(0) // its one group is there even with no rows
 	}
 	failures := make([]error, len(a.workers))
 	parallel.Each(a.store.Workers, len(a.workers), func(i int) {

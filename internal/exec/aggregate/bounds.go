@@ -33,10 +33,10 @@ func (a *Aggregation) AddBounds(worker int, rows int64, extremes Extremes) (adde
 	}
 	t := w.tables[0]
 	t.add(w.inputs, 0, 2)
-	t.rows[only] += rows - 2
+	t.addRows(rows - 2)
 	for i := range t.columns {
 		if s := &t.columns[i]; w.inputs[s.place].NullN() > 0 {
-			s.nulls[only] += rows - 2
+			s.nulls[only] += uint64(rows - 2)
 		}
 	}
 	return true

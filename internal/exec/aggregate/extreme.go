@@ -13,7 +13,6 @@ type extreme struct {
 	sortkey.Order
 	at     int
 	invert uint64
-	best   []uint64
 }
 
 // inversion returns the bits that a function flips in each ordinal.
@@ -25,24 +24,15 @@ func inversion(f Func) uint64 {
 }
 
 func (e *extreme) add(b *block, d arrow.ArrayData) {
-	e.best = grown(e.best, b.size)
-	best, invert := e.best, e.invert
+	best, stride, invert := b.states[e.at:], b.stride, e.invert
 	for i, ordinal := range e.Ordinals(b.scratch, d, b.from, invert) {
-		if slot := &best[b.slots[i]]; ordinal^invert > *slot {
+		if slot := &best[int(b.slots[i])*stride]; ordinal^invert > *slot {
 			*slot = ordinal ^ invert
 		}
 	}
 }
 
-func (e *extreme) export(words []uint64, states []int, slots []uint32) {
-	exportWords(words[e.at:], states, slots, e.best)
-}
-
-func (e *extreme) reset() { e.best = e.best[:0] }
-
-func (e *extreme) memory() int64 { return 8 * int64(len(e.best)) }
-
-// byteExtreme is extreme for strings and wide decimals.
+// byteExtreme is extreme for strings and wide decimals, which do not fit in a state.
 type byteExtreme struct {
 	sortkey.Order
 	greatest bool
@@ -78,9 +68,6 @@ func (e *byteExtreme) of(slot uint32) []byte {
 	}
 	return e.best[slot]
 }
-
-// export has nothing to write, since a text is no part of a state.
-func (e *byteExtreme) export([]uint64, []int, []uint32) {}
 
 func (e *byteExtreme) reset() {
 	clear(e.best)

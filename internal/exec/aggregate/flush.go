@@ -10,7 +10,7 @@ const cachedTable = 512 << 10
 
 // full reports whether the table must be flushed. Its slices may have twice the capacity that they use.
 func (t *table) full() bool {
-	memory := 8 * int64(len(t.rows))
+	memory := 8 * int64(len(t.states))
 	for _, k := range t.numbering {
 		memory += k.numbers.memory() + k.texts.memory()
 	}
@@ -19,41 +19,35 @@ func (t *table) full() bool {
 	}
 	for _, s := range t.columns {
 		memory += 8 * int64(len(s.nulls))
-		for _, a := range s.accumulators {
-			memory += a.memory()
-		}
+	}
+	for _, text := range t.texts {
+		memory += text.memory()
 	}
 	return 2*memory > t.limit && len(t.keys) > 0
 }
 
 // flush moves the table's groups to the store.
 func (t *table) flush(ctx context.Context, p *parcel, s *store) error {
-	var (
-		slots      = t.slots[:0]
-		states     = make([]int, 0, min(blockRows, len(t.rows)))
-		key        []byte
-		parcelFull = int(max(min(t.limit, cachedTable)/16, 1<<10)) // words
-	)
-	for slot, rows := range t.rows {
-		if t.isGroup(uint32(slot), rows) {
-			key = t.appendKey(key[:0], uint32(slot), len(t.keys))
-			slots, states = append(slots, uint32(slot)), append(states, t.startRecord(p, key, uint32(slot)))
+	var key []byte
+	parcelFull := int(min(max(t.limit/32, 1<<10), 32<<10)) // words
+	for slot := range uint32(len(t.states) / t.stride) {
+		if t.isGroup(slot, t.states[int(slot)*t.stride]) {
+			key = t.appendKey(key[:0], slot, len(t.keys))
+			t.addRecord(p, key, slot)
 		}
-		if len(slots) < blockRows && len(p.words) < parcelFull && slot < len(t.rows)-1 {
+		if len(p.words) < parcelFull {
 			continue
 		}
-		t.export(p.words, states, slots)
 		if err := s.absorb(ctx, p); err != nil {
 			return err
 		}
-		slots, states = slots[:0], states[:0]
 	}
 	t.reset()
-	return nil
+	return s.absorb(ctx, p)
 }
 
 // isGroup leaves out the ids that no row has used, and a null among distinct values.
-func (t *table) isGroup(slot uint32, rows int64) bool {
+func (t *table) isGroup(slot uint32, rows uint64) bool {
 	if len(t.keys) == 0 {
 		return slot == only
 	}
@@ -85,40 +79,32 @@ func (t *table) appendKey(key []byte, slot uint32, n int) []byte {
 	return key
 }
 
-// startRecord adds a slot's record to a parcel, complete but for its state. It returns where that is.
-func (t *table) startRecord(p *parcel, key []byte, slot uint32) (state int) {
+func (t *table) addRecord(p *parcel, key []byte, slot uint32) {
 	if t.tag != 0 {
-		return p.add(key, 0)
+		p.add(key, 0)
+		return
 	}
-	state = p.add(key, t.plan.layout.words)
+	state := p.add(key, t.plan.layout.words)
+	copy(state, t.states[int(slot)*t.stride:][:t.stride])
+	for i := range t.columns {
+		if s := &t.columns[i]; int(slot) < len(s.nulls) {
+			state[s.nullsAt] = s.nulls[slot]
+		}
+	}
 	for _, text := range t.texts {
 		p.words = appendText(p.words, text.of(slot))
 		p.finish()
-	}
-	return state
-}
-
-func (t *table) export(words []uint64, states []int, slots []uint32) {
-	if t.tag != 0 || len(slots) == 0 {
-		return
-	}
-	exportWords(words, states, slots, t.rows)
-	for _, s := range t.columns {
-		exportWords(words[s.nullsAt:], states, slots, s.nulls)
-		for _, a := range s.accumulators {
-			a.export(words, states, slots)
-		}
 	}
 }
 
 // reset empties the table. One that filled before it could combine many rows is a mere stop on their
 // way to the store, and from then on is kept small enough to be a cheap one.
 func (t *table) reset() {
-	if t.seen < 2*len(t.rows) && t.limit > 2*cachedTable {
+	if t.seen < 2*t.size(len(t.keys)) && t.limit > 2*cachedTable {
 		*t = *newTable(t.plan, t.grouping, 2*cachedTable)
 		return
 	}
-	t.seen, t.rows, t.slots = 0, t.rows[:0], [blockRows]uint32{}
+	t.seen, t.states = 0, t.states[:0]
 	for _, k := range t.numbering {
 		k.reset()
 	}
@@ -127,8 +113,8 @@ func (t *table) reset() {
 	}
 	for i := range t.columns {
 		t.columns[i].nulls = t.columns[i].nulls[:0]
-		for _, a := range t.columns[i].accumulators {
-			a.reset()
-		}
+	}
+	for _, text := range t.texts {
+		text.reset()
 	}
 }

@@ -52,6 +52,7 @@ type Plan struct {
 	scanned   *arrow.Schema
 	calls     []string // for each field of Schema, as it would be written without AS
 	inputs    []*input
+	counted   []int      // the inputs whose nulls are counted. Those counts end a state
 	groupings []grouping // by the keys, and then one for each column whose distinct values are counted
 	outputs   []output
 	layout    layout
@@ -71,7 +72,7 @@ type input struct {
 	selector   string
 	top        int // the scan's column
 	truncation *truncation
-	nullsAt    int       // in a state, or 0 if nulls are not counted
+	nullsAt    int       // in a state, if it is counted
 	results    []running // Sum, Min or Max, each once
 }
 
@@ -108,6 +109,9 @@ func NewPlan(scanned *arrow.Schema, by []string, specs []Spec) (*Plan, error) {
 			return nil, err
 		}
 		fields = append(fields, field)
+	}
+	for _, input := range p.counted {
+		p.inputs[input].nullsAt = p.layout.place(&p.layout.counts)
 	}
 	p.Schema = arrow.NewSchema(fields, nil)
 	return p, nil
@@ -186,7 +190,7 @@ func (p *Plan) addOutput(spec Spec) (arrow.Field, error) {
 	if spec.Distinct {
 		out.at = p.addDistinct(at)
 	} else {
-		out.at = p.addResult(in, spec.Func)
+		out.at = p.addResult(at, spec.Func)
 	}
 	p.outputs = append(p.outputs, out)
 	return field, nil
@@ -224,10 +228,10 @@ func (p *Plan) addDistinct(input int) (at int) {
 }
 
 // addResult finds room in a state for what a function needs of an input.
-func (p *Plan) addResult(in *input, f Func) (at int) {
-	l := &p.layout
-	if in.nullsAt == 0 {
-		in.nullsAt = l.place(&l.counts)
+func (p *Plan) addResult(input int, f Func) (at int) {
+	in, l := p.inputs[input], &p.layout
+	if !slices.Contains(p.counted, input) {
+		p.counted = append(p.counted, input)
 	}
 	if f == Mean {
 		f = Sum

@@ -46,16 +46,16 @@ type parcel struct {
 // keySeed keeps a file from choosing keys that all collide.
 var keySeed = maphash.MakeSeed()
 
-// add starts a record of zeros, and returns where its state is.
-func (p *parcel) add(key []byte, stateWords int) (state int) {
+// add starts a record of zeros, and returns its state.
+func (p *parcel) add(key []byte, stateWords int) []uint64 {
 	start := len(p.words)
 	p.starts, p.hashes = append(p.starts, uint32(start)), append(p.hashes, maphash.Bytes(keySeed, key))
-	state = start + 1 + wordsFor(len(key))
+	state := start + 1 + wordsFor(len(key))
 	p.words = grown(p.words, state+stateWords)
 	r := record(p.words[start:])
 	r.setHeader(len(key))
 	copy(r.key(), key)
-	return state
+	return p.words[state:]
 }
 
 // finish makes the last record reach to the end of the words.

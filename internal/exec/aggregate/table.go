@@ -21,9 +21,11 @@ type table struct {
 
 	numbering []*key
 	pairs     []*pairs // one for each key after the first
-	rows      counter
-	columns   []state        // one for each counted input
-	texts     []*byteExtreme // those among the accumulators, in the layout's order
+	// states has stride words for each slot, which are those that a record's state opens with.
+	states  []uint64
+	stride  int
+	columns []state        // one for each counted input
+	texts   []*byteExtreme // those among the accumulators, in the layout's order
 
 	slots, ids, valid [blockRows]uint32
 	lanes, validLanes [blockRows]uint8
@@ -33,33 +35,30 @@ type table struct {
 // state is what a table keeps for an input.
 type state struct {
 	*input
-	place        int     // among the plan's inputs
-	nulls        counter // so that a column without nulls needs no count of its own
+	place        int      // among the plan's inputs
+	nulls        []uint64 // by slot. Most columns have none, and their states stay small
 	accumulators []accumulator
 }
 
-// An accumulator keeps one result for each slot.
+// An accumulator keeps one result in each slot's state.
 type accumulator interface {
 	add(b *block, d arrow.ArrayData)
-	// export writes each slot's result to its state, which starts at that place in words.
-	export(words []uint64, states []int, slots []uint32)
-	reset()
-	memory() int64
 }
 
 func newTable(p *Plan, g grouping, limit int64) *table {
-	t := &table{grouping: g, plan: p, limit: limit}
+	t := &table{grouping: g, plan: p, limit: limit, stride: 1}
+	if g.tag == 0 {
+		t.stride = p.layout.words - len(p.counted)
+	}
 	for i, input := range g.keys {
 		t.numbering = append(t.numbering, newKey(p.inputs[input].Order))
 		if i > 0 {
 			t.pairs = append(t.pairs, &pairs{wordSet: newWordSet(1), maxCells: int(min(max(limit/16, 1<<12), 1<<20))})
 		}
 	}
-	for i, in := range p.inputs {
-		if in.nullsAt == 0 || g.tag != 0 {
-			continue
-		}
-		s := state{input: in, place: i}
+	for i := 0; g.tag == 0 && i < len(p.counted); i++ {
+		in := p.inputs[p.counted[i]]
+		s := state{input: in, place: p.counted[i]}
 		for _, r := range in.results {
 			a := newAccumulator(r, in.Order)
 			s.accumulators = append(s.accumulators, a)
@@ -78,7 +77,7 @@ func newAccumulator(r running, o sortkey.Order) accumulator {
 	case r.f == Sum && o.Kind == sortkey.Float:
 		return &floatSum{Order: o, at: r.at}
 	case r.f == Sum:
-		return &exactSum{Order: o, at: r.at, span: sumWords(o)}
+		return &exactSum{Order: o, at: r.at}
 	case o.Kind >= sortkey.Wide:
 		return &byteExtreme{Order: o, greatest: r.f == Max}
 	}
@@ -99,10 +98,16 @@ func (t *table) size(n int) int {
 	return len(t.pairs[n-2].words)
 }
 
+// addRows changes the count of the one group that there is without keys.
+func (t *table) addRows(rows int64) {
+	t.states = grown(t.states, (only+1)*t.stride)
+	t.states[only*t.stride] += uint64(rows)
+}
+
 // add takes in n rows of the plan's inputs, from one on.
 func (t *table) add(inputs []arrow.ArrayData, from, n int) {
 	b := t.group(inputs, from, n)
-	t.rows.add(&b)
+	countRows(&b)
 	t.seen += n
 	for i := range t.columns {
 		t.accumulate(&t.columns[i], b, inputs[t.columns[i].place])
@@ -113,6 +118,8 @@ func (t *table) add(inputs []arrow.ArrayData, from, n int) {
 type block struct {
 	from, size int // the first row; the number of slots in the table
 	slots      []uint32
+	states     []uint64
+	stride     int
 	single     bool // every slot is the only one
 	// lanes, where there are few slots, spreads each slot over laneCount cells in turn. Rows of one
 	// group often follow each other, and would otherwise each wait for the sum of the one before.
@@ -156,13 +163,17 @@ func (t *table) group(columns []arrow.ArrayData, from, n int) block {
 		}
 	}
 	b.size = t.size(len(t.keys))
+	t.states = grown(t.states, b.size*t.stride)
+	b.states, b.stride = t.states, t.stride
 	b.spread(t.lanes[:])
 	return b
 }
 
 func (t *table) accumulate(s *state, b block, d arrow.ArrayData) {
 	if d.DataType().ID() == arrow.NULL || d.NullN() == d.Len() {
-		s.nulls.add(&b)
+		s.nulls = grown(s.nulls, b.size)
+		b.states, b.stride = s.nulls, 1
+		countRows(&b)
 		return
 	}
 	if d.NullN() > 0 {

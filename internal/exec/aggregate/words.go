@@ -3,6 +3,7 @@ package aggregate
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // wordSet numbers distinct words in the order that they come, by open addressing.
@@ -10,12 +11,17 @@ type wordSet struct {
 	words []uint64 // by id
 	first int      // the first id, which is above 0
 	table []uint32
+	// near, while the words lie close together, has the id of each from base on, or 0. It spares the hash.
+	// Its last cell stays 0, and stands for all the words beyond.
+	near []uint32
+	base uint64
 }
 
 func newWordSet(first int) wordSet { return wordSet{words: make([]uint64, first), first: first} }
 
 func (s *wordSet) reset() {
 	s.words = s.words[:s.first]
+	s.near = s.near[:0]
 	clear(s.table)
 }
 
@@ -33,21 +39,46 @@ func (s *wordSet) id(word uint64) uint32 {
 		for id := s.first; id < len(s.words); id++ {
 			*s.find(s.words[id]) = uint32(id)
 		}
+		s.findNear()
 	}
 	cell := s.find(word)
 	if *cell == 0 {
 		*cell, s.words = uint32(len(s.words)), append(s.words, word)
 	}
+	if at := word - s.base; len(s.near) > 0 && at < uint64(len(s.near)-1) {
+		s.near[at] = *cell
+	}
 	return *cell
+}
+
+// findNear makes near if it would be no larger than twice the table. It leaves room on both sides.
+func (s *wordSet) findNear() {
+	words := s.words[s.first:]
+	if s.near = s.near[:0]; len(words) == 0 {
+		return
+	}
+	low, high := slices.Min(words), slices.Max(words)
+	if high-low >= uint64(len(s.table)) {
+		return
+	}
+	s.base, s.near = low-uint64(len(s.table)/2), grown(s.near, int(high-low)+len(s.table))
+	for i, word := range words {
+		s.near[word-s.base] = uint32(s.first + i)
+	}
 }
 
 // identify is id for many words. A large table misses the cache, so each step is taken for all the
 // words before the next: with no branch between them, the loads overlap.
 func (s *wordSet) identify(ids []uint32, words []uint64) {
 	ids = ids[:len(words)]
-	if table, known := s.table, s.words; len(table) == 0 {
+	switch table, known, near, base := s.table, s.words, s.near, s.base; {
+	case len(table) == 0:
 		clear(ids)
-	} else {
+	case len(near) > 0:
+		for i, word := range words {
+			ids[i] = near[min(word-base, uint64(len(near)-1))]
+		}
+	default:
 		for i, word := range words {
 			ids[i] = table[hashWord(word)&uint64(len(table)-1)]
 		}
@@ -71,7 +102,7 @@ func (s *wordSet) find(word uint64) *uint32 {
 	}
 }
 
-func (s *wordSet) memory() int64 { return (8 + 8) * int64(len(s.words)) }
+func (s *wordSet) memory() int64 { return int64((8+8)*len(s.words) + 2*len(s.near)) }
 
 // pairs numbers the combinations of the keys so far with one more. While both have few ids, a grid
 // remembers each combination, and only the first row of a combination is hashed.
@@ -127,5 +158,14 @@ func lookUpPairs(left, right, grid []uint32, stride uint32) int {
 	return len(left)
 }
 
-// grown returns s with zeros added up to length n.
-func grown[T any](s []T, n int) []T { return append(s, make([]T, max(n-len(s), 0))...) }
+// grown returns s with zeros added up to length n. It doubles the capacity, where append would leave more garbage.
+func grown[T any](s []T, n int) []T {
+	if n <= len(s) {
+		return s
+	}
+	if n > cap(s) {
+		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
+	}
+	clear(s[len(s):n])
+	return s[:n]
+}
