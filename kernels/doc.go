@@ -20,6 +20,9 @@ import "unsafe"
 // as views b as whole values of a type without pointers.
 func as[T any](b []byte) []T {
 	var value T
+	if len(b) < int(unsafe.Sizeof(value)) { // even an unused pointer may not reach past b's allocation
+		return nil
+	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(value)))
 }
 

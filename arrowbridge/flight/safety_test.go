@@ -265,6 +265,9 @@ func TestTwoHundredClients(t *testing.T) {
 	s, g := serveLong(t, Options{MaxScans: 16, MemoryLimit: limit, Stall: time.Minute})
 	var clients sync.WaitGroup
 	for i := range 200 {
+		if testing.Short() && i == 48 { // still three for each turn
+			break
+		}
 		client := s.connect()
 		clients.Go(func() {
 			ctx, leave := context.WithCancel(t.Context())
