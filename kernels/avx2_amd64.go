@@ -164,15 +164,30 @@ func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes i
 //go:noescape
 func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
 
+// lookupSpread4AVX2 fills dst by whole words of valid until the checked codes run low. It returns how much of both it used.
+//
+//go:noescape
+func lookupSpread4AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
+
 // lookup8AVX2 looks up eight checked codes at a time, and returns their count.
 //
 //go:noescape
 func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
 
+// lookupSpread8AVX2 fills dst by whole words of valid until the checked codes run low. It returns how much of both it used.
+//
+//go:noescape
+func lookupSpread8AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
+
 // lookup16AVX2 looks up eight checked codes at a time, and returns their count.
 //
 //go:noescape
 func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
+
+// lookupSpread16AVX2 fills dst by whole words of valid until the checked codes run low. It returns how much of both it used.
+//
+//go:noescape
+func lookupSpread16AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
 
 // lookupSmall1AVX2 looks up 32 checked codes at a time in a table of at most 16 bytes, and returns their count.
 //

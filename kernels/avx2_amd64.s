@@ -5457,33 +5457,33 @@ TEXT ·lookupShort4AVX2(SB), $0-96
 	JMP            test282
 
 loop283:
-	PREFETCHT0   1024(AX)
+	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
 	SHRQ         $0x20, R8
-	MOVQ         8(DX)(DI*4), R10
-	MOVL         R10, R11
-	SHRQ         $0x20, R10
-	MOVQ         16(DX)(DI*4), R12
-	MOVL         R12, R13
-	SHRQ         $0x20, R12
-	MOVQ         24(DX)(DI*4), R14
-	MOVL         R14, R15
-	SHRQ         $0x20, R14
 	VPBROADCASTD (CX)(R9*4), Y1
 	VPBROADCASTD (CX)(R8*4), Y2
 	VPBLENDD     $0x02, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R11*4), Y2
+	MOVQ         8(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	VPBROADCASTD (CX)(R9*4), Y2
 	VPBLENDD     $0x04, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R10*4), Y2
+	VPBROADCASTD (CX)(R8*4), Y2
 	VPBLENDD     $0x08, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R13*4), Y2
+	MOVQ         16(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	VPBROADCASTD (CX)(R9*4), Y2
 	VPBLENDD     $0x10, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R12*4), Y2
+	VPBROADCASTD (CX)(R8*4), Y2
 	VPBLENDD     $0x20, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R15*4), Y2
+	MOVQ         24(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	VPBROADCASTD (CX)(R9*4), Y2
 	VPBLENDD     $0x40, Y2, Y1, Y1
-	VPBROADCASTD (CX)(R14*4), Y2
+	VPBROADCASTD (CX)(R8*4), Y2
 	VPBLENDD     $0x80, Y2, Y1, Y1
 	VPSHUFB      Y0, Y1, Y1
 	VMOVDQU      X1, (AX)
@@ -5776,19 +5776,19 @@ TEXT ·lookupShort8AVX2(SB), $0-96
 	JMP            test292
 
 loop293:
-	PREFETCHT0   1024(AX)
+	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
 	SHRQ         $0x20, R8
-	MOVQ         8(DX)(DI*4), R10
-	MOVL         R10, R11
-	SHRQ         $0x20, R10
 	VPBROADCASTQ (CX)(R9*8), Y1
 	VPBROADCASTQ (CX)(R8*8), Y2
 	VPBLENDD     $0x0c, Y2, Y1, Y1
-	VPBROADCASTQ (CX)(R11*8), Y2
+	MOVQ         8(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R9*8), Y2
 	VPBLENDD     $0x30, Y2, Y1, Y1
-	VPBROADCASTQ (CX)(R10*8), Y2
+	VPBROADCASTQ (CX)(R8*8), Y2
 	VPBLENDD     $0xc0, Y2, Y1, Y1
 	VPSHUFB      Y0, Y1, Y1
 	VMOVDQU      X1, (AX)
@@ -5797,15 +5797,15 @@ loop293:
 	MOVQ         16(DX)(DI*4), R8
 	MOVL         R8, R9
 	SHRQ         $0x20, R8
-	MOVQ         24(DX)(DI*4), R10
-	MOVL         R10, R11
-	SHRQ         $0x20, R10
 	VPBROADCASTQ (CX)(R9*8), Y1
 	VPBROADCASTQ (CX)(R8*8), Y2
 	VPBLENDD     $0x0c, Y2, Y1, Y1
-	VPBROADCASTQ (CX)(R11*8), Y2
+	MOVQ         24(DX)(DI*4), R8
+	MOVL         R8, R9
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R9*8), Y2
 	VPBLENDD     $0x30, Y2, Y1, Y1
-	VPBROADCASTQ (CX)(R10*8), Y2
+	VPBROADCASTQ (CX)(R8*8), Y2
 	VPBLENDD     $0xc0, Y2, Y1, Y1
 	VPSHUFB      Y0, Y1, Y1
 	VMOVDQU      X1, (AX)
@@ -8244,33 +8244,33 @@ TEXT ·lookup4AVX2(SB), $0-80
 	JMP  test328
 
 loop329:
-	PREFETCHT0   1024(AX)
+	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
-	MOVQ         8(DX)(SI*4), R9
-	MOVL         R9, R10
-	SHRQ         $0x20, R9
-	MOVQ         16(DX)(SI*4), R11
-	MOVL         R11, R12
-	SHRQ         $0x20, R11
-	MOVQ         24(DX)(SI*4), R13
-	MOVL         R13, R14
-	SHRQ         $0x20, R13
 	VPBROADCASTD (CX)(R8*4), Y0
 	VPBROADCASTD (CX)(DI*4), Y1
 	VPBLENDD     $0x02, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R10*4), Y1
+	MOVQ         8(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	VPBROADCASTD (CX)(R8*4), Y1
 	VPBLENDD     $0x04, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R9*4), Y1
+	VPBROADCASTD (CX)(DI*4), Y1
 	VPBLENDD     $0x08, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R12*4), Y1
+	MOVQ         16(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	VPBROADCASTD (CX)(R8*4), Y1
 	VPBLENDD     $0x10, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R11*4), Y1
+	VPBROADCASTD (CX)(DI*4), Y1
 	VPBLENDD     $0x20, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R14*4), Y1
+	MOVQ         24(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	VPBROADCASTD (CX)(R8*4), Y1
 	VPBLENDD     $0x40, Y1, Y0, Y0
-	VPBROADCASTD (CX)(R13*4), Y1
+	VPBROADCASTD (CX)(DI*4), Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
 	ADDQ         $0x20, AX
@@ -8283,6 +8283,603 @@ test328:
 	VZEROUPPER
 	RET
 
+// func lookupSpread4AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
+// Requires: AVX, AVX2, BMI2, MMX+, POPCNT
+TEXT ·lookupSpread4AVX2(SB), $0-112
+	LEAQ  table57<>+0(SB), AX
+	MOVQ  dst_base+0(FP), CX
+	MOVQ  table_base+24(FP), DX
+	MOVQ  codes_base+48(FP), BX
+	MOVQ  valid_base+72(FP), SI
+	MOVQ  $+0, DI
+	MOVQ  $+0, R8
+	VPXOR Y0, Y0, Y0
+
+word333:
+	MOVQ         valid_len+80(FP), R9
+	CMPQ         DI, R9
+	JGE          done332
+	MOVQ         (SI)(DI*8), R9
+	CMPQ         R9, $0x00
+	JEQ          allNull330
+	POPCNTQ      R9, R10
+	LEAQ         8(R8)(R10*1), R10
+	MOVQ         codes_len+56(FP), R11
+	CMPQ         R10, R11
+	JGT          done332
+	PREFETCHT0   2048(CX)
+	RORXQ        $0x00, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, (CX)
+	ADDQ         R11, R8
+	RORXQ        $0x08, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 32(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2112(CX)
+	RORXQ        $0x10, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 64(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x18, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 96(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2176(CX)
+	RORXQ        $0x20, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 128(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x28, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 160(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2240(CX)
+	RORXQ        $0x30, R9, R10
+	ANDL         $0x000000ff, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTD (DX)(R12*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R10*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 192(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x38, R9, R9
+	ANDL         $0x000000ff, R9
+	POPCNTL      R9, R10
+	VPMOVSXBD    (AX)(R9*8), Y1
+	MOVQ         (BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTD (DX)(R11*4), Y2
+	VPBROADCASTD (DX)(R9*4), Y3
+	VPBLENDD     $0x02, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTD (DX)(R11*4), Y3
+	VPBLENDD     $0x04, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R9*4), Y3
+	VPBLENDD     $0x08, Y3, Y2, Y2
+	MOVQ         16(BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTD (DX)(R11*4), Y3
+	VPBLENDD     $0x10, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R9*4), Y3
+	VPBLENDD     $0x20, Y3, Y2, Y2
+	MOVQ         24(BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTD (DX)(R11*4), Y3
+	VPBLENDD     $0x40, Y3, Y2, Y2
+	VPBROADCASTD (DX)(R9*4), Y3
+	VPBLENDD     $0x80, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 224(CX)
+	ADDQ         R10, R8
+
+next331:
+	ADDQ $0x00000100, CX
+	INCQ DI
+	JMP  word333
+
+allNull330:
+	VMOVDQU Y0, (CX)
+	VMOVDQU Y0, 32(CX)
+	VMOVDQU Y0, 64(CX)
+	VMOVDQU Y0, 96(CX)
+	VMOVDQU Y0, 128(CX)
+	VMOVDQU Y0, 160(CX)
+	VMOVDQU Y0, 192(CX)
+	VMOVDQU Y0, 224(CX)
+	JMP     next331
+
+done332:
+	MOVQ DI, words+96(FP)
+	MOVQ R8, used+104(FP)
+	VZEROUPPER
+	RET
+
+DATA table57<>+0(SB)/8, $0xffffffffffffffff
+DATA table57<>+8(SB)/8, $0xffffffffffffff00
+DATA table57<>+16(SB)/8, $0xffffffffffff00ff
+DATA table57<>+24(SB)/8, $0xffffffffffff0100
+DATA table57<>+32(SB)/8, $0xffffffffff00ffff
+DATA table57<>+40(SB)/8, $0xffffffffff01ff00
+DATA table57<>+48(SB)/8, $0xffffffffff0100ff
+DATA table57<>+56(SB)/8, $0xffffffffff020100
+DATA table57<>+64(SB)/8, $0xffffffff00ffffff
+DATA table57<>+72(SB)/8, $0xffffffff01ffff00
+DATA table57<>+80(SB)/8, $0xffffffff01ff00ff
+DATA table57<>+88(SB)/8, $0xffffffff02ff0100
+DATA table57<>+96(SB)/8, $0xffffffff0100ffff
+DATA table57<>+104(SB)/8, $0xffffffff0201ff00
+DATA table57<>+112(SB)/8, $0xffffffff020100ff
+DATA table57<>+120(SB)/8, $0xffffffff03020100
+DATA table57<>+128(SB)/8, $0xffffff00ffffffff
+DATA table57<>+136(SB)/8, $0xffffff01ffffff00
+DATA table57<>+144(SB)/8, $0xffffff01ffff00ff
+DATA table57<>+152(SB)/8, $0xffffff02ffff0100
+DATA table57<>+160(SB)/8, $0xffffff01ff00ffff
+DATA table57<>+168(SB)/8, $0xffffff02ff01ff00
+DATA table57<>+176(SB)/8, $0xffffff02ff0100ff
+DATA table57<>+184(SB)/8, $0xffffff03ff020100
+DATA table57<>+192(SB)/8, $0xffffff0100ffffff
+DATA table57<>+200(SB)/8, $0xffffff0201ffff00
+DATA table57<>+208(SB)/8, $0xffffff0201ff00ff
+DATA table57<>+216(SB)/8, $0xffffff0302ff0100
+DATA table57<>+224(SB)/8, $0xffffff020100ffff
+DATA table57<>+232(SB)/8, $0xffffff030201ff00
+DATA table57<>+240(SB)/8, $0xffffff03020100ff
+DATA table57<>+248(SB)/8, $0xffffff0403020100
+DATA table57<>+256(SB)/8, $0xffff00ffffffffff
+DATA table57<>+264(SB)/8, $0xffff01ffffffff00
+DATA table57<>+272(SB)/8, $0xffff01ffffff00ff
+DATA table57<>+280(SB)/8, $0xffff02ffffff0100
+DATA table57<>+288(SB)/8, $0xffff01ffff00ffff
+DATA table57<>+296(SB)/8, $0xffff02ffff01ff00
+DATA table57<>+304(SB)/8, $0xffff02ffff0100ff
+DATA table57<>+312(SB)/8, $0xffff03ffff020100
+DATA table57<>+320(SB)/8, $0xffff01ff00ffffff
+DATA table57<>+328(SB)/8, $0xffff02ff01ffff00
+DATA table57<>+336(SB)/8, $0xffff02ff01ff00ff
+DATA table57<>+344(SB)/8, $0xffff03ff02ff0100
+DATA table57<>+352(SB)/8, $0xffff02ff0100ffff
+DATA table57<>+360(SB)/8, $0xffff03ff0201ff00
+DATA table57<>+368(SB)/8, $0xffff03ff020100ff
+DATA table57<>+376(SB)/8, $0xffff04ff03020100
+DATA table57<>+384(SB)/8, $0xffff0100ffffffff
+DATA table57<>+392(SB)/8, $0xffff0201ffffff00
+DATA table57<>+400(SB)/8, $0xffff0201ffff00ff
+DATA table57<>+408(SB)/8, $0xffff0302ffff0100
+DATA table57<>+416(SB)/8, $0xffff0201ff00ffff
+DATA table57<>+424(SB)/8, $0xffff0302ff01ff00
+DATA table57<>+432(SB)/8, $0xffff0302ff0100ff
+DATA table57<>+440(SB)/8, $0xffff0403ff020100
+DATA table57<>+448(SB)/8, $0xffff020100ffffff
+DATA table57<>+456(SB)/8, $0xffff030201ffff00
+DATA table57<>+464(SB)/8, $0xffff030201ff00ff
+DATA table57<>+472(SB)/8, $0xffff040302ff0100
+DATA table57<>+480(SB)/8, $0xffff03020100ffff
+DATA table57<>+488(SB)/8, $0xffff04030201ff00
+DATA table57<>+496(SB)/8, $0xffff0403020100ff
+DATA table57<>+504(SB)/8, $0xffff050403020100
+DATA table57<>+512(SB)/8, $0xff00ffffffffffff
+DATA table57<>+520(SB)/8, $0xff01ffffffffff00
+DATA table57<>+528(SB)/8, $0xff01ffffffff00ff
+DATA table57<>+536(SB)/8, $0xff02ffffffff0100
+DATA table57<>+544(SB)/8, $0xff01ffffff00ffff
+DATA table57<>+552(SB)/8, $0xff02ffffff01ff00
+DATA table57<>+560(SB)/8, $0xff02ffffff0100ff
+DATA table57<>+568(SB)/8, $0xff03ffffff020100
+DATA table57<>+576(SB)/8, $0xff01ffff00ffffff
+DATA table57<>+584(SB)/8, $0xff02ffff01ffff00
+DATA table57<>+592(SB)/8, $0xff02ffff01ff00ff
+DATA table57<>+600(SB)/8, $0xff03ffff02ff0100
+DATA table57<>+608(SB)/8, $0xff02ffff0100ffff
+DATA table57<>+616(SB)/8, $0xff03ffff0201ff00
+DATA table57<>+624(SB)/8, $0xff03ffff020100ff
+DATA table57<>+632(SB)/8, $0xff04ffff03020100
+DATA table57<>+640(SB)/8, $0xff01ff00ffffffff
+DATA table57<>+648(SB)/8, $0xff02ff01ffffff00
+DATA table57<>+656(SB)/8, $0xff02ff01ffff00ff
+DATA table57<>+664(SB)/8, $0xff03ff02ffff0100
+DATA table57<>+672(SB)/8, $0xff02ff01ff00ffff
+DATA table57<>+680(SB)/8, $0xff03ff02ff01ff00
+DATA table57<>+688(SB)/8, $0xff03ff02ff0100ff
+DATA table57<>+696(SB)/8, $0xff04ff03ff020100
+DATA table57<>+704(SB)/8, $0xff02ff0100ffffff
+DATA table57<>+712(SB)/8, $0xff03ff0201ffff00
+DATA table57<>+720(SB)/8, $0xff03ff0201ff00ff
+DATA table57<>+728(SB)/8, $0xff04ff0302ff0100
+DATA table57<>+736(SB)/8, $0xff03ff020100ffff
+DATA table57<>+744(SB)/8, $0xff04ff030201ff00
+DATA table57<>+752(SB)/8, $0xff04ff03020100ff
+DATA table57<>+760(SB)/8, $0xff05ff0403020100
+DATA table57<>+768(SB)/8, $0xff0100ffffffffff
+DATA table57<>+776(SB)/8, $0xff0201ffffffff00
+DATA table57<>+784(SB)/8, $0xff0201ffffff00ff
+DATA table57<>+792(SB)/8, $0xff0302ffffff0100
+DATA table57<>+800(SB)/8, $0xff0201ffff00ffff
+DATA table57<>+808(SB)/8, $0xff0302ffff01ff00
+DATA table57<>+816(SB)/8, $0xff0302ffff0100ff
+DATA table57<>+824(SB)/8, $0xff0403ffff020100
+DATA table57<>+832(SB)/8, $0xff0201ff00ffffff
+DATA table57<>+840(SB)/8, $0xff0302ff01ffff00
+DATA table57<>+848(SB)/8, $0xff0302ff01ff00ff
+DATA table57<>+856(SB)/8, $0xff0403ff02ff0100
+DATA table57<>+864(SB)/8, $0xff0302ff0100ffff
+DATA table57<>+872(SB)/8, $0xff0403ff0201ff00
+DATA table57<>+880(SB)/8, $0xff0403ff020100ff
+DATA table57<>+888(SB)/8, $0xff0504ff03020100
+DATA table57<>+896(SB)/8, $0xff020100ffffffff
+DATA table57<>+904(SB)/8, $0xff030201ffffff00
+DATA table57<>+912(SB)/8, $0xff030201ffff00ff
+DATA table57<>+920(SB)/8, $0xff040302ffff0100
+DATA table57<>+928(SB)/8, $0xff030201ff00ffff
+DATA table57<>+936(SB)/8, $0xff040302ff01ff00
+DATA table57<>+944(SB)/8, $0xff040302ff0100ff
+DATA table57<>+952(SB)/8, $0xff050403ff020100
+DATA table57<>+960(SB)/8, $0xff03020100ffffff
+DATA table57<>+968(SB)/8, $0xff04030201ffff00
+DATA table57<>+976(SB)/8, $0xff04030201ff00ff
+DATA table57<>+984(SB)/8, $0xff05040302ff0100
+DATA table57<>+992(SB)/8, $0xff0403020100ffff
+DATA table57<>+1000(SB)/8, $0xff0504030201ff00
+DATA table57<>+1008(SB)/8, $0xff050403020100ff
+DATA table57<>+1016(SB)/8, $0xff06050403020100
+DATA table57<>+1024(SB)/8, $0x00ffffffffffffff
+DATA table57<>+1032(SB)/8, $0x01ffffffffffff00
+DATA table57<>+1040(SB)/8, $0x01ffffffffff00ff
+DATA table57<>+1048(SB)/8, $0x02ffffffffff0100
+DATA table57<>+1056(SB)/8, $0x01ffffffff00ffff
+DATA table57<>+1064(SB)/8, $0x02ffffffff01ff00
+DATA table57<>+1072(SB)/8, $0x02ffffffff0100ff
+DATA table57<>+1080(SB)/8, $0x03ffffffff020100
+DATA table57<>+1088(SB)/8, $0x01ffffff00ffffff
+DATA table57<>+1096(SB)/8, $0x02ffffff01ffff00
+DATA table57<>+1104(SB)/8, $0x02ffffff01ff00ff
+DATA table57<>+1112(SB)/8, $0x03ffffff02ff0100
+DATA table57<>+1120(SB)/8, $0x02ffffff0100ffff
+DATA table57<>+1128(SB)/8, $0x03ffffff0201ff00
+DATA table57<>+1136(SB)/8, $0x03ffffff020100ff
+DATA table57<>+1144(SB)/8, $0x04ffffff03020100
+DATA table57<>+1152(SB)/8, $0x01ffff00ffffffff
+DATA table57<>+1160(SB)/8, $0x02ffff01ffffff00
+DATA table57<>+1168(SB)/8, $0x02ffff01ffff00ff
+DATA table57<>+1176(SB)/8, $0x03ffff02ffff0100
+DATA table57<>+1184(SB)/8, $0x02ffff01ff00ffff
+DATA table57<>+1192(SB)/8, $0x03ffff02ff01ff00
+DATA table57<>+1200(SB)/8, $0x03ffff02ff0100ff
+DATA table57<>+1208(SB)/8, $0x04ffff03ff020100
+DATA table57<>+1216(SB)/8, $0x02ffff0100ffffff
+DATA table57<>+1224(SB)/8, $0x03ffff0201ffff00
+DATA table57<>+1232(SB)/8, $0x03ffff0201ff00ff
+DATA table57<>+1240(SB)/8, $0x04ffff0302ff0100
+DATA table57<>+1248(SB)/8, $0x03ffff020100ffff
+DATA table57<>+1256(SB)/8, $0x04ffff030201ff00
+DATA table57<>+1264(SB)/8, $0x04ffff03020100ff
+DATA table57<>+1272(SB)/8, $0x05ffff0403020100
+DATA table57<>+1280(SB)/8, $0x01ff00ffffffffff
+DATA table57<>+1288(SB)/8, $0x02ff01ffffffff00
+DATA table57<>+1296(SB)/8, $0x02ff01ffffff00ff
+DATA table57<>+1304(SB)/8, $0x03ff02ffffff0100
+DATA table57<>+1312(SB)/8, $0x02ff01ffff00ffff
+DATA table57<>+1320(SB)/8, $0x03ff02ffff01ff00
+DATA table57<>+1328(SB)/8, $0x03ff02ffff0100ff
+DATA table57<>+1336(SB)/8, $0x04ff03ffff020100
+DATA table57<>+1344(SB)/8, $0x02ff01ff00ffffff
+DATA table57<>+1352(SB)/8, $0x03ff02ff01ffff00
+DATA table57<>+1360(SB)/8, $0x03ff02ff01ff00ff
+DATA table57<>+1368(SB)/8, $0x04ff03ff02ff0100
+DATA table57<>+1376(SB)/8, $0x03ff02ff0100ffff
+DATA table57<>+1384(SB)/8, $0x04ff03ff0201ff00
+DATA table57<>+1392(SB)/8, $0x04ff03ff020100ff
+DATA table57<>+1400(SB)/8, $0x05ff04ff03020100
+DATA table57<>+1408(SB)/8, $0x02ff0100ffffffff
+DATA table57<>+1416(SB)/8, $0x03ff0201ffffff00
+DATA table57<>+1424(SB)/8, $0x03ff0201ffff00ff
+DATA table57<>+1432(SB)/8, $0x04ff0302ffff0100
+DATA table57<>+1440(SB)/8, $0x03ff0201ff00ffff
+DATA table57<>+1448(SB)/8, $0x04ff0302ff01ff00
+DATA table57<>+1456(SB)/8, $0x04ff0302ff0100ff
+DATA table57<>+1464(SB)/8, $0x05ff0403ff020100
+DATA table57<>+1472(SB)/8, $0x03ff020100ffffff
+DATA table57<>+1480(SB)/8, $0x04ff030201ffff00
+DATA table57<>+1488(SB)/8, $0x04ff030201ff00ff
+DATA table57<>+1496(SB)/8, $0x05ff040302ff0100
+DATA table57<>+1504(SB)/8, $0x04ff03020100ffff
+DATA table57<>+1512(SB)/8, $0x05ff04030201ff00
+DATA table57<>+1520(SB)/8, $0x05ff0403020100ff
+DATA table57<>+1528(SB)/8, $0x06ff050403020100
+DATA table57<>+1536(SB)/8, $0x0100ffffffffffff
+DATA table57<>+1544(SB)/8, $0x0201ffffffffff00
+DATA table57<>+1552(SB)/8, $0x0201ffffffff00ff
+DATA table57<>+1560(SB)/8, $0x0302ffffffff0100
+DATA table57<>+1568(SB)/8, $0x0201ffffff00ffff
+DATA table57<>+1576(SB)/8, $0x0302ffffff01ff00
+DATA table57<>+1584(SB)/8, $0x0302ffffff0100ff
+DATA table57<>+1592(SB)/8, $0x0403ffffff020100
+DATA table57<>+1600(SB)/8, $0x0201ffff00ffffff
+DATA table57<>+1608(SB)/8, $0x0302ffff01ffff00
+DATA table57<>+1616(SB)/8, $0x0302ffff01ff00ff
+DATA table57<>+1624(SB)/8, $0x0403ffff02ff0100
+DATA table57<>+1632(SB)/8, $0x0302ffff0100ffff
+DATA table57<>+1640(SB)/8, $0x0403ffff0201ff00
+DATA table57<>+1648(SB)/8, $0x0403ffff020100ff
+DATA table57<>+1656(SB)/8, $0x0504ffff03020100
+DATA table57<>+1664(SB)/8, $0x0201ff00ffffffff
+DATA table57<>+1672(SB)/8, $0x0302ff01ffffff00
+DATA table57<>+1680(SB)/8, $0x0302ff01ffff00ff
+DATA table57<>+1688(SB)/8, $0x0403ff02ffff0100
+DATA table57<>+1696(SB)/8, $0x0302ff01ff00ffff
+DATA table57<>+1704(SB)/8, $0x0403ff02ff01ff00
+DATA table57<>+1712(SB)/8, $0x0403ff02ff0100ff
+DATA table57<>+1720(SB)/8, $0x0504ff03ff020100
+DATA table57<>+1728(SB)/8, $0x0302ff0100ffffff
+DATA table57<>+1736(SB)/8, $0x0403ff0201ffff00
+DATA table57<>+1744(SB)/8, $0x0403ff0201ff00ff
+DATA table57<>+1752(SB)/8, $0x0504ff0302ff0100
+DATA table57<>+1760(SB)/8, $0x0403ff020100ffff
+DATA table57<>+1768(SB)/8, $0x0504ff030201ff00
+DATA table57<>+1776(SB)/8, $0x0504ff03020100ff
+DATA table57<>+1784(SB)/8, $0x0605ff0403020100
+DATA table57<>+1792(SB)/8, $0x020100ffffffffff
+DATA table57<>+1800(SB)/8, $0x030201ffffffff00
+DATA table57<>+1808(SB)/8, $0x030201ffffff00ff
+DATA table57<>+1816(SB)/8, $0x040302ffffff0100
+DATA table57<>+1824(SB)/8, $0x030201ffff00ffff
+DATA table57<>+1832(SB)/8, $0x040302ffff01ff00
+DATA table57<>+1840(SB)/8, $0x040302ffff0100ff
+DATA table57<>+1848(SB)/8, $0x050403ffff020100
+DATA table57<>+1856(SB)/8, $0x030201ff00ffffff
+DATA table57<>+1864(SB)/8, $0x040302ff01ffff00
+DATA table57<>+1872(SB)/8, $0x040302ff01ff00ff
+DATA table57<>+1880(SB)/8, $0x050403ff02ff0100
+DATA table57<>+1888(SB)/8, $0x040302ff0100ffff
+DATA table57<>+1896(SB)/8, $0x050403ff0201ff00
+DATA table57<>+1904(SB)/8, $0x050403ff020100ff
+DATA table57<>+1912(SB)/8, $0x060504ff03020100
+DATA table57<>+1920(SB)/8, $0x03020100ffffffff
+DATA table57<>+1928(SB)/8, $0x04030201ffffff00
+DATA table57<>+1936(SB)/8, $0x04030201ffff00ff
+DATA table57<>+1944(SB)/8, $0x05040302ffff0100
+DATA table57<>+1952(SB)/8, $0x04030201ff00ffff
+DATA table57<>+1960(SB)/8, $0x05040302ff01ff00
+DATA table57<>+1968(SB)/8, $0x05040302ff0100ff
+DATA table57<>+1976(SB)/8, $0x06050403ff020100
+DATA table57<>+1984(SB)/8, $0x0403020100ffffff
+DATA table57<>+1992(SB)/8, $0x0504030201ffff00
+DATA table57<>+2000(SB)/8, $0x0504030201ff00ff
+DATA table57<>+2008(SB)/8, $0x0605040302ff0100
+DATA table57<>+2016(SB)/8, $0x050403020100ffff
+DATA table57<>+2024(SB)/8, $0x060504030201ff00
+DATA table57<>+2032(SB)/8, $0x06050403020100ff
+DATA table57<>+2040(SB)/8, $0x0706050403020100
+GLOBL table57<>(SB), RODATA|NOPTR, $2048
+
 // func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·lookup8AVX2(SB), $0-80
@@ -8292,47 +8889,480 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test330
+	JMP  test334
 
-loop331:
-	PREFETCHT0   1024(AX)
+loop335:
+	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
-	MOVQ         8(DX)(SI*4), R9
-	MOVL         R9, R10
-	SHRQ         $0x20, R9
 	VPBROADCASTQ (CX)(R8*8), Y0
 	VPBROADCASTQ (CX)(DI*8), Y1
 	VPBLENDD     $0x0c, Y1, Y0, Y0
-	VPBROADCASTQ (CX)(R10*8), Y1
+	MOVQ         8(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	VPBROADCASTQ (CX)(R8*8), Y1
 	VPBLENDD     $0x30, Y1, Y0, Y0
-	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBROADCASTQ (CX)(DI*8), Y1
 	VPBLENDD     $0xc0, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
 	MOVQ         16(DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
-	MOVQ         24(DX)(SI*4), R9
-	MOVL         R9, R10
-	SHRQ         $0x20, R9
 	VPBROADCASTQ (CX)(R8*8), Y0
 	VPBROADCASTQ (CX)(DI*8), Y1
 	VPBLENDD     $0x0c, Y1, Y0, Y0
-	VPBROADCASTQ (CX)(R10*8), Y1
+	MOVQ         24(DX)(SI*4), DI
+	MOVL         DI, R8
+	SHRQ         $0x20, DI
+	VPBROADCASTQ (CX)(R8*8), Y1
 	VPBLENDD     $0x30, Y1, Y0, Y0
-	VPBROADCASTQ (CX)(R9*8), Y1
+	VPBROADCASTQ (CX)(DI*8), Y1
 	VPBLENDD     $0xc0, Y1, Y0, Y0
 	VMOVDQU      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test330:
+test334:
 	CMPQ SI, BX
-	JLE  loop331
+	JLE  loop335
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
+
+// func lookupSpread8AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
+// Requires: AVX, AVX2, BMI2, MMX+, POPCNT
+TEXT ·lookupSpread8AVX2(SB), $0-112
+	LEAQ  table58<>+0(SB), AX
+	MOVQ  dst_base+0(FP), CX
+	MOVQ  table_base+24(FP), DX
+	MOVQ  codes_base+48(FP), BX
+	MOVQ  valid_base+72(FP), SI
+	MOVQ  $+0, DI
+	MOVQ  $+0, R8
+	VPXOR Y0, Y0, Y0
+
+word339:
+	MOVQ         valid_len+80(FP), R9
+	CMPQ         DI, R9
+	JGE          done338
+	MOVQ         (SI)(DI*8), R9
+	CMPQ         R9, $0x00
+	JEQ          allNull336
+	POPCNTQ      R9, R10
+	LEAQ         4(R8)(R10*1), R10
+	MOVQ         codes_len+56(FP), R11
+	CMPQ         R10, R11
+	JGT          done338
+	PREFETCHT0   2048(CX)
+	RORXQ        $0x00, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, (CX)
+	ADDQ         R11, R8
+	RORXQ        $0x04, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 32(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2112(CX)
+	RORXQ        $0x08, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 64(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x0c, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 96(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2176(CX)
+	RORXQ        $0x10, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 128(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x14, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 160(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2240(CX)
+	RORXQ        $0x18, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 192(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x1c, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 224(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2304(CX)
+	RORXQ        $0x20, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 256(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x24, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 288(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2368(CX)
+	RORXQ        $0x28, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 320(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x2c, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 352(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2432(CX)
+	RORXQ        $0x30, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 384(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x34, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 416(CX)
+	ADDQ         R11, R8
+	PREFETCHT0   2496(CX)
+	RORXQ        $0x38, R9, R10
+	ANDL         $0x0000000f, R10
+	POPCNTL      R10, R11
+	VPMOVSXBD    (AX)(R10*8), Y1
+	MOVQ         (BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R10
+	MOVL         R10, R12
+	SHRQ         $0x20, R10
+	VPBROADCASTQ (DX)(R12*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R10*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 448(CX)
+	ADDQ         R11, R8
+	RORXQ        $0x3c, R9, R9
+	ANDL         $0x0000000f, R9
+	POPCNTL      R9, R10
+	VPMOVSXBD    (AX)(R9*8), Y1
+	MOVQ         (BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTQ (DX)(R11*8), Y2
+	VPBROADCASTQ (DX)(R9*8), Y3
+	VPBLENDD     $0x0c, Y3, Y2, Y2
+	MOVQ         8(BX)(R8*4), R9
+	MOVL         R9, R11
+	SHRQ         $0x20, R9
+	VPBROADCASTQ (DX)(R11*8), Y3
+	VPBLENDD     $0x30, Y3, Y2, Y2
+	VPBROADCASTQ (DX)(R9*8), Y3
+	VPBLENDD     $0xc0, Y3, Y2, Y2
+	VPERMD       Y2, Y1, Y2
+	VPSRAD       $0x1f, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      Y1, 480(CX)
+	ADDQ         R10, R8
+
+next337:
+	ADDQ $0x00000200, CX
+	INCQ DI
+	JMP  word339
+
+allNull336:
+	VMOVDQU Y0, (CX)
+	VMOVDQU Y0, 32(CX)
+	VMOVDQU Y0, 64(CX)
+	VMOVDQU Y0, 96(CX)
+	VMOVDQU Y0, 128(CX)
+	VMOVDQU Y0, 160(CX)
+	VMOVDQU Y0, 192(CX)
+	VMOVDQU Y0, 224(CX)
+	VMOVDQU Y0, 256(CX)
+	VMOVDQU Y0, 288(CX)
+	VMOVDQU Y0, 320(CX)
+	VMOVDQU Y0, 352(CX)
+	VMOVDQU Y0, 384(CX)
+	VMOVDQU Y0, 416(CX)
+	VMOVDQU Y0, 448(CX)
+	VMOVDQU Y0, 480(CX)
+	JMP     next337
+
+done338:
+	MOVQ DI, words+96(FP)
+	MOVQ R8, used+104(FP)
+	VZEROUPPER
+	RET
+
+DATA table58<>+0(SB)/8, $0xfffefffefffefffe
+DATA table58<>+8(SB)/8, $0xfffefffefffe0100
+DATA table58<>+16(SB)/8, $0xfffefffe0100fffe
+DATA table58<>+24(SB)/8, $0xfffefffe03020100
+DATA table58<>+32(SB)/8, $0xfffe0100fffefffe
+DATA table58<>+40(SB)/8, $0xfffe0302fffe0100
+DATA table58<>+48(SB)/8, $0xfffe03020100fffe
+DATA table58<>+56(SB)/8, $0xfffe050403020100
+DATA table58<>+64(SB)/8, $0x0100fffefffefffe
+DATA table58<>+72(SB)/8, $0x0302fffefffe0100
+DATA table58<>+80(SB)/8, $0x0302fffe0100fffe
+DATA table58<>+88(SB)/8, $0x0504fffe03020100
+DATA table58<>+96(SB)/8, $0x03020100fffefffe
+DATA table58<>+104(SB)/8, $0x05040302fffe0100
+DATA table58<>+112(SB)/8, $0x050403020100fffe
+DATA table58<>+120(SB)/8, $0x0706050403020100
+GLOBL table58<>(SB), RODATA|NOPTR, $128
 
 // func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2, MMX+
@@ -8343,52 +9373,657 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test332
+	JMP  test340
 
-loop333:
-	PREFETCHT0  1024(AX)
-	MOVQ        (DX)(SI*4), DI
-	MOVL        DI, R8
-	SHRQ        $0x20, DI
-	ADDQ        R8, R8
-	ADDQ        DI, DI
-	VMOVDQU     (CX)(R8*8), X0
-	VINSERTI128 $0x01, (CX)(DI*8), Y0, Y0
-	VMOVDQU     Y0, (AX)
-	MOVQ        8(DX)(SI*4), DI
-	MOVL        DI, R8
-	SHRQ        $0x20, DI
-	ADDQ        R8, R8
-	ADDQ        DI, DI
-	VMOVDQU     (CX)(R8*8), X1
-	VINSERTI128 $0x01, (CX)(DI*8), Y1, Y1
-	VMOVDQU     Y1, 32(AX)
-	PREFETCHT0  1088(AX)
-	MOVQ        16(DX)(SI*4), DI
-	MOVL        DI, R8
-	SHRQ        $0x20, DI
-	ADDQ        R8, R8
-	ADDQ        DI, DI
-	VMOVDQU     (CX)(R8*8), X2
-	VINSERTI128 $0x01, (CX)(DI*8), Y2, Y2
-	VMOVDQU     Y2, 64(AX)
-	MOVQ        24(DX)(SI*4), DI
-	MOVL        DI, R8
-	SHRQ        $0x20, DI
-	ADDQ        R8, R8
-	ADDQ        DI, DI
-	VMOVDQU     (CX)(R8*8), X3
-	VINSERTI128 $0x01, (CX)(DI*8), Y3, Y3
-	VMOVDQU     Y3, 96(AX)
-	ADDQ        $0x80, AX
-	ADDQ        $0x00000008, SI
+loop341:
+	PREFETCHT0     2048(AX)
+	MOVQ           (DX)(SI*4), DI
+	MOVL           DI, R8
+	SHRQ           $0x20, DI
+	ADDQ           R8, R8
+	ADDQ           DI, DI
+	VBROADCASTI128 (CX)(R8*8), Y0
+	VINSERTI128    $0x01, (CX)(DI*8), Y0, Y0
+	VMOVDQU        Y0, (AX)
+	MOVQ           8(DX)(SI*4), DI
+	MOVL           DI, R8
+	SHRQ           $0x20, DI
+	ADDQ           R8, R8
+	ADDQ           DI, DI
+	VBROADCASTI128 (CX)(R8*8), Y0
+	VINSERTI128    $0x01, (CX)(DI*8), Y0, Y0
+	VMOVDQU        Y0, 32(AX)
+	PREFETCHT0     2112(AX)
+	MOVQ           16(DX)(SI*4), DI
+	MOVL           DI, R8
+	SHRQ           $0x20, DI
+	ADDQ           R8, R8
+	ADDQ           DI, DI
+	VBROADCASTI128 (CX)(R8*8), Y0
+	VINSERTI128    $0x01, (CX)(DI*8), Y0, Y0
+	VMOVDQU        Y0, 64(AX)
+	MOVQ           24(DX)(SI*4), DI
+	MOVL           DI, R8
+	SHRQ           $0x20, DI
+	ADDQ           R8, R8
+	ADDQ           DI, DI
+	VBROADCASTI128 (CX)(R8*8), Y0
+	VINSERTI128    $0x01, (CX)(DI*8), Y0, Y0
+	VMOVDQU        Y0, 96(AX)
+	ADDQ           $0x80, AX
+	ADDQ           $0x00000008, SI
 
-test332:
+test340:
 	CMPQ SI, BX
-	JLE  loop333
+	JLE  loop341
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
+
+// func lookupSpread16AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
+// Requires: AVX, AVX2, BMI2, MMX+, POPCNT
+TEXT ·lookupSpread16AVX2(SB), $0-112
+	LEAQ  table59<>+0(SB), AX
+	MOVQ  dst_base+0(FP), CX
+	MOVQ  table_base+24(FP), DX
+	MOVQ  codes_base+48(FP), BX
+	MOVQ  valid_base+72(FP), SI
+	MOVQ  $+0, DI
+	MOVQ  $+0, R8
+	VPXOR Y0, Y0, Y0
+
+word345:
+	MOVQ           valid_len+80(FP), R9
+	CMPQ           DI, R9
+	JGE            done344
+	MOVQ           (SI)(DI*8), R9
+	CMPQ           R9, $0x00
+	JEQ            allNull342
+	POPCNTQ        R9, R10
+	LEAQ           2(R8)(R10*1), R10
+	MOVQ           codes_len+56(FP), R11
+	CMPQ           R10, R11
+	JGT            done344
+	PREFETCHT0     2048(CX)
+	RORXQ          $0x00, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, (CX)
+	ADDQ           R11, R8
+	RORXQ          $0x02, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 32(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2112(CX)
+	RORXQ          $0x04, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 64(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x06, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 96(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2176(CX)
+	RORXQ          $0x08, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 128(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x0a, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 160(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2240(CX)
+	RORXQ          $0x0c, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 192(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x0e, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 224(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2304(CX)
+	RORXQ          $0x10, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 256(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x12, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 288(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2368(CX)
+	RORXQ          $0x14, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 320(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x16, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 352(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2432(CX)
+	RORXQ          $0x18, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 384(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x1a, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 416(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2496(CX)
+	RORXQ          $0x1c, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 448(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x1e, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 480(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2560(CX)
+	RORXQ          $0x20, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 512(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x22, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 544(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2624(CX)
+	RORXQ          $0x24, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 576(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x26, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 608(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2688(CX)
+	RORXQ          $0x28, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 640(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x2a, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 672(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2752(CX)
+	RORXQ          $0x2c, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 704(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x2e, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 736(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2816(CX)
+	RORXQ          $0x30, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 768(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x32, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 800(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2880(CX)
+	RORXQ          $0x34, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 832(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x36, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 864(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     2944(CX)
+	RORXQ          $0x38, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 896(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x3a, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 928(CX)
+	ADDQ           R11, R8
+	PREFETCHT0     3008(CX)
+	RORXQ          $0x3c, R9, R10
+	ANDL           $0x00000003, R10
+	POPCNTL        R10, R11
+	VPMOVSXBD      (AX)(R10*8), Y1
+	MOVQ           (BX)(R8*4), R10
+	MOVL           R10, R12
+	SHRQ           $0x20, R10
+	ADDQ           R12, R12
+	ADDQ           R10, R10
+	VBROADCASTI128 (DX)(R12*8), Y2
+	VINSERTI128    $0x01, (DX)(R10*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 960(CX)
+	ADDQ           R11, R8
+	RORXQ          $0x3e, R9, R9
+	ANDL           $0x00000003, R9
+	POPCNTL        R9, R10
+	VPMOVSXBD      (AX)(R9*8), Y1
+	MOVQ           (BX)(R8*4), R9
+	MOVL           R9, R11
+	SHRQ           $0x20, R9
+	ADDQ           R11, R11
+	ADDQ           R9, R9
+	VBROADCASTI128 (DX)(R11*8), Y2
+	VINSERTI128    $0x01, (DX)(R9*8), Y2, Y2
+	VPERMD         Y2, Y1, Y2
+	VPSRAD         $0x1f, Y1, Y1
+	VPANDN         Y2, Y1, Y1
+	VMOVDQU        Y1, 992(CX)
+	ADDQ           R10, R8
+
+next343:
+	ADDQ $0x00000400, CX
+	INCQ DI
+	JMP  word345
+
+allNull342:
+	VMOVDQU Y0, (CX)
+	VMOVDQU Y0, 32(CX)
+	VMOVDQU Y0, 64(CX)
+	VMOVDQU Y0, 96(CX)
+	VMOVDQU Y0, 128(CX)
+	VMOVDQU Y0, 160(CX)
+	VMOVDQU Y0, 192(CX)
+	VMOVDQU Y0, 224(CX)
+	VMOVDQU Y0, 256(CX)
+	VMOVDQU Y0, 288(CX)
+	VMOVDQU Y0, 320(CX)
+	VMOVDQU Y0, 352(CX)
+	VMOVDQU Y0, 384(CX)
+	VMOVDQU Y0, 416(CX)
+	VMOVDQU Y0, 448(CX)
+	VMOVDQU Y0, 480(CX)
+	VMOVDQU Y0, 512(CX)
+	VMOVDQU Y0, 544(CX)
+	VMOVDQU Y0, 576(CX)
+	VMOVDQU Y0, 608(CX)
+	VMOVDQU Y0, 640(CX)
+	VMOVDQU Y0, 672(CX)
+	VMOVDQU Y0, 704(CX)
+	VMOVDQU Y0, 736(CX)
+	VMOVDQU Y0, 768(CX)
+	VMOVDQU Y0, 800(CX)
+	VMOVDQU Y0, 832(CX)
+	VMOVDQU Y0, 864(CX)
+	VMOVDQU Y0, 896(CX)
+	VMOVDQU Y0, 928(CX)
+	VMOVDQU Y0, 960(CX)
+	VMOVDQU Y0, 992(CX)
+	JMP     next343
+
+done344:
+	MOVQ DI, words+96(FP)
+	MOVQ R8, used+104(FP)
+	VZEROUPPER
+	RET
+
+DATA table59<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table59<>+8(SB)/8, $0xfffefdfc03020100
+DATA table59<>+16(SB)/8, $0x03020100fffefdfc
+DATA table59<>+24(SB)/8, $0x0706050403020100
+GLOBL table59<>(SB), RODATA|NOPTR, $32
 
 // func lookupSmall1AVX2(dst []byte, table *[32]byte, codes []uint32) int
 // Requires: AVX, AVX2
@@ -8400,9 +10035,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test334
+	JMP            test346
 
-loop335:
+loop347:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -8416,9 +10051,9 @@ loop335:
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test334:
+test346:
 	CMPQ BX, DX
-	JLE  loop335
+	JLE  loop347
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8433,17 +10068,17 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test336
+	JMP     test348
 
-loop337:
+loop349:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test336:
+test348:
 	CMPQ BX, DX
-	JLE  loop337
+	JLE  loop349
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8456,19 +10091,19 @@ TEXT ·widenAVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -8(DX), DX
-	JMP  test338
+	JMP  test350
 
-loop339:
-	PREFETCHT0 1024(AX)(BX*8)
+loop351:
+	PREFETCHT0 2048(AX)(BX*8)
 	VPMOVSXDQ  (CX)(BX*4), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
 	VPMOVSXDQ  16(CX)(BX*4), Y0
 	VMOVDQU    Y0, 32(AX)(BX*8)
 	ADDQ       $0x00000008, BX
 
-test338:
+test350:
 	CMPQ BX, DX
-	JLE  loop339
+	JLE  loop351
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8481,9 +10116,9 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test340
+	JMP   test352
 
-loop341:
+loop353:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
@@ -8499,9 +10134,9 @@ loop341:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test340:
+test352:
 	CMPQ DX, CX
-	JLE  loop341
+	JLE  loop353
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8516,9 +10151,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test342
+	JMP  test354
 
-loop343:
+loop355:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -8582,9 +10217,9 @@ loop343:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test342:
+test354:
 	CMPQ SI, BX
-	JLE  loop343
+	JLE  loop355
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8642,15 +10277,15 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      table57<>+0(SB), Y1
+	VMOVDQU      table60<>+0(SB), Y1
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test344
+	JMP          test356
 
-loop345:
+loop357:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -8708,18 +10343,18 @@ loop345:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test344:
+test356:
 	CMPQ BX, CX
-	JLE  loop345
+	JLE  loop357
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table57<>+0(SB)/8, $0x0000001f0000001f
-DATA table57<>+8(SB)/8, $0x0000001f0000001f
-DATA table57<>+16(SB)/8, $0x0000001f0000001f
-DATA table57<>+24(SB)/8, $0x0000001f0000001f
-GLOBL table57<>(SB), RODATA|NOPTR, $32
+DATA table60<>+0(SB)/8, $0x0000001f0000001f
+DATA table60<>+8(SB)/8, $0x0000001f0000001f
+DATA table60<>+16(SB)/8, $0x0000001f0000001f
+DATA table60<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table60<>(SB), RODATA|NOPTR, $32
 
 // func largestByteAVX2(v []byte) (top uint64, done int)
 // Requires: AVX, AVX2, BMI2
@@ -8730,16 +10365,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test346
+	JMP   test358
 
-loop347:
+loop359:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test346:
+test358:
 	CMPQ    DX, CX
-	JLE     loop347
+	JLE     loop359
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -8768,16 +10403,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test348
+	JMP   test360
 
-loop349:
+loop361:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test348:
+test360:
 	CMPQ    DX, CX
-	JLE     loop349
+	JLE     loop361
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -8802,9 +10437,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop351:
+loop363:
 	CMPQ    DX, BX
-	JGT     stop350
+	JGT     stop362
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -8817,25 +10452,25 @@ loop351:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop350
+	JNZ     stop362
 	ADDQ    $0x00000080, DX
-	JMP     loop351
+	JMP     loop363
 
-stop350:
+stop362:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop353:
+loop365:
 	CMPQ    DX, BX
-	JGT     stop352
+	JGT     stop364
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop352
+	JNZ     stop364
 	ADDQ    $0x00000020, DX
-	JMP     loop353
+	JMP     loop365
 
-stop352:
+stop364:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8846,14 +10481,14 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
-	VMOVDQU table58<>+0(SB), Y2
-	VMOVDQU table59<>+0(SB), Y3
+	VMOVDQU table61<>+0(SB), Y2
+	VMOVDQU table62<>+0(SB), Y3
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test354
+	JMP     test366
 
-loop355:
+loop367:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -8865,9 +10500,9 @@ loop355:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test354:
+test366:
 	CMPQ    DX, CX
-	JLE     loop355
+	JLE     loop367
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -8878,17 +10513,17 @@ test354:
 	VZEROUPPER
 	RET
 
-DATA table58<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table58<>(SB), RODATA|NOPTR, $32
+DATA table61<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table61<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table61<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table61<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table61<>(SB), RODATA|NOPTR, $32
 
-DATA table59<>+0(SB)/8, $0x0302020102010100
-DATA table59<>+8(SB)/8, $0x0403030203020201
-DATA table59<>+16(SB)/8, $0x0302020102010100
-DATA table59<>+24(SB)/8, $0x0403030203020201
-GLOBL table59<>(SB), RODATA|NOPTR, $32
+DATA table62<>+0(SB)/8, $0x0302020102010100
+DATA table62<>+8(SB)/8, $0x0403030203020201
+DATA table62<>+16(SB)/8, $0x0302020102010100
+DATA table62<>+24(SB)/8, $0x0403030203020201
+GLOBL table62<>(SB), RODATA|NOPTR, $32
 
 // func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -8899,13 +10534,13 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test356
+	JMP  test368
 
-loop357:
+loop369:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
-	VPXOR   table60<>+0(SB), Y1, Y2
+	VPXOR   table63<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -9032,18 +10667,18 @@ loop357:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test356:
+test368:
 	CMPQ SI, BX
-	JLE  loop357
+	JLE  loop369
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table60<>+0(SB)/8, $0xffffffffffffffff
-DATA table60<>+8(SB)/8, $0xffffffffffffffff
-DATA table60<>+16(SB)/8, $0xffffffffffffffff
-DATA table60<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table60<>(SB), RODATA|NOPTR, $32
+DATA table63<>+0(SB)/8, $0xffffffffffffffff
+DATA table63<>+8(SB)/8, $0xffffffffffffffff
+DATA table63<>+16(SB)/8, $0xffffffffffffffff
+DATA table63<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table63<>(SB), RODATA|NOPTR, $32
 
 // func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -9054,12 +10689,12 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test358
+	JMP  test370
 
-loop359:
+loop371:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
-	VPXOR   table60<>+0(SB), Y1, Y2
+	VPXOR   table63<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -9187,9 +10822,9 @@ loop359:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test358:
+test370:
 	CMPQ SI, BX
-	JLE  loop359
+	JLE  loop371
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9206,21 +10841,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word362:
+word374:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done361
+	JGE     done373
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next360
+	JZ      next372
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done361
+	JGT     done373
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more363:
+more375:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -9271,15 +10906,15 @@ more363:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more363
+	JGT     more375
 
-next360:
+next372:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word362
+	JMP     word374
 
-done361:
+done373:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -9298,19 +10933,19 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	LEAQ    4(BX), DI
 	MOVQ    $+13, R8
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table61<>+0(SB), R9
+	LEAQ    table64<>+0(SB), R9
 	MOVQ    buffer+56(FP), R10
 	VPINSRD $0x02, R10, X0, X0
 	VPINSRD $0x03, DI, X0, X0
 	MOVQ    $+0, DI
 	MOVQ    $+0, R10
-	VMOVDQU table62<>+0(SB), Y1
+	VMOVDQU table65<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done364
+	JGE     done376
 
-string365:
+string377:
 	CMPQ    BX, SI
-	JGT     done364
+	JGT     done376
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -9328,78 +10963,78 @@ string365:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string365
+	JLT     string377
 
-done364:
+done376:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table61<>+0(SB)/8, $0x00000000ffffffff
-DATA table61<>+8(SB)/8, $0x0000000000000000
-DATA table61<>+16(SB)/8, $0x0000000000000000
-DATA table61<>+24(SB)/8, $0x0000000000000000
-DATA table61<>+32(SB)/8, $0x000000ffffffffff
-DATA table61<>+40(SB)/8, $0x0000000000000000
-DATA table61<>+48(SB)/8, $0x0000000000000000
-DATA table61<>+56(SB)/8, $0x0000000000000000
-DATA table61<>+64(SB)/8, $0x0000ffffffffffff
-DATA table61<>+72(SB)/8, $0x0000000000000000
-DATA table61<>+80(SB)/8, $0x0000000000000000
-DATA table61<>+88(SB)/8, $0x0000000000000000
-DATA table61<>+96(SB)/8, $0x00ffffffffffffff
-DATA table61<>+104(SB)/8, $0x0000000000000000
-DATA table61<>+112(SB)/8, $0x0000000000000000
-DATA table61<>+120(SB)/8, $0x0000000000000000
-DATA table61<>+128(SB)/8, $0xffffffffffffffff
-DATA table61<>+136(SB)/8, $0x0000000000000000
-DATA table61<>+144(SB)/8, $0x0000000000000000
-DATA table61<>+152(SB)/8, $0x0000000000000000
-DATA table61<>+160(SB)/8, $0xffffffffffffffff
-DATA table61<>+168(SB)/8, $0x00000000000000ff
-DATA table61<>+176(SB)/8, $0x0000000000000000
-DATA table61<>+184(SB)/8, $0x0000000000000000
-DATA table61<>+192(SB)/8, $0xffffffffffffffff
-DATA table61<>+200(SB)/8, $0x000000000000ffff
-DATA table61<>+208(SB)/8, $0x0000000000000000
-DATA table61<>+216(SB)/8, $0x0000000000000000
-DATA table61<>+224(SB)/8, $0xffffffffffffffff
-DATA table61<>+232(SB)/8, $0x0000000000ffffff
-DATA table61<>+240(SB)/8, $0x0000000000000000
-DATA table61<>+248(SB)/8, $0x0000000000000000
-DATA table61<>+256(SB)/8, $0xffffffffffffffff
-DATA table61<>+264(SB)/8, $0x00000000ffffffff
-DATA table61<>+272(SB)/8, $0x0000000000000000
-DATA table61<>+280(SB)/8, $0x0000000000000000
-DATA table61<>+288(SB)/8, $0xffffffffffffffff
-DATA table61<>+296(SB)/8, $0x000000ffffffffff
-DATA table61<>+304(SB)/8, $0x0000000000000000
-DATA table61<>+312(SB)/8, $0x0000000000000000
-DATA table61<>+320(SB)/8, $0xffffffffffffffff
-DATA table61<>+328(SB)/8, $0x0000ffffffffffff
-DATA table61<>+336(SB)/8, $0x0000000000000000
-DATA table61<>+344(SB)/8, $0x0000000000000000
-DATA table61<>+352(SB)/8, $0xffffffffffffffff
-DATA table61<>+360(SB)/8, $0x00ffffffffffffff
-DATA table61<>+368(SB)/8, $0x0000000000000000
-DATA table61<>+376(SB)/8, $0x0000000000000000
-DATA table61<>+384(SB)/8, $0xffffffffffffffff
-DATA table61<>+392(SB)/8, $0xffffffffffffffff
-DATA table61<>+400(SB)/8, $0x0000000000000000
-DATA table61<>+408(SB)/8, $0x0000000000000000
-DATA table61<>+416(SB)/8, $0xffffffffffffffff
-DATA table61<>+424(SB)/8, $0x0000000000000000
-DATA table61<>+432(SB)/8, $0x0000000000000000
-DATA table61<>+440(SB)/8, $0xffffffffffffffff
-GLOBL table61<>(SB), RODATA|NOPTR, $448
+DATA table64<>+0(SB)/8, $0x00000000ffffffff
+DATA table64<>+8(SB)/8, $0x0000000000000000
+DATA table64<>+16(SB)/8, $0x0000000000000000
+DATA table64<>+24(SB)/8, $0x0000000000000000
+DATA table64<>+32(SB)/8, $0x000000ffffffffff
+DATA table64<>+40(SB)/8, $0x0000000000000000
+DATA table64<>+48(SB)/8, $0x0000000000000000
+DATA table64<>+56(SB)/8, $0x0000000000000000
+DATA table64<>+64(SB)/8, $0x0000ffffffffffff
+DATA table64<>+72(SB)/8, $0x0000000000000000
+DATA table64<>+80(SB)/8, $0x0000000000000000
+DATA table64<>+88(SB)/8, $0x0000000000000000
+DATA table64<>+96(SB)/8, $0x00ffffffffffffff
+DATA table64<>+104(SB)/8, $0x0000000000000000
+DATA table64<>+112(SB)/8, $0x0000000000000000
+DATA table64<>+120(SB)/8, $0x0000000000000000
+DATA table64<>+128(SB)/8, $0xffffffffffffffff
+DATA table64<>+136(SB)/8, $0x0000000000000000
+DATA table64<>+144(SB)/8, $0x0000000000000000
+DATA table64<>+152(SB)/8, $0x0000000000000000
+DATA table64<>+160(SB)/8, $0xffffffffffffffff
+DATA table64<>+168(SB)/8, $0x00000000000000ff
+DATA table64<>+176(SB)/8, $0x0000000000000000
+DATA table64<>+184(SB)/8, $0x0000000000000000
+DATA table64<>+192(SB)/8, $0xffffffffffffffff
+DATA table64<>+200(SB)/8, $0x000000000000ffff
+DATA table64<>+208(SB)/8, $0x0000000000000000
+DATA table64<>+216(SB)/8, $0x0000000000000000
+DATA table64<>+224(SB)/8, $0xffffffffffffffff
+DATA table64<>+232(SB)/8, $0x0000000000ffffff
+DATA table64<>+240(SB)/8, $0x0000000000000000
+DATA table64<>+248(SB)/8, $0x0000000000000000
+DATA table64<>+256(SB)/8, $0xffffffffffffffff
+DATA table64<>+264(SB)/8, $0x00000000ffffffff
+DATA table64<>+272(SB)/8, $0x0000000000000000
+DATA table64<>+280(SB)/8, $0x0000000000000000
+DATA table64<>+288(SB)/8, $0xffffffffffffffff
+DATA table64<>+296(SB)/8, $0x000000ffffffffff
+DATA table64<>+304(SB)/8, $0x0000000000000000
+DATA table64<>+312(SB)/8, $0x0000000000000000
+DATA table64<>+320(SB)/8, $0xffffffffffffffff
+DATA table64<>+328(SB)/8, $0x0000ffffffffffff
+DATA table64<>+336(SB)/8, $0x0000000000000000
+DATA table64<>+344(SB)/8, $0x0000000000000000
+DATA table64<>+352(SB)/8, $0xffffffffffffffff
+DATA table64<>+360(SB)/8, $0x00ffffffffffffff
+DATA table64<>+368(SB)/8, $0x0000000000000000
+DATA table64<>+376(SB)/8, $0x0000000000000000
+DATA table64<>+384(SB)/8, $0xffffffffffffffff
+DATA table64<>+392(SB)/8, $0xffffffffffffffff
+DATA table64<>+400(SB)/8, $0x0000000000000000
+DATA table64<>+408(SB)/8, $0x0000000000000000
+DATA table64<>+416(SB)/8, $0xffffffffffffffff
+DATA table64<>+424(SB)/8, $0x0000000000000000
+DATA table64<>+432(SB)/8, $0x0000000000000000
+DATA table64<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table64<>(SB), RODATA|NOPTR, $448
 
-DATA table62<>+0(SB)/8, $0x0000000000000000
-DATA table62<>+8(SB)/8, $0x0000000400000000
-DATA table62<>+16(SB)/8, $0x0000000000000000
-DATA table62<>+24(SB)/8, $0x0000000400000000
-GLOBL table62<>(SB), RODATA|NOPTR, $32
+DATA table65<>+0(SB)/8, $0x0000000000000000
+DATA table65<>+8(SB)/8, $0x0000000400000000
+DATA table65<>+16(SB)/8, $0x0000000000000000
+DATA table65<>+24(SB)/8, $0x0000000400000000
+GLOBL table65<>(SB), RODATA|NOPTR, $32
 
 // func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
 // Requires: AVX, AVX2, CMOV
@@ -9414,16 +11049,16 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	MOVQ    $+0, R8
 	MOVQ    $+13, R9
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table61<>+0(SB), R10
+	LEAQ    table64<>+0(SB), R10
 	MOVQ    buffer+80(FP), R11
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done366
+	JGE     done378
 
-string367:
+string379:
 	CMPQ    DX, BX
-	JGT     done366
+	JGT     done378
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -9443,9 +11078,9 @@ string367:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string367
+	JLT     string379
 
-done366:
+done378:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -9481,29 +11116,29 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    suffixLens_base+96(FP), SI
 	MOVQ    $+0, DI
 	MOVQ    $+96, R8
-	LEAQ    table63<>+96(SB), R9
+	LEAQ    table66<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done369
+	JGT     done381
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string370:
+string382:
 	CMPQ      DI, 24(SP)
-	JGE       done369
+	JGE       done381
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done369
+	JLT       done381
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done369
+	JGT       done381
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done369
+	JGT       done381
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -9519,45 +11154,45 @@ string370:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long368
+	JHI       long380
 
-next371:
+next383:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string370
+	JMP  string382
 
-long368:
+long380:
 	CMPQ R10, R8
-	JLS  suffix372
+	JLS  suffix384
 	MOVQ R8, CX
 
-rest373:
+rest385:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest373
+	JLT     rest385
 
-suffix372:
+suffix384:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest374:
+rest386:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest374
-	JMP     next371
+	JLT     rest386
+	JMP     next383
 
-done369:
+done381:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -9568,53 +11203,53 @@ done369:
 	VZEROUPPER
 	RET
 
-DATA table63<>+0(SB)/8, $0x0000000000000000
-DATA table63<>+8(SB)/8, $0x0000000000000000
-DATA table63<>+16(SB)/8, $0x0000000000000000
-DATA table63<>+24(SB)/8, $0x0000000000000000
-DATA table63<>+32(SB)/8, $0x0000000000000000
-DATA table63<>+40(SB)/8, $0x0000000000000000
-DATA table63<>+48(SB)/8, $0x0000000000000000
-DATA table63<>+56(SB)/8, $0x0000000000000000
-DATA table63<>+64(SB)/8, $0x0000000000000000
-DATA table63<>+72(SB)/8, $0x0000000000000000
-DATA table63<>+80(SB)/8, $0x0000000000000000
-DATA table63<>+88(SB)/8, $0x0000000000000000
-DATA table63<>+96(SB)/8, $0xffffffffffffffff
-DATA table63<>+104(SB)/8, $0xffffffffffffffff
-DATA table63<>+112(SB)/8, $0xffffffffffffffff
-DATA table63<>+120(SB)/8, $0xffffffffffffffff
-DATA table63<>+128(SB)/8, $0xffffffffffffffff
-DATA table63<>+136(SB)/8, $0xffffffffffffffff
-DATA table63<>+144(SB)/8, $0xffffffffffffffff
-DATA table63<>+152(SB)/8, $0xffffffffffffffff
-DATA table63<>+160(SB)/8, $0xffffffffffffffff
-DATA table63<>+168(SB)/8, $0xffffffffffffffff
-DATA table63<>+176(SB)/8, $0xffffffffffffffff
-DATA table63<>+184(SB)/8, $0xffffffffffffffff
-GLOBL table63<>(SB), RODATA|NOPTR, $192
+DATA table66<>+0(SB)/8, $0x0000000000000000
+DATA table66<>+8(SB)/8, $0x0000000000000000
+DATA table66<>+16(SB)/8, $0x0000000000000000
+DATA table66<>+24(SB)/8, $0x0000000000000000
+DATA table66<>+32(SB)/8, $0x0000000000000000
+DATA table66<>+40(SB)/8, $0x0000000000000000
+DATA table66<>+48(SB)/8, $0x0000000000000000
+DATA table66<>+56(SB)/8, $0x0000000000000000
+DATA table66<>+64(SB)/8, $0x0000000000000000
+DATA table66<>+72(SB)/8, $0x0000000000000000
+DATA table66<>+80(SB)/8, $0x0000000000000000
+DATA table66<>+88(SB)/8, $0x0000000000000000
+DATA table66<>+96(SB)/8, $0xffffffffffffffff
+DATA table66<>+104(SB)/8, $0xffffffffffffffff
+DATA table66<>+112(SB)/8, $0xffffffffffffffff
+DATA table66<>+120(SB)/8, $0xffffffffffffffff
+DATA table66<>+128(SB)/8, $0xffffffffffffffff
+DATA table66<>+136(SB)/8, $0xffffffffffffffff
+DATA table66<>+144(SB)/8, $0xffffffffffffffff
+DATA table66<>+152(SB)/8, $0xffffffffffffffff
+DATA table66<>+160(SB)/8, $0xffffffffffffffff
+DATA table66<>+168(SB)/8, $0xffffffffffffffff
+DATA table66<>+176(SB)/8, $0xffffffffffffffff
+DATA table66<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table66<>(SB), RODATA|NOPTR, $192
 
 // func viewBytesAVX2(views []byte) (total int, done int)
 // Requires: AVX, AVX2
 TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU table64<>+0(SB), Y1
+	VMOVDQU table67<>+0(SB), Y1
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test375
+	JMP     test387
 
-loop376:
+loop388:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test375:
+test387:
 	CMPQ    DX, CX
-	JLE     loop376
+	JLE     loop388
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -9625,11 +11260,11 @@ test375:
 	VZEROUPPER
 	RET
 
-DATA table64<>+0(SB)/8, $0x00000000ffffffff
-DATA table64<>+8(SB)/8, $0x0000000000000000
-DATA table64<>+16(SB)/8, $0x00000000ffffffff
-DATA table64<>+24(SB)/8, $0x0000000000000000
-GLOBL table64<>(SB), RODATA|NOPTR, $32
+DATA table67<>+0(SB)/8, $0x00000000ffffffff
+DATA table67<>+8(SB)/8, $0x0000000000000000
+DATA table67<>+16(SB)/8, $0x00000000ffffffff
+DATA table67<>+24(SB)/8, $0x0000000000000000
+GLOBL table67<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -9646,16 +11281,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done377
+	JGE  done389
 
-string378:
+string390:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done377
+	JGT        done389
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -9663,36 +11298,36 @@ string378:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 1024(R14)
+	PREFETCHT0 2048(R14)
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
-	JHI        long379
+	JHI        long391
 
-copied380:
+copied392:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string378
+	JLT  string390
 
-done377:
+done389:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long379:
+long391:
 	MOVQ $0x00000010, R12
 
-rest381:
+rest393:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest381
-	JMP     copied380
+	JLT     rest393
+	JMP     copied392
 
 // func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -9710,32 +11345,32 @@ TEXT ·plainToOffsets16AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done382
+	JGE  done394
 
-string383:
+string395:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done382
+	JHI        done394
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done382
+	JGT        done394
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 1024(R12)
+	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
-	JHI        long384
+	JHI        long396
 
-copied385:
+copied397:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string383
+	JLT  string395
 
-done382:
+done394:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -9743,18 +11378,18 @@ done382:
 	VZEROUPPER
 	RET
 
-long384:
+long396:
 	MOVQ $0x00000010, R13
 
-rest386:
+rest398:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest386
-	JMP     copied385
+	JLT     rest398
+	JMP     copied397
 
 // func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -9767,9 +11402,9 @@ TEXT ·copyEntries16AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done387
+	JGE  done399
 
-string388:
+string400:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -9777,33 +11412,33 @@ string388:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 1024(R10)
+	PREFETCHT0 2048(R10)
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
-	JHI        long389
+	JHI        long401
 
-copied390:
+copied402:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string388
+	JLT  string400
 
-done387:
+done399:
 	VZEROUPPER
 	RET
 
-long389:
+long401:
 	MOVQ $0x00000010, R12
 
-rest391:
+rest403:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest391
-	JMP     copied390
+	JLT     rest403
+	JMP     copied402
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -9820,16 +11455,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done392
+	JGE  done404
 
-string393:
+string405:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done392
+	JGT        done404
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -9837,36 +11472,36 @@ string393:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 1024(R14)
+	PREFETCHT0 2048(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
-	JHI        long394
+	JHI        long406
 
-copied395:
+copied407:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string393
+	JLT  string405
 
-done392:
+done404:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long394:
+long406:
 	MOVQ $0x00000020, R12
 
-rest396:
+rest408:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest396
-	JMP     copied395
+	JLT     rest408
+	JMP     copied407
 
 // func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -9884,32 +11519,32 @@ TEXT ·plainToOffsets32AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done397
+	JGE  done409
 
-string398:
+string410:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done397
+	JHI        done409
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done397
+	JGT        done409
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 1024(R12)
+	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
-	JHI        long399
+	JHI        long411
 
-copied400:
+copied412:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string398
+	JLT  string410
 
-done397:
+done409:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -9917,18 +11552,18 @@ done397:
 	VZEROUPPER
 	RET
 
-long399:
+long411:
 	MOVQ $0x00000020, R13
 
-rest401:
+rest413:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest401
-	JMP     copied400
+	JLT     rest413
+	JMP     copied412
 
 // func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -9941,9 +11576,9 @@ TEXT ·copyEntries32AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done402
+	JGE  done414
 
-string403:
+string415:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -9951,33 +11586,33 @@ string403:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 1024(R10)
+	PREFETCHT0 2048(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
-	JHI        long404
+	JHI        long416
 
-copied405:
+copied417:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string403
+	JLT  string415
 
-done402:
+done414:
 	VZEROUPPER
 	RET
 
-long404:
+long416:
 	MOVQ $0x00000020, R12
 
-rest406:
+rest418:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest406
-	JMP     copied405
+	JLT     rest418
+	JMP     copied417
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -9994,16 +11629,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done407
+	JGE  done419
 
-string408:
+string420:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done407
+	JGT        done419
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -10011,38 +11646,38 @@ string408:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 1024(R14)
+	PREFETCHT0 2048(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	VMOVDQU    32(R13), Y0
 	VMOVDQU    Y0, 32(R14)
 	CMPQ       R11, $0x00000040
-	JHI        long409
+	JHI        long421
 
-copied410:
+copied422:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string408
+	JLT  string420
 
-done407:
+done419:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long409:
+long421:
 	MOVQ $0x00000040, R12
 
-rest411:
+rest423:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest411
-	JMP     copied410
+	JLT     rest423
+	JMP     copied422
 
 // func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -10060,34 +11695,34 @@ TEXT ·plainToOffsets64AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done412
+	JGE  done424
 
-string413:
+string425:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done412
+	JHI        done424
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done412
+	JGT        done424
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 1024(R12)
+	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	VMOVDQU    32(R11), Y0
 	VMOVDQU    Y0, 32(R12)
 	CMPQ       R10, $0x00000040
-	JHI        long414
+	JHI        long426
 
-copied415:
+copied427:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string413
+	JLT  string425
 
-done412:
+done424:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -10095,18 +11730,18 @@ done412:
 	VZEROUPPER
 	RET
 
-long414:
+long426:
 	MOVQ $0x00000040, R13
 
-rest416:
+rest428:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest416
-	JMP     copied415
+	JLT     rest428
+	JMP     copied427
 
 // func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -10119,9 +11754,9 @@ TEXT ·copyEntries64AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done417
+	JGE  done429
 
-string418:
+string430:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -10129,35 +11764,35 @@ string418:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 1024(R10)
+	PREFETCHT0 2048(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	VMOVDQU    32(R9), Y0
 	VMOVDQU    Y0, 32(R10)
 	CMPQ       R11, $0x00000040
-	JHI        long419
+	JHI        long431
 
-copied420:
+copied432:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string418
+	JLT  string430
 
-done417:
+done429:
 	VZEROUPPER
 	RET
 
-long419:
+long431:
 	MOVQ $0x00000040, R12
 
-rest421:
+rest433:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest421
-	JMP     copied420
+	JLT     rest433
+	JMP     copied432
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -10174,16 +11809,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done422
+	JGE  done434
 
-string423:
+string435:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done422
+	JGT        done434
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -10191,7 +11826,7 @@ string423:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 1024(R14)
+	PREFETCHT0 2048(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	VMOVDQU    32(R13), Y0
@@ -10205,32 +11840,32 @@ string423:
 	VMOVDQU    32(R13)(R12*1), Y0
 	VMOVDQU    Y0, 32(R14)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long424
+	JHI        long436
 
-copied425:
+copied437:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string423
+	JLT  string435
 
-done422:
+done434:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long424:
+long436:
 	MOVQ $0x00000040, R12
 
-rest426:
+rest438:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest426
-	JMP     copied425
+	JLT     rest438
+	JMP     copied437
 
 // func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, CMOV, MMX+
@@ -10248,21 +11883,21 @@ TEXT ·plainToOffsets128AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done427
+	JGE  done439
 
-string428:
+string440:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done427
+	JHI        done439
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done427
+	JGT        done439
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 1024(R12)
+	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	VMOVDQU    32(R11), Y0
@@ -10276,14 +11911,14 @@ string428:
 	VMOVDQU    32(R11)(R13*1), Y0
 	VMOVDQU    Y0, 32(R12)(R13*1)
 	CMPQ       R10, $0x00000080
-	JHI        long429
+	JHI        long441
 
-copied430:
+copied442:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string428
+	JLT  string440
 
-done427:
+done439:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -10291,18 +11926,18 @@ done427:
 	VZEROUPPER
 	RET
 
-long429:
+long441:
 	MOVQ $0x00000040, R13
 
-rest431:
+rest443:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest431
-	JMP     copied430
+	JLT     rest443
+	JMP     copied442
 
 // func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, CMOV, MMX+
@@ -10315,9 +11950,9 @@ TEXT ·copyEntries128AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done432
+	JGE  done444
 
-string433:
+string445:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -10325,7 +11960,7 @@ string433:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 1024(R10)
+	PREFETCHT0 2048(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	VMOVDQU    32(R9), Y0
@@ -10339,41 +11974,41 @@ string433:
 	VMOVDQU    32(R9)(R12*1), Y0
 	VMOVDQU    Y0, 32(R10)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long434
+	JHI        long446
 
-copied435:
+copied447:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string433
+	JLT  string445
 
-done432:
+done444:
 	VZEROUPPER
 	RET
 
-long434:
+long446:
 	MOVQ $0x00000040, R12
 
-rest436:
+rest448:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest436
-	JMP     copied435
+	JLT     rest448
+	JMP     copied447
 
 // func validUTF8AVX2(b []byte) (ok bool, ascii bool)
 // Requires: AVX, AVX2, CMOV
 TEXT ·validUTF8AVX2(SB), $0-26
-	VMOVDQU    table65<>+0(SB), Y0
-	VMOVDQU    table66<>+0(SB), Y1
-	VMOVDQU    table67<>+0(SB), Y2
+	VMOVDQU    table68<>+0(SB), Y0
+	VMOVDQU    table69<>+0(SB), Y1
+	VMOVDQU    table70<>+0(SB), Y2
 	MOVQ       b_base+0(FP), AX
-	VMOVDQU    table58<>+0(SB), Y3
+	VMOVDQU    table61<>+0(SB), Y3
 	VMOVDQU    table47<>+0(SB), Y4
 	VPXOR      Y5, Y5, Y5
-	VMOVDQU    table68<>+0(SB), Y6
+	VMOVDQU    table71<>+0(SB), Y6
 	VMOVDQU    table19<>+0(SB), Y7
 	VPXOR      Y8, Y8, Y8
 	VMOVDQU    (AX), Y9
@@ -10424,28 +12059,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip439:
+skip451:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other437
+	JGT     other449
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other437
+	JNZ     other449
 	MOVQ    DX, AX
-	JMP     skip439
+	JMP     skip451
 
-other437:
+other449:
 	CMPQ    AX, CX
-	JGE     done438
+	JGE     done450
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more440:
+more452:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -10469,10 +12104,10 @@ more440:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more440
-	JMP      skip439
+	JLT      more452
+	JMP      skip451
 
-done438:
+done450:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8
@@ -10482,26 +12117,26 @@ done438:
 	VZEROUPPER
 	RET
 
-DATA table65<>+0(SB)/8, $0x0202020202020202
-DATA table65<>+8(SB)/8, $0x6119010580808080
-DATA table65<>+16(SB)/8, $0x0202020202020202
-DATA table65<>+24(SB)/8, $0x6119010580808080
-GLOBL table65<>(SB), RODATA|NOPTR, $32
-
-DATA table66<>+0(SB)/8, $0xe3e3e3c3838387af
-DATA table66<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
-DATA table66<>+16(SB)/8, $0xe3e3e3c3838387af
-DATA table66<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
-GLOBL table66<>(SB), RODATA|NOPTR, $32
-
-DATA table67<>+0(SB)/8, $0x0101010101010101
-DATA table67<>+8(SB)/8, $0x01010101d6d6ceae
-DATA table67<>+16(SB)/8, $0x0101010101010101
-DATA table67<>+24(SB)/8, $0x01010101d6d6ceae
-GLOBL table67<>(SB), RODATA|NOPTR, $32
-
-DATA table68<>+0(SB)/8, $0x6060606060606060
-DATA table68<>+8(SB)/8, $0x6060606060606060
-DATA table68<>+16(SB)/8, $0x6060606060606060
-DATA table68<>+24(SB)/8, $0x6060606060606060
+DATA table68<>+0(SB)/8, $0x0202020202020202
+DATA table68<>+8(SB)/8, $0x6119010580808080
+DATA table68<>+16(SB)/8, $0x0202020202020202
+DATA table68<>+24(SB)/8, $0x6119010580808080
 GLOBL table68<>(SB), RODATA|NOPTR, $32
+
+DATA table69<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table69<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table69<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table69<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
+GLOBL table69<>(SB), RODATA|NOPTR, $32
+
+DATA table70<>+0(SB)/8, $0x0101010101010101
+DATA table70<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table70<>+16(SB)/8, $0x0101010101010101
+DATA table70<>+24(SB)/8, $0x01010101d6d6ceae
+GLOBL table70<>(SB), RODATA|NOPTR, $32
+
+DATA table71<>+0(SB)/8, $0x6060606060606060
+DATA table71<>+8(SB)/8, $0x6060606060606060
+DATA table71<>+16(SB)/8, $0x6060606060606060
+DATA table71<>+24(SB)/8, $0x6060606060606060
+GLOBL table71<>(SB), RODATA|NOPTR, $32

@@ -36,8 +36,14 @@ func BenchmarkKernels(b *testing.B) {
 	for _, width := range []int{4, 8, 16} {
 		time(fmt.Sprint("Lookup", width), func() { Lookup(dst, noise, codes, width) })
 		time(fmt.Sprint("Spread", width), func() { Spread(dst, noise, valid, n, width) })
-		for _, density := range []float64{0.02, 0.5} {
+		for _, density := range []float64{0.02, 0.5, 0.9} {
 			mask := maskOf(density)
+			present := codes[:CountBits(mask, 0, n)]
+			time(fmt.Sprint("LookupSpread", width, "/", density), func() { LookupSpread(dst, noise, present, mask, n, width) })
+			time(fmt.Sprint("LookupThenSpread", width, "/", density), func() {
+				Lookup(dst, noise, present, width)
+				Spread(dst, dst, mask, n, width)
+			})
 			time(fmt.Sprint("Compact", width, "/", density), func() { Compact(dst, noise[:n*width], mask, width) })
 		}
 	}

@@ -33,6 +33,24 @@ func Lookup(dst, table []byte, codes []uint32, width int) bool {
 	return true
 }
 
+// LookupSpread is Lookup and then Spread over n slots, in one pass. There is a code for each set bit of valid.
+func LookupSpread(dst, table []byte, codes []uint32, valid []uint64, n, width int) bool {
+	dst = dst[:n*width]
+	// The assembly makes a look-up for each slot, which is waste where few have a value.
+	if routine := asm.lookupSpread.of(width); routine != nil && !isSmall(table, width) && 4*len(codes) > n {
+		if !CodesBelow(codes, len(table)/width) {
+			return false
+		}
+		words, used := routine(lend(dst), lend(table), lend(codes), lend(valid[:n/64]))
+		dst, codes, valid, n = dst[64*words*width:], codes[used:], valid[words:], n-64*words
+	}
+	if !Lookup(dst, table, codes, width) {
+		return false
+	}
+	Spread(dst, dst, valid, n, width)
+	return true
+}
+
 // CodesBelow reports whether every code is less than entries, of which there are at most 1<<31.
 func CodesBelow(codes []uint32, entries int) bool {
 	top, done := uint64(0), 0

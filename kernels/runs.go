@@ -160,3 +160,27 @@ func RunsToCodes(dst []uint32, src []byte, bitWidth int) (values, used int) {
 		values, used = values+r.count, r.end
 	}
 }
+
+// SkipRuns steps over whole runs for as long as they hold at most n values in all, are whole in src, and have
+// a header of one or two bytes. It returns how many values and bytes it passed.
+func SkipRuns(src []byte, bitWidth, n int) (values, used int) {
+	valueBytes := (bitWidth + 7) / 8
+	for used+2 <= len(src) {
+		header, body := int(src[used]), used+1
+		if header >= 0x80 {
+			if src[body] >= 0x80 {
+				break
+			}
+			header, body = header&0x7f|int(src[body])<<7, body+1
+		}
+		// Packed and repeated runs come in no order that a CPU can predict, so a mask chooses between them.
+		count, packed := header>>1, -(header & 1)
+		end := body + count*bitWidth&packed + valueBytes&^packed
+		count += 7 * count & packed
+		if values+count > n || end > len(src) {
+			break
+		}
+		values, used = values+count, end
+	}
+	return values, used
+}

@@ -68,6 +68,8 @@ func checkRuns(c *trial, stream []byte, n, bitWidth int) {
 		}
 		equal(c, wholeRuns[used], values)
 		equal(c, true, slices.Equal(want[:values], codes[:values]))
+		values, used = SkipRuns(src, bitWidth, n)
+		equal(c, wholeRuns[used], values)
 
 		if bitWidth >= 1 && bitWidth <= 8 {
 			levels := dirty[byte](c, n+64)
@@ -113,4 +115,9 @@ func FuzzRuns(f *testing.F) {
 		c.TB = t
 		checkRuns(c, src[:min(len(src), regionSize/2)], int(n), int(bitWidth%33))
 	})
+}
+
+func TestSkipRunsTakesOrdinaryRuns(t *testing.T) {
+	values, used := SkipRuns([]byte{1<<1 | 1, 0, 0, 0, 0x80, 2, 7, 5 << 1, 1, 0, 0}, 3, 140)
+	equal(newTrial(t), []int{8 + 128, 7}, []int{values, used})
 }

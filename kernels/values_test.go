@@ -125,6 +125,22 @@ func TestLookup(t *testing.T) {
 	})
 }
 
+func TestLookupSpread(t *testing.T) {
+	everyLength(t, 400, func(c *trial, n int) {
+		valid, width := c.flags(n), []int{1, 4, 8, 12, 16}[n%5]
+		checkCodesWith(c, count(valid), func(entries int, codes []uint32) (func() bool, func()) {
+			table, dst, bitmap := placed(c, c.bytes(entries*width)), dirty[byte](c, n*width), placed(c, bitmapOf(valid))
+			return func() bool { return LookupSpread(dst, table, codes, bitmap, n, width) }, func() {
+				want := make([]byte, n*width)
+				for k, slot := range kept(positions(n), valid) {
+					copy(want[slot*width:][:width], table[int(codes[k])*width:])
+				}
+				equal(c, want, dst)
+			}
+		})
+	})
+}
+
 func TestLookupBits(t *testing.T) {
 	everyLength(t, 400, func(c *trial, n int) {
 		checkCodesWith(c, n, func(entries int, codes []uint32) (func() bool, func()) {

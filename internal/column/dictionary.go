@@ -78,12 +78,17 @@ func (d *dictionary) lookup(dst, codes []byte, heap *decode.Heap) error {
 	if !kernels.Lookup(dst, d.table.bytes, pool.As[uint32](codes), d.table.width) {
 		return d.errCode()
 	}
+	d.pointInto(dst, heap)
+	return nil
+}
+
+// pointInto makes entries that are views point into heap.
+func (d *dictionary) pointInto(entries []byte, heap *decode.Heap) {
 	if d.longest > decode.MaxInline {
 		if buffer := heap.Add(d.heap.Blocks[0], d.heap.Buffers[0]); buffer != 0 {
-			decode.Rebase(dst, buffer)
+			decode.Rebase(entries, buffer)
 		}
 	}
-	return nil
 }
 
 // checkCodes is for codes that go out as they are.

@@ -25,6 +25,7 @@ type leaf struct {
 	steps      steps
 	dictionary *loaded
 	sparse     bool    // the batch outlives its task, and holds few of the task's rows
+	nullFree   bool    // the last batch was. If not, codes are kept, to be looked up and spread at once
 	expected   int     // entries in the batch
 	fanOut     float64 // entries a row, in the last batch
 }
@@ -42,7 +43,7 @@ func (l *leaf) gather(rows Rows) error {
 	return l.attempt(func() error {
 		l.clear()
 		l.levels.Reset()
-		l.values.width, l.coded = l.chunk.format.width, l.wantCodes
+		l.values.width, l.coded = l.chunk.format.width, l.wantCodes || l.chunk.leaf.MaxDef > 0 && !l.nullFree
 		if l.coded {
 			l.values.width = decode.CodeWidth
 		}
@@ -215,6 +216,25 @@ func (l *leaf) lookUpCodes() error {
 		return nil
 	}
 	return l.dictionary.dictionary.lookup(l.values.extend(codes.len(), l.expected, l.mem), codes.bytes, l.heap)
+}
+
+// spread moves the values to their slots, and zeroes the others. Codes become values on the way.
+func (l *leaf) spread(v levels.Validity) error {
+	if !l.coded || v.Nulls == 0 || l.values.len() == 0 {
+		err := l.lookUpCodes()
+		if err == nil {
+			l.values.spread(v, l.mem)
+		}
+		return err
+	}
+	codes, d := l.values, l.dictionary.dictionary
+	defer codes.release()
+	l.values, l.coded = dense{width: l.chunk.format.width}, false
+	slots := l.values.extend(v.Slots, v.Slots, l.mem)
+	kernels.LookupSpread(slots, d.table.bytes, pool.As[uint32](codes.bytes), v.Bitmap(), v.Slots, d.table.width) // the codes were checked
+	d.pointInto(slots, l.heap)
+	l.w.env.Stats.LookupsSpread.Add(1)
+	return nil
 }
 
 // chargeStrings accounts for the strings of the gathered views, exactly if asked to.

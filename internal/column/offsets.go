@@ -51,7 +51,7 @@ func (r *Reader) evenStrings(t arrow.DataType, length int) ([]*memory.Buffer, er
 	}
 	data := l.mem.Get(len(codes) * length)
 	d.strings().CopyEven(data.Bytes, codes) // the codes were checked
-	l.w.env.Stats.StringsFromCodes.Add(1)
+	l.w.env.Stats.OffsetsShared.Add(1)
 	return []*memory.Buffer{nil, l.steps.buffer(len(codes), length, arrow.IsLargeBinaryLike(t.ID()), l.mem), l.mem.Finish(data)}, nil
 }
 

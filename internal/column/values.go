@@ -48,7 +48,8 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		}
 		return newData(field.Type, v, field.Nullable, buffers, nil, r.mem), nil
 	}
-	if err := l.lookUpCodes(); err != nil {
+	l.nullFree = v.Nulls == 0
+	if err := l.spread(v); err != nil {
 		return nil, err
 	}
 	if l.chunk.format.strings {
@@ -56,7 +57,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 			return nil, err
 		}
 	}
-	if l.values.spread(v, r.mem); l.values.borrowed {
+	if l.values.borrowed {
 		r.w.env.Stats.ZeroCopyBuffers.Add(1)
 	}
 	return newData(field.Type, v, field.Nullable, l.values.buffers(field.Type, l.heap, r.mem), nil, r.mem), nil

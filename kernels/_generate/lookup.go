@@ -16,32 +16,29 @@ func codePair(from Mem) [2]GPVirtual {
 	return [2]GPVirtual{first, second}
 }
 
-// gather fills a register from separate places. Plain loads are quicker than gather instructions on
-// AMD's CPUs, and one wide store lets more cache misses overlap than many narrow ones.
-func gather(width int, from []Mem) VecVirtual {
+// gatherCodes fills a register with the entries that the next codes name. Plain loads are quicker than gather
+// instructions on AMD's CPUs, and one wide store lets more cache misses overlap than many narrow ones.
+func gatherCodes(width int, entries GPVirtual, codes Mem) (v VecVirtual) {
 	if width == 16 {
-		return halves(from[0], from[1])
+		pair := codePair(codes)
+		ADDQ(pair[0], pair[0])
+		ADDQ(pair[1], pair[1])
+		v = bothLanes(index(entries, pair[0], 8))
+		VINSERTI128(U8(1), index(entries, pair[1], 8), v, v)
+		return v
 	}
-	spread := map[int]instruction{4: VPBROADCASTD, 8: VPBROADCASTQ}[width]
-	v := vec(spread, from[0])
-	for k := 1; k < len(from); k++ {
-		VPBLENDD(U8((1<<(width/4)-1)<<(k*width/4)), vec(spread, from[k]), v, v)
-	}
-	return v
-}
-
-// gatherCodes fills a register with the entries that the next codes name.
-func gatherCodes(width int, entries GPVirtual, codes Mem) VecVirtual {
-	var from []Mem
-	for pair := 0; pair < 32/width; pair += 2 {
-		for _, code := range codePair(codes.Offset(4 * pair)) {
-			if width == 16 {
-				ADDQ(code, code)
+	broadcast := map[int]instruction{4: VPBROADCASTD, 8: VPBROADCASTQ}[width]
+	for k := 0; k < 32/width; k += 2 {
+		for i, code := range codePair(codes.Offset(4 * k)) {
+			entry := vec(broadcast, index(entries, code, width))
+			if v == nil {
+				v = entry
+			} else {
+				VPBLENDD(U8((1<<(width/4)-1)<<((k+i)*width/4)), entry, v, v)
 			}
-			from = append(from, index(entries, code, min(width, 8)))
 		}
 	}
-	return gather(width, from)
+	return v
 }
 
 func lookup(width int) {

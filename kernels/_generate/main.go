@@ -35,6 +35,7 @@ func main() {
 	}
 	for _, width := range []int{4, 8, 16} {
 		lookup(width)
+		lookupSpread(width)
 	}
 	lookupSmall1()
 	lookupSmall4()

@@ -123,3 +123,44 @@ func compact(width int) {
 	SUBQ(base("dst"), out)
 	finish(words, out)
 }
+
+// lookupSpread gathers the entries of the next codes, whether or not a step has slots for them all, and deals
+// them out while they are still in a register.
+func lookupSpread(width int) {
+	routine(fmt.Sprint("lookupSpread", width), "(dst, table []byte, codes []uint32, valid []uint64) (words, used int)",
+		"fills dst by whole words of valid until the checked codes run low. It returns how much of both it used.")
+	m := newMover(width, func(piece uint, i, _ int) int {
+		if piece>>i&1 == 0 {
+			return -1
+		}
+		return bits.OnesCount(piece & (1<<i - 1))
+	})
+	dst, entries, codes, valid, words, used := base("dst"), base("table"), base("codes"), base("valid"), number(0), number(0)
+	zero, allNull, next, done := zeros(), label("allNull"), label("next"), label("done")
+	loop := here("word")
+	when(words, JGE, length("valid"), done)
+	word := gp(MOVQ, index(valid, words, 8))
+	when(word, JEQ, U8(0), allNull)
+	when(sum(used, gp(POPCNTQ, word), m.values), JGT, length("codes"), done)
+	for k := range 64 / m.values {
+		if k%2 == 0 {
+			warm(at(dst, 32*k))
+		}
+		piece, count := m.piece(word, k)
+		row := vec(VPMOVSXBD, index(m.rows, piece, 8))
+		values := vec(VPERMD, gatherCodes(width, entries, index(codes, used, 4)), row)
+		VMOVDQU(vec(andNot, values, vec(VPSRAD, U8(31), row)), at(dst, 32*k))
+		ADDQ(count, used)
+	}
+	place(next)
+	ADDQ(U32(64*width), dst)
+	INCQ(words)
+	JMP(loop)
+	place(allNull)
+	for k := range 64 / m.values {
+		VMOVDQU(zero, at(dst, 32*k))
+	}
+	JMP(next)
+	place(done)
+	finish(words, used)
+}

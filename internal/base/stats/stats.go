@@ -13,10 +13,12 @@ type Counters struct {
 
 	Pages, BytesRead, BytesDecompressed, BytesSpilled atomic.Int64
 
-	NullFreePages, ZeroCopyBuffers                      atomic.Int64
-	ListPagesProved, ListPagesDeclined                  atomic.Int64
-	CodedPagesTested, RunsTested                        atomic.Int64
-	DeltaBlocksDecided, StringsFromCodes, StringsJoined atomic.Int64
+	NullFreePages, ZeroCopyBuffers     atomic.Int64
+	ListPagesProved, ListPagesDeclined atomic.Int64
+	CodedPagesTested, RunsTested       atomic.Int64
+	DeltaBlocksDecided                 atomic.Int64
+
+	StringsFromCodes, StringsJoined, OffsetsShared, LookupsSpread atomic.Int64
 
 	// Tasks counts those that were cut. PagesReloaded were decompressed once more, and ValuesPassed were
 	// stepped over by a decoder that had to start in the middle of its page.

@@ -39,14 +39,16 @@ func (r *Runs) open() error {
 	body, count := r.rest[size:], int(header>>1)
 	switch {
 	case header&1 == 0:
-		var value [4]byte
-		copy(value[:], body[:valueBytes])
-		r.left, r.packed, r.value, r.rest = count, nil, binary.LittleEndian.Uint32(value[:]), body[valueBytes:]
+		r.left, r.packed, r.value, r.rest = count, nil, 0, body[valueBytes:]
+		for k, c := range body[:valueBytes] {
+			r.value |= uint32(c) << (8 * k & 31)
+		}
 	case r.bitWidth == 0:
 		r.left, r.packed, r.value, r.rest = 8*count, nil, 0, body
+	case count*r.bitWidth <= len(body):
+		r.left, r.packed, r.at, r.rest = 8*count, body, 0, body[count*r.bitWidth:]
 	default:
-		stored := min(count*r.bitWidth, len(body))
-		r.left, r.packed, r.at, r.rest = 8*stored/r.bitWidth, body, 0, body[stored:]
+		r.left, r.packed, r.at, r.rest = 8*len(body)/r.bitWidth, body, 0, nil
 	}
 	return nil
 }
@@ -79,7 +81,8 @@ func (r *Runs) read(dst []uint32) error {
 // Skip implements Decoder. It reads only the runs' headers.
 func (r *Runs) Skip(n int) error {
 	for n > r.left {
-		n -= r.left
+		values, used := kernels.SkipRuns(r.rest, r.bitWidth, n-r.left-1)
+		n, r.rest = n-r.left-values, r.rest[used:]
 		if err := r.open(); err != nil {
 			return err
 		}
