@@ -55,8 +55,6 @@ func newDictionary(f format, p decode.Page, mem *pool.Pool) (*dictionary, error)
 	return d, nil
 }
 
-func (d *dictionary) bytes() int64 { return int64(len(d.table.bytes)) + d.heap.Bytes() }
-
 func (d *dictionary) release() {
 	if d == nil {
 		return
