@@ -91,12 +91,14 @@ func (j *writeJob) run(ctx context.Context, rows array.RecordReader) error {
 type packJob struct {
 	output
 	Maps          map[string][][]hybrid.Key `json:"maps"`
+	BatchBytes    int64                     `json:"batch_bytes"`
+	BloomFilters  []string                  `json:"bloom_filters"`
 	BatchRows     int                       `json:"batch_rows"`
 	RowGroupBytes int64                     `json:"row_group_bytes"`
 }
 
 func (j *packJob) run(ctx context.Context, rows array.RecordReader) error {
-	options := pack.Options{Maps: j.Maps, BatchRows: j.BatchRows, RowGroupBytes: j.RowGroupBytes}
+	options := pack.Options{Maps: j.Maps, BatchRows: j.BatchRows, BatchBytes: j.BatchBytes, RowGroupBytes: j.RowGroupBytes, BloomFilters: j.BloomFilters}
 	return j.write(ctx, func(w io.Writer) error { return pack.Pack(w, rows, options) })
 }
 

@@ -29,14 +29,32 @@ type flightAccess struct {
 	TLSCA string `json:"tls_ca"`
 }
 
-func (r *request) openFlight(ctx context.Context, address, path string) (*openScan, error) {
+// flightRequest returns what to ask of a server, which must be all that r asks.
+func (r *request) flightRequest(path string) (flight.Request, error) {
 	known := request{
-		Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists, TableVersion: r.TableVersion, AsOf: r.AsOf,
+		Paths: r.Paths[:1], Columns: r.Columns, Where: r.Where, OrderBy: r.OrderBy, Limit: r.Limit, FixedLists: r.FixedLists,
+		layout: layout{NoPartitions: r.NoPartitions}, PartitionTypes: r.PartitionTypes, TableVersion: r.TableVersion, AsOf: r.AsOf,
 		ExactRows: r.ExactRows, Matrices: r.Matrices, exportTypes: r.exportTypes, flightAccess: r.flightAccess,
 	}
 	if !reflect.DeepEqual(*r, known) || r.Columns != nil && len(r.Columns) == 0 {
-		return nil, requestError{errors.New("a Flight scan has one URL and at least one column, and takes only " +
-			"columns, where, limit, fixed_lists, table_version, as_of, stored_decimals, stored_intervals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")}
+		return flight.Request{}, errors.New("a Flight scan has one URL and at least one column, and takes only columns, where, " +
+			"order_by, limit, fixed_lists, partition_types, no_partitions, table_version, as_of, stored_decimals, " +
+			"stored_intervals, float16_as_float32, token and tls_ca; it cannot be sharded, shuffled or taken from")
+	}
+	asked := flight.Request{
+		Path: cmp.Or(path, "."), Columns: r.Columns, Where: r.Where, OrderBy: r.OrderBy, Limit: r.Limit, FixedLists: r.FixedLists,
+		PartitionTypes: r.PartitionTypes, TableVersion: r.TableVersion, AsOf: r.AsOf,
+	}
+	if r.NoPartitions {
+		asked.Partitions = new(false)
+	}
+	return asked, nil
+}
+
+func (r *request) openFlight(ctx context.Context, address, path string) (*openScan, error) {
+	asked, err := r.flightRequest(path)
+	if err != nil {
+		return nil, requestError{err}
 	}
 	options := flight.ClientOptions{Token: r.Token, ReuseBuffers: true}
 	if r.TLSCA != "" {
@@ -49,9 +67,7 @@ func (r *request) openFlight(ctx context.Context, address, path string) (*openSc
 	if err != nil {
 		return nil, requestError{err}
 	}
-	f := &flightRows{ctx: ctx, client: client, name: storage.Redact(r.Paths[0])}
-	f.request = flight.Request{Path: cmp.Or(path, "."), Columns: r.Columns, Where: r.Where, Limit: r.Limit, FixedLists: r.FixedLists}
-	f.request.TableVersion, f.request.AsOf = r.TableVersion, r.AsOf
+	f := &flightRows{ctx: ctx, client: client, request: asked, name: storage.Redact(r.Paths[0])}
 	if f.schema, f.err = client.Schema(ctx, f.request); f.err != nil {
 		defer client.Close()
 		return nil, f.Err()

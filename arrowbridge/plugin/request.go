@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/internal/source/table"
 	"github.com/chevron/chevron/reader"
@@ -33,6 +34,7 @@ type request struct {
 
 	Columns    []string `json:"columns"`
 	Where      string   `json:"where"`
+	OrderBy    []string `json:"order_by"`
 	Limit      *int64   `json:"limit"`
 	Offset     int64    `json:"offset"`
 	RowNumbers string   `json:"row_numbers"`
@@ -54,11 +56,12 @@ type request struct {
 	Unshred         bool           `json:"unshred"`
 	exportTypes
 
-	Threads     int   `json:"threads"`
-	BatchRows   int   `json:"batch_rows"`
-	BatchBytes  int64 `json:"batch_bytes"`
-	MemoryLimit int64 `json:"memory_limit"`
-	NoPruning   bool  `json:"no_pruning"`
+	Threads     int    `json:"threads"`
+	BatchRows   int    `json:"batch_rows"`
+	BatchBytes  int64  `json:"batch_bytes"`
+	MemoryLimit int64  `json:"memory_limit"`
+	SpillLimit  *int64 `json:"spill_limit"`
+	NoPruning   bool   `json:"no_pruning"`
 
 	Keys      map[string][]byte `json:"keys"`
 	AADPrefix []byte            `json:"aad_prefix"`
@@ -80,6 +83,9 @@ func parseRequest(text string) (*request, error) {
 	if r.Path != "" && r.Paths == nil {
 		r.Path, r.Paths = "", []string{r.Path}
 	}
+	if err := r.splitOrder(); err != nil {
+		return nil, requestError{fmt.Errorf("order_by: %w", err)}
+	}
 	if err := r.check(); err != nil {
 		return nil, requestError{err}
 	}
@@ -99,6 +105,20 @@ func parseJSON(text string, into any) error {
 	return nil
 }
 
+// splitOrder lets an item of order_by hold several keys, as in "fare DESC, id".
+func (r *request) splitOrder() error {
+	items := r.OrderBy
+	r.OrderBy = nil
+	for _, item := range items {
+		keys, err := schema.SplitSelectors(item)
+		if err != nil {
+			return err
+		}
+		r.OrderBy = append(r.OrderBy, keys...)
+	}
+	return nil
+}
+
 func (r *request) check() error {
 	if r.Path != "" || len(r.Paths) == 0 {
 		return errors.New(`bad request: give either "path" or "paths", not empty`)
@@ -113,7 +133,7 @@ func (r *request) check() error {
 func (r *request) grouped() bool { return r.By != nil || r.Aggregates != nil }
 
 // reordered reports whether the result is anything but the files' rows in the files' order.
-func (r *request) reordered() bool { return r.grouped() }
+func (r *request) reordered() bool { return r.grouped() || len(r.OrderBy) > 0 }
 
 func (r *request) store() (storage.Store, error) {
 	if r.Held == nil {
@@ -199,6 +219,10 @@ func (r *request) scanOptions() ([]reader.ScanOption, error) {
 	if r.Limit != nil {
 		options = append(options, reader.Limit(*r.Limit))
 	}
+	if r.SpillLimit != nil {
+		options = append(options, reader.SpillLimit(*r.SpillLimit))
+	}
+	add(len(r.OrderBy) > 0, reader.OrderBy(r.OrderBy...))
 	if r.Split != nil {
 		options = append(options, reader.InSplit(*r.Split))
 	}

@@ -30,7 +30,7 @@ func (r request) bare() *request {
 		return &r
 	}
 	r.Columns, r.Dictionaries, r.FixedList = []string{}, nil, nil
-	r.FixedLists, r.KeysAsStruct = false, false
+	r.FixedLists, r.KeysAsStruct, r.OrderBy = false, false, nil
 	r.BatchRows, r.BatchBytes = 0, 0
 	return &r
 }

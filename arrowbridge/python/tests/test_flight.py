@@ -39,7 +39,7 @@ def url(command: str, root: Path, tmp_path_factory: pytest.TempPathFactory) -> I
 @pytest.mark.parametrize("name", ["plain.parquet", "hybrid.parquet"])
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"columns": ["features[7]", "id"]}, {"columns": ["id", "features[1]"], "where": "paid"}, {"limit": 77}],
+    [{}, {"columns": ["features[7]", "id"]}, {"columns": ["id", "features[1]"], "where": "paid"}, {"order_by": "id DESC", "limit": 77}],
     ids=str,
 )
 def test_rows_are_those_of_a_local_scan(url: str, root: Path, name: str, arguments: dict[str, Any]) -> None:

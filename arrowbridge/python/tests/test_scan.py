@@ -219,3 +219,18 @@ def test_aggregates(trips: Path) -> None:
     assert chevron.scan(trips).aggregate("count(*)").to_arrow().to_pylist() == [{"count(*)": 5000}]
     with pytest.raises(ValueError, match="cannot be aggregated"):
         chevron.scan(trips, limit=5).aggregate("count(*)")
+
+
+def test_order_by(trips: Path, rows: pa.Table) -> None:
+    want = rows.sort_by([("seats", "descending"), ("id", "descending")]).select(["city", "id"])
+    scan = chevron.scan(trips, ["city", "id"], order_by="seats DESC, id DESC")
+    assert scan.to_arrow() == want
+    assert scan.replace(order_by=["seats DESC", "id DESC"], limit=5).to_arrow() == want[:5]
+    assert scan.shard(1, 2).to_arrow() == want[2500:]
+    assert scan.to_polars().head(5).collect()["id"].to_list() == want["id"][:5].to_pylist()
+    assert duckdb.from_arrow(scan.to_dataset()).filter("id < 9").select("id").fetchall() == [(i,) for i in want["id"].to_pylist() if i < 9]
+    groups = scan.aggregate("count(*) AS n", by="city").replace(order_by="n DESC", where=[("id", "<", 99)], spill_limit=0)
+    counts = groups.to_arrow()["n"].to_pylist()
+    assert sum(counts) == 99 and counts == sorted(counts, reverse=True)
+    with pytest.raises(ValueError, match="sorted"):
+        scan.splits()

@@ -26,6 +26,7 @@ Where: TypeAlias = "str | pyarrow.compute.Expression | Sequence[Term] | Sequence
 class Options(TypedDict, total=False):
     """The keyword arguments of a scan, beside columns and where. None means the default."""
 
+    order_by: str | Iterable[str] | None
     limit: int | None
     offset: int | None
     schema: pyarrow.Schema | None
@@ -52,6 +53,7 @@ class Options(TypedDict, total=False):
     batch_rows: int | None
     batch_bytes: int | None
     memory_limit: int | None
+    spill_limit: int | None
     no_pruning: bool | None
     keys: Mapping[str, bytes] | None
     aad_prefix: bytes | None
@@ -153,7 +155,7 @@ def members(name: str, value: Any) -> dict[str, Any]:
             import pyarrow
 
             return {name: pyarrow.schema(value).serialize().to_pybytes()}
-        case "dictionaries", _:
+        case "dictionaries" | "order_by", _:
             return {name: listed(value)}
     return {name: dict(value) if isinstance(value, Mapping) else value}
 

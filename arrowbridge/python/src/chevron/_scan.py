@@ -85,7 +85,7 @@ class Scan:
         """Returns a row for each group, such as aggregate("count(*), max(fare) AS dearest", by="city")."""
         if self._grouped or self._request.keys() & COUNTING:
             raise ValueError("a scan with a limit or an offset, a shard, a take or an aggregate cannot be aggregated")
-        return self._without(SHAPING)._with(aggregates=listed(aggregates), by=listed(by))
+        return self._without({"order_by"} | SHAPING)._with(aggregates=listed(aggregates), by=listed(by))
 
     def count(self) -> int:
         """The number of rows. It reads only what the filter needs."""
@@ -174,7 +174,7 @@ class Scan:
             return self
         from ._where import as_text
 
-        return self._with(where=as_text(self._request["where"], self._without({"where", "aggregates", "by"} | SHAPING)))
+        return self._with(where=as_text(self._request["where"], self._without({"where", "order_by", "aggregates", "by"} | SHAPING)))
 
     def _encode(self) -> bytes:
         if not all(path.startswith("/") for path in self._request["paths"]):
@@ -230,7 +230,7 @@ class Scan:
             return printable(f"chevron.Scan that cannot be read: {error}"), []
         paths, columns = description["paths"], description["columns"]
         title = f"chevron.Scan of {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
-        title += "".join(f" {name} {self._request[name]}" for name in ("where", "limit", "offset") if name in self._request)
+        title += "".join(f" {name} {self._request[name]}" for name in ("where", "order_by", "limit", "offset") if name in self._request)
         title += "".join(f", shard {rank} of {of}" for rank, of in self._request.get("shards", ()))
         title += f", {len(self._request['take'])} rows taken" if "take" in self._request else ""
         rows = [(printable(c["name"]), printable(c["type"]) + ("" if c["nullable"] else " not null")) for c in columns[:SHOWN]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ._options import Key, map_keys
+from ._options import Key, listed, map_keys
 from ._scan import Scan
 from ._sources import Path
 from ._write import ArrowStream, consume, output
@@ -50,8 +50,11 @@ def pack(
     maps: Mapping[str, Iterable[Iterable[Key]]],
     *,
     batch_rows: int | None = None,
+    batch_bytes: int | None = None,
     row_group_bytes: int | None = None,
+    bloom_filters: str | Iterable[str] = (),
 ) -> None:
     """Writes a hybrid file, whole or not at all. maps has the groups of each map; other keys go to the group Default."""
     groups = {column: [map_keys(group) for group in groups] for column, groups in maps.items()}
-    consume(data, {"pack": {"path": output(path), "maps": groups, "batch_rows": batch_rows, "row_group_bytes": row_group_bytes}})
+    sizes = {"batch_rows": batch_rows, "batch_bytes": batch_bytes, "row_group_bytes": row_group_bytes}
+    consume(data, {"pack": {"path": output(path), "maps": groups, "bloom_filters": listed(bloom_filters), **sizes}})
