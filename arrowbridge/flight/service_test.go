@@ -185,6 +185,20 @@ func TestPyarrowClient(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 }
 
+func TestPyarrowRunsTheManualsExample(t *testing.T) {
+	python := testenv.Need(t, "CHEVRON_FLIGHT_PYTHON")
+	manual, err := os.ReadFile("../../docs/flight.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(manual), "```python\n")
+	example, _, _ = strings.Cut(example, "```")
+	require.Contains(t, example, "127.0.0.1:8815")
+	example = strings.Replace(example, "127.0.0.1:8815", serveRoot(t, Options{}, "../../testdata").address, 1)
+	cmd := exec.CommandContext(t.Context(), python, "-c", example+"assert table.num_rows and table.column_names == ['id', 'features']")
+	cmd.Env = append(os.Environ(), "no_grpc_proxy=127.0.0.1")
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
 func FuzzTicket(f *testing.F) {
 	f.Add([]byte(`{"path": "t/../u", "columns": ["m[1]"], "where": "a > 1", "limit": 3, "fixed_lists": true}`))
 	f.Add([]byte(`{"path": "t/*", "encoded": true, "split": {"path": "t/a", "offset": 4, "length": 9, "lengths": {"v": 2}}}`))

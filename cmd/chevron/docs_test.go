@@ -36,7 +36,8 @@ func TestManualHasEveryFlag(t *testing.T) {
 	text := contentOf(t, manual)
 	for _, flags := range []*pflag.FlagSet{newCatCommand().Flags(), newExportCommand().Flags(), newInspectCommand().Flags(), newAggregateCommand().Flags()} {
 		flags.VisitAll(func(flag *pflag.Flag) {
-			assert.True(t, strings.Contains(text, "`--"+flag.Name) || strings.Contains(text, "`-"+flag.Shorthand+"`"), flag.Name)
+			named := regexp.MustCompile("[` ]--" + flag.Name + "[` ]").MatchString(text)
+			assert.True(t, named || flag.Shorthand != "" && strings.Contains(text, "`-"+flag.Shorthand+"`"), flag.Name)
 		})
 	}
 }

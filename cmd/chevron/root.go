@@ -6,8 +6,10 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func newRootCommand() *cobra.Command {
@@ -36,6 +38,7 @@ The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
 	)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	markWrongCalls(root)
+	completeChoices(root)
 	return root
 }
 
@@ -61,6 +64,18 @@ func markWrongCalls(cmd *cobra.Command) {
 	}
 	for _, sub := range cmd.Commands() {
 		markWrongCalls(sub)
+	}
+}
+
+// completeChoices has the shell offer the values of each flag whose type lists them, as "csv|jsonl" does.
+func completeChoices(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if choices := strings.Split(flag.Value.Type(), "|"); len(choices) > 1 {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+		}
+	})
+	for _, sub := range cmd.Commands() {
+		completeChoices(sub)
 	}
 }
 

@@ -20,4 +20,5 @@ func TestShellCompletions(t *testing.T) {
 		assert.Contains(t, printed(t, "completion", shell), "__complete")
 	}
 	assert.Contains(t, chevron(t, "__complete", "cat", "--for").stdout, "--format")
+	assert.Contains(t, chevron(t, "__complete", "cat", "--format", "").stdout, "csv\njsonl\n")
 }
