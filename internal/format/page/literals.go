@@ -27,7 +27,7 @@ func varintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 func (s *Source) valuesEnd(h *Header) int {
 	prefix := varintSize(h.UncompressedSize - h.repBytes - h.defBytes)
 	if s.Codec == thriftgen.CompressionCodec_SNAPPY && s.Cipher == nil && !h.uncompressed &&
-		h.CompressedSize > h.UncompressedSize+prefix+longestTag {
+		h.CompressedSize > h.UncompressedSize+prefix+longestTag && s.headroom(h) < 0 {
 		return h.UncompressedSize + prefix + usualTag
 	}
 	return h.CompressedSize
@@ -97,15 +97,16 @@ func joinLiterals(block []byte, size int) []byte {
 // headroom returns the room that expandInPlace needs before a page's stored body, or -1 if the page
 // is not likely to be a few compressed levels before values that did not compress.
 func (s *Source) headroom(h *Header) int {
-	saved := h.UncompressedSize - h.CompressedSize
+	size, last := h.UncompressedSize, (h.UncompressedSize-1)%fragment+1
+	saved := varintSize(size) + size + (size-last)/fragment*usualTag + tagSize(last) - h.CompressedSize // against literals alone
 	if s.Codec != thriftgen.CompressionCodec_SNAPPY || s.Cipher != nil || h.Type != thriftgen.PageType_DATA_PAGE ||
-		h.CompressedSize < 2*fragment || saved < 0 || saved > h.CompressedSize/4 {
+		h.CompressedSize < 2*fragment || saved <= 0 || saved > h.CompressedSize/4 {
 		return -1
 	}
-	return saved
+	return max(size-h.CompressedSize, 0)
 }
 
-// expandInPlace expands a block that lies at the end of its own output, if most of it is a tail of
+// expandInPlace expands a block that ends where its own output does, if most of it is a tail of
 // literals, one for each fragment. Otherwise it is false, and the block is as it was.
 //
 // The tail is a guess, from the tags that stand where its literals would have them. If the head before

@@ -85,6 +85,26 @@ func TestATailOfLiteralsExpandsInItsOwnBlock(t *testing.T) {
 	}
 }
 
+// The levels of lists of one value save less than the literals' tags add.
+func TestAPageThatGrewExpandsInItsOwnBlock(t *testing.T) {
+	_, want := headedBlock(0, 9*fragment)
+	clear(want[:16])
+	block := binary.AppendUvarint(nil, uint64(len(want)))
+	block = append(block, 0, 0, 14<<2|2, 1, 0, 61<<2, 0xef, 0xff) // a zero, 15 copies of it, and the rest of the fragment
+	block = append(block, want[16:fragment]...)
+	for part := range slices.Chunk(want[fragment:], fragment) {
+		block = append(append(block, 61<<2, 0xff, 0xff), part...)
+	}
+	require.Greater(t, len(block), len(want))
+	source := Source{R: bytes.NewReader(block), Codec: thriftgen.CompressionCodec_SNAPPY}
+	stored := Stored{Size: int64(len(block)), Header: Header{CompressedSize: len(block), UncompressedSize: len(want)}}
+	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
+	data, err := source.Load(&stored, pool.New(mem, false))
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(want, data.Values))
+	require.Less(t, mem.CurrentAlloc(), 2*len(block))
+}
+
 func TestATagInsideALiteralIsNoTail(t *testing.T) {
 	block := literalBlock(fragment, fragment, 1000, fragment-2000, 1000)
 	for _, fromEnd := range []int{1, 2} {

@@ -67,7 +67,8 @@ func (s *Source) load(p *Stored, mem *pool.Pool) (d Data, err error) {
 			return d, nil
 		}
 	}
-	if room >= 0 && expandInPlace(d.Values, body, mem) {
+	if room >= 0 && expandInPlace(d.Values[len(d.Values)-size:], body, mem) {
+		d.Values = d.Values[len(d.Values)-size:]
 		return d, nil
 	}
 	if size < 0 {
