@@ -11,6 +11,8 @@ import "C"
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -32,22 +34,23 @@ func failureOf(stream *C.struct_ArrowArrayStream, code C.int) error {
 
 // importedRows is a C stream as an array.RecordReader with one owner. The stream stays its caller's.
 //
-// cdata's own reader would do, but for its schemas, which lose the order of a dictionary.
+// cdata's own reader would do, but for its schemas, which lose the order of a dictionary, and all but
+// the types of a map's keys and values: that they are UUIDs, for example.
 type importedRows struct{ pulled }
 
 func (*importedRows) Retain()                     {}
 func (r *importedRows) Record() arrow.RecordBatch { return r.batch }
 
 func importRows(ctx context.Context, stream *C.struct_ArrowArrayStream) (*importedRows, error) {
-	var described cSchema
-	if code := C.get_schema(stream, &described); code != 0 {
-		return nil, failureOf(stream, code)
-	}
-	markOrdered(&described)
-	schema, err := cdata.ImportCArrowSchema((*cdata.CArrowSchema)(unsafe.Pointer(&described)))
+	root, err := importField(stream, nil)
 	if err != nil {
-		return nil, requestError{err}
+		return nil, err
 	}
+	columns, ok := root.Type.(*arrow.StructType)
+	if !ok {
+		return nil, requestError{fmt.Errorf("the data is a column of %s, not a table", root.Type)}
+	}
+	schema := arrow.NewSchema(columns.Fields(), &root.Metadata)
 	next := func() (arrow.RecordBatch, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -62,6 +65,46 @@ func importRows(ctx context.Context, stream *C.struct_ArrowArrayStream) (*import
 		return cdata.ImportCRecordBatchWithSchema((*cdata.CArrowArray)(unsafe.Pointer(&rows)), schema)
 	}
 	return &importedRows{pulled{schema: schema, next: next, stop: func() {}}}, nil
+}
+
+// importField returns a part of a stream's schema. The path has the number of a child for each level.
+func importField(stream *C.struct_ArrowArrayStream, path []int) (arrow.Field, error) {
+	var root cSchema
+	if code := C.get_schema(stream, &root); code != 0 {
+		return arrow.Field{}, failureOf(stream, code)
+	}
+	defer cdata.ReleaseCArrowSchema((*cdata.CArrowSchema)(unsafe.Pointer(&root)))
+	part := &root
+	for _, i := range path {
+		part = unsafe.Slice(part.children, part.n_children)[i]
+	}
+	markOrdered(part)
+	field, err := cdata.ImportCArrowField((*cdata.CArrowSchema)(unsafe.Pointer(part)))
+	if err != nil {
+		return field, requestError{err}
+	}
+	return importMaps(stream, path, field)
+}
+
+// importMaps imports the entries of each map in a field again, by themselves, which keeps all about them.
+func importMaps(stream *C.struct_ArrowArrayStream, path []int, field arrow.Field) (_ arrow.Field, err error) {
+	nested, ok := field.Type.(arrow.NestedType)
+	if !ok || nested.ID() == arrow.EXTENSION {
+		return field, nil
+	}
+	children := nested.Fields()
+	for i := range children {
+		if below := append(slices.Clip(path), i); nested.ID() == arrow.MAP {
+			children[i], err = importField(stream, below)
+		} else {
+			children[i], err = importMaps(stream, below, children[i])
+		}
+		if err != nil {
+			return field, err
+		}
+	}
+	field.Type = withFields(nested, children)
+	return field, nil
 }
 
 // markOrdered copies each field's flag of order to its dictionary, where cdata looks for it.

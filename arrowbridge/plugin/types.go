@@ -31,34 +31,38 @@ func (x exportTypes) schema(s *arrow.Schema) *arrow.Schema {
 }
 
 func (x exportTypes) fields(fields []arrow.Field) []arrow.Field {
-	for i := range fields {
-		fields[i] = x.field(fields[i])
+	for i, f := range fields {
+		if nested, ok := f.Type.(arrow.NestedType); ok && f.Type.ID() != arrow.EXTENSION {
+			fields[i].Type = withFields(nested, x.fields(nested.Fields()))
+		} else {
+			fields[i].Type = x.leaf(f)
+		}
 	}
 	return fields
 }
 
-func (x exportTypes) field(f arrow.Field) arrow.Field {
-	switch t := f.Type.(type) {
+// withFields returns a nested type with other children. A map has one, the struct of its entries.
+func withFields(t arrow.NestedType, fields []arrow.Field) arrow.DataType {
+	switch t := t.(type) {
 	case *arrow.StructType:
-		f.Type = arrow.StructOf(x.fields(t.Fields())...)
+		return arrow.StructOf(fields...)
 	case *arrow.MapType:
-		m := arrow.MapOfFields(x.field(t.KeyField()), x.field(t.ItemField()))
+		entries := fields[0].Type.(*arrow.StructType)
+		m := arrow.MapOfFields(entries.Field(0), entries.Field(1))
 		m.KeysSorted = t.KeysSorted
-		f.Type = m
+		return m
 	case *arrow.ListType:
-		f.Type = arrow.ListOfField(x.field(t.ElemField()))
+		return arrow.ListOfField(fields[0])
 	case *arrow.LargeListType:
-		f.Type = arrow.LargeListOfField(x.field(t.ElemField()))
+		return arrow.LargeListOfField(fields[0])
 	case *arrow.ListViewType:
-		f.Type = arrow.ListViewOfField(x.field(t.ElemField()))
+		return arrow.ListViewOfField(fields[0])
 	case *arrow.LargeListViewType:
-		f.Type = arrow.LargeListViewOfField(x.field(t.ElemField()))
+		return arrow.LargeListViewOfField(fields[0])
 	case *arrow.FixedSizeListType:
-		f.Type = arrow.FixedSizeListOfField(t.Len(), x.field(t.ElemField()))
-	default:
-		f.Type = x.leaf(f)
+		return arrow.FixedSizeListOfField(t.Len(), fields[0])
 	}
-	return f
+	return t // Parquet has no other
 }
 
 func (x exportTypes) leaf(f arrow.Field) arrow.DataType {
@@ -78,8 +82,9 @@ func (x exportTypes) leaf(f arrow.Field) arrow.DataType {
 // data returns a new reference to d, which is of the field f and has offset 0, with its leaves converted. A nested array keeps
 // its old type, since the C data interface takes types from the schema alone.
 func (x exportTypes) data(f arrow.Field, d arrow.ArrayData) arrow.ArrayData {
-	if extension, ok := f.Type.(arrow.ExtensionType); ok {
-		f.Type = extension.StorageType()
+	if _, ok := f.Type.(arrow.ExtensionType); ok {
+		d.Retain()
+		return d
 	}
 	if len(d.Children()) > 0 {
 		children := make([]arrow.ArrayData, len(d.Children()))

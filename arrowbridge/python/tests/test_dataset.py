@@ -272,3 +272,9 @@ def test_where_refuses_what_it_cannot_apply(trips: Path) -> None:
         chevron.scan(trips, where=pc.field("id") * 2 > 5).count()
     with pytest.raises(ValueError, match='did you mean "fare"'):
         chevron.scan(trips, where=[("fair", ">", 1)]).count()
+
+
+def test_duckdb_gets_a_geography_as_bytes(corpus: str) -> None:
+    path = Path(corpus, "parquet-testing/data/geospatial/geography-points.parquet")
+    got = duckdb.from_arrow(chevron.scan(path).to_dataset()).select("geometry").fetchall()
+    assert got == [(value,) for value in pq.read_table(path)["geometry"].to_pylist()]

@@ -67,3 +67,13 @@ def test_iceberg_is_linked(tmp_path: Path) -> None:
     (tmp_path / "metadata" / "v1.metadata.json").write_text(json.dumps({"format-version": 1, "schema": schema}))
     assert pa.table(chevron.scan(tmp_path)).to_pydict() == {"id": []}
     assert chevron.dask.read_parquet(tmp_path).compute().shape == (0, 1)
+
+
+@pytest.mark.parametrize("where", [None, "id != 5"])
+def test_each_live_row_comes_once_an_epoch(orders: Path, where: str | None) -> None:
+    scan = chevron.scan(orders, where=where)
+    live = [i for i in LIVE["id"] if not where or i != 5]
+    shards = [scan.shard(rank, 2).shard(worker, 2) for rank in range(2) for worker in range(2)]
+    assert [i for shard in shards for i in shard.to_numpy()["id"]] == live
+    assert sorted(i for shard in shards for batch in shard.batches(rows=1, shuffle=3) for i in batch.to_numpy()["id"]) == live
+    assert {shard.count() for shard in shards} == {1, 2}

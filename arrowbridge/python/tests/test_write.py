@@ -31,6 +31,7 @@ def test_a_failure_leaves_the_old_file(trips: Path, damaged: Path, tmp_path: Pat
     for kind, message, data, maps in (
         (chevron.CorruptError, "row group 9", chevron.scan(damaged), {"features": []}),
         (ValueError, "key 2", chevron.scan(trips), {"features": [[1, 2], [2]]}),
+        (ValueError, "not a table", pa.chunked_array([[1]]), {}),
         (TypeError, "not list", [1], {}),
     ):
         with pytest.raises(kind, match=message):
@@ -66,7 +67,8 @@ def test_write_takes_any_arrow_stream(trips: Path, rows: pa.Table, tmp_path: Pat
 def test_write_keeps_rare_types(tmp_path: Path) -> None:
     uuids = pa.array([b"0123456789abcdef", None], pa.uuid())
     table = pa.table({"u": uuids, "j": pa.array(["{}", None], pa.json_()), "v": pa.array(["a long enough text", None], pa.string_view())})
-    table = table.append_column("none", pa.nulls(2))
+    maps = pa.MapArray.from_arrays([0, 1, 2], [1, 2], uuids)
+    table = table.append_column("m", pa.MapArray.from_arrays([0, 2, 2], ["a", "b"], maps)).append_column("none", pa.nulls(2))
     chevron.write(table, tmp_path / "out.parquet")
     assert pq.read_table(tmp_path / "out.parquet") == table
 

@@ -16,6 +16,8 @@ from ._expression import AND, OR, Call, Field, Node, conjuncts, type_at
 def presented(field: pa.Field) -> pa.Field:
     """Returns a field that holds the same values, in a type that DuckDB reads and filters correctly."""
     kind = field.type
+    if b'"edges"' in (field.metadata or {}).get(b"ARROW:extension:metadata", b""):  # it refuses a table with a geography
+        return field.remove_metadata()
     if types.is_struct(kind):
         kind = pa.struct([presented(child) for child in kind])
     elif types.is_map(kind):
