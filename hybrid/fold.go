@@ -27,9 +27,8 @@ type Folder struct {
 	rows    int64 // folded so far
 
 	// A key's id is its place among all the groups laid end to end, which is the order of the streams.
-	byNumber map[int64]int32
-	byText   map[string]int32
-	keys     []foldedKey
+	ids  *keyIndex
+	keys []foldedKey
 }
 
 // foldedKey is a key's place in the layout, and its state in the batch at hand.
@@ -48,10 +47,9 @@ func NewFolder(keyType arrow.DataType, groups [][]Key, maxKeys int) (*Folder, er
 		return nil, err
 	}
 	f := &Folder{
-		keyType:  keyType,
-		maxKeys:  cmp.Or(maxKeys, limits.Limits{}.OrDefault().HybridKeys),
-		byNumber: map[int64]int32{},
-		byText:   map[string]int32{},
+		keyType: keyType,
+		maxKeys: cmp.Or(maxKeys, limits.Limits{}.OrDefault().HybridKeys),
+		ids:     newKeyIndex(0),
 	}
 	owner := map[Key]int{}
 	for number, given := range groups {
@@ -89,11 +87,7 @@ func (f *Folder) add(key Key, slot int) error {
 	if !utf8.ValidString(key.text) {
 		return fmt.Errorf("key %s is not UTF-8", key)
 	}
-	if key.isText {
-		f.byText[key.text] = int32(len(f.keys))
-	} else {
-		f.byNumber[key.number] = int32(len(f.keys))
-	}
+	f.ids.add(key, int32(len(f.keys)))
 	f.keys = append(f.keys, foldedKey{group: len(f.layout.Groups), slot: slot})
 	return nil
 }
@@ -181,14 +175,8 @@ func (f *Folder) identify(m *array.Map) (ids, present []int32, err error) {
 }
 
 // idOf finds a key, or adds it to Default.
-func (f *Folder) idOf(key Key) (id int32, err error) {
-	var known bool
-	if key.isText {
-		id, known = f.byText[key.text]
-	} else {
-		id, known = f.byNumber[key.number]
-	}
-	if known {
+func (f *Folder) idOf(key Key) (int32, error) {
+	if id, known := f.ids.find(key); known {
 		return id, nil
 	}
 	key.text = strings.Clone(key.text) // it lies in the batch's buffer

@@ -3,6 +3,7 @@ package hybrid
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -88,12 +89,7 @@ func lookUp(t arrow.DataType, table []byte, at []int32, mem *pool.Pool) *array.D
 }
 
 // gatherLists picks dense lists of numbers. It returns nil if they are too many for one array.
-//
-// Lists of ids are short, and a copy of varying length mispredicts. So each list is moved in whole
-// strides, which may run past its end: the next list overwrites the excess, and blocks have slack for
-// the last.
 func gatherLists(t *arrow.ListType, parts []arrow.ArrayData, at []int32, mem *pool.Pool) arrow.ArrayData {
-	type stride = [pool.Slack]byte
 	width, children, lists, elements := plainWidth(t.Elem()), make([]arrow.ArrayData, len(parts)), 0, 0
 	for i, part := range parts {
 		children[i] = part.Children()[0]
@@ -127,19 +123,34 @@ func gatherLists(t *arrow.ListType, parts []arrow.ArrayData, at []int32, mem *po
 		ends[i+1] = total
 	}
 	values := mem.Get(int(total) * width)
-	src, dst := joined.Bytes[:len(joined.Bytes)+pool.Slack], values.Bytes[:len(values.Bytes)+pool.Slack]
-	for i, list := range at {
-		from, to, end := int(starts[list])*width, int(ends[i])*width, int(ends[i+1])*width
-		for {
-			moved := stride(src[from:])
-			*(*stride)(dst[to:]) = moved
-			if from, to = from+len(moved), to+len(moved); to >= end {
-				break
-			}
-		}
-	}
+	moveLists(values.Bytes, joined.Bytes, at, starts, ends, width)
 	child, buffer := newData(t.Elem(), int(total), mem, values), mem.Finish(offsets)
 	defer child.Release()
 	defer buffer.Release()
 	return array.NewData(t, len(at), []*memory.Buffer{nil, buffer}, []arrow.ArrayData{child}, 0, 0)
+}
+
+// moveLists copies each list that at names, from its start in src to its place in dst, which ends gives.
+//
+// Lists of ids are short, and a copy of varying length mispredicts. So each list is moved in whole
+// strides, which may run past its end: the next list overwrites the excess, and blocks have slack for
+// the last.
+func moveLists(dst, src []byte, at, starts, ends []int32, width int) {
+	type stride = [pool.Slack / 16][16]byte // Go moves 16 bytes without a call
+	dst, src, ends = dst[:len(dst)+pool.Slack], src[:len(src)+pool.Slack], ends[1:][:len(at)]
+	to := 0
+	for i, list := range at {
+		end := int(ends[i]) * width
+		for from := int(starts[list]) * width; ; from, to = from+pool.Slack, to+pool.Slack {
+			out, in := (*stride)(unsafe.Pointer((*[pool.Slack]byte)(dst[to:]))), (*stride)(unsafe.Pointer((*[pool.Slack]byte)(src[from:])))
+			out[0] = in[0]
+			out[1] = in[1]
+			out[2] = in[2]
+			out[3] = in[3]
+			if to+pool.Slack >= end {
+				break
+			}
+		}
+		to = end
+	}
 }

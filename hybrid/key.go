@@ -42,8 +42,13 @@ func (k Key) String() string {
 
 // Compare orders two keys of one map: integers by value, strings by their bytes.
 func (k Key) Compare(other Key) int {
-	if k.isText {
+	switch {
+	case k.isText && other.isText:
 		return strings.Compare(k.text, other.text)
+	case k.isText: // a request may mix them
+		return 1
+	case other.isText:
+		return -1
 	}
 	return cmp.Compare(k.number, other.number)
 }
@@ -98,4 +103,36 @@ func (k *Key) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	return fmt.Errorf("a key is a 64-bit integer or a string, not %.40q", text)
+}
+
+// keyIndex gives keys a number. Go's maps are much faster on plain integers and strings than on a Key.
+type keyIndex struct {
+	numbers map[int64]int32
+	texts   map[string]int32
+	size    int // that is expected
+}
+
+func newKeyIndex(size int) *keyIndex { return &keyIndex{size: size} }
+
+func (x *keyIndex) add(key Key, n int32) {
+	switch {
+	case key.isText && x.texts == nil:
+		x.texts = make(map[string]int32, x.size)
+	case !key.isText && x.numbers == nil:
+		x.numbers = make(map[int64]int32, x.size)
+	}
+	if key.isText {
+		x.texts[key.text] = n
+	} else {
+		x.numbers[key.number] = n
+	}
+}
+
+func (x *keyIndex) find(key Key) (n int32, ok bool) {
+	if key.isText {
+		n, ok = x.texts[key.text]
+	} else {
+		n, ok = x.numbers[key.number]
+	}
+	return n, ok
 }

@@ -79,7 +79,7 @@ func setView(view *arrow.ViewHeader, data []byte, from, to int) {
 // keyTable returns each lane's key.
 func (u *Unfolder) keyTable(t arrow.DataType, lanes []lane, mem *pool.Pool) (arrow.ArrayData, error) {
 	_, isText := t.(arrow.BinaryDataType)
-	if !isText && !arrow.IsSignedInteger(t.ID()) || len(u.keys) > 0 && u.keys[0].isText != isText {
+	if !isText && !arrow.IsSignedInteger(t.ID()) || len(lanes) > 0 && u.keys[lanes[0].rank].isText != isText {
 		return nil, errs.Unsupported("these hybrid keys cannot be read as %s", t)
 	}
 	if !isText {

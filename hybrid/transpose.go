@@ -1,8 +1,6 @@
 package hybrid
 
 import (
-	"math/bits"
-
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/kernels"
 )
@@ -34,29 +32,10 @@ func transpose(ends, laneOf, valueOf []int32, lanes []lane, inMap []uint64, mem 
 			transposeBits(&tile[w])
 		}
 		for row := range min(64, len(ends)-top) {
-			n = emitRow(laneOf, valueOf, n, tile, row, next)
+			n += kernels.Deal(laneOf[n:], valueOf[n:], tile, row, next)
 			ends[top+row] = int32(n)
 		}
 	}
-}
-
-// emitRow appends, from n on, an entry for each set bit in a row of the tile. Inlined, its loop
-// would run out of registers.
-//
-//go:noinline
-func emitRow(laneOf, valueOf []int32, n int, tile [][64]uint64, row int, next [][64]int32) int {
-	valueOf, next = valueOf[:len(laneOf)], next[:len(tile)]
-	for w := range tile {
-		first, cursors := int32(64*w), &next[w]
-		for word := tile[w][row&63]; word != 0; word &= word - 1 {
-			bit := bits.TrailingZeros64(word) & 63
-			at := cursors[bit]
-			cursors[bit] = at + 1
-			laneOf[n], valueOf[n] = first+int32(bit), at
-			n++
-		}
-	}
-	return n
 }
 
 // transposeBits swaps bit j of word i with bit i of word j, by exchanging ever smaller corner blocks.

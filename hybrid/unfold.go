@@ -18,7 +18,7 @@ import (
 
 // Unfolder is a request for some keys, resolved once against a layout. It is safe for concurrent use.
 type Unfolder struct {
-	keys   []Key // those wanted that the layout lists, ascending
+	keys   []Key // those wanted, ascending
 	groups []selectedGroup
 }
 
@@ -31,35 +31,34 @@ type selectedGroup struct {
 // NewUnfolder resolves keys, or every key if keys is nil. A key that the layout does not list
 // selects nothing.
 func NewUnfolder(layout Layout, keys []Key) (*Unfolder, error) {
-	type found struct {
-		key  Key
-		rank *int32
+	if keys == nil {
+		keys = slices.Concat(slices.Concat(layout.Groups...), layout.Default)
+	} else {
+		keys = slices.Clone(keys)
 	}
-	wanted := make(map[Key]struct{}, len(keys))
-	for _, key := range keys {
-		wanted[key] = struct{}{}
+	slices.SortFunc(keys, Key.Compare)
+	u := &Unfolder{keys: slices.Compact(keys)}
+	wanted := newKeyIndex(len(u.keys))
+	for rank, key := range u.keys {
+		wanted.add(key, int32(rank))
 	}
-	u, all := &Unfolder{}, make([]found, 0, len(keys))
+	listed := make([]bool, len(u.keys))
 	for number := range len(layout.Groups) + 1 {
 		var ranks []int32
 		for slot, key := range layout.Keys(number) {
-			if _, ok := wanted[key]; !ok && keys != nil {
+			rank, ok := wanted.find(key)
+			if !ok {
 				continue
+			}
+			if listed[rank] {
+				return nil, errs.Corrupt("the hybrid layout lists key %s twice", key)
 			}
 			if ranks == nil {
 				ranks = slices.Repeat([]int32{-1}, len(layout.Keys(number)))
 				u.groups = append(u.groups, selectedGroup{number, number == len(layout.Groups), ranks})
 			}
-			all = append(all, found{key, &ranks[slot]})
+			ranks[slot], listed[rank] = rank, true
 		}
-	}
-	slices.SortFunc(all, func(a, b found) int { return a.key.Compare(b.key) })
-	u.keys = make([]Key, len(all))
-	for i, f := range all {
-		if i > 0 && f.key == all[i-1].key {
-			return nil, errs.Corrupt("the hybrid layout lists key %s twice", f.key)
-		}
-		u.keys[i], *f.rank = f.key, int32(i)
 	}
 	return u, nil
 }
@@ -95,7 +94,8 @@ func (u *Unfolder) Unfold(s Streams, t *arrow.MapType, mem memory.Allocator) (*a
 	}
 
 	// Each entry of the result is a lane, which gives its key, and an index among the groups' values.
-	offsets, laneOf, valueOf := blocks.Get(4*(s.Rows+1)), scratch.Get(4*b.entries), scratch.Get(4*b.entries)
+	room := 4 * (b.entries + kernels.DealRoom)
+	offsets, laneOf, valueOf := blocks.Get(4*(s.Rows+1)), scratch.Get(room), scratch.Get(room)
 	defer offsets.Release()
 	defer laneOf.Release()
 	defer valueOf.Release()
@@ -103,12 +103,12 @@ func (u *Unfolder) Unfold(s Streams, t *arrow.MapType, mem memory.Allocator) (*a
 	ends[0] = 0
 	transpose(ends[1:1+live], lanes, pool.As[int32](valueOf.Bytes), b.lanes, pool.As[uint64](b.inMap.Bytes), scratch)
 
-	keys, err := u.keyArray(t.KeyType(), b.lanes, lanes, blocks)
+	keys, err := u.keyArray(t.KeyType(), b.lanes, lanes[:b.entries], blocks)
 	if err != nil {
 		return nil, err
 	}
 	defer keys.Release()
-	values, err := gather(t.ItemType(), b.values, pool.As[int32](valueOf.Bytes), blocks)
+	values, err := gather(t.ItemType(), b.values, pool.As[int32](valueOf.Bytes)[:b.entries], blocks)
 	if err != nil {
 		return nil, err
 	}

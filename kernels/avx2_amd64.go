@@ -338,3 +338,8 @@ func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint
 //
 //go:noescape
 func validUTF8AVX2(b []byte) (ok bool, ascii bool)
+
+// dealAVX2 deals whole words of a row until lanes runs low. turns is as long as lanes, and next as tile.
+//
+//go:noescape
+func dealAVX2(lanes []int32, turns []int32, tile [][64]uint64, row int, next [][64]int32) (words int, dealt int)

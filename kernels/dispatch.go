@@ -41,6 +41,7 @@ type routines struct {
 
 	spread     byWidth[func(dst, src []byte, valid []uint64) (words, srcBytes int)]
 	compact    byWidth[func(dst, src []byte, mask []uint64) (words, dstBytes int)]
+	deal       func(lanes, turns []int32, tile [][64]uint64, row int, next [][64]int32) (words, dealt int)
 	countWords func(b []uint64) (count, done int)
 	squeeze    func(dst, src, mask []uint64) int
 	stretch    func(dst, src, mask []uint64) int

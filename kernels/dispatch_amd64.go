@@ -66,6 +66,7 @@ func avx2Table() routines {
 	r.inRange[1], r.inRange[2], r.inRange[4], r.inRange[8] = inRange1AVX2, inRange2AVX2, inRange4AVX2, inRange8AVX2
 	r.spread[1], r.spread[4], r.spread[8], r.spread[16] = spread1AVX2, spread4AVX2, spread8AVX2, spread16AVX2
 	r.compact[1], r.compact[4], r.compact[8], r.compact[16] = compact1AVX2, compact4AVX2, compact8AVX2, compact16AVX2
+	r.deal = dealAVX2
 	r.lookupShort[4], r.lookupShort[8] = lookupShort4AVX2, lookupShort8AVX2
 	r.viewsToOffsets.set(viewsToOffsets16AVX2, viewsToOffsets32AVX2, viewsToOffsets64AVX2, viewsToOffsets128AVX2)
 	r.plainToOffsets.set(plainToOffsets16AVX2, plainToOffsets32AVX2, plainToOffsets64AVX2, plainToOffsets128AVX2)

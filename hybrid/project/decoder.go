@@ -16,7 +16,6 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/format/packed"
-	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 )
@@ -77,15 +76,16 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 			return nil, errs.Corrupt("the message does not start with its number of rows")
 		}
 	}
-	pages, err := d.split(message[used:])
-	if err != nil {
+	pages := spareMessages.Get().(*pagesOfMessage)
+	defer pages.recycle()
+	if err := pages.split(message[used:], d.response.Codecs); err != nil {
 		return nil, err
 	}
 	mem := pool.New(d.options.Allocator, d.options.ReuseBuffers)
 	defer mem.Close()
 	b := packed.Batch{
 		Worker: newWorker(mem, limits.Limits(d.options.Limits), d.options.MemoryLimit),
-		Page:   func(leaf *schema.Leaf) page.Source { return pages[d.response.PageOf(leaf)] },
+		Page:   func(p *column.LonePage, leaf *schema.Leaf) { pages.point(p, d.response.PageOf(leaf)) },
 		Rows:   int(min(rows, math.MaxInt32)),
 	}
 	if d.response.Version == 1 {
@@ -110,32 +110,6 @@ func (d *Decoder) DecodeRows(message []byte, from, to int) (arrow.RecordBatch, e
 		arrays = append(arrays, array.MakeFromData(data))
 	}
 	return array.NewRecordBatch(d.schema, arrays, int64(to-from)), nil
-}
-
-// split finds each leaf's part of a message, by the pages' headers: a data page, perhaps after its dictionary.
-func (d *Decoder) split(message []byte) ([]page.Source, error) {
-	if len(message) < len(d.response.Codecs) {
-		return nil, errs.Corrupt("a message of %d bytes cannot hold %d pages", len(message), len(d.response.Codecs))
-	}
-	all := page.Source{R: &page.Memory{Bytes: message}, End: int64(len(message))}
-	pages, end := make([]page.Source, len(d.response.Codecs)), int64(0)
-	for i, codec := range d.response.Codecs {
-		start := end
-		for isData := false; !isData; {
-			if end == all.End {
-				return nil, errs.Corrupt("the message ends after %d of its %d pages", i, len(pages))
-			}
-			var err error
-			if end, isData, err = all.Step(end); err != nil {
-				return nil, err
-			}
-		}
-		pages[i] = page.Source{R: all.R, Start: start, End: end, Codec: codec}
-	}
-	if end != all.End {
-		return nil, errs.Corrupt("the message has %d bytes after its %d pages", all.End-end, len(pages))
-	}
-	return pages, nil
 }
 
 // newWorker returns a worker for one batch, which may take all of the memory limit.

@@ -36,6 +36,12 @@ func (w *Worker) Report() {
 	w.simple = simpleCounts{}
 }
 
+// LonePage is a source that should be one page, and that page's header if it has been read.
+type LonePage struct {
+	page.Source
+	Header *page.Stored
+}
+
 // firstRow is a loaded page. Its Block is nil if its first row is null at the top.
 type firstRow struct {
 	page.Data
@@ -46,10 +52,13 @@ type firstRow struct {
 }
 
 // loadFirstRow loads a page of so many rows, whose values have the given width.
-func (w *Worker) loadFirstRow(leaf *schema.Leaf, s *page.Source, rows, width int) (p firstRow, ok bool) {
+func (w *Worker) loadFirstRow(leaf *schema.Leaf, s *LonePage, rows, width int) (p firstRow, ok bool) {
 	s.MaxRep, s.MaxDef = leaf.MaxRep, leaf.MaxDef
 	s.MaxPageBytes, s.MaxPageValues = w.env.Limits.PageBytes, min(w.env.Limits.PageValues, w.env.Limits.RowValues)
-	stored, err := s.At(s.Start, s.End-s.Start, 0)
+	stored, err := s.Header, error(nil)
+	if stored == nil {
+		stored, err = s.At(s.Start, s.End-s.Start, 0)
+	}
 	if err != nil || w.env.NoDetection || stored.Size != s.End-s.Start || stored.NumValues < rows || decode.Coded(stored.Encoding) {
 		return p, false
 	}
@@ -78,7 +87,7 @@ func (w *Worker) count(p *firstRow) {
 
 // FirstBinary reads the first of so many rows of a top-level binary leaf that may be null. The value, which
 // is nil for a null, lies in a block that the caller releases.
-func (w *Worker) FirstBinary(leaf *schema.Leaf, s *page.Source, rows int) (value []byte, block *pool.Block, ok bool) {
+func (w *Worker) FirstBinary(leaf *schema.Leaf, s *LonePage, rows int) (value []byte, block *pool.Block, ok bool) {
 	p, ok := w.loadFirstRow(leaf, s, rows, 0)
 	if !ok {
 		return nil, nil, false
@@ -106,7 +115,7 @@ func OnlyLeaf(list *schema.Node) *schema.Leaf {
 
 // FirstList reads the elements in the first of so many rows of a list that has an OnlyLeaf, if its values are
 // numbers that Arrow holds as Parquet does. It returns none for a row that is null.
-func (w *Worker) FirstList(list *schema.Node, s *page.Source, rows int, mem *pool.Pool) (elements arrow.ArrayData, ok bool) {
+func (w *Worker) FirstList(list *schema.Node, s *LonePage, rows int, mem *pool.Pool) (elements arrow.ArrayData, ok bool) {
 	element := list.Children[0]
 	node := element
 	if element.Leaf == nil {

@@ -60,6 +60,7 @@ func main() {
 		copyEntries(reach)
 	}
 	validUTF8()
+	deal()
 
 	Generate()
 }

@@ -11,22 +11,21 @@ import (
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
 	engine "github.com/chevron/chevron/internal/column"
-	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // Batch decodes the pages of one stored batch, whether from a file or from a response.
 type Batch struct {
-	Worker *engine.Worker // its room bounds the batch
-	Page   func(*schema.Leaf) page.Source
+	Worker *engine.Worker                       // its room bounds the batch
+	Page   func(*engine.LonePage, *schema.Leaf) // points it at a leaf's page
 	Rows   int
 
-	source page.Source
+	source engine.LonePage
 	blocks []*pool.Block
 }
 
-func (b *Batch) page(leaf *schema.Leaf) *page.Source {
-	b.source = b.Page(leaf)
+func (b *Batch) page(leaf *schema.Leaf) *engine.LonePage {
+	b.Page(&b.source, leaf)
 	return &b.source
 }
 
@@ -36,7 +35,9 @@ func (b *Batch) decode(node *schema.Node, rows int, mode engine.Mode, mem *pool.
 }
 
 func (b *Batch) stored(rows int) func(*schema.Leaf) engine.Stored {
-	return func(leaf *schema.Leaf) engine.Stored { return engine.Stored{Source: b.Page(leaf), Rows: int64(rows)} }
+	return func(leaf *schema.Leaf) engine.Stored {
+		return engine.Stored{Source: b.page(leaf).Source, Rows: int64(rows)}
+	}
 }
 
 // elements returns the elements of the list in the first of so many rows, or nil if it is null.

@@ -44,6 +44,7 @@ type File struct {
 
 	runs       []placedRun
 	numBatches int64
+	batchRows  int           // the most
 	starts     []int64       // the first batch of each row group, and then numBatches
 	checked    []atomic.Bool // in format 1, for each row group: its batches match the footer
 }
@@ -114,7 +115,7 @@ func (f *File) readRuns(c *cursor) {
 		if c.err != nil {
 			return
 		}
-		f.runs = append(f.runs, run)
+		f.runs, f.batchRows = append(f.runs, run), max(f.batchRows, rows)
 		f.numBatches += int64(count)
 		f.NumRows += int64(count) * int64(rows)
 	}
@@ -164,12 +165,7 @@ func (f *File) BatchOf(row int64) int64 {
 }
 
 // BatchRows returns the most rows that a batch has.
-func (f *File) BatchRows() (most int) {
-	for _, run := range f.runs {
-		most = max(most, run.rows)
-	}
-	return most
-}
+func (f *File) BatchRows() int { return f.batchRows }
 
 // GroupOf returns the row group that holds a batch.
 func (f *File) GroupOf(batch int64) int {

@@ -9,7 +9,6 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	engine "github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/format/footer"
-	"github.com/chevron/chevron/internal/format/page"
 	"github.com/chevron/chevron/internal/format/schema"
 )
 
@@ -74,6 +73,6 @@ type loaded struct {
 func (l *loaded) Decode(w *engine.Worker, batch int, mode engine.Mode, mem *pool.Pool) (arrow.ArrayData, error) {
 	c, starts := l.folded.column, l.folded.Starts()
 	l.batch.Worker, l.batch.Rows = w, int(starts[batch+1]-starts[batch])
-	l.batch.Page = func(leaf *schema.Leaf) page.Source { return l.Source(c.placeOf(leaf), batch) }
+	l.batch.Page = func(p *engine.LonePage, leaf *schema.Leaf) { p.Source = l.Source(c.placeOf(leaf), batch) }
 	return l.batch.Column(c, mode, mem)
 }

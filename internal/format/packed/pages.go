@@ -12,7 +12,7 @@ import (
 )
 
 // mergeGap is the largest gap that costs less to read than to step over.
-const mergeGap = 2 << 10
+const mergeGap = 8 << 10
 
 // Pages says where some leaves of one row group have the page of each batch. Batches count from the
 // row group's first.

@@ -134,13 +134,12 @@ func (s *Source) at(p *Stored, offset, size int64, ordinal int) error {
 	return nil
 }
 
-// Step returns where the page at offset ends, and whether it is a data page. It is for pages of several
-// chunks that lie end to end, which a Walker would refuse.
-func (s *Source) Step(offset int64) (end int64, isData bool, err error) {
-	var p Stored
+// Header reads the header of the page at offset, whatever its type. It is for pages of several chunks that lie
+// end to end, which a Walker would refuse.
+func (s *Source) Header(p *Stored, offset int64) error {
+	*p = Stored{}
 	w := s.walker(offset, s.End)
-	err = w.step(&p)
-	return w.position, p.IsData(), err
+	return w.step(p)
 }
 
 func (w *Walker) nextOrdinal() int {

@@ -14,7 +14,10 @@ import (
 // has one lane in place of one for each leaf, and tasks end where stored batches do.
 
 // The stored size of a task, which makes one read for each stream. Unfolded, it is several times as large.
-const foldedTaskBytes, foldedStreamBytes = 128 << 10, 8 << 10
+const foldedTaskBytes, foldedStreamBytes = 128 << 10, 32 << 10
+
+// foldedOutputBytes bounds what a task decodes to, since that may have to wait for the tasks before it.
+const foldedOutputBytes = 16 << 20
 
 // resolutions keeps the stored columns of a file's folded nodes, for all of its row groups.
 type resolutions struct {
@@ -98,11 +101,15 @@ func (p *Planner) sizeFolded(g *Group, roomy, asked int64) {
 	}
 	bytes := min(max(foldedTaskBytes, foldedStreamBytes*streams), p.Env.MemoryLimit/16)
 	rows := int64(float64(g.rows) * float64(bytes) / float64(max(stored, 1)))
-	share := divideUp(g.File.Footer.NumRows, int64(tasksPerWorker*max(p.Workers, 1)))
-	g.taskRows = max(min(rows, share, g.maxRows), min(asked, roomy), 1)
-	if asked == 0 { // cutting a stored batch would only copy it
-		g.BatchRows = int(min(DefaultBatchRows, roomy))
-		g.StepRows = max(g.StepRows, g.BatchRows)
+	// A small file makes a task for each worker, or two if they are still worth their reads.
+	share := divideUp(g.File.Footer.NumRows, int64(max(p.Workers, 1)))
+	if share > rows {
+		share = divideUp(share, 2)
+	}
+	g.taskRows = max(min(rows, share, int64(foldedOutputBytes/max(g.rowBytes, 1))), min(asked, roomy), 1)
+	if asked == 0 { // cutting a stored batch would only copy it, and holding it back would cool it
+		g.BatchRows = int(min(DefaultBatchRows, roomy, int64(packed.Of(g.File.Footer).BatchRows())))
+		g.StepRows = g.BatchRows
 	}
 }
 
