@@ -225,8 +225,9 @@ func TestConflictNamesBothFiles(t *testing.T) {
 	d := tree{"t/1": typed(arrow.Null, nil), "t/2": typed(p.Int64, 1), "t/3": typed(arrow.FixedWidthTypes.Date32, 1), "t/4": withIDs(4)}.open(t)
 	scanRows(t, d).fails(t, reader.ErrConflict, `column "x" is int64 in t/2, and date32 in t/3`)
 	scanRows(t, d, reader.Columns("id")).is(t, asRows(nil, nil, nil, 4))
-	for _, other := range []arrow.DataType{arrow.BinaryTypes.String, arrow.ListOf(p.Int64), &arrow.TimestampType{Unit: arrow.Millisecond}, p.Int64} {
-		scanRows(t, tree{"t/1": typed(arrow.FixedWidthTypes.Timestamp_ms, 1), "t/2": typed(other, nil)}.open(t)).fails(t, reader.ErrConflict, "t/1", "t/2")
+	local := &arrow.TimestampType{Unit: arrow.Millisecond}
+	for _, other := range [][]byte{typed(arrow.BinaryTypes.String, "a"), typed(arrow.ListOf(p.Int64), tuple(1)), typed(local, 1), typed(p.Int64, 1)} {
+		scanRows(t, tree{"t/1": typed(arrow.FixedWidthTypes.Timestamp_ms, 1), "t/2": other}.open(t)).fails(t, reader.ErrConflict, "t/1", "t/2")
 	}
 }
 

@@ -123,3 +123,50 @@ func TestNumRowsAndSchemaAgreeWithScans(t *testing.T) {
 		assert.ErrorIs(t, err, storage.ErrChanged, names)
 	}
 }
+
+func TestListContainsSeesWidenedElements(t *testing.T) {
+	p := arrow.PrimitiveTypes
+	d := tree{"t/1": typed(arrow.ListOf(p.Float32), tuple(float32(0.1)), tuple(float32(0.5))), "t/2": typed(arrow.ListOf(p.Float64), tuple(0.1))}.open(t)
+	scanRows(t, d, passing(t, "list_contains(x, 0.1)")).is(t, []any{tuple(tuple(0.1))})
+	scanRows(t, d, passing(t, "list_contains(x, 0.5)")).is(t, []any{tuple(tuple(0.5))})
+}
+
+func TestTheTypeOfAColumnWithNoValueGivesWay(t *testing.T) {
+	float := arrow.PrimitiveTypes.Float64
+	text, missing := typed(arrow.BinaryTypes.String, "a"), typed(float, nil, nil)
+	noRows := typed(arrow.ListOf(arrow.PrimitiveTypes.Int64))
+	d := tree{"t/k=1/f": missing, "t/k=2/f": noRows, "t/k=3/f": text, "t/k=4/f": missing}.open(t)
+	x := reader.Columns("x")
+	assert.Equal(t, "x utf8", typesOf(scanRows(t, d, x).is(t, asRows(nil, nil, "a", nil, nil)).schema))
+	scanRows(t, d, x, passing(t, "x LIKE 'a%'")).is(t, asRows("a"))
+	scanRows(t, d, x, passing(t, "x IS NULL AND k > 2")).is(t, asRows(nil, nil))
+	scanRows(t, d, x, reader.OrderBy("x"), reader.Limit(2)).is(t, asRows("a", nil))
+
+	for _, files := range []tree{{"t/k=1/f": missing, "t/k=2/f": text}, {"t/k=0/f": text, "t/k=1/f": missing}} {
+		scanRows(t, files.open(t), x, passing(t, "k = 1 AND (x = 'a' OR x IS NULL)")).is(t, asRows(nil, nil))
+	}
+	some := typed(float, nil, 1.5)
+	scanRows(t, tree{"t/1": missing, "t/2": some, "t/3": text}.open(t)).fails(t, reader.ErrConflict, "t/3")
+}
+
+func TestCategoriesThatDifferHaveNoOrder(t *testing.T) {
+	codes := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String, Ordered: true}
+	counting := func(categories string) []byte {
+		pandas := `{"columns": [{"field_name": "x", "metadata": {"num_categories": ` + categories + `}}]}`
+		f := testfile.FromArrow(testfile.Batch(arrow.NewSchema([]arrow.Field{{Name: "x", Type: codes}}, nil), asRows("lo")))
+		f.EditFooter = func(m *thriftgen.FileMetaData) {
+			m.KeyValueMetadata = append(m.KeyValueMetadata, &thriftgen.KeyValue{Key: "pandas", Value: &pandas})
+		}
+		return f.Bytes()
+	}
+	for last, ordered := range map[string]bool{"2": true, "3": false} {
+		o := scanRows(t, tree{"t/1": counting("2"), "t/2": counting(last), "t/3": counting("2")}.open(t)).is(t, asRows("lo", "lo", "lo"))
+		assert.Equal(t, ordered, o.schema.Field(0).Type.(*arrow.DictionaryType).Ordered)
+	}
+}
+
+func TestSortedRowsLoseTheirRangeOfLabels(t *testing.T) {
+	f := fileOfBytes(t, noting("pandas", `{"index_columns": [{"kind": "range", "start": 100, "stop": 102, "step": 1}]}`, testfile.Int64("id").With(2, 1)))
+	sorted := scanRows(t, f, reader.OrderBy("id")).is(t, asRows(1, 2)).schema.Metadata()
+	assert.JSONEq(t, `{"index_columns": []}`, sorted.ToMap()["pandas"])
+}

@@ -135,7 +135,7 @@ func TestAFilterOnPartitionsKeepsTheSchema(t *testing.T) {
 func TestListingsLeaveOutWhatNeverHoldsRows(t *testing.T) {
 	files := tree{"t/k=1/f": withIDs(1), "t/k=1/LICENSE_PLATES_000": withIDs(2), "t/k=1/README.parquet": withIDs(3), "t/k=1/cargo_manifest": withIDs(4)}
 	beside := strings.Fields(`README README.txt readme.rst LICENSE-2.0.txt notes.MD manifest part_manifest manifest.json k=1/f.crc f.sha256 SHA256SUMS
-		k=1_$folder$ 0a1b2c3d-0000-4000-8000-0123456789ab-manifest.csv Thumbs.db`)
+		k=1_$folder$ f.sha256sum manifest.yaml costs-Manifest.json 0a1b2c3d-0000-4000-8000-0123456789ab-manifest.csv Thumbs.db`)
 	for _, name := range beside {
 		files["t/"+name] = []byte("some text")
 	}

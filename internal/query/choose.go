@@ -57,7 +57,7 @@ func (q *Query) outline(ctx context.Context, s *source.Source, files []int) ([]a
 			if err != nil {
 				return nil, err
 			}
-			merger.AddUnread(f.Name, fieldsOf(nodes), arrow.Metadata{}, false)
+			merger.AddUnread(unify.File{Name: f.Name, Fields: fieldsOf(nodes), Blank: q.blankIn(f.Parquet)}, false)
 		}
 		merged, _ := merger.Result()
 		columns = append(columns, merged...)

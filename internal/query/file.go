@@ -59,7 +59,7 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := unify.NewView(p.match, p.fields, have)
+	view, err := unify.NewView(p.match, p.fields, have, p.blankIn(f))
 	if err != nil {
 		return nil, err
 	}

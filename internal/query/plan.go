@@ -163,6 +163,9 @@ func (p *Plan) chooseOutputs() error {
 	for i, o := range p.outputs {
 		fields[i] = o.Field
 	}
+	if len(p.OrderBy) > 0 {
+		p.metadata = unify.WithoutRowLabels(p.metadata)
+	}
 	p.Schema = arrow.NewSchema(fields, &p.metadata)
 	return nil
 }

@@ -55,7 +55,7 @@ func (p *Plan) readTableColumns(r *reading, f *source.Parquet) (*unify.View, err
 		}
 		have[i].Type = rebuilt.Type(have[i].Type)
 	}
-	view, err := unify.NewView(p.match, p.fields, have)
+	view, err := unify.NewView(p.match, p.fields, have, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func (p *Plan) mergeFiles(ctx context.Context, beside []int) ([]arrow.Field, arr
 		f.Done()
 		fields, err := p.fieldsOf(f.Parquet, others)
 		if err == nil {
-			err = merger.Add(f.Name, fields, f.Footer.Schema.Metadata())
+			err = merger.Add(unify.File{Name: f.Name, Fields: fields, Metadata: f.Footer.Schema.Metadata(), Blank: p.blankIn(f.Parquet)})
 		}
 		if err != nil {
 			return nil, arrow.Metadata{}, err
@@ -166,7 +166,7 @@ func (p *Plan) mergeFiles(ctx context.Context, beside []int) ([]arrow.Field, arr
 	}
 	for _, f := range unread {
 		if fields, err := p.fieldsOf(f.Parquet, others); err == nil {
-			merger.AddUnread(f.Name, fields, f.Footer.Schema.Metadata(), f.Index == 0)
+			merger.AddUnread(unify.File{Name: f.Name, Fields: fields, Metadata: f.Footer.Schema.Metadata(), Blank: p.blankIn(f.Parquet)}, f.Index == 0)
 		}
 	}
 	fields, metadata := merger.Result()

@@ -122,9 +122,9 @@ func (w *fileWhere) column(path schema.Path) (*schema.Node, error) {
 		return nil, err
 	}
 	for _, at := range w.places {
-		if at.want != nil && at.want.ID() == arrow.TIMESTAMP && slices.Equal(at.stored, path) {
+		if at.want != nil && testedType(at.want).ID() == arrow.TIMESTAMP && slices.Equal(at.stored, path) {
 			leaves := top.Leaves()
-			w.match.Adapt(leaves[len(leaves)-1], at.want)
+			w.match.Adapt(leaves[len(leaves)-1], testedType(at.want))
 			top.Retype()
 		}
 	}
@@ -200,10 +200,19 @@ func (w *fileWhere) inFileTerms(test *expr.Node) *expr.Node {
 		return &renamed
 	}
 	renamed.Values = predicate.Absolute(test.Values, at.want)
-	if arrow.IsFloating(at.want.ID()) && at.want.ID() != at.have.ID() {
-		renamed.Values = rounded(renamed.Values, at.want.(arrow.FixedWidthDataType).BitWidth(), arrow.IsFloating(at.have.ID()))
+	want, have := testedType(at.want), testedType(at.have)
+	if arrow.IsFloating(want.ID()) && want.ID() != have.ID() {
+		renamed.Values = rounded(renamed.Values, want.(arrow.FixedWidthDataType).BitWidth(), arrow.IsFloating(have.ID()))
 	}
 	return &renamed
+}
+
+// testedType returns the type of the values that a literal is compared with: a list's elements, or the column's own.
+func testedType(column arrow.DataType) arrow.DataType {
+	if list, ok := column.(arrow.ListLikeType); ok {
+		return list.Elem()
+	}
+	return column
 }
 
 // decide returns the value of a test for one value. Binding reports an error.

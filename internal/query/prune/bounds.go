@@ -34,6 +34,12 @@ func (g Group) Bounds(leaf *schema.Node) (Bounds, bool) {
 	return b, true
 }
 
+// OnlyNulls reports whether the footer shows that a leaf has no value. It needs no g.R or g.Leaf.
+func (g Group) OnlyNulls(leaf *schema.Node) bool {
+	g.Leaf = func(*predicate.Node) *schema.Node { return leaf }
+	return g.Statistics(&predicate.Node{Op: predicate.Term, Test: predicate.NotNull(leaf.Field)}).Op == predicate.False
+}
+
 // attained reports whether rows hold the bounds of a chunk that has some.
 //
 // Writers shorten bounds of bytes, and only some say whether they have, so for those it takes their word.

@@ -62,12 +62,8 @@ func parseObject(text string) (parsed object) {
 // mergePandas has pandas take a column by its Arrow type where the files had different dtypes. It keeps the
 // columns of an index that they share, and no range, which counted one file's rows.
 func mergePandas(merged, other object, _ []arrow.Field) error {
-	named := func(o object) []any {
-		index, _ := o["index_columns"].([]any)
-		return slices.DeleteFunc(append([]any{}, index...), func(level any) bool { _, isRange := level.(object); return isRange })
-	}
-	index := named(merged)
-	if !reflect.DeepEqual(index, named(other)) {
+	index := storedIndex(merged)
+	if !reflect.DeepEqual(index, storedIndex(other)) {
 		index = []any{}
 	}
 	merged["index_columns"] = index
@@ -92,6 +88,61 @@ func mergePandas(merged, other object, _ []arrow.Field) error {
 	}
 	merged["columns"] = columns
 	return nil
+}
+
+// dropLostOrders makes a pandas categorical unordered if two files give it different numbers of categories.
+// Each file's dictionary is in its own order, and a consumer that joins lo < hi to lo < mid < hi gets hi < mid.
+func dropLostOrders(fields []arrow.Field, merged, other arrow.Metadata) {
+	var own, theirs map[string]int
+	for i, f := range fields {
+		t, ok := f.Type.(*arrow.DictionaryType)
+		if !ok || !t.Ordered || isEnum(f) {
+			continue
+		}
+		if own == nil {
+			own, theirs = categoryCounts(merged), categoryCounts(other)
+		}
+		if own[f.Name] > 0 && theirs[f.Name] > 0 && own[f.Name] != theirs[f.Name] {
+			fields[i].Type = &arrow.DictionaryType{IndexType: t.IndexType, ValueType: t.ValueType}
+		}
+	}
+}
+
+// categoryCounts returns what pandas noted for its categorical columns.
+func categoryCounts(m arrow.Metadata) map[string]int {
+	var pandas struct {
+		Columns []struct {
+			Name     string `json:"field_name"`
+			Metadata struct {
+				Count int `json:"num_categories"`
+			} `json:"metadata"`
+		} `json:"columns"`
+	}
+	text, _ := m.GetValue("pandas")
+	_ = json.Unmarshal([]byte(text), &pandas) // without it, nothing is known
+	counts := map[string]int{}
+	for _, c := range pandas.Columns {
+		counts[c.Name] = c.Metadata.Count
+	}
+	return counts
+}
+
+// WithoutRowLabels drops the range by which pandas labels rows in their stored order, for rows in another.
+func WithoutRowLabels(m arrow.Metadata) arrow.Metadata {
+	text, _ := m.GetValue("pandas")
+	pandas := parseObject(text)
+	if pandas == nil {
+		return m
+	}
+	pandas["index_columns"] = storedIndex(pandas)
+	changed, _ := json.Marshal(pandas) // it was parsed from JSON
+	return with(m, "pandas", string(changed))
+}
+
+// storedIndex returns the levels of a pandas index that are columns, and not a range.
+func storedIndex(pandas object) []any {
+	index, _ := pandas["index_columns"].([]any)
+	return slices.DeleteFunc(append([]any{}, index...), func(level any) bool { _, isRange := level.(object); return isRange })
 }
 
 // mergeGeo drops what GeoParquet says of one file's extent, and fails if coordinates mean different things.

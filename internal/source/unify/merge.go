@@ -10,15 +10,29 @@ import (
 	"github.com/chevron/chevron/internal/format/schema"
 )
 
-// Merger merges the schemas of one file after another. Their fields come from [Fields].
+// File is what a file adds to a dataset's schema.
+type File struct {
+	Name     string
+	Fields   []arrow.Field // from [Fields]
+	Metadata arrow.Metadata
+	Blank    Blank
+}
+
+// Blank reports whether a file has no value in a column. Writers guess the type of such a column (pandas
+// says float64, and DuckDB int32), so it gives way where it would conflict. A nil Blank knows of none.
+type Blank func(column string) bool
+
+func (b Blank) is(column string) bool { return b != nil && b(column) }
+
+// Merger merges the schemas of one file after another.
 type Merger struct {
 	Matching
 
 	fields   []arrow.Field
 	origins  [][]origin // for each of fields, the files that changed it
 	metadata arrow.Metadata
-	first    string // the first file
-	started  bool
+	first    string  // the first file
+	blanks   []Blank // of each file so far
 }
 
 type origin struct {
@@ -27,65 +41,89 @@ type origin struct {
 }
 
 // Add merges one file's columns. Those that are new go last.
-func (m *Merger) Add(file string, fields []arrow.Field, metadata arrow.Metadata) error {
-	taken := make([]bool, len(fields))
-	for i, at := range m.Pair(m.fields, fields) {
+func (m *Merger) Add(file File) error {
+	started := len(m.blanks) > 0
+	taken := make([]bool, len(file.Fields))
+	for i, at := range m.Pair(m.fields, file.Fields) {
 		if at < 0 {
 			m.fields[i].Nullable = true
 			continue
 		}
 		taken[at] = true
-		if same(m.fields[i], fields[at]) {
-			continue
-		}
-		merged, err := m.merge(m.fields[i], fields[at])
-		if err != nil {
-			return m.conflict(m.origins[i], origin{file, fields[at]}, err)
-		}
-		if !same(merged, m.fields[i]) {
-			m.fields[i], m.origins[i] = merged, append(m.origins[i], origin{file, fields[at]})
+		if err := m.addColumn(i, origin{file.Name, file.Fields[at]}, file.Blank); err != nil {
+			return err
 		}
 	}
-	for at, f := range fields {
+	for at, f := range file.Fields {
 		if !taken[at] {
-			m.origins = append(m.origins, []origin{{file, f}})
-			f.Nullable = f.Nullable || m.started
+			m.origins = append(m.origins, []origin{{file.Name, f}})
+			f.Nullable = f.Nullable || started
 			m.fields = append(m.fields, f)
 		}
 	}
-	if !m.started {
-		m.metadata, m.first, m.started = metadata, file, true
+	m.blanks = append(m.blanks, file.Blank)
+	if !started {
+		m.metadata, m.first = file.Metadata, file.Name
 		return nil
 	}
+	dropLostOrders(m.fields, m.metadata, file.Metadata)
 	var err error
-	if m.metadata, err = mergeDescriptions(m.metadata, metadata, fields); err != nil {
-		return fmt.Errorf("%w: %s and %s: %w", ErrConflict, m.first, file, err)
+	if m.metadata, err = mergeDescriptions(m.metadata, file.Metadata, file.Fields); err != nil {
+		return fmt.Errorf("%w: %s and %s: %w", ErrConflict, m.first, file.Name, err)
 	}
 	return nil
 }
 
+// addColumn merges a file's column into the i-th.
+func (m *Merger) addColumn(i int, now origin, blank Blank) error {
+	if same(m.fields[i], now.field) {
+		return nil
+	}
+	merged, err := m.merge(m.fields[i], now.field)
+	switch {
+	case err == nil:
+	case blank.is(now.field.Name):
+		m.fields[i].Nullable = true
+		return nil
+	case m.blank(now.field.Name):
+		merged, m.origins[i] = now.field, nil
+		merged.Nullable = true
+	default:
+		return m.conflict(m.origins[i], now, err)
+	}
+	if !same(merged, m.fields[i]) {
+		m.fields[i], m.origins[i] = merged, append(m.origins[i], now)
+	}
+	return nil
+}
+
+// blank is the Blank of all the files so far.
+func (m *Merger) blank(column string) bool {
+	return !slices.ContainsFunc(m.blanks, func(b Blank) bool { return !b.is(column) })
+}
+
 // AddUnread merges the columns of a file that no row will come from, and so cannot fail: where they
-// conflict, those of the other files stand. With before, its columns go first.
-func (m *Merger) AddUnread(file string, fields []arrow.Field, metadata arrow.Metadata, before bool) {
-	fields = slices.Clone(fields)
-	for i, at := range m.Pair(m.fields, fields) {
+// conflict, those of the other files stand unless they are blank. With before, its columns go first.
+func (m *Merger) AddUnread(file File, before bool) {
+	file.Fields = slices.Clone(file.Fields)
+	for i, at := range m.Pair(m.fields, file.Fields) {
 		if at < 0 {
 			continue
 		}
-		if _, err := m.merge(m.fields[i], fields[at]); err != nil {
-			fields[at], metadata = m.fields[i], m.metadata
+		if _, err := m.merge(m.fields[i], file.Fields[at]); err != nil && !m.blank(m.fields[i].Name) {
+			file.Fields[at], file.Metadata = m.fields[i], m.metadata
 		}
 	}
-	if _, err := mergeDescriptions(m.metadata, metadata, fields); err != nil {
-		metadata = m.metadata
+	if _, err := mergeDescriptions(m.metadata, file.Metadata, file.Fields); err != nil {
+		file.Metadata = m.metadata
 	}
-	if before && m.started {
+	if before && len(m.blanks) > 0 {
 		later := *m
 		*m = Merger{Matching: m.Matching}
-		_ = m.Add(file, fields, metadata) // the first
-		file, fields, metadata = later.first, later.fields, later.metadata
+		_ = m.Add(file) // the first
+		file = File{Name: later.first, Fields: later.fields, Metadata: later.metadata, Blank: later.blank}
 	}
-	_ = m.Add(file, fields, metadata) // what conflicts has been replaced
+	_ = m.Add(file) // what conflicts has been replaced
 }
 
 // Result returns the merged columns and metadata.

@@ -16,15 +16,20 @@ type View struct {
 	byName     map[string]int // the first of want with each name
 }
 
-// NewView pairs off the columns that a scan mentions, and checks their types.
-func NewView(m Matching, want, have []arrow.Field) (*View, error) {
+// NewView pairs off the columns that a scan mentions, and checks their types. A blank column
+// whose type does not fit counts as absent.
+func NewView(m Matching, want, have []arrow.Field, blank Blank) (*View, error) {
 	v := &View{m, want, have, m.Pair(want, have), make(map[string]int, len(want))}
 	for i, at := range slices.Backward(v.places) {
 		v.byName[want[i].Name] = i
-		if at >= 0 {
-			if err := m.Check(want[i], have[at]); err != nil {
+		if at < 0 {
+			continue
+		}
+		if err := m.Check(want[i], have[at]); err != nil {
+			if !blank.is(have[at].Name) {
 				return nil, err
 			}
+			v.places[i] = -1
 		}
 	}
 	return v, nil
