@@ -104,7 +104,7 @@ func (s *Scan) admit(g *plan.Group) (j job, err error) {
 		return job{}, err
 	}
 	err = Guard(func() (err error) {
-		j.Task, err = g.Cut(2*s.Workers, s.window()/2-s.account.Used())
+		j.Task, err = g.Cut(2*s.processors, s.window()/2-s.account.Used())
 		return err
 	})
 	if j.Task == nil {
@@ -131,5 +131,5 @@ func (s *Scan) admit(g *plan.Group) (j job, err error) {
 func (s *Scan) allowance(bytes int64) int64 {
 	limit := s.Env.MemoryLimit
 	least := 2*bytes + min(1<<20, limit/64)
-	return min(max(limit/8/int64(s.Workers), least), 4*least, limit/4)
+	return min(max(limit/8/int64(s.processors), least), 4*least, limit/4)
 }

@@ -8,8 +8,12 @@ import (
 	"github.com/chevron/chevron/internal/query/plan"
 )
 
-// aheadBytes is how much each worker may decode before the consumer is ready for it.
-const aheadBytes = 24 << 20
+// For each processor, so many tasks may be at rest, done or waiting for another, and so many bytes may wait
+// for the consumer. More would keep no processor busier, and would only let their memory go cold.
+const (
+	aheadTasks = 3
+	aheadBytes = 24 << 20
+)
 
 // queue puts batches in order. Each task has a slot, and with it a turn of the scan's account. The slot retires
 // once the task is done and the consumer has its batches. Only then are the pages that it was the last to
@@ -17,13 +21,14 @@ const aheadBytes = 24 << 20
 //
 // The budget's lock is taken under the queue's.
 type queue struct {
-	account   *budget.Account
-	maxSlots  int
-	maxQueued int64
+	account    *budget.Account
+	maxResting int
+	maxQueued  int64
 
 	mu             sync.Mutex
 	ready, moved   sync.Cond // wake the consumer, and the workers
 	slots          []*slot
+	running        int   // of their tasks
 	queued         int64 // bytes of waiting batches
 	ended, stopped bool
 	endErr         error
@@ -44,8 +49,8 @@ type sized struct {
 	bytes int64
 }
 
-func (q *queue) init(workers int, account *budget.Account) {
-	q.account, q.maxSlots, q.maxQueued = account, 4*workers, aheadBytes*int64(workers)
+func (q *queue) init(processors int, account *budget.Account) {
+	q.account, q.maxResting, q.maxQueued = account, aheadTasks*processors, aheadBytes*int64(processors)
 	q.ready.L, q.moved.L = &q.mu, &q.mu
 }
 
@@ -70,7 +75,9 @@ func (q *queue) holds(condition func() bool) bool {
 }
 
 // hasRoom is the condition that another task may be cut.
-func (q *queue) hasRoom() bool { return len(q.slots) < q.maxSlots && q.queued <= q.maxQueued }
+func (q *queue) hasRoom() bool {
+	return len(q.slots)-q.running <= q.maxResting && q.queued <= q.maxQueued
+}
 
 // add makes the slot of a task whose turn has begun.
 func (q *queue) add() *slot {
@@ -78,7 +85,20 @@ func (q *queue) add() *slot {
 	defer q.mu.Unlock()
 	s := &slot{}
 	q.slots = append(q.slots, s)
+	q.running++
 	return s
+}
+
+// rest says that a task stops to wait, and the function that it returns that it goes on.
+func (q *queue) rest() (resume func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.running--
+	return func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.running++
+	}
 }
 
 // free gives the weight of some pages back, once the tasks so far have retired.
@@ -107,6 +127,7 @@ func (q *queue) finish(s *slot, err error) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	s.done, s.err = true, err
+	q.running--
 	q.retire()
 	return q.wake()
 }

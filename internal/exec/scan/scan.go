@@ -25,7 +25,7 @@ import (
 	"github.com/chevron/chevron/internal/query/plan"
 )
 
-// The buffers that a scan leaves idle for its next tasks, and for each worker besides.
+// The buffers that a scan leaves idle for its next tasks, and for each processor besides.
 const idleBytes, idleBytesEach = 80 << 20, 8 << 20
 
 // ErrPanic wraps a panic in one of a scan's goroutines. It is always a bug.
@@ -73,6 +73,7 @@ type Scan struct {
 	cutter         cutter
 	crew           crew
 	queue          queue
+	processors     int // how many workers can run at the same instant
 	spareProcessor bool
 }
 
@@ -82,14 +83,15 @@ func Start(ctx context.Context, files Files, config Config) *Scan {
 	if s.Budget == nil {
 		s.Budget = budget.New(s.Env.MemoryLimit)
 	}
-	s.Env.Mem = s.Env.Mem.Keeping(int(min(s.Env.MemoryLimit/4, idleBytes+idleBytesEach*int64(s.Workers))))
+	s.processors = min(s.Workers, runtime.GOMAXPROCS(0), runtime.NumCPU())
+	s.Env.Mem = s.Env.Mem.Keeping(int(min(s.Env.MemoryLimit/4, idleBytes+idleBytesEach*int64(s.processors))))
 	s.spareProcessor = s.Workers < runtime.GOMAXPROCS(0)
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.account = s.Budget.Open(s.window())
 	s.fetcher = fetch.New(s.ctx, s.fetchBudget())
 	s.fetcher.Shared = s.account
 	s.aside, s.planAhead = semaphore.NewWeighted(s.fetchBudget()), semaphore.NewWeighted(s.planBudget())
-	s.queue.init(s.Workers, s.account)
+	s.queue.init(s.processors, s.account)
 	s.crew.init(s.Workers, func() { s.running.Go(s.work) })
 	context.AfterFunc(s.ctx, s.queue.stop)
 	s.running.Go(s.plan)

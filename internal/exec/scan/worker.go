@@ -132,7 +132,13 @@ func (w *worker) Await(ready func() bool, wait func()) {
 			return
 		}
 	}
+	w.pause(wait)
+}
+
+func (w *worker) pause(wait func()) {
+	resume := w.scan.queue.rest()
 	w.seat = w.scan.crew.pause(w.seat, w.order, wait)
+	resume()
 }
 
 // Grow implements column.Host. Only the oldest task may take what the budget cannot spare.
@@ -148,7 +154,7 @@ func (w *worker) Grow(bytes int64) error {
 
 func (w *worker) awaitQueue(condition func() bool) (err error) {
 	if q := &w.scan.queue; !q.holds(condition) {
-		w.seat = w.scan.crew.pause(w.seat, w.order, func() { err = q.await(condition) })
+		w.pause(func() { err = q.await(condition) })
 	}
 	return err
 }
