@@ -44,7 +44,7 @@ func (c *Chunk) carryOverNextPage() error {
 	}
 	last := k.before[len(k.before)-1]
 	if stored.Encoding == thriftgen.Encoding_DELTA_BYTE_ARRAY && stored.NumValues > 0 {
-		data, err := c.load(stored)
+		data, err := c.load(stored, c.env.Mem)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (w *Worker) DecodeAs(node *schema.Node, mode Mode, mem *pool.Pool, stored f
 				break
 			}
 			uncounted, _ := c.Uncounted(0, 0, true)
-			uncounted.Count(true)
+			uncounted.Count(true, w.Mem)
 		}
 		chunks = append(chunks, c)
 	}

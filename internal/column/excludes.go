@@ -12,7 +12,7 @@ func (c *Chunk) Excludes(test *predicate.Test) bool {
 		return false
 	}
 	c.dictionary.stored.Store(stored)
-	page, err := c.dictionary.open()
+	page, err := c.dictionary.open(c.env.Mem)
 	if err != nil {
 		return false
 	}

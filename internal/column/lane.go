@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/decode"
 )
 
@@ -105,10 +106,10 @@ func (p Pages) Scratch() (bytes int64) {
 }
 
 // Preload loads one of the pages, or their dictionary, that nobody has begun on. It is false if there is none.
-func (p Pages) Preload() bool {
+func (p Pages) Preload(mem *pool.Pool) bool {
 	for _, page := range p.list {
 		needsDictionary := page.coded && p.chunk.format.width > 0 // no value of the null type is decoded
-		if needsDictionary && p.chunk.dictionary.preload() || page.preload() {
+		if needsDictionary && p.chunk.dictionary.preload(mem) || page.preload(mem) {
 			return true
 		}
 	}

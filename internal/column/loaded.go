@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/internal/format/page"
@@ -34,13 +35,13 @@ func (e *Env) allowPage(bytes int64) error {
 	return nil
 }
 
-func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
+func (c *Chunk) load(stored *page.Stored, mem *pool.Pool) (*loaded, error) {
 	env, size := c.env, int64(max(stored.UncompressedSize, stored.CompressedSize))
 	allow := func(more int64) error { return env.allowPage(size + more) }
 	if err := allow(0); err != nil {
 		return nil, err
 	}
-	data, err := c.stored.Source.Load(stored, env.Mem)
+	data, err := c.stored.Source.Load(stored, mem)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
 	}
 	if stored.Ordinal < 0 {
 		if err = allow(int64(stored.NumValues) * int64(c.format.width)); err == nil {
-			l.dictionary, err = newDictionary(c.format, l.values, env.Mem)
+			l.dictionary, err = newDictionary(c.format, l.values, mem)
 		}
 		// The table is a copy, and the dictionary has its own hold on the strings.
 		l.values = decode.Page{}
@@ -60,7 +61,7 @@ func (c *Chunk) load(stored *page.Stored) (*loaded, error) {
 		err = l.levels.Decode(levels.Encoded{
 			Entries: stored.NumValues, Rep: data.Rep, Def: data.Def,
 			MaxRep: c.leaf.MaxRep, MaxDef: c.leaf.MaxDef, NoDetection: env.NoDetection,
-		}, env.Mem, allow)
+		}, mem, allow)
 		l.values.Count = l.levels.Values
 	}
 	if err != nil {
@@ -76,16 +77,16 @@ func (c *Chunk) countsByLevels(p *Page) bool {
 	return c.stored.Skipping && c.stored.Source.BareLevels(p.stored.Load())
 }
 
-func (c *Chunk) readRepetitions(stored *page.Stored, into *levels.Page) error {
+func (c *Chunk) readRepetitions(stored *page.Stored, into *levels.Page, mem *pool.Pool) error {
 	if err := c.env.allowPage(int64(stored.CompressedSize)); err != nil {
 		return err
 	}
-	block, err := c.stored.Source.Repetitions(stored, c.env.Mem)
+	block, err := c.stored.Source.Repetitions(stored, mem)
 	if err != nil {
 		return err
 	}
 	defer block.Release()
-	return into.Decode(levels.Encoded{Entries: stored.NumValues, Rep: block.Bytes, MaxRep: c.leaf.MaxRep}, c.env.Mem, c.env.allowPage)
+	return into.Decode(levels.Encoded{Entries: stored.NumValues, Rep: block.Bytes, MaxRep: c.leaf.MaxRep}, mem, c.env.allowPage)
 }
 
 func (c *Chunk) count(stored *page.Stored, l *loaded) {

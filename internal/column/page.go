@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/internal/format/page"
 )
@@ -77,7 +78,7 @@ func (p *Page) evict() {
 }
 
 // Count learns the page's rows, unless they are known. With keep, a page that is loaded for that stays so.
-func (p *Page) Count(keep bool) {
+func (p *Page) Count(keep bool, mem *pool.Pool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.settled.Load() {
@@ -86,11 +87,11 @@ func (p *Page) Count(keep bool) {
 	if c := p.chunk; c.countsByLevels(p) {
 		var l levels.Page
 		defer l.Release()
-		err := c.readRepetitions(p.stored.Load(), &l)
+		err := c.readRepetitions(p.stored.Load(), &l, mem)
 		p.settle(&l, errs.InPage(err, p.ordinal))
 		return
 	}
-	data, err := p.load(keep)
+	data, err := p.load(keep, mem)
 	if err != nil {
 		p.settle(nil, err)
 		return
@@ -130,10 +131,10 @@ func (p *Page) header() (stored *page.Stored, err error) {
 }
 
 // open returns the loaded page, which the caller releases.
-func (p *Page) open() (*loaded, error) {
+func (p *Page) open(mem *pool.Pool) (*loaded, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.load(true)
+	return p.load(true, mem)
 }
 
 // await returns once nobody is loading the page.
@@ -143,16 +144,16 @@ func (p *Page) await() {
 }
 
 // preload loads the page and reports true, unless somebody has begun to. An error is left for its reader.
-func (p *Page) preload() bool {
+func (p *Page) preload(mem *pool.Pool) bool {
 	if p.begun.Load() || p.begun.Swap(true) {
 		return false
 	}
-	data, _ := p.open()
+	data, _ := p.open(mem)
 	data.release()
 	return true
 }
 
-func (p *Page) load(keep bool) (*loaded, error) {
+func (p *Page) load(keep bool, mem *pool.Pool) (*loaded, error) {
 	if p.cached != nil {
 		p.cached.refs.Add(1)
 		return p.cached, nil
@@ -164,7 +165,7 @@ func (p *Page) load(keep bool) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := p.chunk.load(stored)
+	data, err := p.chunk.load(stored, mem)
 	if err == nil && p.ordinal >= 0 {
 		if err = p.check(&data.levels); err != nil {
 			data.release()

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/levels"
 )
 
@@ -25,6 +26,8 @@ type Worker struct {
 	// Cramped says that the task's pages do not fit in memory together. Only one leaf's are then kept
 	// at a time, and no batch points into them.
 	Cramped bool
+	// Mem is where the pages that it loads go: the Env's pool, or a view of it.
+	Mem *pool.Pool
 
 	env  *Env
 	room int64 // what is left of given
@@ -40,7 +43,7 @@ type Worker struct {
 }
 
 // NewWorker returns a worker for one goroutine.
-func NewWorker(env *Env) *Worker { return &Worker{env: env} }
+func NewWorker(env *Env) *Worker { return &Worker{Mem: env.Mem, env: env} }
 
 // Begin starts, or goes on with, a batch for which given bytes are set aside. Past most it is ErrTooBig
 // or, if it cannot be made smaller and so is the last try, an error.
@@ -94,7 +97,7 @@ func (w *Worker) open(p *Page) (*loaded, error) {
 	if w.Host != nil && p.loading.Load() {
 		w.Host.Await(func() bool { return !p.loading.Load() }, p.await)
 	}
-	return p.open()
+	return p.open(w.Mem)
 }
 
 // reside makes c the one cursor of a cramped worker that may have pages loaded. It may be nil.

@@ -19,8 +19,16 @@ const Slack = 64
 type Pool struct {
 	store *store
 	reuse bool
-	keep  int // the idle bytes up to which its blocks are kept
+	terms
 }
+
+// terms are how the blocks of a view of a pool are recycled.
+type terms struct {
+	keep int   // the idle bytes up to which they are kept
+	user int64 // who prefers them
+}
+
+var users atomic.Int64
 
 // New returns a pool on mem, or on Go's heap if mem is nil. With reuse, released buffers feed later ones.
 func New(mem memory.Allocator, reuse bool) *Pool {
@@ -28,16 +36,19 @@ func New(mem memory.Allocator, reuse bool) *Pool {
 		mem = memory.DefaultAllocator
 	}
 	if _, ok := mem.(*memory.GoAllocator); ok {
-		return &Pool{heap, reuse, usualIdleBytes}
+		return &Pool{heap, reuse, terms{keep: usualIdleBytes}}
 	}
-	return &Pool{&store{mem: mem}, reuse, usualIdleBytes}
+	return &Pool{&store{mem: mem}, reuse, terms{keep: usualIdleBytes}}
 }
 
 // Recycling returns a view of the pool for arrays that the caller never sees.
-func (p *Pool) Recycling() *Pool { return &Pool{p.store, true, p.keep} }
+func (p *Pool) Recycling() *Pool { return &Pool{p.store, true, p.terms} }
 
-// Keeping returns a view of the pool whose blocks are kept, once released, only while so many bytes are idle.
-func (p *Pool) Keeping(bytes int) *Pool { return &Pool{p.store, p.reuse, bytes} }
+// View returns the pool as one goroutine uses it. It is given back the blocks that it had before, if it can be,
+// since they are in its core's cache. They are kept only while at most so many bytes are idle.
+func (p *Pool) View(idleBytes int) *Pool {
+	return &Pool{p.store, p.reuse, terms{idleBytes, users.Add(1)}}
+}
 
 // Close gives idle blocks back to the allocator. Blocks in use follow when they are released.
 func (p *Pool) Close() {
@@ -48,8 +59,8 @@ func (p *Pool) Close() {
 
 // Get returns a block of n dirty bytes, aligned to 64, with one reference.
 func (p *Pool) Get(n int) *Block {
-	b := p.store.get(n + Slack)
-	b.Bytes, b.keep = b.whole[:n], p.keep
+	b := p.store.get(n+Slack, p.user)
+	b.Bytes, b.terms = b.whole[:n], p.terms
 	b.refs.Store(1)
 	return b
 }
@@ -97,10 +108,10 @@ type Block struct {
 
 	whole  []byte // as the allocator gave it
 	object *byte  // the start of its allocation, on Go's heap
-	keep   int
-	store  *store
-	refs   atomic.Int32
-	shown  atomic.Bool
+	terms
+	store *store
+	refs  atomic.Int32
+	shown atomic.Bool
 }
 
 // Retain adds a reference.

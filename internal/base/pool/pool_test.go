@@ -50,7 +50,7 @@ func TestShownBlocksComeBackOnlyOnceNothingPointsIntoThem(t *testing.T) {
 	class, _ := classOf(size + Slack)
 	require.Eventually(t, func() bool {
 		runtime.GC()
-		b := heap.pop(class)
+		b := heap.pop(class, 0)
 		return b != nil && uintptr(unsafe.Pointer(&b.whole[0])) == dropped
 	}, 5*time.Second, time.Millisecond)
 	runtime.GC()
@@ -62,10 +62,20 @@ func TestShownBlocksComeBackOnlyOnceNothingPointsIntoThem(t *testing.T) {
 
 func TestIdleBlocksMakeWayForSizesInUse(t *testing.T) {
 	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
-	p := New(mem, true).Keeping(Size(4000) + Size(1000) - 1)
+	p := New(mem, true).View(Size(4000) + Size(1000) - 1)
 	p.Get(4000).Release()
 	wanted := p.Get(1000)
 	wanted.Release()
 	require.Equal(t, Size(1000), mem.CurrentAlloc())
 	require.Same(t, wanted, p.Get(1000))
+}
+
+func TestAViewGetsItsOwnBlocksBack(t *testing.T) {
+	p := New(memory.NewCheckedAllocator(memory.NewGoAllocator()), true)
+	one, other := p.View(1<<20), p.View(1<<20)
+	own, others := one.Get(1000), other.Get(1000)
+	own.Release()
+	others.Release()
+	require.Same(t, own, one.Get(1000))
+	require.Same(t, others, one.Get(1000))
 }

@@ -3,6 +3,7 @@ package pool
 import (
 	"math/bits"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,7 +55,7 @@ func classOf(n int) (class, size int) {
 	return 4*shift + n>>shift&3, (n>>shift + 1) << shift
 }
 
-func (s *store) get(n int) *Block {
+func (s *store) get(n int, user int64) *Block {
 	var b *Block
 	if n <= maxRecycled {
 		var class int
@@ -62,7 +63,7 @@ func (s *store) get(n int) *Block {
 		if s.isSmall(n) {
 			b, _ = small[class].Get().(*Block)
 		} else {
-			b = s.pop(class)
+			b = s.pop(class, user)
 		}
 	}
 	if b == nil {
@@ -80,24 +81,33 @@ func (s *store) get(n int) *Block {
 func (s *store) isSmall(n int) bool { return s.mem == nil && n <= maxSmall }
 
 // pop returns an idle block of a class, or else of the next, or nil.
-func (s *store) pop(class int) *Block {
+func (s *store) pop(class int, user int64) *Block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.clock++
 	s.classes[class].wanted = s.clock
-	if b := s.take(&s.classes[class]); b != nil {
+	if b := s.take(&s.classes[class], user); b != nil {
 		return b
 	}
-	return s.take(&s.classes[class+1])
+	return s.take(&s.classes[class+1], user)
 }
 
-func (s *store) take(c *class) *Block {
+// take returns the last of a class's recent blocks that a user had, or else the last, or nil.
+func (s *store) take(c *class, user int64) *Block {
+	const recent = 32
 	last := len(c.idle) - 1
 	if last < 0 {
 		return nil
 	}
-	b := c.idle[last]
-	c.idle[last], c.idle = nil, c.idle[:last]
+	at := last
+	for i := last; i >= max(last-recent, 0); i-- {
+		if c.idle[i].user == user {
+			at = i
+			break
+		}
+	}
+	b := c.idle[at]
+	c.idle = slices.Delete(c.idle, at, at+1)
 	s.idleBytes -= len(b.whole)
 	return b
 }
@@ -174,7 +184,7 @@ func (s *store) push(b *Block) {
 			s.free(b)
 			return
 		}
-		s.free(s.take(stalest))
+		s.free(s.take(stalest, 0))
 	}
 	own.idle = append(own.idle, b)
 	s.idleBytes += len(b.whole)

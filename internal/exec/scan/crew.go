@@ -3,23 +3,33 @@ package scan
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
-// crew keeps as many goroutines at work as the scan has seats. A goroutine needs a seat to decode. One that
-// must wait for another task gives its seat up, and a new goroutine takes on a later task meanwhile; whichever
-// finishes first while there are too many leaves. So Parallelism bounds the processors in use, and a task is
-// straight-line code however it depends on others.
+// stallTime is how long no task may end, while some are running, before one more is started beside them.
+const stallTime = 5 * time.Millisecond
+
+// crew keeps a goroutine at work for each processor. A goroutine needs a seat to decode. One that must wait for
+// another task gives its seat up, and a new goroutine takes on a later task meanwhile; whichever finishes first
+// while there are too many leaves. So a task is straight-line code, however it depends on others.
+//
+// Seats beyond the processors are filled only while tasks stall, as on a slow disk. Otherwise they would take
+// turns on the same cores, and push each other's memory out of the caches.
 //
 // No other lock is taken under the crew's.
 type crew struct {
-	size  int
-	spawn func()
+	seats, processors int
+	work              func()
+	running           *sync.WaitGroup
+	stopped           <-chan struct{}
 
-	mu      sync.Mutex
-	active  int       // goroutines that are not waiting in the middle of a task
-	free    []int     // seats
-	waiting []claim   // for a seat, oldest task first
-	idle    []*worker // the last to rest is the first to be used again
+	mu       sync.Mutex
+	active   int     // goroutines that are not waiting in the middle of a task
+	free     []int   // seats
+	waiting  []claim // for a seat, oldest task first
+	idle     []*worker
+	finished int // tasks
+	watching bool
 }
 
 type claim struct {
@@ -27,24 +37,50 @@ type claim struct {
 	seat  chan int
 }
 
-func (c *crew) init(size int, spawn func()) {
-	c.size, c.spawn = size, spawn
-	for seat := range size {
-		c.free = append(c.free, size-1-seat)
+// start sets the first goroutine to work.
+func (c *crew) start() {
+	for seat := range c.seats {
+		c.free = append(c.free, c.seats-1-seat)
 	}
+	c.recruit()
 }
 
-// recruit starts one more goroutine if there is a place for it. Each that finds a task recruits the next, so
+// recruit starts one more goroutine if there is a processor for it. Each that finds a task recruits the next, so
 // a small scan starts few.
 func (c *crew) recruit() {
 	c.mu.Lock()
-	wanted := c.active < c.size
-	if wanted {
+	defer c.mu.Unlock()
+	switch {
+	case c.active < c.processors:
 		c.active++
+		c.running.Go(c.work)
+	case c.active < c.seats && !c.watching:
+		c.watching = true
+		c.running.Go(c.watch)
 	}
-	c.mu.Unlock()
-	if wanted {
-		c.spawn()
+}
+
+// watch starts one more goroutine if tasks stall. It ends then, or once none is running.
+func (c *crew) watch() {
+	ticks := time.NewTicker(stallTime)
+	defer ticks.Stop()
+	for seen, watching := -1, true; watching; {
+		c.mu.Lock()
+		busy, stalled := len(c.free) < c.seats, c.finished == seen
+		if busy && stalled && c.active < c.seats {
+			c.active++
+			c.running.Go(c.work)
+		}
+		watching = seen < 0 || busy && !stalled
+		c.watching, seen = watching, c.finished
+		c.mu.Unlock()
+		if watching {
+			select {
+			case <-ticks.C:
+			case <-c.stopped:
+				return
+			}
+		}
 	}
 }
 
@@ -52,7 +88,7 @@ func (c *crew) recruit() {
 func (c *crew) dismiss() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	surplus := c.active > c.size
+	surplus := c.active > c.processors
 	if surplus {
 		c.active--
 	}
@@ -104,7 +140,7 @@ func (c *crew) count(change int) {
 	c.active += change
 }
 
-// hire returns a worker that rests, or nil.
+// hire returns the worker that rested last, whose memory is most likely in this core's cache, or nil.
 func (c *crew) hire() (w *worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -114,8 +150,10 @@ func (c *crew) hire() (w *worker) {
 	return w
 }
 
+// rest takes back the worker of a task that has ended.
 func (c *crew) rest(w *worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.idle = append(c.idle, w)
+	c.finished++
 }

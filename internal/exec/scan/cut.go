@@ -27,18 +27,13 @@ type job struct {
 
 // work runs tasks until there are none, or there are goroutines enough without this one.
 func (s *Scan) work() {
-	for !s.crew.dismiss() {
+	for {
 		j, ok := s.cut()
 		if !ok {
 			return
 		}
 		s.crew.recruit()
 		seat := s.crew.sit(j.order)
-		if j.Uncounted != nil {
-			s.count(j)
-			s.crew.rise(seat)
-			continue
-		}
 		w := s.crew.hire()
 		if w == nil {
 			w = newWorker(s)
@@ -49,15 +44,10 @@ func (s *Scan) work() {
 		if woke {
 			s.giveWay()
 		}
+		if s.crew.dismiss() {
+			return
+		}
 	}
-}
-
-func (s *Scan) count(j job) {
-	if err := Guard(func() error { j.Uncounted.Count(!j.Cramped); return nil }); err != nil {
-		j.Uncounted.Fail(err)
-	}
-	j.users.leave()
-	s.account.End(j.Scratch)
 }
 
 // giveWay lets a consumer that was woken run. With every processor busy it would wait its turn; run now,
@@ -104,7 +94,7 @@ func (s *Scan) admit(g *plan.Group) (j job, err error) {
 		return job{}, err
 	}
 	err = Guard(func() (err error) {
-		j.Task, err = g.Cut(2*s.processors, s.window()/2-s.account.Used())
+		j.Task, err = g.Cut(2*s.Processors, s.window()/2-s.account.Used())
 		return err
 	})
 	if j.Task == nil {
@@ -131,5 +121,5 @@ func (s *Scan) admit(g *plan.Group) (j job, err error) {
 func (s *Scan) allowance(bytes int64) int64 {
 	limit := s.Env.MemoryLimit
 	least := 2*bytes + min(1<<20, limit/64)
-	return min(max(limit/8/int64(s.processors), least), 4*least, limit/4)
+	return min(max(limit/8/int64(s.Processors), least), 4*least, limit/4)
 }

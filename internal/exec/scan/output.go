@@ -89,7 +89,7 @@ func (o *Output) fill() bool {
 		}
 		if from, to := int(inside[0].From), int(inside[0].To); to-from < b.Len {
 			for i, data := range b.Columns {
-				b.Columns[i] = take.Range(data, from, to, o.Scan.Env.Mem)
+				b.Columns[i] = take.Range(data, from, to, o.Scan.mem)
 				data.Release()
 			}
 			b.Len = to - from
@@ -108,7 +108,7 @@ func (o *Output) join(batches []plan.Batch, rows int) (joined plan.Batch, ok boo
 		for i, b := range batches {
 			parts[i] = b.Columns[column]
 		}
-		data, err := take.Concat(parts, o.Scan.Env.Mem)
+		data, err := take.Concat(parts, o.Scan.mem)
 		if err != nil {
 			joined.Release()
 			return plan.Batch{}, false

@@ -9,6 +9,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column"
 	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/internal/io/fetch"
@@ -45,9 +47,11 @@ func One(f *plan.File) Files {
 type Config struct {
 	Env *column.Env
 	// Budget is the memory that the scan shares with others. If nil, it has one of its own, of Env.MemoryLimit.
-	Budget    *budget.Budget
-	Workers   int
-	NoPruning bool
+	Budget  *budget.Budget
+	Workers int
+	// Processors is how many workers can run at the same instant, or 0 for as many as the machine allows.
+	Processors int
+	NoPruning  bool
 	// BatchRows is 0 to leave it to the planner. BatchBytes is a bound that only a single row may pass.
 	BatchRows  int
 	BatchBytes int64
@@ -63,6 +67,7 @@ type Scan struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	account *budget.Account
+	mem     *pool.Pool // the consumer's view
 
 	files     Files
 	fetcher   *fetch.Fetcher
@@ -73,7 +78,6 @@ type Scan struct {
 	cutter         cutter
 	crew           crew
 	queue          queue
-	processors     int // how many workers can run at the same instant
 	spareProcessor bool
 }
 
@@ -83,20 +87,25 @@ func Start(ctx context.Context, files Files, config Config) *Scan {
 	if s.Budget == nil {
 		s.Budget = budget.New(s.Env.MemoryLimit)
 	}
-	s.processors = min(s.Workers, runtime.GOMAXPROCS(0), runtime.NumCPU())
-	s.Env.Mem = s.Env.Mem.Keeping(int(min(s.Env.MemoryLimit/4, idleBytes+idleBytesEach*int64(s.processors))))
-	s.spareProcessor = s.Workers < runtime.GOMAXPROCS(0)
+	processors := cmp.Or(s.Processors, min(runtime.GOMAXPROCS(0), runtime.NumCPU()))
+	s.Processors, s.spareProcessor = min(s.Workers, processors), s.Workers < processors
+	s.mem = s.view()
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.account = s.Budget.Open(s.window())
 	s.fetcher = fetch.New(s.ctx, s.fetchBudget())
 	s.fetcher.Shared = s.account
 	s.aside, s.planAhead = semaphore.NewWeighted(s.fetchBudget()), semaphore.NewWeighted(s.planBudget())
-	s.queue.init(s.processors, s.account)
-	s.crew.init(s.Workers, func() { s.running.Go(s.work) })
+	s.queue.init(s.Processors, s.account)
+	s.crew = crew{seats: s.Workers, processors: s.Processors, work: s.work, running: &s.running, stopped: s.ctx.Done()}
 	context.AfterFunc(s.ctx, s.queue.stop)
 	s.running.Go(s.plan)
-	s.crew.recruit()
+	s.crew.start()
 	return s
+}
+
+// view returns the scan's pool, for one more goroutine.
+func (s *Scan) view() *pool.Pool {
+	return s.Env.Mem.View(int(min(s.Env.MemoryLimit/4, idleBytes+idleBytesEach*int64(s.Processors))))
 }
 
 // window is the memory within which the scan runs more than one task. The rest of the limit is for bytes that

@@ -120,6 +120,7 @@ func (m *meter) Free(b []byte) { m.add(-len(b)) }
 func start(t *testing.T, files scan.Files, limit int64, config scan.Config) (*scan.Scan, *meter) {
 	mem := &meter{}
 	config.Env = &column.Env{Mem: pool.New(mem, true), Limits: limits.Limits{}.OrDefault(), MemoryLimit: limit}
+	config.Processors = cmp.Or(config.Processors, config.Workers) // as on a machine that has a core for each
 	config.BatchBytes = cmp.Or(config.BatchBytes, 32<<20)
 	s := scan.Start(t.Context(), files, config)
 	t.Cleanup(func() {
@@ -247,6 +248,20 @@ func TestASinkIsNeverCalledTwiceAtOnceForOneWorker(t *testing.T) {
 		}
 		assert.Len(t, staggered().rows, total)
 	}
+}
+
+func TestWorkersBeyondTheProcessorsStartWhenTasksStall(t *testing.T) {
+	const workers = 4
+	var seated atomic.Int32
+	full := make(chan struct{})
+	s, _ := start(t, scan.One(slabs(1, 1000).plan(t)), 1<<30, scan.Config{Workers: workers, Processors: 1, Sink: func(int, plan.Batch) error {
+		if seated.Add(1) == workers {
+			close(full)
+		}
+		<-full
+		return nil
+	}})
+	gives(t, s, nil)
 }
 
 func TestScansWaitTheirTurnInOneBudget(t *testing.T) {

@@ -32,13 +32,17 @@ type worker struct {
 
 func newWorker(s *Scan) *worker {
 	w := &worker{scan: s, columns: column.NewWorker(s.Env), most: math.MaxInt32}
-	w.columns.Host = w
+	w.columns.Host, w.columns.Mem = w, s.view()
 	return w
 }
 
 // run does a job. It returns the seat that it ended in, and whether it woke the consumer.
 func (w *worker) run(j job, seat int) (int, bool) {
 	s := w.scan
+	if j.Uncounted != nil {
+		w.count(j)
+		return seat, false
+	}
 	w.job, w.seat, w.preloaded, w.woke = j, seat, len(j.Pages), false
 	s.Env.Stats.Tasks.Add(1)
 	err := j.Group.Place(Guard(w.decode))
@@ -46,6 +50,14 @@ func (w *worker) run(j job, seat int) (int, bool) {
 	s.account.Add(-w.given - j.Scratch)
 	w.job = job{}
 	return w.seat, s.queue.finish(j.slot, err) || w.woke
+}
+
+func (w *worker) count(j job) {
+	if err := Guard(func() error { j.Uncounted.Count(!j.Cramped, w.columns.Mem); return nil }); err != nil {
+		j.Uncounted.Fail(err)
+	}
+	j.users.leave()
+	w.scan.account.End(j.Scratch)
 }
 
 func (w *worker) close() {
@@ -60,13 +72,13 @@ func (w *worker) close() {
 func (w *worker) begin() {
 	if file := w.Group.File; w.file != file {
 		w.close()
-		w.file, w.filter = file, evaluator{columns: w.columns, mem: w.scan.Env.Mem.Recycling()}
+		w.file, w.filter = file, evaluator{columns: w.columns, mem: w.columns.Mem.Recycling()}
 		for i, node := range file.Columns {
 			var mode column.Mode
 			if file.Modes != nil {
 				mode = file.Modes[i]
 			}
-			w.readers = append(w.readers, w.columns.NewReader(node, mode, w.scan.Env.Mem))
+			w.readers = append(w.readers, w.columns.NewReader(node, mode, w.columns.Mem))
 		}
 	}
 	w.columns.Cramped = w.Cramped
@@ -126,7 +138,7 @@ func (w *worker) stepBound(n int) int64 {
 // memory, so loading them is the best use of the wait. It starts from the far end of the task it waits for.
 func (w *worker) Await(ready func() bool, wait func()) {
 	for helpful := !w.Group.Selective() && !w.Cramped; helpful && w.preloaded > 0; {
-		if !w.Pages[w.preloaded-1].Preload() {
+		if !w.Pages[w.preloaded-1].Preload(w.columns.Mem) {
 			w.preloaded--
 		} else if ready() {
 			return
@@ -164,7 +176,7 @@ func (w *worker) send(b sized) error {
 	if w.file.Finish == nil {
 		return w.emit(b.Batch, b.bytes)
 	}
-	return w.file.Finish(b.Batch, w.scan.Env.Mem, func(finished plan.Batch) error {
+	return w.file.Finish(b.Batch, w.columns.Mem, func(finished plan.Batch) error {
 		return w.emit(finished, max(b.bytes, sizeOf(finished))) // it may have added columns
 	})
 }

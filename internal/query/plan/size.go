@@ -31,11 +31,12 @@ type Sizes struct {
 	// StepRows is the most rows whose batches are built side by side, a column at a time.
 	StepRows int
 
-	rowBytes float64
-	edgeRows int64 // 0 if batches ignore pages
-	taskRows int64
-	maxRows  int64 // of a task
-	unitRows int64 // tasks are a multiple of this
+	rowBytes  float64
+	edgeRows  int64 // 0 if batches ignore pages
+	taskRows  int64
+	maxRows   int64 // of a task
+	wholeRows int64 // of a task that is all of its group, and so shares no page
+	unitRows  int64 // tasks are a multiple of this
 }
 
 // size sets the group's sizes from the bytes that its rows will take, and returns its largest chunk.
@@ -85,6 +86,7 @@ func (p *Planner) size(g *Group, metas []*footer.Chunk) (largest int) {
 		s.maxRows = max(s.maxRows, int64(s.StepRows))
 	}
 	s.maxRows = max(min(s.maxRows, share), s.taskRows)
+	s.wholeRows = min(rowsOf(maxTaskBytes, total), share)
 	g.Sizes = s
 	if g.folded != nil {
 		p.sizeFolded(g, roomy, asked)

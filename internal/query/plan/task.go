@@ -101,7 +101,7 @@ func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
 		if rows := min(to, end) - from; g.File.WholePages {
 			from, _ = lead.Edges(from)
 			end = max(end, to)
-		} else if rows > g.maxRows {
+		} else if rows > g.maxRows && (rows < g.rows || rows > g.wholeRows) {
 			to = from + divideUp(rows, divideUp(rows, g.maxRows))
 		}
 	}

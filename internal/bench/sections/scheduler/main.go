@@ -25,17 +25,20 @@ func main() {
 
 func threads(r *bench.Run) error {
 	bench.Heading("One thread against 64",
-		"Milliseconds of CPU, with buffers reused. \"Again\" counts pages decompressed twice, and values that a decoder "+
-			"stepped over to reach its rows.",
-		"file", "1 thread", "64 threads", "ratio", "bound", "tasks a worker", "pages again", "values again")
+		"Milliseconds of CPU, with buffers reused. A scan runs no more tasks at once than there are cores, unless they stall. "+
+			"\"Crowded\" makes it run 64, which then share this machine's caches. \"Again\" counts, in that run, pages "+
+			"decompressed twice, and values that a decoder stepped over to reach its rows.",
+		"file", "1 thread", "2 threads", "64 threads", "bound", "crowded", "tasks a worker", "pages again", "values again")
 	for _, name := range []string{"lineitem", "lineitem-duckdb-zstd", "events", "events-v2", "orders"} {
-		figures, err := measure(r.Runs, read{r.File(name), 1, defaultLimit}, read{r.File(name), many, defaultLimit})
+		with := func(threads int, crowded bool) read { return read{r.File(name), threads, defaultLimit, crowded} }
+		figures, err := measure(r.Runs, with(1, false), with(2, false), with(many, false), with(many, true))
 		if err != nil {
 			return err
 		}
-		one, all := figures[0], figures[1]
-		bench.Row(name, bench.Ms(one.cpu), bench.Ms(all.cpu), bench.Ratio(all.cpu/one.cpu), bench.Bound("1.15x", all.cpu <= 1.15*one.cpu),
-			fmt.Sprintf("%.1f", float64(all.tasks)/many), fmt.Sprint(all.reloaded), fmt.Sprint(all.passed))
+		one, crowd := figures[0].cpu, figures[3]
+		bench.Row(name, bench.Ms(one), bench.Ratio(figures[1].cpu/one), bench.Ratio(figures[2].cpu/one),
+			bench.Bound("1.15x", figures[2].cpu <= 1.15*one), bench.Ratio(crowd.cpu/one),
+			fmt.Sprintf("%.1f", float64(crowd.tasks)/many), fmt.Sprint(crowd.reloaded), fmt.Sprint(crowd.passed))
 	}
 	return nil
 }
@@ -54,7 +57,7 @@ func limits(r *bench.Run) error {
 	bench.Heading("Under a memory limit",
 		"\"Live\" is the most that the Go heap held after a collection, idle buffers included, beyond the open file. "+
 			"A page that is larger than the limit is refused.",
-		"file", "limit, MiB", "ms, 2 threads", "ms, 64 threads", "live MiB, 64 threads", "bound", "pages again")
+		"file", "limit, MiB", "ms, 2 threads", "ms, 64 crowded", "live MiB, 64 crowded", "bound", "pages again")
 	for _, c := range []struct {
 		name  string
 		limit int64
@@ -62,8 +65,8 @@ func limits(r *bench.Run) error {
 		{"wide", defaultLimit}, {"wide", 128}, {"orders", defaultLimit}, {"orders", 8}, {"lineitem", 32},
 		{images, defaultLimit}, {images, 256}, {strings, defaultLimit}, {strings, 400},
 	} {
-		crowd := read{r.File(c.name), many, c.limit}
-		figures, err := measure(min(r.Runs, 3), read{crowd.path, 2, c.limit}, crowd)
+		crowd := read{r.File(c.name), many, c.limit, true}
+		figures, err := measure(min(r.Runs, 3), read{crowd.path, 2, c.limit, false}, crowd)
 		if err != nil {
 			return err
 		}

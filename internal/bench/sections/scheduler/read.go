@@ -26,6 +26,8 @@ type read struct {
 	path    string
 	threads int
 	limit   int64 // MiB
+	// crowded has all the threads at work at once, as if each had a core.
+	crowded bool
 }
 
 type figures struct {
@@ -58,7 +60,11 @@ func (r read) run(mem memory.Allocator, watch func()) (*column.Env, error) {
 	env := &column.Env{Mem: pool.New(mem, true), Limits: bounds.Limits{}.OrDefault(), MemoryLimit: r.limit << 20}
 	defer env.Mem.Close()
 	file := &plan.File{Name: r.path, Footer: f, Object: object, Columns: columns, Rows: plan.Whole(f)}
-	running := scan.Start(ctx, scan.One(file), scan.Config{Env: env, Workers: r.threads, BatchBytes: 32 << 20})
+	config := scan.Config{Env: env, Workers: r.threads, BatchBytes: 32 << 20}
+	if r.crowded {
+		config.Processors = r.threads
+	}
+	running := scan.Start(ctx, scan.One(file), config)
 	defer running.Close()
 	for {
 		b, ok, err := running.Next()
