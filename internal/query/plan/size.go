@@ -21,7 +21,7 @@ const (
 	maxTaskBytes   = 64 << 20 // past which a task ends inside a page even of a column that is most of the work
 
 	tasksPerWorker = 4
-	minShareBytes  = 2 << 20 // below which a page is not split for the sake of more tasks
+	minShareBytes  = 3 << 20 // below which a page is not split for the sake of more tasks
 	leafBytes      = 1 << 10 // the structs that read a leaf, and those of its array
 )
 
