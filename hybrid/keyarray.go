@@ -51,13 +51,12 @@ func (u *Unfolder) keyArray(t arrow.DataType, lanes []lane, laneOf []int32, mem 
 // expandKeys repeats the keys as a dictionary page's strings would be.
 func expandKeys(table arrow.ArrayData, laneOf []uint32, mem *pool.Pool) (arrow.ArrayData, error) {
 	n, ends, text := table.Len(), pool.As[int32](table.Buffers()[1].Bytes()), table.Buffers()[2].Bytes()
-	page, views := make([]byte, 0, len(text)+4*n+pool.Slack), make([]byte, arrow.ViewHeaderSizeBytes*n)
+	page := make([]byte, 0, len(text)+4*n+pool.Slack)
 	for i := range n {
 		key := text[ends[i]:ends[i+1]]
 		page = append(binary.LittleEndian.AppendUint32(page, uint32(len(key))), key...)
 	}
-	kernels.PlainToViews(views, page, 0, 0)
-	entries, block := kernels.IndexEntries(page, views, make([]uint32, 2*n)), mem.Get(4*(len(laneOf)+1))
+	entries, block := kernels.IndexEntries(page, make([]uint32, 2*n)), mem.Get(4*(len(laneOf)+1))
 	offsets := pool.As[int32](block.Bytes)
 	offsets[0] = 0
 	if !entries.Ends(offsets, laneOf) {

@@ -68,7 +68,7 @@ func BenchmarkKernels(b *testing.B) {
 		}
 		views, buffers := make([]byte, n*viewSize), [][]byte{append(plain, noise[:64]...)}
 		PlainToViews(views, plain, 0, 0)
-		entries := IndexEntries(buffers[0], views[:2500*viewSize], make([]uint32, 2*2500))
+		entries := IndexEntries(buffers[0][:len(plain)], make([]uint32, 2*2500))
 		time(fmt.Sprint("PlainToViews/", longest), func() { PlainToViews(views, plain, 0, 0) })
 		time(fmt.Sprint("ViewsToOffsets/", longest), func() { ViewsToOffsets(offsets, dst, views, buffers) })
 		time(fmt.Sprint("PlainToOffsets/", longest), func() { PlainToOffsets(offsets, dst[:64*n], buffers[0][:len(plain)], 0, longest/2) })

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"unicode/utf8"
 	"unsafe"
 )
 
@@ -17,20 +18,23 @@ type Entries struct {
 	stride int
 }
 
-// IndexEntries indexes a page from the views that PlainToViews made of it. The page has 64 bytes of
-// capacity to spare. The index lives in space, which has two elements for each view.
-func IndexEntries(page, views []byte, space []uint32) *Entries {
-	all := as[wide](views)
-	starts, lengths := space[:len(all)], space[len(all):][:len(all)]
-	at, shortest, longest := 0, uint32(math.MaxUint32), uint32(0)
-	for i := range all {
-		length := uint32(all[i][0])
-		starts[i], lengths[i] = uint32(at+4), length
-		at += 4 + int(length)
+// IndexEntries indexes the strings of a page, each of which follows its 4-byte length. The index lives in space,
+// which has two elements for each. The page has 64 bytes of capacity to spare. It returns nil if the page ends early.
+func IndexEntries(page []byte, space []uint32) *Entries {
+	starts := space[:len(space)/2]
+	lengths, in := space[len(starts):][:len(starts)], withSpare(page)
+	at, shortest, longest := 0, math.MaxUint32, 0
+	for i := range starts {
+		length := int(*(*uint32)(unsafe.Add(in, at))) // Past the end of the page, this is spare, and fails the test.
+		starts[i], lengths[i] = uint32(at+4), uint32(length)
+		at += 4 + length
+		if at > len(page) {
+			return nil
+		}
 		shortest, longest = min(shortest, length), max(longest, length)
 	}
-	e := &Entries{page: page[:at], starts: starts, lengths: lengths, shortest: int(shortest), longest: int(longest)}
-	if length, ok := e.OneLength(); ok && length >= 1 && length <= 8 && len(all) <= maxPadded {
+	e := &Entries{page: page[:at], starts: starts, lengths: lengths, shortest: shortest, longest: longest}
+	if length, ok := e.OneLength(); ok && length >= 1 && length <= 8 && len(starts) <= maxPadded {
 		e.pad(length)
 	}
 	return e
@@ -47,6 +51,25 @@ func (e *Entries) pad(length int) {
 	for i, start := range e.starts {
 		copy(e.padded[i*e.stride:], e.page[start:][:length])
 	}
+}
+
+// Longest returns the length of the longest entry.
+func (e *Entries) Longest() int { return e.longest }
+
+// ValidUTF8 reports whether each entry is valid UTF-8, by the argument of ValidPlain.
+func (e *Entries) ValidUTF8() bool {
+	from := uint32(0)
+	if e.longest >= utf8.RuneSelf {
+		for i, length := range e.lengths {
+			if length&lengthSigns != 0 {
+				if !ValidUTF8(e.page[from : e.starts[i]-4]) {
+					return false
+				}
+				from = e.starts[i]
+			}
+		}
+	}
+	return ValidUTF8(e.page[from:])
 }
 
 // OneLength returns the length of the entries, if all have the same.

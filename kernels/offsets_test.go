@@ -53,9 +53,12 @@ func TestPlainToOffsets(t *testing.T) {
 }
 
 func entriesOf(c *trial, values [][]byte) *Entries {
-	page, views := spared(c, plainOf(values)), make([]byte, len(values)*viewSize)
-	PlainToViews(views, page, 0, 0)
-	return IndexEntries(page, views, make([]uint32, 2*len(values)))
+	page, space := spared(c, plainOf(values)), make([]uint32, 2*len(values))
+	if len(page) > 0 {
+		require.Nil(c, IndexEntries(page[:len(page)-1], space))
+		require.Nil(c, IndexEntries(page, make([]uint32, len(space)+2)))
+	}
+	return IndexEntries(page, space)
 }
 
 func TestEntries(t *testing.T) {

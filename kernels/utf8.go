@@ -98,18 +98,20 @@ func ValidStrings(data []byte, offsets []int32) bool {
 	return true
 }
 
+// lengthSigns has the bits of a 4-byte length that ASCII does not.
+const lengthSigns = 0x80808080
+
 // ValidPlain reports whether each of the strings that PlainToViews made views of is valid UTF-8. data is
 // exactly those strings, each after its length.
 //
 // A length whose bytes are all ASCII can neither begin nor continue a character, so a stretch that holds
 // only such lengths is valid as a whole exactly when each string in it is. The other lengths are stepped over.
 func ValidPlain(data, views []byte, lengthBits uint32) bool {
-	const signs = 0x80808080
 	from, at := 0, 0
-	if lengthBits&signs != 0 {
+	if lengthBits&lengthSigns != 0 {
 		for _, view := range as[[2]uint64](views) {
 			length := uint32(view[0])
-			if length&signs != 0 {
+			if length&lengthSigns != 0 {
 				if !ValidUTF8(data[from:at]) {
 					return false
 				}

@@ -85,5 +85,6 @@ func TestEachStringIsValidatedAlone(t *testing.T) {
 		plain, views := placed(c, plainOf(values)), make([]byte, len(values)*viewSize)
 		_, lengthBits, _ := PlainToViews(views, plain, 0, 0)
 		equal(c, want, ValidPlain(plain, views, lengthBits))
+		equal(c, want, entriesOf(c, values).ValidUTF8())
 	})
 }

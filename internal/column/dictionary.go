@@ -15,16 +15,21 @@ import (
 )
 
 // dictionary is a chunk's dictionary page, as dense values of the output type.
+// Strings are indexed where they lie, and get their table of views only if something asks for it.
+//
+// Tasks share a dictionary. All is fixed from the start but the table, which is built once, and what mu guards.
 type dictionary struct {
-	table   dense
+	size    int
 	heap    decode.Heap
 	longest int64 // string
 
+	index   *pool.Block
+	entries *kernels.Entries // of a page of strings
+	viewing sync.Once
+	table   dense
+
 	mu       sync.Mutex
 	output   arrow.ArrayData
-	indexing sync.Once
-	index    *pool.Block
-	entries  *kernels.Entries
 	verdicts map[*predicate.Test]*verdicts
 }
 
@@ -36,23 +41,44 @@ func newDictionary(f format, p decode.Page, mem *pool.Pool) (*dictionary, error)
 		return nil, errs.Corrupt("%d bytes cannot hold %d entries", len(p.Data), p.Count)
 	}
 	p.Encoding = thriftgen.Encoding_PLAIN
-	d := &dictionary{table: dense{width: f.width}, heap: decode.Heap{Mem: mem}}
-	decoder, err := decode.New(f.Column, p, &d.heap)
-	if err != nil {
-		return nil, err
+	d := &dictionary{size: p.Count, table: dense{width: f.width}, heap: decode.Heap{Mem: mem}}
+	read := d.readValues
+	if f.strings {
+		read = d.readStrings
 	}
-	stream := decode.Stream{Decoder: decoder, Width: f.Width()}
-	out := decode.Output{Bytes: d.table.extend(p.Count, p.Count, mem), Width: f.width, Convert: f.converter(&d.heap)}
-	if err := stream.Select(out, 0, p.Count, nil, mem); err != nil {
+	if err := read(f, p); err != nil {
 		d.release()
 		return nil, err
 	}
-	if f.strings {
-		for i, words := 0, pool.As[int32](d.table.bytes); i < len(words); i += 4 {
-			d.longest = max(d.longest, int64(words[i]))
-		}
-	}
 	return d, nil
+}
+
+func (d *dictionary) readValues(f format, p decode.Page) error {
+	decoder, err := decode.New(f.Column, p, &d.heap)
+	if err != nil {
+		return err
+	}
+	stream := decode.Stream{Decoder: decoder, Width: f.Width()}
+	out := decode.Output{Bytes: d.table.extend(p.Count, p.Count, d.heap.Mem), Width: f.width, Convert: f.converter(&d.heap)}
+	return stream.Select(out, 0, p.Count, nil, d.heap.Mem)
+}
+
+func (d *dictionary) readStrings(f format, p decode.Page) (err error) {
+	d.heap.Add(p.Block, p.Data)
+	d.index = d.heap.Mem.Get(8 * p.Count)
+	d.entries, err = decode.Index(f.Column, p, pool.As[uint32](d.index.Bytes))
+	if err == nil {
+		d.longest = int64(d.entries.Longest())
+	}
+	return err
+}
+
+// values returns the entries as dense values.
+func (d *dictionary) values() *dense {
+	if d.entries != nil {
+		d.viewing.Do(func() { kernels.PlainToViews(d.table.extend(d.size, d.size, d.heap.Mem), d.heap.Buffers[0], 0, 0) })
+	}
+	return &d.table
 }
 
 func (d *dictionary) release() {
@@ -68,12 +94,12 @@ func (d *dictionary) release() {
 }
 
 func (d *dictionary) errCode() error {
-	return errs.Corrupt("a code lies outside the dictionary's %d entries", d.table.len())
+	return errs.Corrupt("a code lies outside the dictionary's %d entries", d.size)
 }
 
 // lookup writes the entries that codes name. Views come to point into heap.
 func (d *dictionary) lookup(dst, codes []byte, heap *decode.Heap) error {
-	if !kernels.Lookup(dst, d.table.bytes, pool.As[uint32](codes), d.table.width) {
+	if !kernels.Lookup(dst, d.values().bytes, pool.As[uint32](codes), d.table.width) {
 		return d.errCode()
 	}
 	d.pointInto(dst, heap)
@@ -91,24 +117,15 @@ func (d *dictionary) pointInto(entries []byte, heap *decode.Heap) {
 
 // checkCodes is for codes that go out as they are.
 func (d *dictionary) checkCodes(codes []byte) error {
-	if !kernels.CodesBelow(pool.As[uint32](codes), d.table.len()) {
+	if !kernels.CodesBelow(pool.As[uint32](codes), d.size) {
 		return d.errCode()
 	}
 	return nil
 }
 
-// strings indexes the entries of a dictionary page of byte arrays, which has at least one.
-func (d *dictionary) strings() *kernels.Entries {
-	d.indexing.Do(func() {
-		d.index = d.heap.Mem.Get(8 * d.table.len())
-		d.entries = kernels.IndexEntries(d.heap.Buffers[0], d.table.bytes, pool.As[uint32](d.index.Bytes))
-	})
-	return d.entries
-}
-
 // newArray returns the entries as an array.
 func (d *dictionary) newArray(t arrow.DataType, mem *pool.Pool) arrow.ArrayData {
-	return newData(t, levels.Validity{Slots: d.table.len()}, false, d.table.buffers(t, &d.heap, mem), nil, mem)
+	return newData(t, levels.Validity{Slots: d.size}, false, d.values().buffers(t, &d.heap, mem), nil, mem)
 }
 
 // array returns the one array of entries that all the chunk's batches share.
@@ -132,7 +149,7 @@ type verdicts struct {
 func (d *dictionary) test(test *predicate.Test, t arrow.DataType, rows int, mem *pool.Pool) *verdicts {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	n := d.table.len()
+	n := d.size
 	if known := d.verdicts[test]; known != nil || n > 8*rows+1024 {
 		return known
 	}
@@ -174,6 +191,7 @@ func encode(values *dense, f *format, heap *decode.Heap, mem *pool.Pool) *dictio
 	if n == 0 { // the slots under a null parent need an entry to name
 		clear(d.table.extend(1, 1, mem))
 	}
+	d.size = d.table.len()
 	d.heap, *heap = *heap, decode.Heap{Mem: heap.Mem, Allow: heap.Allow}
 	values.width = decode.CodeWidth
 	values.replace(block, len(block.Bytes))

@@ -98,7 +98,7 @@ func (l *leaf) joinValues(slots, more int) error {
 	n := l.values.len()
 	offsets := l.joined.nextOffsets(n, slots, l.mem)
 	var err error
-	if l.hasStringCodes() {
+	if l.hasCodes() {
 		err = l.joinCodes(offsets, more)
 	} else {
 		err = l.joinViews(offsets, more)
@@ -112,7 +112,7 @@ func (l *leaf) joinValues(slots, more int) error {
 }
 
 func (l *leaf) joinCodes(offsets []int32, more int) error {
-	entries, codes := l.dictionary.dictionary.strings(), pool.As[uint32](l.values.bytes)
+	entries, codes := l.dictionary.dictionary.entries, pool.As[uint32](l.values.bytes)
 	if !entries.Ends(offsets, codes) { // the codes were checked
 		return l.errStringBytes()
 	}

@@ -220,7 +220,7 @@ func (l *leaf) lookUpCodes() error {
 
 // spread moves the values to their slots, and zeroes the others. Codes become values on the way.
 func (l *leaf) spread(v levels.Validity) error {
-	if !l.coded || v.Nulls == 0 || l.values.len() == 0 {
+	if !l.hasCodes() || v.Nulls == 0 {
 		err := l.lookUpCodes()
 		if err == nil {
 			l.values.spread(v, l.mem)
@@ -231,7 +231,7 @@ func (l *leaf) spread(v levels.Validity) error {
 	defer codes.release()
 	l.values, l.coded = dense{width: l.chunk.format.width}, false
 	slots := l.values.extend(v.Slots, v.Slots, l.mem)
-	kernels.LookupSpread(slots, d.table.bytes, pool.As[uint32](codes.bytes), v.Bitmap(), v.Slots, d.table.width) // the codes were checked
+	kernels.LookupSpread(slots, d.values().bytes, pool.As[uint32](codes.bytes), v.Bitmap(), v.Slots, d.table.width) // the codes were checked
 	d.pointInto(slots, l.heap)
 	l.w.env.Stats.LookupsSpread.Add(1)
 	return nil

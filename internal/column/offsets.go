@@ -8,14 +8,13 @@ import (
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/kernels"
-	"github.com/chevron/chevron/thriftgen"
 )
 
 // withOffsets returns the buffers of the gathered strings, for a type with offsets.
 func (r *Reader) withOffsets(t arrow.DataType, v levels.Validity, rows Rows) ([]*memory.Buffer, error) {
 	l := r.leaf
-	if l.joined.count == 0 && l.hasStringCodes() && v.Nulls == 0 {
-		if length, ok := l.dictionary.dictionary.strings().OneLength(); ok && length > 0 {
+	if l.joined.count == 0 && l.hasCodes() && v.Nulls == 0 {
+		if length, ok := l.dictionary.dictionary.entries.OneLength(); ok && length > 0 {
 			return r.evenStrings(t, length)
 		}
 	}
@@ -36,10 +35,7 @@ func (r *Reader) withOffsets(t arrow.DataType, v levels.Validity, rows Rows) ([]
 	return offsetBuffers(t, offsets, data, l.mem), nil
 }
 
-// hasStringCodes reports whether the values are codes of strings that lie in a dictionary page, after their lengths.
-func (l *leaf) hasStringCodes() bool {
-	return l.coded && l.values.len() > 0 && l.chunk.format.Physical == thriftgen.Type_BYTE_ARRAY
-}
+func (l *leaf) hasCodes() bool { return l.coded && l.values.len() > 0 }
 
 // evenStrings is the path that writes no offsets. If all of a dictionary's entries have one length, and
 // no row is null, then the offsets are multiples of that length, and batches share them.
@@ -50,7 +46,7 @@ func (r *Reader) evenStrings(t arrow.DataType, length int) ([]*memory.Buffer, er
 		return nil, err
 	}
 	data := l.mem.Get(len(codes) * length)
-	d.strings().CopyEven(data.Bytes, codes) // the codes were checked
+	d.entries.CopyEven(data.Bytes, codes) // the codes were checked
 	l.w.env.Stats.OffsetsShared.Add(1)
 	return []*memory.Buffer{nil, l.steps.buffer(len(codes), length, arrow.IsLargeBinaryLike(t.ID()), l.mem), l.mem.Finish(data)}, nil
 }

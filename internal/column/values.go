@@ -8,7 +8,6 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
-	"github.com/chevron/chevron/thriftgen"
 )
 
 // readLeaf turns a leaf's gathered values into its array.
@@ -16,7 +15,7 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	l, field := r.leaf, &r.node.Field
 	defer l.clear()
 	l.sparse = (rows.Sparse || rows.Keep != nil) && !r.mode.Transient
-	l.wantOffsets = hasOffsets(field.Type) && !r.mode.Codes && l.chunk.format.Physical == thriftgen.Type_BYTE_ARRAY
+	l.wantOffsets = hasOffsets(field.Type) && !r.mode.Codes
 	if err := l.gather(rows); err != nil {
 		return nil, err
 	}
@@ -73,12 +72,12 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 	}
 	if l.coded && l.dictionary == nil && r.w.mayPin() {
 		// Nulls need no dictionary, but its entries may be a column's categories.
-		if d, err := l.loadDictionary(); err == nil && d.table.len() == 0 {
+		if d, err := l.loadDictionary(); err == nil && d.size == 0 {
 			l.clear()
 		}
 	}
 	var d *dictionary
-	if l.coded && l.dictionary != nil && l.dictionary.dictionary.table.len() <= reach && r.w.mayPin() {
+	if l.coded && l.dictionary != nil && l.dictionary.dictionary.size <= reach && r.w.mayPin() {
 		d = l.dictionary.dictionary
 	} else {
 		if err := l.lookUpCodes(); err != nil {
@@ -91,7 +90,7 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 		}
 		d = encode(&l.values, &l.chunk.format, l.heap, r.mem)
 		defer d.release()
-		if d.table.len() > reach {
+		if d.size > reach {
 			return nil, r.w.overflow("one row has more distinct values than the %s indices of its dictionary can name", t.IndexType)
 		}
 	}

@@ -36,7 +36,7 @@ func (c *Chunk) weigh(p *Page) int64 {
 		bytes += values * int64(c.leaf.MaxRep+c.leaf.MaxDef) / 8
 		p.coded = decode.Coded(stored.Encoding)
 	case c.format.strings:
-		bytes += values * decode.ViewWidth
+		bytes += values * (8 + decode.ViewWidth) // an index, and perhaps views
 	default: // the table replaces the page
 		bytes = max(bytes, values*int64(c.format.width))
 	}

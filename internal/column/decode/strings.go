@@ -101,6 +101,18 @@ func (d *PlainStrings) Join(offsets []int32, data []byte) (done, wanted int, err
 	return done, 0, nil
 }
 
+// Index checks a PLAIN page of byte arrays, and indexes it in space, which has two elements for each.
+func Index(c Column, p Page, space []uint32) (*kernels.Entries, error) {
+	switch entries := kernels.IndexEntries(p.Data, space); {
+	case entries == nil:
+		return nil, errStrings()
+	case c.Text && !entries.ValidUTF8():
+		return nil, errText()
+	default:
+		return entries, nil
+	}
+}
+
 // lengthBlock is how many lengths are decoded at a time to be skipped.
 const lengthBlock = 512
 
