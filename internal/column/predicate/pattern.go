@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,7 +17,15 @@ import (
 
 // appendLower appends text with each character in lower case. Bytes that are not UTF-8 stay as they are.
 func appendLower(dst, text []byte) []byte {
+	const each = 0x0101010101010101
 	for i := 0; i < len(text); {
+		if i+8 <= len(text) {
+			if word := binary.LittleEndian.Uint64(text[i:]); word&(0x80*each) == 0 { // eight of ASCII
+				capitals := (word + (0x80-'A')*each) &^ (word + (0x7f-'Z')*each) & (0x80 * each)
+				dst, i = binary.LittleEndian.AppendUint64(dst, word|capitals>>2), i+8
+				continue
+			}
+		}
 		c := text[i]
 		if c < utf8.RuneSelf {
 			dst = append(dst, c|byte(bit(c-'A' < 26))<<5)

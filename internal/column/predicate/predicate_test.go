@@ -303,3 +303,13 @@ func BenchmarkValues(b *testing.B) {
 		}
 	})
 }
+
+func TestLowerCaseIsThatOfUnicode(t *testing.T) {
+	var text []byte
+	for c := range rune(0x250) {
+		text = append(text, string(c)...)
+	}
+	for from := range 9 {
+		assert.Equal(t, strings.ToLower(string(text[from:]))+"\xff", string(appendLower(nil, append(text[from:len(text):len(text)], 0xff))))
+	}
+}

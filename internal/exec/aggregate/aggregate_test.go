@@ -151,10 +151,28 @@ func TestGroupsAreHeldOnceHoweverManyWorkersSeeThem(t *testing.T) {
 	batch := dataOf(testfile.Batch(sales, salesRows(groups, 3)))
 	a := start(t, []string{"n"}, "sum(x)", Config{Workers: 64, MemoryLimit: 4 << 20})
 	for worker := range 64 {
+		a.worker(worker)
+	}
+	for worker := range 64 {
 		require.NoError(t, a.Add(t.Context(), worker, batch, groups))
-		assert.False(t, a.workers[worker].tables[0].full())
+		assert.Less(t, 8*cap(a.workers[worker].tables[0].states), 128<<10)
 	}
 	assert.Less(t, a.store.used.Load(), int64(100*groups))
+}
+
+func TestIntegersThatLieCloseAreNotHashed(t *testing.T) {
+	for _, first := range []uint64{0, 1 << 63, math.MaxUint64 - 999} {
+		s, words := newWordSet(firstID), make([]uint64, 1000)
+		for i := range words {
+			words[i] = first + uint64(i*617%1000)
+		}
+		ids, again := make([]uint32, len(words)), make([]uint32, len(words))
+		s.identify(ids, words)
+		clear(s.table)
+		s.identify(again, words)
+		assert.True(t, slices.Equal(ids, again))
+		assert.Len(t, s.words, firstID+len(words))
+	}
 }
 
 func TestSpilling(t *testing.T) {

@@ -71,21 +71,41 @@ func (t *truncation) apply(d arrow.ArrayData, mem *pool.Pool) (arrow.ArrayData, 
 	copy(words, t.Words(words, d, 0))
 	sortkey.EachNull(d, 0, d.Len(), func(i int) { words[i] = 0 })
 	ticks, narrow := pool.As[int64](block.Bytes), pool.As[int32](block.Bytes)
-	fits := true
-	for i, last, start := 0, int64(0), t.start(0); i < len(ticks); i++ {
-		if ticks[i] != last {
-			last, start = ticks[i], t.start(ticks[i])
-		}
-		fits = fits && start <= last && (t.Width == 8 || start >= math.MinInt32) // one that is too early wraps round
-		if t.Width == 8 {
-			ticks[i] = start
-		} else {
-			narrow[i] = int32(start)
-		}
+	fits := t.moveBack(ticks)
+	for i := 0; t.Width == 4 && i < len(ticks); i++ {
+		fits = fits && ticks[i] >= math.MinInt32
+		narrow[i] = int32(ticks[i])
 	}
 	values := mem.Finish(block)
 	defer values.Release()
 	return array.NewData(d.DataType(), d.Len(), []*memory.Buffer{d.Buffers()[0], values}, nil, d.NullN(), 0), fits
+}
+
+// moveBack replaces each value with its start, and reports false if one has wrapped round for being too early.
+// A calendar is slow, and the values of a batch share few days, so the starts of recent ones are remembered.
+func (t *truncation) moveBack(ticks []int64) (fits bool) {
+	var recent [4096]struct{ step, start int64 }
+	perStep := int64(1) // ticks that are sure to have one start
+	switch {
+	case t.zone == time.UTC && t.months > 0:
+		perStep = int64(day / t.tick)
+	case t.months > 0 || t.length >= time.Second:
+		perStep = max(int64(time.Second/t.tick), 1)
+	}
+	recent[0].step = 1 // so that each cell holds a step that is not its own
+	fits = true
+	for i, value := range ticks {
+		step := value / perStep
+		if step*perStep > value {
+			step--
+		}
+		cell := &recent[uint64(step)%uint64(len(recent))]
+		if cell.step != step {
+			cell.step, cell.start = step, t.start(value)
+		}
+		ticks[i], fits = cell.start, fits && cell.start <= value
+	}
+	return fits
 }
 
 func floorMod(n, by int64) int64 {

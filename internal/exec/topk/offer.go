@@ -88,7 +88,7 @@ func (r *Ranking) keepRows(ctx context.Context, b Batch, rows []uint64, mem *poo
 		kernels.ExpandBits(spread, rows, b.Keep)
 		rows = spread
 	}
-	var chunk []byte
+	chunk := make([]byte, 0, min(32*kernels.CountBits(rows, 0, 64*len(rows)), chunkBytes))
 	bound, taken := r.bound.Load(), 0
 	for w, word := range rows {
 		for ; word != 0; word, taken = word&(word-1), taken+1 {

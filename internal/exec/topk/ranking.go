@@ -3,7 +3,6 @@ package topk
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
@@ -11,66 +10,6 @@ import (
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/query/expr"
 )
-
-// Position is where a row is. Among rows with equal keys, the earlier position comes first.
-type Position struct {
-	File int
-	Row  int64
-}
-
-// positionBytes is the length of a position at the end of a row's key. With it, no two keys are equal.
-const positionBytes = 12
-
-func (p Position) appendTo(key []byte) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(key, uint32(p.File)), uint64(p.Row))
-}
-
-func positionOf(key []byte) Position {
-	end := key[len(key)-positionBytes:]
-	return Position{int(binary.BigEndian.Uint32(end)), int64(binary.BigEndian.Uint64(end[4:]))}
-}
-
-func (p Position) after(other Position) bool {
-	return p.File > other.File || p.File == other.File && p.Row > other.Row
-}
-
-// keyList is keys, each after its length. An entry's Ref is a chunk's number, then a place in that.
-type keyList struct {
-	chunks  [][]byte
-	entries []sortkey.Entry
-	bytes   int64 // with those of a sort
-}
-
-func (l *keyList) key(ref uint64) []byte {
-	from := l.chunks[ref>>32][uint32(ref):]
-	return from[4 : 4+binary.LittleEndian.Uint32(from)]
-}
-
-// add takes over a chunk.
-func (l *keyList) add(chunk []byte) {
-	for at := 0; at < len(chunk); at += 4 + int(binary.LittleEndian.Uint32(chunk[at:])) {
-		l.entries = append(l.entries, sortkey.Entry{Ref: uint64(len(l.chunks))<<32 | uint64(at)})
-		l.bytes += sortkey.EntryBytes
-	}
-	l.chunks, l.bytes = append(l.chunks, chunk), l.bytes+int64(cap(chunk))
-}
-
-// chunkBytes is about the most that a chunk is filled to.
-const chunkBytes = 1 << 20
-
-// first returns a list of the first n keys alone.
-func (l *keyList) first(n int) (kept keyList) {
-	var chunk []byte
-	for i, e := range l.entries[:n] {
-		key := l.key(e.Ref)
-		chunk = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(key))), key...)
-		if len(chunk) >= chunkBytes || i == n-1 {
-			kept.add(chunk)
-			chunk = nil
-		}
-	}
-	return kept
-}
 
 // Ranking finds the first k rows of an order. Workers offer it rows at once. They read the bound without
 // a lock, and take the lock only to add the keys that pass it; the one that makes those too many sorts them.
@@ -104,7 +43,7 @@ func (r *Ranking) keep(ctx context.Context, chunk []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.keys.add(chunk)
-	if count := int64(len(r.keys.entries)); count/2 >= r.k || count >= r.k && r.bound.Load() == nil {
+	if count := r.keys.count; count/2 >= r.k || count >= r.k && r.bound.Load() == nil {
 		return r.trim(ctx)
 	}
 	return r.charge()
@@ -116,19 +55,17 @@ func (r *Ranking) charge() error {
 	return r.memory.add(change)
 }
 
-// trim sorts the keys, and keeps at most k.
+// trim keeps the first k keys, of at least as many.
 func (r *Ranking) trim(ctx context.Context) error {
-	if err := sortkey.Sort(ctx, r.keys.entries, r.keys.key, r.workers); err != nil {
-		return err
-	}
-	if int64(len(r.keys.entries)) < r.k {
-		return nil
-	}
-	r.keys = r.keys.first(int(r.k))
-	b, err := r.order.newBound(r.keys.key(r.keys.entries[r.k-1].Ref))
+	entries, err := r.keys.sorted(ctx, r.workers)
 	if err != nil {
 		return err
 	}
+	b, err := r.order.newBound(bytes.Clone(r.keys.key(entries[r.k-1].Ref)))
+	if err != nil {
+		return err
+	}
+	r.keys = r.keys.only(entries[:r.k])
 	r.bound.Store(b)
 	return r.charge()
 }
@@ -147,7 +84,7 @@ func (o *Order) newBound(key []byte) (b *bound, err error) {
 
 // Tighten makes the bound as tight as the rows so far allow. No worker may be offering rows.
 func (r *Ranking) Tighten(ctx context.Context) error {
-	if int64(len(r.keys.entries)) <= r.k {
+	if r.keys.count <= r.k {
 		return nil
 	}
 	return r.trim(ctx)
@@ -181,11 +118,12 @@ type Winners struct {
 // Finish returns the first k rows, less the first skip of them. The ranking is of no use afterwards.
 func (r *Ranking) Finish(ctx context.Context, skip int64) (*Winners, error) {
 	keys := r.keys
-	if err := sortkey.Sort(ctx, keys.entries, keys.key, r.workers); err != nil {
+	entries, err := keys.sorted(ctx, r.workers)
+	if err != nil {
 		return nil, err
 	}
-	count := min(int64(len(keys.entries)), r.k)
-	ranked := keys.entries[min(skip, count):count]
+	count := min(keys.count, r.k)
+	ranked := entries[min(skip, count):count]
 	positions, byPosition := make([]byte, 0, positionBytes*len(ranked)), ranked
 	for rank, e := range ranked {
 		key := keys.key(e.Ref)

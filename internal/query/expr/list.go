@@ -59,8 +59,8 @@ func (p *parser) skipItem() {
 
 // skipColumn moves to the next of some characters that is outside quotes and brackets.
 func (p *parser) skipColumn(stops string) {
-	for {
-		if next := strings.TrimLeft(p.text[p.at:], " \t"); next != "" && strings.Contains(nameMarks, next[:1]) {
+	for atName := true; ; {
+		if next := strings.TrimLeft(p.text[p.at:], " \t"); atName && next != "" && strings.Contains(nameMarks, next[:1]) {
 			p.quoted(nameMarks)
 		}
 		n := strings.IndexAny(p.text[p.at:], stops+".[")
@@ -69,36 +69,39 @@ func (p *parser) skipColumn(stops string) {
 			return
 		}
 		p.at += n
-		switch p.text[p.at] {
-		case '.':
-			p.at++
-		case '[':
-			p.at++
+		mark := p.text[p.at]
+		if mark != '.' && mark != '[' {
+			return
+		}
+		p.at++
+		if atName = mark == '.'; !atName {
 			p.quoted(textMarks + nameMarks)
 			p.take(len(p.upTo("]")))
 			p.need("]")
-		default:
-			return
 		}
 	}
 }
 
-// arguments moves to the parenthesis that closes a call, and returns what is before it.
+// arguments moves to the parenthesis that closes a call, and returns what is before it. A name may have
+// parentheses of its own, so that is the first that AS or the item's end follows, or else the very first.
 func (p *parser) arguments() string {
-	start := p.at
+	start, first := p.at, len(p.text)
 	p.keyword("DISTINCT")
 	p.quoted(textMarks)
-	for depth := 0; ; p.at++ {
-		p.skipColumn("(),")
-		switch {
-		case p.at == len(p.text), p.text[p.at] == ')' && depth == 0:
-			return p.text[start:p.at]
-		case p.text[p.at] == '(':
-			depth++
-		case p.text[p.at] == ')':
-			depth--
+	for p.skipColumn("),"); p.at < len(p.text); p.skipColumn("),") {
+		if p.text[p.at] == ')' {
+			after := strings.TrimLeft(p.text[p.at+1:], " \t\r")
+			if after == "" || after[0] == ',' || after[0] == '\n' || strings.EqualFold(leadingWord(after), "AS") {
+				return p.text[start:p.at]
+			}
+			first = min(first, p.at)
 		}
+		p.at++
 	}
+	if p.err == nil {
+		p.at = first
+	}
+	return p.text[start:p.at]
 }
 
 // Call is a function of a column.
