@@ -74,7 +74,7 @@ func tableReader(o source.Options) table.Reader {
 		}
 		defer s.Close()
 		q := New(Scan)
-		q.BatchRows = metadataBatchRows
+		q.BatchRows, q.Workers = metadataBatchRows, metadataWorkers
 		return eachBatch(ctx, s, q, see)
 	}
 	return table.Reader{Store: o.Store, Rows: func(ctx context.Context, file table.File, schema table.Schema) iter.Seq2[arrow.RecordBatch, error] {
@@ -86,8 +86,12 @@ func tableReader(o source.Options) table.Reader {
 	}}
 }
 
-// metadataBatchRows keeps batches small, since a checkpoint's row may have kilobytes of statistics.
-const metadataBatchRows = 4096
+// A checkpoint's row may have kilobytes of statistics, and one goroutine takes them all in, so more rows at
+// once would only hold memory.
+const (
+	metadataBatchRows = 1024
+	metadataWorkers   = 1
+)
 
 // eachBatch runs a query for the planner's own use, until see returns false.
 func eachBatch(ctx context.Context, s *source.Source, q Query, see func(arrow.RecordBatch) bool) error {

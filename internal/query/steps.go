@@ -209,9 +209,7 @@ func (p *Plan) repeated(text *string, t arrow.DataType) maker {
 	return func(b plan.Batch, mem *pool.Pool) arrow.ArrayData {
 		one, _ := source.ParseValues([]*string{text}, t, cmp.Or(p.Allocator, memory.DefaultAllocator)) // unstored has checked it
 		defer one.Release()
-		zeros := mem.Zeroed(4 * b.Len)
-		defer zeros.Release()
-		return take.Indices(one, pool.As[int32](zeros.Bytes), mem)
+		return take.Repeat(one, b.Len, mem)
 	}
 }
 

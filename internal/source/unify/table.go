@@ -31,9 +31,7 @@ func (m Matching) Repeat(v *table.Value, t arrow.DataType, rows int, mem *pool.P
 		return nil, err
 	}
 	defer one.Release()
-	zeros := mem.Zeroed(4 * rows)
-	defer zeros.Release()
-	return take.Indices(one, pool.As[int32](zeros.Bytes), mem), nil
+	return take.Repeat(one, rows, mem), nil
 }
 
 // Default returns a field's value in a file that lacks it.

@@ -5,6 +5,7 @@ peers_tables.py time FORMAT NAME RUNS [FIRST_KEY LAST_KEY]  prints a JSON object
 peers_tables.py checkpoint delta FOLDER
 """
 
+import functools
 import json
 import pathlib
 import shutil
@@ -58,10 +59,10 @@ def delta_readers(name: str, keys: list[int]) -> dict[tuple[str, str], Callable[
     import deltalake
 
     filters = [("l_orderkey", ">=", keys[0]), ("l_orderkey", "<", keys[1])] if keys else None
-    sql = "SELECT * FROM t" + (f" WHERE l_orderkey >= {keys[0]} AND l_orderkey < {keys[1]}" if keys else "")
+    where = pq.filters_to_expression(filters) if keys else None
     return {
-        ("deltalake", "pyarrow"): lambda: deltalake.DeltaTable(name).to_pyarrow_table(filters=filters),
-        ("deltalake", "query"): lambda: deltalake.QueryBuilder().register("t", deltalake.DeltaTable(name)).execute(sql).read_all(),
+        ("deltalake", "table"): lambda: [deltalake.DeltaTable(name).to_pyarrow_table(filters=filters)],
+        ("deltalake", "stream"): lambda: deltalake.DeltaTable(name).to_pyarrow_dataset().to_batches(filter=where),
     }
 
 
@@ -69,22 +70,28 @@ def iceberg_readers(name: str, keys: list[int]) -> dict[tuple[str, str], Callabl
     from pyiceberg.table import StaticTable
 
     where = f"l_orderkey >= {keys[0]} AND l_orderkey < {keys[1]}" if keys else "true"
-    return {("pyiceberg", "pyarrow"): lambda: StaticTable.from_metadata(name).scan(row_filter=where).to_arrow()}
+    return {
+        ("pyiceberg", "table"): lambda: [StaticTable.from_metadata(name).scan(row_filter=where).to_arrow()],
+        ("pyiceberg", "stream"): lambda: StaticTable.from_metadata(name).scan(row_filter=where).to_arrow_batch_reader(),
+    }
 
 
 def time(kind: str, name: str, runs: str, *bounds: str) -> None:
     keys = [int(bound) for bound in bounds]
 
-    def by_polars(engine: Any) -> Any:
+    def frame() -> Any:
         rows = pl.scan_delta(name) if kind == "delta" else pl.scan_iceberg(name)
-        return (rows.filter(pl.col("l_orderkey") >= keys[0], pl.col("l_orderkey") < keys[1]) if keys else rows).collect(engine=engine)
+        return rows.filter(pl.col("l_orderkey") >= keys[0], pl.col("l_orderkey") < keys[1]) if keys else rows
+
+    def count(read: Callable[[], Any]) -> int:
+        return sum(map(len, read()))
 
     readers = delta_readers(name, keys) if kind == "delta" else iceberg_readers(name, keys)
-    readers["polars", "in-memory"] = lambda: by_polars("in-memory")
-    readers["polars", "streaming"] = lambda: by_polars("streaming")
+    readers["polars", "table"] = lambda: [frame().collect(engine="streaming")]
+    readers["polars", "stream"] = lambda: frame().collect_batches()
     for (reader, mode), read in readers.items():
-        rows = len(read())
-        ms = 1000 * statistics.median(timeit.repeat(read, number=1, repeat=int(runs)))
+        rows = count(read)
+        ms = 1000 * statistics.median(timeit.repeat(functools.partial(count, read), number=1, repeat=int(runs)))
         print(json.dumps({"reader": reader, "mode": mode, "rows": rows, "ms": ms}))
 
 
