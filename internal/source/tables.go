@@ -39,7 +39,7 @@ var logFolders = map[string]TableFormat{names.DeltaLog: Delta, names.HudiLog: Hu
 func isLogFolder(name string) bool { return logFolders[name] != "" }
 
 var (
-	icebergMetadata = regexp.MustCompile(`^(v?\d+|[0-9a-f]{8})[-.](.*\.)?metadata\.json(\.gz)?$`)
+	icebergMetadata = regexp.MustCompile(`^(v\w+|\d+|[0-9a-f]{8})[-.](.*\.)?metadata\.json(\.gz)?$`)
 	// partOfTable matches the folders that writers make inside a table: a partition, Iceberg's data, and
 	// the random prefixes by which Delta and Iceberg spread files over a bucket.
 	partOfTable = regexp.MustCompile(`=|^(data|[0-9A-Za-z]{2}|[01]{4}|[01]{8})$`)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	ice "github.com/apache/iceberg-go"
@@ -263,4 +264,28 @@ func TestCatalog(t *testing.T) {
 	assert.ErrorIs(t, tt.Error(t, "iceberg+"+server.URL+"/api/a.absent"), fs.ErrNotExist)
 	assert.ErrorContains(t, tt.Error(t, "iceberg+"+server.URL+"/table"), "NAMESPACE.TABLE")
 	assert.Error(t, tt.Error(t, name, reader.Storage(storage.FS(os.DirFS(b.Root)))), "a store of one folder has no catalogs")
+}
+
+func FuzzMetadata(f *testing.F) {
+	b := newTable(f, 2, idField, field(2, "tags", object{"type": "list", "element-id": 3, "element": "int", "element-required": true}, object{"initial-default": []int{1}}))
+	b.partitionBy(1, "truncate[10]")
+	b.commit(b.data(int64(0), longs(1, "id", 1, 2)))
+	b.commit(b.equality(int64(0), []int{1}, longs(1, "id", 1)))
+	files := fstest.MapFS{}
+	require.NoError(f, fs.WalkDir(os.DirFS(b.Root), ".", func(name string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() {
+			files[name] = &fstest.MapFile{}
+			files[name].Data, err = os.ReadFile(filepath.Join(b.Root, name))
+		}
+		return err
+	}))
+	f.Add(b.metadata())
+	f.Fuzz(func(t *testing.T, metadata []byte) {
+		files["metadata/v2.metadata.json"].Data = metadata
+		d, err := reader.OpenDataset(t.Context(), []string{"metadata/v2.metadata.json"}, reader.Storage(storage.FS(files)))
+		if err == nil {
+			_, _, err = tt.Scan(t, d, tt.Where(t, "id > 1"))
+			assert.NotErrorIs(t, err, testfile.ErrInvalid)
+		}
+	})
 }

@@ -66,6 +66,13 @@ func TestReplay(t *testing.T) {
 	assert.Empty(t, tt.BySplits(t, empty))
 }
 
+func TestALongLogAndALargeCommit(t *testing.T) {
+	d := counting(t, 150)
+	d.Commit(object{"commitInfo": object{"note": strings.Repeat("x", 9<<20)}}, remove("70.parquet", nil))
+	d.Commit(remove("149.parquet", nil))
+	assert.Equal(t, "[[69] [71] [148]]", tt.Text(t, tt.Open(t, d.Root), tt.Where(t, "id IN (69, 70, 71, 148, 149)")))
+}
+
 // checkpoint returns a Parquet checkpoint of some actions.
 func checkpoint(t *testing.T, actions ...any) []byte {
 	field := func(name string, t arrow.DataType) arrow.Field {
