@@ -77,6 +77,9 @@ func dirty[T any](c *trial, n int) []T {
 	from, to := max(0, start-margin), min(regionSize, start+size+margin)
 	fill(region[from:to], poison)
 	c.margins = append(c.margins, region[from:start], region[start+size:to])
+	if n == 0 {
+		return []T{}
+	}
 	return as[T](region[start : start+size])
 }
 
