@@ -94,10 +94,11 @@ func TestACopyByAnotherToolIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
 func TestOtherReadersFollowTheFormat(t *testing.T) {
 	python, r := testenv.Python(t), testfile.Seeded(1)
 	large := schemaOf(mapField("floats", int32s, arrow.PrimitiveTypes.Float32), mapField("ids", texts, arrow.ListOf(int64s)), arrow.Field{Name: "text", Type: texts},
-		arrow.Field{Name: "at", Type: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Oslo"}})
+		arrow.Field{Name: "at", Type: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Oslo"}}, mapField("jumps", int32s, int32s))
 	largeRows := testfile.Series(3000, func(i int) any {
 		floats, ids := entries(1, float32(r.IntN(4)), 2, r.Float32(), 3+i%5, float32(i)), []any{r.Int64N(1000), r.Int64(), i}
-		return []any{floats, entries("a", ids[:1], "b", ids[2:], "c", ids[:i%4]), strings.Repeat("ab", r.IntN(9)), int64(i) << 30}
+		return []any{floats, entries("a", ids[:1], "b", ids[2:], "c", ids[:i%4], "d", []any{int64(i%50) - int64(i/90)<<40}), strings.Repeat("ab", r.IntN(9)), int64(i) << 30,
+			entries(1, i%50-i/90<<24)}
 	})
 	for _, c := range []struct {
 		s    *arrow.Schema
@@ -105,7 +106,7 @@ func TestOtherReadersFollowTheFormat(t *testing.T) {
 		o    pack.Options
 	}{
 		{nestedSchema, nestedRows, nestedOptions},
-		{large, largeRows, pack.Options{Maps: map[string][][]hybrid.Key{"floats": {keys(1, 2)}, "ids": {{hybrid.StringKey("a")}, {hybrid.StringKey("b")}}}}},
+		{large, largeRows, pack.Options{Maps: map[string][][]hybrid.Key{"jumps": nil, "floats": {keys(1, 2)}, "ids": {{hybrid.StringKey("a")}, {hybrid.StringKey("d")}, {hybrid.StringKey("b")}}}}},
 	} {
 		file := filepath.Join(t.TempDir(), "hybrid.parquet")
 		require.NoError(t, os.WriteFile(file, packed(t, c.s, c.rows, c.o), 0o600))

@@ -91,7 +91,7 @@ func (l *leaf) encodings(p *page) []encoded {
 			lengths[i] = int32(binary.LittleEndian.Uint32(plain))
 			text, plain = append(text, plain[4:4+lengths[i]]...), plain[4+lengths[i]:]
 		}
-		return append(all, encoded{tg.Encoding_DELTA_LENGTH_BYTE_ARRAY, [][]byte{appendDeltas(nil, lengths), text}})
+		return append(all, encoded{tg.Encoding_DELTA_LENGTH_BYTE_ARRAY, [][]byte{appendDeltas(nil, lengths, false), text}})
 	default:
 		return all
 	}

@@ -2,6 +2,7 @@ package write
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -10,16 +11,19 @@ import (
 	"github.com/chevron/chevron/kernels"
 )
 
-func appendPlainAsDeltas(out, plain []byte, width int) []byte {
+func appendPlainAsDeltas(out, plain []byte, width int, jumps bool) []byte {
 	if width == 4 {
-		return appendDeltas(out, pool.As[int32](plain))
+		return appendDeltas(out, pool.As[int32](plain), jumps)
 	}
-	return appendDeltas(out, pool.As[int64](plain))
+	return appendDeltas(out, pool.As[int64](plain), jumps)
 }
 
-// appendDeltas writes at least one value in DELTA_BINARY_PACKED. Differences wrap as T does.
-func appendDeltas[T int32 | int64](out []byte, values []T) []byte {
-	const blockValues, miniblocks, miniblockValues = 128, 4, 32
+const blockValues, miniblocks, miniblockValues = 128, 4, 32
+
+// appendDeltas writes at least one value in DELTA_BINARY_PACKED. Differences wrap as T does. jumps says
+// that the values may be runs from unrelated ranges, as those of a group's keys are.
+func appendDeltas[T int32 | int64](out []byte, values []T, jumps bool) []byte {
+	mask := ^uint64(0) >> (64 - 8*unsafe.Sizeof(values[0]))
 	for _, n := range []int{blockValues, miniblocks, len(values)} {
 		out = binary.AppendUvarint(out, uint64(n))
 	}
@@ -31,6 +35,9 @@ func appendDeltas[T int32 | int64](out []byte, values []T) []byte {
 			deltas[i] = values[i+1] - values[i]
 		}
 		least := slices.Min(deltas)
+		if jumps {
+			least = cheapestBase(deltas)
+		}
 		out = binary.AppendVarint(out, int64(least))
 		widthAt := len(out)
 		out = append(out, make([]byte, miniblocks)...)
@@ -38,7 +45,7 @@ func appendDeltas[T int32 | int64](out []byte, values []T) []byte {
 			var above [miniblockValues]uint64
 			var all uint64
 			for i, delta := range miniblock {
-				above[i] = uint64(int64(delta) - int64(least))
+				above[i] = uint64(delta-least) & mask
 				all |= above[i]
 			}
 			out[widthAt] = byte(bits.Len64(all))
@@ -47,6 +54,32 @@ func appendDeltas[T int32 | int64](out []byte, values []T) []byte {
 		}
 	}
 	return out
+}
+
+// cheapestBase returns what to subtract from a block's differences. One long jump down would, as the least of
+// them, widen all four miniblocks. Under a higher base it wraps around, and widens only its own.
+func cheapestBase[T int32 | int64](deltas []T) (best T) {
+	var lows, highs [miniblocks]T
+	n := 0
+	for miniblock := range slices.Chunk(deltas, miniblockValues) {
+		lows[n], highs[n] = slices.Min(miniblock), slices.Max(miniblock)
+		n++
+	}
+	fewest := math.MaxInt
+	for _, base := range lows[:n] {
+		total := 0
+		for i, low := range lows[:n] {
+			if low < base {
+				total += 8 * int(unsafe.Sizeof(base))
+			} else {
+				total += bits.Len64(uint64(int64(highs[i]) - int64(base)))
+			}
+		}
+		if total < fewest {
+			best, fewest = base, total
+		}
+	}
+	return best
 }
 
 // appendPacked packs values, lowest bit first, and pads them with zeros to a multiple of eight.

@@ -164,7 +164,7 @@ func (f *File) eachLeaf(rows int, do func(*leaf) error) error {
 	var next atomic.Int64
 	work := func() {
 		for i := next.Add(1) - 1; i < int64(len(f.leaves)); i = next.Add(1) - 1 {
-			if err := do(f.leaves[i]); err != nil {
+			if err := guarded(do, f.leaves[i]); err != nil {
 				failures[i] = errs.InColumn(err, f.leaves[i].name())
 			}
 		}
@@ -176,6 +176,17 @@ func (f *File) eachLeaf(rows int, do func(*leaf) error) error {
 	work()
 	helpers.Wait()
 	return cmp.Or(failures...)
+}
+
+// guarded turns a panic into an error. Arrays may come from another language unchecked, and on a goroutine of
+// ours the caller could not recover.
+func guarded(do func(*leaf) error, l *leaf) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its array is malformed, or the writer has a bug: %v", cause)
+		}
+	}()
+	return do(l)
 }
 
 // put leaves errors to the next Flush, which reports the first.

@@ -20,9 +20,10 @@ const (
 // is filling, and its chunk in the open row group.
 type leaf struct {
 	place
-	file    *File
-	element *tg.SchemaElement
-	coded   *arrow.DictionaryType // its Arrow type, if that is a dictionary
+	file      *File
+	element   *tg.SchemaElement
+	coded     *arrow.DictionaryType // its Arrow type, if that is a dictionary
+	unordered bool                  // its bytes do not sort as the values that they stand for
 
 	order       *order // nil if it gets no bounds
 	stream      bool
@@ -69,9 +70,9 @@ func (l *leaf) width() int {
 func (l *leaf) prepare(f *File, stream bool) {
 	l.file, l.stream = f, stream
 	l.open.repeated, l.open.optional = l.rep > 0, l.def > 0
-	if !stream {
+	l.categorical = !stream && l.coded != nil && l.width() == 0
+	if !stream && !l.unordered {
 		l.order = orderOf(l.element)
-		l.categorical = l.coded != nil && l.width() == 0
 	}
 	l.startChunk()
 }

@@ -60,7 +60,7 @@ func (l *leaf) appendValues(out []byte, encoding tg.Encoding) []byte {
 		width := l.dictionary.codeBits()
 		return appendRuns(append(out, byte(width)), l.open.codes, width)
 	case encoding == tg.Encoding_DELTA_BINARY_PACKED:
-		return appendPlainAsDeltas(out, l.open.plain, l.width())
+		return appendPlainAsDeltas(out, l.open.plain, l.width(), l.stream)
 	case l.element.GetType() == tg.Type_BOOLEAN:
 		return appendPacked(out, l.open.plain, 1)[:len(out)+(l.open.values+7)/8]
 	}
@@ -93,7 +93,7 @@ func (l *leaf) fallback(w *workspace) tg.Encoding {
 		sample := l.open.plain[:min(l.open.values, sampled)*l.width()]
 		plain, _ := w.compress(l.file.options.Codec, sample) // the page itself will report a failure
 		plainBytes := len(plain)
-		deltas, _ := w.compress(l.file.options.Codec, appendPlainAsDeltas(nil, sample, l.width()))
+		deltas, _ := w.compress(l.file.options.Codec, appendPlainAsDeltas(nil, sample, l.width(), false))
 		c.fallback, c.hasFallback = tg.Encoding_PLAIN, true
 		if len(deltas) < plainBytes-plainBytes/32 {
 			c.fallback = tg.Encoding_DELTA_BINARY_PACKED

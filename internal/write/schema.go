@@ -75,11 +75,14 @@ func (f *File) addField(at place, field arrow.Field) error {
 		own.rep = byte(at.rep)
 		return f.addFields(e, at, own, renamed(t.ElemField(), "element"))
 	}
-	f.leaves = append(f.leaves, &leaf{place: at.through(own), element: e, coded: coded})
+	f.leaves = append(f.leaves, &leaf{place: at.through(own), element: e, coded: coded, unordered: schema.Unordered(field) != ""})
 	if err := describe(e, t); err != nil {
 		return err
 	}
 	extension.describe(e)
+	if schema.Unordered(field) == schema.Intervals && e.GetTypeLength() == 12 {
+		e.ConvertedType = new(tg.ConvertedType_INTERVAL)
+	}
 	return nil
 }
 

@@ -133,6 +133,15 @@ func TestEachEncodingIsChosenWhereItWins(t *testing.T) {
 	}
 }
 
+func TestAJumpDownWidensOnlyItsOwnMiniblock(t *testing.T) {
+	values := make([]int64, 129)
+	for i := range values {
+		values[i] = int64(i*i%7) - int64(i/100)<<40
+	}
+	assert.Less(t, len(appendDeltas(nil, values, true)), 64*4+3*4*4+20)
+	assert.Greater(t, len(appendDeltas(nil, values, false)), 4*40*4)
+}
+
 func TestUnitsThatParquetLacks(t *testing.T) {
 	for typ, c := range map[arrow.DataType]struct {
 		json string
@@ -151,11 +160,13 @@ func TestUnitsThatParquetLacks(t *testing.T) {
 func TestWhatParquetCannotHoldIsRefused(t *testing.T) {
 	wide := array.NewDecimal128Builder(memory.DefaultAllocator, &arrow.Decimal128Type{Precision: 5})
 	wide.Append(decimal128.FromI64(1 << 40))
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
 	required := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.PrimitiveTypes.Int8}}, nil)
 	for message, batch := range map[string]arrow.RecordBatch{
 		"more digits than":       batchOf(wide.NewArray()),
 		"out of Parquet's range": oneColumn(arrow.FixedWidthTypes.Timestamp_s, int64(math.MaxInt64/10)),
 		"is not nullable":        array.NewRecordBatch(required, []arrow.Array{fromJSON(t, arrow.PrimitiveTypes.Int8, "[1,null]")}, 2),
+		"array is malformed":     batchOf(array.NewDictionaryArray(coded, fromJSON(t, coded.IndexType, "[3]"), fromJSON(t, coded.ValueType, `["a"]`))),
 		"cannot hold the type":   batchOf(fromJSON(t, arrow.FixedWidthTypes.MonthInterval, "[]")),
 	} {
 		data, err := tryWrite(Options{}, batch)
@@ -256,6 +267,22 @@ func TestCategoriesKeepTheirOrderAndTheirIndexType(t *testing.T) {
 		return "[" + strings.Trim(fmt.Sprint(testfile.Series(100, func(i int) any { return fmt.Sprintf(`"%s%d",`, prefix, i) })), "[],") + "]"
 	}
 	assert.Len(t, dictionaries(coded(false, hundred("a"), `[99]`), coded(false, hundred("b"), `[99]`)), 2)
+}
+
+func TestIntervalsKeepTheirAnnotationAndGetNoBounds(t *testing.T) {
+	interval := testfile.Fixed("c", 12).Converted(tg.ConvertedType_INTERVAL)
+	source := testfile.File{Columns: []testfile.Column{interval.With("monsdaysmill")}}.Bytes()
+	f, err := reader.NewFile(t.Context(), bytes.NewReader(source), int64(len(source)))
+	require.NoError(t, err)
+	scan, err := f.Scan(t.Context())
+	require.NoError(t, err)
+	defer scan.Release()
+	require.True(t, scan.Next())
+	copied := written(t, Options{}, scan.RecordBatch()).Metadata()
+	assert.Equal(t, f.Metadata().Columns, copied.Columns)
+	chunk, err := copied.Chunk(0, 0)
+	require.NoError(t, err)
+	assert.Nil(t, chunk.Statistics.Min)
 }
 
 func TestMetadataAboutTheSourceIsLeftBehind(t *testing.T) {

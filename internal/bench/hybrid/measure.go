@@ -17,6 +17,7 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
+	"github.com/chevron/chevron/internal/bench"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -45,6 +46,8 @@ type result struct {
 	// Milliseconds on all cores to read a request's keys, and for the best peer to read the source.
 	Tuned, Untuned, Peer float64
 	PeerName             string
+	// Likewise, for Chevron to read the whole map from the hybrid file and from the source.
+	Whole, WholePlain float64
 }
 
 func measure(name string) (*result, error) {
@@ -89,7 +92,22 @@ func measure(name string) (*result, error) {
 	if err := r.measureRequests(d, stored, logged); err != nil {
 		return nil, err
 	}
+	if err := r.measureWhole(); err != nil {
+		return nil, err
+	}
 	return r, r.measurePeers()
+}
+
+func (r *result) measureWhole() error {
+	whole := func(suffix string) func() error {
+		options := bench.Tuned(reader.Columns(mapColumn))
+		return func() error { return read(pathOf(r.Name, suffix), options, func(arrow.RecordBatch) {}) }
+	}
+	ms, err := bench.Time(*runs, whole("hybrid.parquet"), whole("parquet"))
+	if err == nil {
+		r.Whole, r.WholePlain = ms[0], ms[1]
+	}
+	return err
 }
 
 func (r *result) measureRequests(d *dataset, stored [layouts]layout, logged []advise.Request) error {

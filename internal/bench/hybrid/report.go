@@ -46,7 +46,8 @@ func report(results []result) {
 		figure{"tuned", "%.1f ms", func(r result) float64 { return r.Tuned }, false},
 		figure{"default", "%.1f ms", func(r result) float64 { return r.Untuned }, false},
 		ratio("peer ÷ tuned", func(r result) float64 { return r.Peer / r.Tuned }),
-		ratio("peer ÷ default", func(r result) float64 { return r.Peer / r.Untuned }))
+		ratio("peer ÷ default", func(r result) float64 { return r.Peer / r.Untuned }),
+		ratio("whole map ÷ from the source", func(r result) float64 { return r.Whole / r.WholePlain }))
 	for _, r := range results {
 		fmt.Printf("\nThe best peer on %s is %s.", r.Name, r.PeerName)
 	}
