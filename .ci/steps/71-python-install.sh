@@ -14,5 +14,6 @@ check() {
 }
 
 "$CHEVRON_PYTHON" -m pip wheel "${offline[@]}" --wheel-dir dist "$root/arrowbridge/python"
+"$CHEVRON_PYTHON" -m zipfile --list dist/chevron-*.whl | grep chevron/py.typed
 check wheel dist/chevron-*.whl
 check git "git+file://$root#subdirectory=arrowbridge/python"

@@ -46,7 +46,10 @@ const (
 	collectBytes = 512 << 20 // collect each time this much has come back
 	trimBytes    = 32 << 20  // once this much has come back and all is quiet, give free memory to the system
 	quietTime    = time.Second
+	idleBytes    = 1 << 30 // of a dropped table wait for the next one until then, which so touches no fresh page
 )
+
+func init() { pool.KeepIdle(idleBytes) }
 
 var (
 	returned  atomic.Int64 // bytes, since the last trim
@@ -66,6 +69,7 @@ func noteReturned(bytes int64) {
 func trim() {
 	if returned.Load() >= trimBytes {
 		returned.Store(0)
+		pool.Drain()
 		debug.FreeOSMemory()
 	}
 }

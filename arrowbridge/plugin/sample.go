@@ -24,7 +24,7 @@ type sampling struct {
 	Shuffle *uint64    `json:"shuffle"`
 }
 
-func (s sampling) wanted() bool { return s.Shards != nil || s.Take != nil || s.Shuffle != nil }
+func (s sampling) sampled() bool { return s.Shards != nil || s.Take != nil || s.Shuffle != nil }
 
 func (r *request) checkSampling() error {
 	for _, shard := range r.Shards {

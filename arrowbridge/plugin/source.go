@@ -101,7 +101,7 @@ func (r *request) openRows(ctx context.Context) (*openScan, error) {
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	if !r.sampling.wanted() {
+	if !r.sampled() {
 		return &openScan{rows, func() any { return rows.Stats() }, d.Close}, nil
 	}
 	defer rows.Release()

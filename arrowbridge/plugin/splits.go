@@ -32,7 +32,7 @@ func (r *request) splits(ctx context.Context, targetBytes int64) (*cut, error) {
 	if r.Limit != nil || r.Offset != 0 {
 		return nil, requestError{errors.New("a scan with a limit or an offset cannot be split: they count from its first row")}
 	}
-	if r.sampling.wanted() || r.reordered() {
+	if r.sampled() || r.reordered() {
 		return nil, requestError{errors.New("a scan that is sharded, shuffled, taken from, sorted or aggregated cannot be split")}
 	}
 	if flightURL.MatchString(r.Paths[0]) {

@@ -238,6 +238,7 @@ def expression(rng: random.Random, depth: int) -> pc.Expression:
     compare = rng.choice([pc.equal, pc.not_equal, pc.less, pc.less_equal, pc.greater, pc.greater_equal])
     forms = [compare(field, value), compare(pc.scalar(value), field), field.isin(members), ~field.isin(members)]
     forms += [field.is_null(nan_is_null=True), field.is_valid(), pc.field("flag"), pc.field("st", "x").is_nan()]
+    forms += [compare(pc.field("f64"), pc.field("st", "x")), compare(pc.field("s"), pc.field("coded"))]
     return rng.choice([*forms, pc.starts_with(pc.field("s"), "a"), pc.match_substring(pc.field("s"), "%")])
 
 

@@ -37,6 +37,7 @@ type store struct {
 	mu        sync.Mutex
 	classes   [4 * 27]class
 	idleBytes int
+	spare     int // idle bytes that are kept whatever a block's pool says
 	watched   int // bytes that are expected back from the collector
 	clock     int // counts the requests
 	closed    bool
@@ -47,6 +48,17 @@ type class struct {
 	idle   []*Block
 	wanted int // last, by the store's clock
 }
+
+// KeepIdle lets up to so many bytes of Go's heap stay idle, beyond what each scan asks for. It is for a
+// program that owns the runtime, and that calls Drain once it is quiet.
+func KeepIdle(bytes int) {
+	heap.mu.Lock()
+	defer heap.mu.Unlock()
+	heap.spare = bytes
+}
+
+// Drain leaves the idle blocks of Go's heap to the collector.
+func Drain() { heap.drain() }
 
 // classOf rounds n up to one of four sizes in each power of two.
 func classOf(n int) (class, size int) {
@@ -173,7 +185,7 @@ func (s *store) push(b *Block) {
 	own := &s.classes[at]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.closed || s.idleBytes+len(b.whole) > b.keep {
+	for s.closed || s.idleBytes+len(b.whole) > max(b.keep, s.spare) {
 		stalest := own
 		for i := range s.classes {
 			if c := &s.classes[i]; len(c.idle) > 0 && c.wanted < stalest.wanted {

@@ -59,6 +59,8 @@ def translate(node: Node, schema: pa.Schema, negated: bool = False, depth: int =
             return Column(field, schema).compare(COMPARISONS[name], value)
         case Call(name, [pa.Scalar() as value, Field() as field]) if name in COMPARISONS:
             return Column(field, schema).compare(MIRRORED[COMPARISONS[name]], value)
+        case Call(name, [Field() as left, Field() as right]) if name in COMPARISONS:
+            return Column(left, schema).compare_column(COMPARISONS[name], Column(right, schema))
         case Call(name, [Field() as field], options):
             return Column(field, schema).test(name, options, negated)
         case Call(name, operands):
@@ -87,6 +89,12 @@ class Column:
         if op in ("=", "!="):  # the range is empty, but unknown for a null
             return f"{self.name} {'NOT ' if op == '!=' else ''}BETWEEN {above} AND {below}"
         return f"{self.name} {op} {above if op in ('<', '>=') else below}"
+
+    def compare_column(self, op: str, other: Column) -> str:
+        integers = types.is_integer(self.type) and types.is_integer(other.type)
+        if not integers and (self.type != other.type or types.is_nested(self.type)):
+            raise Untranslatable(f"a comparison of {self.name}, which is {self.type}, with {other.name}, which is {other.type}")
+        return f"{self.name} {op} {other.name}"
 
     def test(self, function: str, options: dict[str, pa.Scalar], negated: bool) -> str:
         floats = types.is_floating(self.type)
