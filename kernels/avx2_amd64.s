@@ -4580,7 +4580,7 @@ DATA table40<>+4088(SB)/8, $0x0000000000000000
 GLOBL table40<>(SB), RODATA|NOPTR, $4096
 
 // func huffmanAVX2(dst []byte, src []byte, quarter int, steps int, codes *[2][2048]byte, tops *[4]int)
-// Requires: BMI2
+// Requires: AVX, AVX2, BMI2
 TEXT ·huffmanAVX2(SB), $8-80
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  quarter+48(FP), CX
@@ -4637,154 +4637,142 @@ TEXT ·huffmanAVX2(SB), $8-80
 	MOVQ  $+53, R14
 
 group252:
-	SHRXQ   R14, DI, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, DI, DI
-	SUBQ    BP, SI
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, (AX)
-	SHRXQ   R14, R9, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R9, R9
-	SUBQ    BP, R8
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, (AX)(CX*1)
-	SHRXQ   R14, R11, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R11, R11
-	SUBQ    BP, R10
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, (AX)(CX*2)
-	SHRXQ   R14, R13, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R13, R13
-	SUBQ    BP, R12
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, (BX)
-	SHRXQ   R14, DI, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, DI, DI
-	SUBQ    BP, SI
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 1(AX)
-	SHRXQ   R14, R9, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R9, R9
-	SUBQ    BP, R8
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 1(AX)(CX*1)
-	SHRXQ   R14, R11, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R11, R11
-	SUBQ    BP, R10
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 1(AX)(CX*2)
-	SHRXQ   R14, R13, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R13, R13
-	SUBQ    BP, R12
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 1(BX)
-	SHRXQ   R14, DI, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, DI, DI
-	SUBQ    BP, SI
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 2(AX)
-	SHRXQ   R14, R9, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R9, R9
-	SUBQ    BP, R8
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 2(AX)(CX*1)
-	SHRXQ   R14, R11, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R11, R11
-	SUBQ    BP, R10
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 2(AX)(CX*2)
-	SHRXQ   R14, R13, R15
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R13, R13
-	SUBQ    BP, R12
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 2(BX)
-	SHRXQ   R14, DI, R15
-	MOVQ    SI, DI
-	SHRQ    $0x03, DI
-	MOVQ    -7(DI), DI
-	MOVQ    SI, BP
-	NOTL    BP
-	ANDL    $0x07, BP
-	SHLXQ   BP, DI, DI
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, DI, DI
-	SUBQ    BP, SI
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 3(AX)
-	SHRXQ   R14, R9, R15
-	MOVQ    R8, R9
-	SHRQ    $0x03, R9
-	MOVQ    -7(R9), R9
-	MOVQ    R8, BP
-	NOTL    BP
-	ANDL    $0x07, BP
-	SHLXQ   BP, R9, R9
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R9, R9
-	SUBQ    BP, R8
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 3(AX)(CX*1)
-	SHRXQ   R14, R11, R15
-	MOVQ    R10, R11
-	SHRQ    $0x03, R11
-	MOVQ    -7(R11), R11
-	MOVQ    R10, BP
-	NOTL    BP
-	ANDL    $0x07, BP
-	SHLXQ   BP, R11, R11
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R11, R11
-	SUBQ    BP, R10
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 3(AX)(CX*2)
-	SHRXQ   R14, R13, R15
-	MOVQ    R12, R13
-	SHRQ    $0x03, R13
-	MOVQ    -7(R13), R13
-	MOVQ    R12, BP
-	NOTL    BP
-	ANDL    $0x07, BP
-	SHLXQ   BP, R13, R13
-	MOVBQZX (DX)(R15*1), BP
-	SHLXQ   BP, R13, R13
-	SUBQ    BP, R12
-	MOVBQZX 2048(DX)(R15*1), R15
-	MOVB    R15, 3(BX)
-	ADDQ    $0x04, AX
-	ADDQ    $0x04, BX
-	CMPQ    AX, (SP)
-	JLT     group252
-	MOVQ    src_base+24(FP), AX
-	SHLQ    $0x03, AX
-	SUBQ    AX, SI
-	MOVQ    tops+72(FP), AX
-	MOVQ    SI, (AX)
-	MOVQ    src_base+24(FP), AX
-	SHLQ    $0x03, AX
-	SUBQ    AX, R8
-	MOVQ    tops+72(FP), AX
-	MOVQ    R8, 8(AX)
-	MOVQ    src_base+24(FP), AX
-	SHLQ    $0x03, AX
-	SUBQ    AX, R10
-	MOVQ    tops+72(FP), AX
-	MOVQ    R10, 16(AX)
-	MOVQ    src_base+24(FP), AX
-	SHLQ    $0x03, AX
-	SUBQ    AX, R12
-	MOVQ    tops+72(FP), AX
-	MOVQ    R12, 24(AX)
+	SHRXQ        R14, DI, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, DI, DI
+	SUBQ         BP, SI
+	VPBROADCASTB 2048(DX)(R15*1), X0
+	SHRXQ        R14, R9, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R9, R9
+	SUBQ         BP, R8
+	VPBROADCASTB 2048(DX)(R15*1), X1
+	SHRXQ        R14, R11, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R11, R11
+	SUBQ         BP, R10
+	VPBROADCASTB 2048(DX)(R15*1), X2
+	SHRXQ        R14, R13, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R13, R13
+	SUBQ         BP, R12
+	VPBROADCASTB 2048(DX)(R15*1), X3
+	SHRXQ        R14, DI, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, DI, DI
+	SUBQ         BP, SI
+	VPINSRB      $0x01, 2048(DX)(R15*1), X0, X0
+	SHRXQ        R14, R9, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R9, R9
+	SUBQ         BP, R8
+	VPINSRB      $0x01, 2048(DX)(R15*1), X1, X1
+	SHRXQ        R14, R11, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R11, R11
+	SUBQ         BP, R10
+	VPINSRB      $0x01, 2048(DX)(R15*1), X2, X2
+	SHRXQ        R14, R13, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R13, R13
+	SUBQ         BP, R12
+	VPINSRB      $0x01, 2048(DX)(R15*1), X3, X3
+	SHRXQ        R14, DI, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, DI, DI
+	SUBQ         BP, SI
+	VPINSRB      $0x02, 2048(DX)(R15*1), X0, X0
+	SHRXQ        R14, R9, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R9, R9
+	SUBQ         BP, R8
+	VPINSRB      $0x02, 2048(DX)(R15*1), X1, X1
+	SHRXQ        R14, R11, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R11, R11
+	SUBQ         BP, R10
+	VPINSRB      $0x02, 2048(DX)(R15*1), X2, X2
+	SHRXQ        R14, R13, R15
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R13, R13
+	SUBQ         BP, R12
+	VPINSRB      $0x02, 2048(DX)(R15*1), X3, X3
+	SHRXQ        R14, DI, R15
+	MOVQ         SI, DI
+	SHRQ         $0x03, DI
+	MOVQ         -7(DI), DI
+	MOVQ         SI, BP
+	NOTL         BP
+	ANDL         $0x07, BP
+	SHLXQ        BP, DI, DI
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, DI, DI
+	SUBQ         BP, SI
+	VPINSRB      $0x03, 2048(DX)(R15*1), X0, X0
+	VMOVD        X0, (AX)
+	SHRXQ        R14, R9, R15
+	MOVQ         R8, R9
+	SHRQ         $0x03, R9
+	MOVQ         -7(R9), R9
+	MOVQ         R8, BP
+	NOTL         BP
+	ANDL         $0x07, BP
+	SHLXQ        BP, R9, R9
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R9, R9
+	SUBQ         BP, R8
+	VPINSRB      $0x03, 2048(DX)(R15*1), X1, X1
+	VMOVD        X1, (AX)(CX*1)
+	SHRXQ        R14, R11, R15
+	MOVQ         R10, R11
+	SHRQ         $0x03, R11
+	MOVQ         -7(R11), R11
+	MOVQ         R10, BP
+	NOTL         BP
+	ANDL         $0x07, BP
+	SHLXQ        BP, R11, R11
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R11, R11
+	SUBQ         BP, R10
+	VPINSRB      $0x03, 2048(DX)(R15*1), X2, X2
+	VMOVD        X2, (AX)(CX*2)
+	SHRXQ        R14, R13, R15
+	MOVQ         R12, R13
+	SHRQ         $0x03, R13
+	MOVQ         -7(R13), R13
+	MOVQ         R12, BP
+	NOTL         BP
+	ANDL         $0x07, BP
+	SHLXQ        BP, R13, R13
+	MOVBQZX      (DX)(R15*1), BP
+	SHLXQ        BP, R13, R13
+	SUBQ         BP, R12
+	VPINSRB      $0x03, 2048(DX)(R15*1), X3, X3
+	VMOVD        X3, (BX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, BX
+	CMPQ         AX, (SP)
+	JLT          group252
+	MOVQ         src_base+24(FP), AX
+	SHLQ         $0x03, AX
+	SUBQ         AX, SI
+	MOVQ         tops+72(FP), AX
+	MOVQ         SI, (AX)
+	MOVQ         src_base+24(FP), AX
+	SHLQ         $0x03, AX
+	SUBQ         AX, R8
+	MOVQ         tops+72(FP), AX
+	MOVQ         R8, 8(AX)
+	MOVQ         src_base+24(FP), AX
+	SHLQ         $0x03, AX
+	SUBQ         AX, R10
+	MOVQ         tops+72(FP), AX
+	MOVQ         R10, 16(AX)
+	MOVQ         src_base+24(FP), AX
+	SHLQ         $0x03, AX
+	SUBQ         AX, R12
+	MOVQ         tops+72(FP), AX
+	MOVQ         R12, 24(AX)
 	RET
 
 // func runsToBitsAVX2(dst []uint64, at int, room int, src []byte) (values int, used int)

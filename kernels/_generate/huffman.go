@@ -9,6 +9,7 @@ import (
 // huffman is bound by one chain in each stream: look up a code's length, shift it out, look up the next.
 // The refill stays off that chain. It loads from where the fourth code of a group starts, while that code
 // is being looked up; at least 57 bits arrive, which covers it and four more of 11 bits.
+// Symbols are collected in registers, as stores of single bytes to four places would be slower than the chains.
 func huffman() {
 	routine("huffman", "(dst, src []byte, quarter, steps int, codes *[2][2048]byte, tops *[4]int)",
 		"decodes steps symbols, a multiple of four, from each of four streams to dst[k*quarter:].")
@@ -38,7 +39,7 @@ func huffman() {
 		ADDQ(arrayBase("tops").Offset(8*k), tops[k])
 		refill(k)
 	}
-	toCode := number(64 - codeBits)
+	toCode, symbols := number(64-codeBits), []VecVirtual{XMM(), XMM(), XMM(), XMM()}
 
 	loop := here("group")
 	for step := range 4 {
@@ -51,7 +52,14 @@ func huffman() {
 			size := gp(MOVBQZX, index(codes, code, 1))
 			SHLXQ(size, words[k], words[k])
 			SUBQ(size, tops[k])
-			MOVB(gp(MOVBQZX, index(codes, code, 1).Offset(1<<codeBits)).As8(), outs[k].Offset(step))
+			if symbol := index(codes, code, 1).Offset(1 << codeBits); step == 0 {
+				VPBROADCASTB(symbol, symbols[k])
+			} else {
+				VPINSRB(U8(step), symbol, symbols[k], symbols[k])
+			}
+			if step == 3 {
+				VMOVD(symbols[k], outs[k])
+			}
 		}
 	}
 	ADDQ(U8(4), out)
