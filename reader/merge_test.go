@@ -170,3 +170,15 @@ func TestSortedRowsLoseTheirRangeOfLabels(t *testing.T) {
 	sorted := scanRows(t, f, reader.OrderBy("id")).is(t, asRows(1, 2)).schema.Metadata()
 	assert.JSONEq(t, `{"index_columns": []}`, sorted.ToMap()["pandas"])
 }
+
+func TestPandasFilesThatDifferInRowsAloneShareOneMerge(t *testing.T) {
+	frame := func(rows, dtype string) []byte {
+		noted := `{"index_columns": [{"kind": "range", "stop": ` + rows + `}], "columns": [{"field_name": "id", "numpy_type": "` + dtype + `"}]}`
+		return noting("pandas", noted, testfile.Int64("id").With(1))
+	}
+	pandasOf := func(files tree) string { return scanRows(t, files.open(t)).schema.Metadata().ToMap()["pandas"] }
+	files := tree{"t/1": frame("1", "int64"), "t/2": frame("1", "int64"), "t/3": frame("20", "int64"), "t/4": frame("300", "int64")}
+	assert.JSONEq(t, `{"index_columns": [], "columns": [{"field_name": "id", "numpy_type": "int64"}]}`, pandasOf(files))
+	files["t/5"] = frame("300", "Int64")
+	assert.Contains(t, pandasOf(files), `"numpy_type":"object"`)
+}

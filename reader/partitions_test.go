@@ -150,3 +150,12 @@ func TestListingsLeaveOutWhatNeverHoldsRows(t *testing.T) {
 	named := datasetOf(t, []string{"t/k=1/f", "t/README"}, reader.Storage(files.store()))
 	assert.NotContains(t, scanRows(t, named).fails(t, reader.ErrCorrupt, "README").err.Error(), "glob")
 }
+
+func TestASplitWhosePathLacksAKeyTakesItsDatasetsOptions(t *testing.T) {
+	files := tree{"t/month=03/f": withIDs(1), "t/f": withIDs(2)}
+	types := reader.PartitionTypes(map[string]arrow.DataType{"month": arrow.PrimitiveTypes.Int8})
+	where := passing(t, "month = '03' OR id = 2")
+	whole := scanRows(t, files.open(t, types), where).is(t, []any{tuple(2, nil), tuple(1, 3)})
+	part := datasetOf(t, []string{"t/f"}, reader.Storage(files.store()), reader.WithSchema(whole.schema), reader.PartitionBase("t"), types)
+	scanRows(t, part, where).is(t, []any{tuple(2, nil)})
+}

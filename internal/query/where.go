@@ -50,7 +50,7 @@ func (p *Plan) newWhere(use func(*constant) bool) *where {
 			return test
 		}
 		if c == nil {
-			return test
+			return p.spelledAsAbsentPath(test)
 		}
 		test = spelledAsPath(test, c.Type)
 		if use(c) {
@@ -99,6 +99,16 @@ func spelledAsPath(test *expr.Node, t arrow.DataType) *expr.Node {
 		}
 	}
 	return &typed
+}
+
+// spelledAsAbsentPath is spelledAsPath for a part of a dataset, such as a split's file, that was given the
+// whole's schema and base. A key that its own paths lack may be a partition of the others.
+func (p *Plan) spelledAsAbsentPath(test *expr.Node) *expr.Node {
+	path := schema.PathOf(test.Column, func(string) bool { return false })
+	if field, given := p.source.Field(path[0].Name); given && len(path) == 1 && p.source.Base != nil {
+		return spelledAsPath(test, field.Type)
+	}
+	return test
 }
 
 // resolveWhere checks the filter against the table, whose types are now final.

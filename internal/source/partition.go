@@ -65,6 +65,8 @@ func (s *Source) readPartitions(base string) error {
 		t := s.PartitionTypes[name]
 		field, inSchema := s.Field(name)
 		switch {
+		case at < 0 && s.Base != nil && inSchema && t != nil && arrow.TypeEqual(field.Type, t):
+			continue // these are some of a dataset's files, and others may have the key
 		case at < 0:
 			return fmt.Errorf("PartitionTypes (--partition-types): no folder below %q is named %s=…", names.Redact(base), name)
 		case t == nil:

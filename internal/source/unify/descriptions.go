@@ -90,6 +90,13 @@ func mergePandas(merged, other object, _ []arrow.Field) error {
 	return nil
 }
 
+// pandasShape returns what pandas noted, less the end of its range of rows, which merging drops.
+func pandasShape(m arrow.Metadata) string {
+	text, _ := m.GetValue("pandas")
+	before, after, _ := strings.Cut(text, `"stop": `)
+	return before + strings.TrimLeft(after, "0123456789")
+}
+
 // dropLostOrders makes a pandas categorical unordered if two files give it different numbers of categories.
 // Each file's dictionary is in its own order, and a consumer that joins lo < hi to lo < mid < hi gets hi < mid.
 func dropLostOrders(fields []arrow.Field, merged, other arrow.Metadata) {

@@ -33,6 +33,7 @@ type Merger struct {
 	metadata arrow.Metadata
 	first    string  // the first file
 	blanks   []Blank // of each file so far
+	pandas   string  // the pandasShape of the last file that was merged into metadata
 }
 
 type origin struct {
@@ -66,8 +67,18 @@ func (m *Merger) Add(file File) error {
 		m.metadata, m.first = file.Metadata, file.Name
 		return nil
 	}
-	dropLostOrders(m.fields, m.metadata, file.Metadata)
-	var err error
+	return m.addMetadata(file)
+}
+
+func (m *Merger) addMetadata(file File) (err error) {
+	// Files from pandas mostly differ in their number of rows alone, and parsing each one's JSON costs more than its footer.
+	shape := pandasShape(file.Metadata)
+	if merged, kept := m.metadata.GetValue("pandas"); kept && shape != "" && shape == m.pandas {
+		file.Metadata = with(file.Metadata, "pandas", merged)
+	} else if own, _ := file.Metadata.GetValue("pandas"); own != merged {
+		m.pandas = shape
+		dropLostOrders(m.fields, m.metadata, file.Metadata)
+	}
 	if m.metadata, err = mergeDescriptions(m.metadata, file.Metadata, file.Fields); err != nil {
 		return fmt.Errorf("%w: %s and %s: %w", ErrConflict, m.first, file.Name, err)
 	}
