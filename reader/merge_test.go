@@ -70,6 +70,8 @@ func TestFieldMetadataStaysOnlyWhereItIsTrueOfAllFiles(t *testing.T) {
 	grown := merged(first, annotated(codes, "hi", enum, "2;lo3;mid2;hi", "unit", "km", "source", "a"))
 	assert.Equal(t, map[string]string{enum: "2;lo3;mid2;hi", "source": "a"}, grown.Metadata.ToMap())
 	assert.True(t, grown.Type.(*arrow.DictionaryType).Ordered)
+	wider := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String, Ordered: true}
+	assert.Equal(t, wider.String(), merged(first, annotated(wider, "hi", enum, "2;lo3;mid2;hi")).Type.String())
 	for _, other := range [][]byte{annotated(codes, "hi", enum, "2;hi2;lo"), annotated(codes, "hi")} {
 		plain := merged(first, other)
 		assert.Empty(t, plain.Metadata.ToMap())

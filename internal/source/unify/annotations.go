@@ -132,10 +132,22 @@ func isEnum(f arrow.Field) bool {
 	return slices.ContainsFunc(f.Metadata.Keys(), func(key string) bool { return strings.HasPrefix(key, polarsEnum) })
 }
 
-// withoutLostOrder makes a merged dictionary unordered if its order lay in categories that did not merge.
-func withoutLostOrder(merged, a, b arrow.Field) arrow.Field {
-	if t, ok := merged.Type.(*arrow.DictionaryType); ok && !isEnum(merged) && (isEnum(a) || isEnum(b)) {
-		merged.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.ValueType}
+// withEnumType gives a merged Enum the codes of the file that has all its categories, since Polars reads
+// no others from Parquet. If the categories did not merge, it is unordered, and has a Categorical's codes.
+func withEnumType(merged, a, b arrow.Field) arrow.Field {
+	t, ok := merged.Type.(*arrow.DictionaryType)
+	x, okA := a.Type.(*arrow.DictionaryType)
+	y, okB := b.Type.(*arrow.DictionaryType)
+	switch {
+	case !ok || !okA || !okB:
+	case isEnum(merged):
+		codes := x.IndexType
+		if bitsOf(y.IndexType) > bitsOf(codes) {
+			codes = y.IndexType
+		}
+		merged.Type = &arrow.DictionaryType{IndexType: codes, ValueType: t.ValueType, Ordered: t.Ordered}
+	case isEnum(a) || isEnum(b):
+		merged.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint32, ValueType: t.ValueType}
 	}
 	return merged
 }

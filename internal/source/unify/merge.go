@@ -173,7 +173,7 @@ func (m Matching) merge(a, b arrow.Field) (merged arrow.Field, err error) {
 		if merged.Type = widen(withZoneOf(a, b), withZoneOf(b, a)); merged.Type == nil {
 			return merged, errTypes
 		}
-		return withoutLostOrder(merged, a, b), nil
+		return withEnumType(merged, a, b), nil
 	}
 	taken := make([]bool, len(others))
 	for i, at := range places {
