@@ -97,7 +97,7 @@ func Metadata(schema *arrow.Schema) ([]*tg.KeyValue, error) {
 	var pairs []*tg.KeyValue
 	var keys, values []string
 	for i, key := range schema.Metadata().Keys() {
-		if value := schema.Metadata().Values()[i]; !slices.Contains(aboutTheSource, key) {
+		if value := schema.Metadata().Values()[i]; !slices.Contains(aboutTheSource, key) && !describesOthers(key, value, schema) {
 			pairs = append(pairs, &tg.KeyValue{Key: key, Value: &value})
 			keys, values = append(keys, key), append(values, value)
 		}
