@@ -12,6 +12,7 @@ import (
 
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
+	"github.com/chevron/chevron/reader/storage"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -158,4 +159,13 @@ func TestASplitWhosePathLacksAKeyTakesItsDatasetsOptions(t *testing.T) {
 	whole := scanRows(t, files.open(t, types), where).is(t, []any{tuple(2, nil), tuple(1, 3)})
 	part := datasetOf(t, []string{"t/f"}, reader.Storage(files.store()), reader.WithSchema(whole.schema), reader.PartitionBase("t"), types)
 	scanRows(t, part, where).is(t, []any{tuple(2, nil)})
+}
+
+func TestAFileThatIsPrunedNeedNotBeReadable(t *testing.T) {
+	folder := tree{"k=1/f": withIDs(1), "k=2/f": withIDs(2), "k=3/f": withIDs(3)}.onDisk(t)
+	d := datasetOf(t, []string{folder})
+	require.NoError(t, os.Remove(filepath.Join(folder, "k=1/f")))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "k=3/f"), withIDs(3, 4), 0o600))
+	scanRows(t, d, passing(t, "k = 2")).is(t, []any{tuple(2, 2)})
+	scanRows(t, d, passing(t, "k = 3")).fails(t, storage.ErrChanged, "k=3")
 }

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/format/crypt"
 	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader/storage"
 )
@@ -161,7 +164,7 @@ func (s *Source) Known(file int) *Parquet {
 }
 
 // Sample returns some files with only their footers, for a query that may read none of their rows. It leaves
-// out those that cannot be read as Parquet, which only a query that needs them reports.
+// out those that are unreadable, which only a query that needs them reports.
 func (s *Source) Sample(ctx context.Context, files []int) (samples []Lease, err error) {
 	ahead := Ahead{Files: files, Parallel: FilesAhead, Bytes: footerBytes, Reach: func(int) Reach { return FooterOnly }}
 	for f, err := range s.Each(ctx, ahead) {
@@ -169,11 +172,18 @@ func (s *Source) Sample(ctx context.Context, files []int) (samples []Lease, err 
 		case err == nil:
 			f.Done()
 			samples = append(samples, Lease{Parquet: s.Known(f.Index), Index: f.Index, Done: func() {}})
-		case !errors.Is(err, errs.ErrCorrupt) && !errors.Is(err, errs.ErrUnsupported):
+		case !unreadable(err):
 			return nil, err
 		}
 	}
 	return samples, nil
+}
+
+// unreadable reports whether an error lies with one file and will last, as when an old partition has been
+// archived or the newest rewritten. A store's passing failure does not, or it would change a query's schema.
+func unreadable(err error) bool {
+	lasting := []error{errs.ErrCorrupt, errs.ErrUnsupported, errs.ErrLimit, crypt.ErrKey, fs.ErrPermission, fs.ErrNotExist, storage.ErrChanged}
+	return slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // footerBytes bounds what is held of the files whose footers are being read.
