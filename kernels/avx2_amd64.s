@@ -3402,7 +3402,7 @@ stop163:
 
 // func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[5888]uint64) (nextD int, nextBit int, ok bool)
 // Requires: AVX, AVX2, BMI2, CMOV
-TEXT ·inflateAVX2(SB), $32-89
+TEXT ·inflateAVX2(SB), $104-89
 	MOVQ  codes+64(FP), AX
 	MOVQ  dst_base+0(FP), CX
 	MOVQ  d+48(FP), DX
@@ -3420,11 +3420,14 @@ TEXT ·inflateAVX2(SB), $32-89
 	MOVQ  BX, 8(SP)
 	LEAQ  16384(AX), BX
 	MOVQ  BX, 16(SP)
+	LEAQ  63(SP), BX
+	ANDQ  $-32, BX
+	MOVQ  BX, 24(SP)
 	MOVQ  src_base+24(FP), BX
 	SHLQ  $0x03, BX
 	MOVQ  bit+56(FP), SI
 	LEAQ  (BX)(SI*1), BX
-	MOVQ  $+1, 24(SP)
+	MOVQ  $+1, 96(SP)
 	CMPQ  BX, 8(SP)
 	JGT   stop208
 	CMPQ  CX, (SP)
@@ -3482,12 +3485,14 @@ second215:
 	SUBQ    R9, R13
 	TESTL   R12, R12
 	CMOVQEQ DX, R13
+	MOVQ    CX, R14
+	CMOVQEQ 24(SP), R14
 	CMPQ    R13, DX
 	JLT     invalid209
 	CMPQ    R9, R12
 	JCS     overlaps211
 	VMOVDQU (R13), Y0
-	VMOVDQU Y0, (CX)
+	VMOVDQU Y0, (R14)
 	CMPQ    R12, $0x20
 	JHI     long212
 
@@ -3589,14 +3594,14 @@ longDistance218:
 	JMP     second215
 
 invalid209:
-	MOVQ $+0, 24(SP)
+	MOVQ $+0, 96(SP)
 
 stop208:
 	SUBQ DX, CX
 	MOVQ src_base+24(FP), AX
 	SHLQ $0x03, AX
 	SUBQ AX, BX
-	MOVQ 24(SP), AX
+	MOVQ 96(SP), AX
 	MOVQ CX, nextD+72(FP)
 	MOVQ BX, nextBit+80(FP)
 	MOVB AL, ok+88(FP)
