@@ -3,9 +3,13 @@ package hybrid_test
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/hybrid/advise"
+	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/reader"
 )
@@ -50,6 +55,37 @@ func TestPlainColumnsHaveDictionariesIndexesAndBloomFilters(t *testing.T) {
 	assert.Less(t, len(serve(t, file, "users").messages[39]), 2000)
 }
 
+func TestARemoteFileSendsOnlyTheWantedGroupsAndBatches(t *testing.T) {
+	r := testfile.Seeded(1)
+	noise := func() any { return testfile.Series(60, func(int) any { return r.Int64() }) }
+	rows := testfile.Series(9000, func(i int) any { return []any{i, entries(1, noise(), 2, noise())} })
+	o := grouped("m", keys(1))
+	o.BatchRows = 100
+	file := packed(t, schemaOf(arrow.Field{Name: "id", Type: int64s}, mapField("m", int32s, arrow.ListOf(int64s))), rows, o)
+	require.Greater(t, len(file), fetch.SmallFile)
+	source := &spy{file: file, read: make([]bool, len(file))}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		http.ServeContent(w, request, "", time.Unix(1, 0), io.NewSectionReader(source, 0, int64(len(file))))
+	}))
+	defer server.Close()
+	f, err := reader.Open(t.Context(), server.URL+"/hybrid.parquet")
+	require.NoError(t, err)
+	defer f.Close()
+	scan, err := f.Scan(t.Context(), reader.Columns("id", "m[2]"), where(t, "id IN (150, 199, 200, 7000)"))
+	require.NoError(t, err)
+	defer scan.Release()
+	got, err := testfile.ReadAll(scan)
+	require.NoError(t, err)
+	var want []any
+	for _, id := range []int{150, 199, 200, 7000} {
+		want = append(want, []any{id, rows[id].([]any)[1].([]any)[1:]})
+	}
+	same(t, want, got)
+	source.mu.Lock()
+	defer source.mu.Unlock()
+	assert.Less(t, len(slices.DeleteFunc(source.read, func(read bool) bool { return !read })), len(file)/4)
+}
+
 func TestBatchesAreBoundedInBytes(t *testing.T) {
 	s := schemaOf(arrow.Field{Name: "image", Type: texts}, mapField("m", int32s, texts))
 	rows := testfile.Series(300, func(i int) any {
@@ -76,6 +112,19 @@ func TestBatchesAreBoundedInBytes(t *testing.T) {
 	}
 	require.NoError(t, scan.Err())
 	assert.Less(t, batches, 100)
+}
+
+func TestHeavyBatchesAmongLightOnesFitASmallMemoryLimit(t *testing.T) {
+	r := testfile.Seeded(1)
+	rows := testfile.Series(20_000, func(i int) any {
+		if i >= 400 {
+			return []any{entries()}
+		}
+		return []any{entries(1, testfile.Series(400, func(int) any { return r.Int64() }))}
+	})
+	o := grouped("m")
+	o.BatchRows = 20
+	same(t, rows, scanned(t, packed(t, schemaOf(mapField("m", int32s, arrow.ListOf(int64s))), rows, o), reader.MemoryLimit(1<<20)))
 }
 
 func TestAListOfKeysAndValuesIsAMap(t *testing.T) {

@@ -68,7 +68,11 @@ def logical_rows(path: str, stored: pa.Table) -> Iterator[dict[str, Any]]:
 def main() -> None:
     hybrid, plain = sys.argv[1:]
     want = pq.read_table(plain)
-    tables = pq.read_table(hybrid, page_checksum_verification=True), duckdb.read_parquet(hybrid).to_arrow_table(), pl.read_parquet(hybrid).to_arrow()
+    tables = (
+        pq.read_table(hybrid, page_checksum_verification=True),
+        duckdb.read_parquet(hybrid).to_arrow_table(),
+        pl.read_parquet(hybrid).to_arrow(),
+    )
     for stored in tables:
         assert list(logical_rows(hybrid, stored)) == want.to_pylist()
     for field in want.schema:

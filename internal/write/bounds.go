@@ -102,7 +102,7 @@ func numberOrder[T uint8 | int32 | uint32 | int64 | uint64 | float32 | float64](
 				if v > greatest {
 					greatest = v
 				}
-				if v != v { //nolint:gocritic,staticcheck // true of NaN alone
+				if v != v { //nolint:gocritic // true of NaN alone
 					b.nan = true
 				}
 			}

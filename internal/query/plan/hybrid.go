@@ -117,11 +117,23 @@ func (p *Planner) sizeFolded(g *Group, roomy, asked int64) {
 func (g *Group) boundFolded() (from, to int64) {
 	starts, span := g.folded[0].Starts(), g.spans[0]
 	first := column.BatchAt(starts, span.From)
-	to = starts[max(column.BatchAt(starts, span.From+g.taskRows), first+1)]
+	batches := max(column.BatchAt(starts, span.From+g.taskRows)-first, 1)
+	for batches > 1 && g.foldedSize(first, first+batches) > g.limit/8 { // these are heavier than most
+		batches /= 2
+	}
+	to = starts[first+batches]
 	if g.File.WholePages {
 		return starts[first], min(to, starts[column.BatchAt(starts, span.To-1)+1])
 	}
 	return span.From, min(to, span.To)
+}
+
+// foldedSize returns the stored bytes of the batches from from up to to.
+func (g *Group) foldedSize(from, to int) (bytes int64) {
+	for _, f := range g.folded {
+		bytes += f.Size(from, to)
+	}
+	return bytes
 }
 
 // foldedEdge returns where the stored batch that holds a row ends.
