@@ -4,9 +4,9 @@ trap 'rm -f "$log"' EXIT
 status=0
 make test TESTFLAGS='-v -count=1 -vet=off' >"$log" 2>&1 || status=$?
 if [ "$status" = 0 ]; then
-	grep -E '^ok|^ *--- SKIP' "$log"
+	grep -aE '^ok|^ *--- SKIP' "$log"
 else
-	grep -vE '^ *(=== |--- PASS)' "$log"
+	grep -avE '^ *(=== |--- PASS)' "$log"
 fi
 count() { grep -cE "^ *--- $1" "$log" || true; }
 echo "$(count PASS) passed, $(count FAIL) failed, $(count SKIP) skipped"
