@@ -1,6 +1,7 @@
 package reader_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -168,4 +169,25 @@ func TestAFileThatIsPrunedNeedNotBeReadable(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "k=3/f"), withIDs(3, 4), 0o600))
 	scanRows(t, d, passing(t, "k = 2")).is(t, []any{tuple(2, 2)})
 	scanRows(t, d, passing(t, "k = 3")).fails(t, storage.ErrChanged, "k=3")
+}
+
+func TestPathsMayHaveMoreValuesThanAStoredDictionaryHasCodes(t *testing.T) {
+	codes := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	files := tree{"t/x=v000/f": typed(codes, "v000")}
+	for i := 1; i < 300; i++ {
+		files[fmt.Sprintf("t/x=v%03d/f", i)] = withIDs(i)
+	}
+	scanRows(t, files.open(t), reader.Columns("id"), passing(t, "x IN ('v034', 'v291')")).is(t, asRows(34, 291))
+}
+
+func TestPartitionsOfFixedBytes(t *testing.T) {
+	const spelled, stored = "30313233-3435-3637-3839-616263646566", "0123456789abcdef"
+	id := testfile.Fixed("k", 16).Logical(thriftgen.LogicalType{UUID: &thriftgen.UUIDType{}}).With(stored)
+	files := tree{"t/k=" + spelled + "/1": parquetOf(testfile.Int64("id").With(1), id), "t/k=" + spelled + "/2": withIDs(2)}
+	scanRows(t, files.open(t), reader.Columns("id"), passing(t, "k = '"+spelled+"'")).is(t, asRows(1, 2))
+
+	files = tree{"t/k=abcd/1": parquetOf(testfile.Fixed("k", 4).With("abcd")), "t/k=efgh/2": withIDs(2)}
+	scanRows(t, files.open(t), reader.Columns("id"), passing(t, "k = 'efgh'")).is(t, asRows(2))
+	files["t/k=toolong/3"] = withIDs(3)
+	scanRows(t, files.open(t)).fails(t, reader.ErrConflict, "t/k=toolong/3", "7 bytes")
 }

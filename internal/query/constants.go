@@ -25,16 +25,21 @@ type constant struct {
 	source.Partition // its Type is nil until one is found
 	fileName         bool
 	stored           bool
+	marks            arrow.Metadata // of the table's field, such as that of a UUID
 
 	// parsed has a value for each file, and misfits the files whose paths have none of the type.
 	parsed  arrow.ArrayData
 	misfits map[int]error
 }
 
-// values returns the value for each file.
+// values returns the value for each file. They are never a dictionary, whose codes might be too few.
 func (c *constant) values() arrow.ArrayData {
-	if c.parsed == nil || !arrow.TypeEqual(c.parsed.DataType(), c.Type) {
-		c.parsed, c.misfits = source.ParseValues(c.Values, c.Type, memory.DefaultAllocator)
+	t := c.Type
+	if coded, ok := t.(*arrow.DictionaryType); ok {
+		t = coded.ValueType
+	}
+	if c.parsed == nil || !arrow.TypeEqual(c.parsed.DataType(), t) {
+		c.parsed, c.misfits = source.ParseValues(c.Values, t, memory.DefaultAllocator)
 	}
 	return c.parsed
 }
@@ -56,7 +61,7 @@ func (p *Plan) listConstants() {
 			partition.Type = field.Type
 		}
 		if !p.ByID && p.mentions(partition.Name) && (given || p.source.Schema == nil) {
-			p.constants = append(p.constants, &constant{Partition: partition})
+			p.constants = append(p.constants, &constant{Partition: partition, marks: field.Metadata})
 		}
 	}
 	if p.FileNames == "" || p.constant(p.FileNames) != nil || !p.tests(p.FileNames) {
@@ -159,7 +164,7 @@ func (p *Plan) withPartitions(ctx context.Context, fields []arrow.Field) ([]arro
 		case partition.Type != nil || fields[at].Type.ID() == arrow.NULL:
 			fields[at] = arrow.Field{Name: c.Name, Type: c.Type, Nullable: true}
 		default:
-			c.Type = fields[at].Type
+			c.Type, c.marks = fields[at].Type, fields[at].Metadata
 		}
 	}
 	return fields, nil

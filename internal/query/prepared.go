@@ -28,7 +28,7 @@ type Prepared struct {
 type settled struct {
 	fields    []arrow.Field
 	metadata  arrow.Metadata
-	constants map[string]constant // with only their types, and whether they are stored
+	constants map[string]constant // with only their types and marks, and whether they are stored
 }
 
 // Prepare binds a scan to a source. The result holds none of the source's footers.
@@ -48,7 +48,7 @@ func Prepare(ctx context.Context, s *source.Source, q Query) (*Prepared, error) 
 	if s.Table == nil { // whose own schema settles all
 		prepared.query.settled = &settled{fields: p.fields, metadata: p.metadata, constants: map[string]constant{}}
 		for _, c := range p.constants {
-			prepared.query.settled.constants[c.Name] = constant{Partition: source.Partition{Type: c.Type}, stored: c.stored}
+			prepared.query.settled.constants[c.Name] = constant{Partition: source.Partition{Type: c.Type}, stored: c.stored, marks: c.marks}
 		}
 	}
 	prepared.source, prepared.places = s.Subset(s.All()), map[string]int{}
@@ -97,7 +97,8 @@ func (p *Plan) resolveSettled() error {
 	p.findMentioned()
 	p.listConstants()
 	for _, c := range p.constants {
-		c.Type, c.stored = p.settled.constants[c.Name].Type, p.settled.constants[c.Name].stored
+		known := p.settled.constants[c.Name]
+		c.Type, c.stored, c.marks = known.Type, known.stored, known.marks
 	}
 	p.setTable(p.settled.fields, p.settled.metadata)
 	p.prune()

@@ -54,7 +54,8 @@ func (p *Plan) newWhere(use func(*constant) bool) *where {
 		}
 		test = spelledAsPath(test, c.Type)
 		if use(c) {
-			if v, err := judge(test, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true}, c.values(), p.source.Limits); err == nil {
+			field := arrow.Field{Name: c.Name, Type: c.values().DataType(), Nullable: true, Metadata: c.marks}
+			if v, err := judge(test, field, c.values(), p.source.Limits); err == nil {
 				v.of = c
 				w.judged[test], w.tests = v, append(w.tests, test)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/google/uuid"
 
 	"github.com/chevron/chevron/internal/source/unify"
 )
@@ -53,6 +54,8 @@ func appendText(builder array.Builder, text string) error {
 		return nil
 	case interface{ AppendString(string) error }: // a dictionary
 		return b.AppendString(text)
+	case *array.FixedSizeBinaryBuilder:
+		return appendFixed(b, text)
 	}
 	if slices.Contains(timeTypes, t.ID()) {
 		ticks, err := parseTime(text, t)
@@ -66,6 +69,19 @@ func appendText(builder array.Builder, text string) error {
 		return errors.New("invalid syntax")
 	}
 	return builder.AppendValueFromString(text)
+}
+
+// appendFixed takes the bytes themselves, or a UUID's usual text.
+func appendFixed(builder *array.FixedSizeBinaryBuilder, text string) error {
+	value, width := []byte(text), builder.Type().(*arrow.FixedSizeBinaryType).ByteWidth
+	if id, err := uuid.Parse(text); err == nil && width == len(id) {
+		value = id[:]
+	}
+	if len(value) != width {
+		return fmt.Errorf("it has %d bytes", len(value))
+	}
+	builder.Append(value)
+	return nil
 }
 
 // hasScale reports whether a number has at most so many digits after the point, or is no number at all.
