@@ -26,7 +26,7 @@ func TestWhatIsSpelledAsInDuckDBMeansTheSame(t *testing.T) {
 		queries = append(queries, "SELECT id FROM t WHERE "+where+" ORDER BY id")
 		asks = append(asks, func(f *reader.File) outcome { return scanRows(t, f, reader.Columns("id"), whereText(t, where)) })
 	}
-	const calls = "count(distinct city), count(DISTINCT real), min(id)"
+	const calls = "count(distinct city), count(DISTINCT(real)), min(id)"
 	for _, unit := range strings.Fields("year quarter month week day hour minute second millisecond microsecond") {
 		key := "date_trunc('" + unit + "', ts)"
 		queries = append(queries, "SELECT "+key+", "+calls+" FROM t GROUP BY 1 ORDER BY 1")

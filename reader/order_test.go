@@ -80,7 +80,7 @@ func TestOrderByComposes(t *testing.T) {
 		want []any
 	}{
 		{[]string{"n DESC"}, nil, []any{1, 5, 0, 4, 2, 3}},
-		{[]string{"n", "`day` desc"}, nil, []any{4, 0, 5, 1, 2, 3}},
+		{[]string{"n", "`day` desc nulls last"}, nil, []any{4, 0, 5, 1, 2, 3}},
 		{[]string{"day DESC"}, dropFirst, []any{5, 3, 1}},
 		{[]string{"row DESC"}, reader.RowNumbers("row"), []any{1, 3, 5, 0, 2, 4}},
 		{[]string{"file DESC"}, reader.FileNames("file"), []any{4, 5, 2, 3, 0, 1}},
@@ -98,6 +98,7 @@ func TestOrderByComposes(t *testing.T) {
 func TestOrdersThatCannotBe(t *testing.T) {
 	f := fileOfBytes(t, savingsFile(testfile.Layout{}))
 	assert.ErrorContains(t, scanRows(t, f, reader.OrderBy("keys DESC")).err, `unknown column "keys"; did you mean "key"?`)
+	assert.ErrorContains(t, scanRows(t, f, reader.OrderBy("key NULLS FIRST")).err, "nulls always come last")
 	assert.ErrorContains(t, scanRows(t, f, reader.OrderBy("list")).err, `cannot order by column "list"`)
 	assert.ErrorContains(t, aggregateRows(t, f, []string{"word"}, "", reader.OrderBy("key")).err, "none of the keys and aggregates")
 

@@ -80,6 +80,9 @@ func (l *Lane) jumps(p *Page, from int64) bool {
 	return l.Jumps && stored != nil && (p.coded && p.firstRow >= from || decode.Addressable(l.Chunk.format.Column, stored.Encoding))
 }
 
+// Len returns the number of pages.
+func (p Pages) Len() int { return len(p.list) }
+
 // Release lets the pages go.
 func (p Pages) Release() {
 	for _, page := range p.list {

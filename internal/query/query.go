@@ -75,6 +75,8 @@ type Settings struct {
 	Allocator               memory.Allocator
 	ReuseBuffers            bool
 	NoPruning, NoDetection  bool
+	// Processors lets a benchmark run more workers at once than the machine has cores.
+	Processors int
 	// SpillLimit bounds the disk that groups may take. With 0 they take none.
 	SpillLimit int64
 	// Budget, unless nil, is memory that the query shares with others.

@@ -89,7 +89,7 @@ func (r *Result) Close() {
 func (p *Plan) config() scan.Config {
 	return scan.Config{
 		Env:     &column.Env{Mem: pool.New(p.Allocator, p.ReuseBuffers), Limits: p.source.Limits, MemoryLimit: p.MemoryLimit, NoDetection: p.NoDetection},
-		Workers: p.Workers, NoPruning: p.NoPruning, BatchRows: p.BatchRows, BatchBytes: p.BatchBytes, Budget: p.Budget,
+		Workers: p.Workers, Processors: p.Processors, NoPruning: p.NoPruning, BatchRows: p.BatchRows, BatchBytes: p.BatchBytes, Budget: p.Budget,
 	}
 }
 

@@ -61,7 +61,10 @@ func (s *sorted) Close() {
 // sortGroups orders an aggregate's groups by the columns of its result.
 func (p *Plan) sortGroups(g *groups) (sink, error) {
 	result := g.bound.Schema
-	keys := topk.ParseKeys(p.asked.OrderBy, result.HasField)
+	keys, err := topk.ParseKeys(p.asked.OrderBy, result.HasField)
+	if err != nil {
+		return nil, err
+	}
 	for i, key := range keys {
 		name, err := g.bound.ResultName(key.Selector)
 		if err != nil {
@@ -98,7 +101,10 @@ func (p *Plan) sortGroups(g *groups) (sink, error) {
 // sortRows orders a scan's rows in two passes. The first reads only the columns of the order, and finds
 // where the rows in the caller's window are. The second reads the plan's columns in those rows alone.
 func (p *Plan) sortRows(ctx context.Context, config scan.Config) (sink, error) {
-	keys := topk.ParseKeys(p.asked.OrderBy, func(name string) bool { return p.added(name) || p.names.Has(name) })
+	keys, err := topk.ParseKeys(p.asked.OrderBy, func(name string) bool { return p.added(name) || p.names.Has(name) })
+	if err != nil {
+		return nil, err
+	}
 	q := p.asked
 	q.Operation, q.Columns, q.Layout.StringViews = rank, nil, true
 	for _, key := range keys {

@@ -23,6 +23,8 @@ type Counters struct {
 	// Tasks counts those that were cut. PagesReloaded were decompressed once more, and ValuesPassed were
 	// stepped over by a decoder that had to start in the middle of its page.
 	Tasks, PagesReloaded, ValuesPassed atomic.Int64
+	// LoadedTogether counts the small tasks whose pages several processors loaded.
+	LoadedTogether atomic.Int64
 }
 
 // Saved is the work that one step spared.

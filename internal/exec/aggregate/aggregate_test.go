@@ -151,9 +151,6 @@ func TestGroupsAreHeldOnceHoweverManyWorkersSeeThem(t *testing.T) {
 	batch := dataOf(testfile.Batch(sales, salesRows(groups, 3)))
 	a := start(t, []string{"n"}, "sum(x)", Config{Workers: 64, MemoryLimit: 4 << 20})
 	for worker := range 64 {
-		a.worker(worker)
-	}
-	for worker := range 64 {
 		require.NoError(t, a.Add(t.Context(), worker, batch, groups))
 		assert.Less(t, 8*cap(a.workers[worker].tables[0].states), 128<<10)
 	}

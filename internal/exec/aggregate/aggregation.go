@@ -9,7 +9,6 @@ package aggregate
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -36,9 +35,7 @@ type Aggregation struct {
 	plan    *Plan
 	store   store
 	workers []*worker // nil until used
-	// The tables of the workers that have begun share this much memory evenly.
-	tableMemory int64
-	begun       atomic.Int64
+	share   int64     // of memory, for each table
 }
 
 // worker is what one goroutine owns.
@@ -52,21 +49,16 @@ type worker struct {
 func (p *Plan) Start(c Config) *Aggregation {
 	tables := min(c.MemoryLimit/8, tablesBytes)
 	return &Aggregation{
-		plan: p, workers: make([]*worker, c.Workers), tableMemory: tables,
+		plan: p, workers: make([]*worker, c.Workers), share: tables / int64(c.Workers*len(p.groupings)),
 		store: store{Config: c, layout: &p.layout, limit: min(c.MemoryLimit-tables, maxStore)},
 	}
-}
-
-func (a *Aggregation) share() int64 {
-	return a.tableMemory / (a.begun.Load() * int64(len(a.plan.groupings)))
 }
 
 func (a *Aggregation) worker(i int) *worker {
 	if a.workers[i] == nil {
 		a.workers[i] = new(worker)
-		a.begun.Add(1)
 		for _, g := range a.plan.groupings {
-			a.workers[i].tables = append(a.workers[i].tables, newTable(a.plan, g, a.share()))
+			a.workers[i].tables = append(a.workers[i].tables, newTable(a.plan, g, a.share))
 		}
 	}
 	return a.workers[i]
@@ -81,14 +73,13 @@ func (a *Aggregation) Add(ctx context.Context, worker int, columns []arrow.Array
 	}
 	defer w.releaseInputs()
 	for _, in := range a.plan.inputs {
-		d, err := in.values(columns[in.top], a.share(), mem)
+		d, err := in.values(columns[in.top], a.share, mem)
 		if err != nil {
 			return err
 		}
 		w.inputs = append(w.inputs, d)
 	}
 	for _, t := range w.tables {
-		t.share = a.share()
 		for from := 0; from < rows; from += blockRows {
 			t.add(w.inputs, from, min(blockRows, rows-from))
 			if !t.full() {

@@ -23,13 +23,13 @@ func (t *table) full() bool {
 	for _, text := range t.texts {
 		memory += text.memory()
 	}
-	return 2*memory > min(t.limit, t.share) && len(t.keys) > 0
+	return 2*memory > t.limit && len(t.keys) > 0
 }
 
 // flush moves the table's groups to the store.
 func (t *table) flush(ctx context.Context, p *parcel, s *store) error {
 	var key []byte
-	parcelFull := int(min(max(min(t.limit, t.share)/32, 1<<10), 32<<10)) // words
+	parcelFull := int(min(max(t.limit/64, 1<<10), 32<<10)) // words
 	for slot := range uint32(len(t.states) / t.stride) {
 		if t.isGroup(slot, t.states[int(slot)*t.stride]) {
 			key = t.appendKey(key[:0], slot, len(t.keys))
@@ -100,12 +100,8 @@ func (t *table) addRecord(p *parcel, key []byte, slot uint32) {
 // reset empties the table. One that filled before it could combine many rows is a mere stop on their
 // way to the store, and from then on is kept small enough to be a cheap one.
 func (t *table) reset() {
-	limit := min(t.limit, t.share)
-	if t.seen < 2*t.size(len(t.keys)) {
-		limit = min(limit, 2*cachedTable)
-	}
-	if limit < t.limit {
-		*t = *newTable(t.plan, t.grouping, limit)
+	if t.seen < 2*t.size(len(t.keys)) && t.limit > 2*cachedTable {
+		*t = *newTable(t.plan, t.grouping, 2*cachedTable)
 		return
 	}
 	t.seen, t.states = 0, t.states[:0]

@@ -54,6 +54,9 @@ func Parse(list string) ([]Spec, error) {
 	specs := make([]Spec, len(items))
 	for i, item := range items {
 		call, err := expr.ParseCall(item)
+		if call.Func == string(Count) && call.Column == "1" && !call.Distinct { // SQL's other way to count rows
+			call.Column = Rows
+		}
 		specs[i] = Spec{Func: functions[call.Func], Column: call.Column, Distinct: call.Distinct, Name: call.Name}
 		switch {
 		case err != nil:

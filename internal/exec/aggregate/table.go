@@ -15,10 +15,9 @@ const blockRows = 2048
 // sent there, so that no accumulator has to test for them.
 type table struct {
 	grouping
-	plan *Plan
-	// limit is the memory that it was made for, and share what it may have now that more workers have begun.
-	limit, share int64
-	seen         int // rows, since it was empty
+	plan  *Plan
+	limit int64 // of its memory
+	seen  int   // rows, since it was empty
 
 	numbering []*key
 	pairs     []*pairs // one for each key after the first
@@ -47,7 +46,7 @@ type accumulator interface {
 }
 
 func newTable(p *Plan, g grouping, limit int64) *table {
-	t := &table{grouping: g, plan: p, limit: limit, share: limit, stride: 1}
+	t := &table{grouping: g, plan: p, limit: limit, stride: 1}
 	if g.tag == 0 {
 		t.stride = p.layout.words - len(p.counted)
 	}

@@ -26,6 +26,7 @@ type worker struct {
 
 	job
 	seat      int
+	leaves    int  // the lanes of the file's columns, which come before those of its filter
 	preloaded int  // the lanes from here on have nothing left to preload
 	woke      bool // the consumer, since the worker last gave way
 }
@@ -97,6 +98,9 @@ func (w *worker) decode() error {
 		}
 		w.filter.finish()
 	}()
+	if w.isLookUp() {
+		w.loadTogether()
+	}
 	if !w.Group.Selective() {
 		return w.read(column.AllRows(w.From, int(w.To-w.From)), true)
 	}

@@ -23,12 +23,14 @@ type Key struct {
 }
 
 // ParseKeys reads sort keys such as "fare DESC". A name that isColumn accepts is taken whole.
-func ParseKeys(texts []string, isColumn func(string) bool) []Key {
-	keys := make([]Key, len(texts))
+func ParseKeys(texts []string, isColumn func(string) bool) (keys []Key, err error) {
+	keys = make([]Key, len(texts))
 	for i, text := range texts {
-		keys[i].Selector, keys[i].Descending = expr.ParseSortKey(text, isColumn)
+		if keys[i].Selector, keys[i].Descending, err = expr.ParseSortKey(text, isColumn); err != nil {
+			return nil, err
+		}
 	}
-	return keys
+	return keys, nil
 }
 
 // Order is keys bound to the schema of some batches. It is immutable.

@@ -12,7 +12,7 @@ import (
 //	list      = item { ( "," | line end ) item }
 //	aggregate = function "(" [ DISTINCT ] ( column | "*" ) ")" [ AS name ]
 //	key       = column | date_trunc "(" 'unit' "," column ")" [ AS name ]
-//	sort key  = column [ ASC | DESC ]
+//	sort key  = column [ ASC | DESC ] [ NULLS LAST ]
 //
 // A column in a list stays text until it meets a schema, since the exact name of a column always wins.
 
@@ -132,6 +132,9 @@ func ParseCall(text string) (c Call, err error) {
 	if c.Column = Trim(p.arguments()); c.Column == "" {
 		p.expected("a column")
 	}
+	if inner, ok := strings.CutPrefix(c.Column, "("); ok && c.Distinct && strings.HasSuffix(inner, ")") {
+		c.Column = Trim(inner[:len(inner)-1])
+	}
 	p.need(")")
 	if p.keyword("AS") {
 		c.Name = p.alias()
@@ -185,12 +188,25 @@ func (c Call) String() string {
 }
 
 // ParseSortKey returns the column of a sort key, and its direction. A name that isColumn accepts is taken whole.
-func ParseSortKey(text string, isColumn func(string) bool) (column string, descending bool) {
-	trimmed := Trim(text)
-	blank := strings.LastIndexAny(trimmed, " \t")
-	direction := strings.ToUpper(trimmed[blank+1:])
-	if blank < 0 || direction != "ASC" && direction != "DESC" || isColumn(trimmed) {
-		return text, false
+func ParseSortKey(text string, isColumn func(string) bool) (column string, descending bool, err error) {
+	// without returns text less the words at its end, if they are there.
+	without := func(text string, words ...string) (string, bool) {
+		rest := Trim(text)
+		for _, word := range slices.Backward(words) {
+			blank := strings.LastIndexAny(rest, " \t")
+			if blank < 0 || !strings.EqualFold(rest[blank+1:], word) || isColumn(rest) {
+				return text, false
+			}
+			rest = Trim(rest[:blank])
+		}
+		return rest, true
 	}
-	return Trim(trimmed[:blank]), direction == "DESC"
+	if _, first := without(text, "NULLS", "FIRST"); first {
+		return "", false, fmt.Errorf("the sort key %q: nulls always come last", text)
+	}
+	column, _ = without(text, "NULLS", "LAST")
+	if column, descending = without(column, "DESC"); !descending {
+		column, _ = without(column, "ASC")
+	}
+	return column, descending, nil
 }

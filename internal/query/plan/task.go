@@ -17,6 +17,8 @@ type Task struct {
 	Uncounted *column.Page
 	// Cramped says that the pages do not fit in the memory limit together, so none may stay loaded.
 	Cramped bool
+	// Last says that the group has no more.
+	Last bool
 
 	// Reserved is the weight of the pages that no earlier task had. Scratch is what the task needs besides
 	// while it runs, and Output about what a step of it decodes to.
@@ -77,7 +79,7 @@ func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
 		g.fit(t)
 		g.take(t)
 	}
-	t.Reserved = g.ledger.Reserved - before
+	t.Reserved, t.Last = g.ledger.Reserved-before, len(g.spans) == 0
 	return t, nil
 }
 

@@ -58,7 +58,7 @@ func main() {
 			return printPeak(r)
 		}
 		bench.Heading("Aggregates", fmt.Sprintf("Milliseconds for `%s` of lineitem where `%s`, and Chevron's peak memory. "+
-			"Chevron always sorts its groups; the peers do only for l_comment.", summed, where),
+			"Chevron always sorts its groups; the peers do only for l_comment. The 64 threads all run at once, on this machine's cores.", summed, where),
 			"keys", "groups", "Chevron", "DuckDB", "Polars", "ratio", "target", "on 64 threads", "MB", "MB on 64 threads")
 		for _, g := range groupings {
 			if len(r.Names) > 0 && !slices.Contains(r.Names, g.name()) {
@@ -73,7 +73,8 @@ func main() {
 }
 
 func printPeak(r *bench.Run) error {
-	o, err := aggregate(r.File("lineitem"), r.Names, *peakOf)
+	var o outcome
+	_, err := crowded(r.File("lineitem"), r.Names, *peakOf)
 	if err != nil {
 		return err
 	}
@@ -94,17 +95,18 @@ func peakMB(r *bench.Run, by []string, threads int) (string, error) {
 
 func measure(r *bench.Run, g grouping) error {
 	var ours outcome
-	on := func(threads int) func() error {
-		return func() (err error) {
-			ours, err = aggregate(r.File("lineitem"), g.by, threads)
-			return err
-		}
-	}
+	var groupsOfMany int64
 	by, runs := g.by, r.Runs
 	if g.many {
 		runs = 1
 	}
-	ms, err := bench.Time(2*runs, on(0), on(manyThreads))
+	ms, err := bench.Time(2*runs, func() (err error) {
+		ours, err = aggregate(r.File("lineitem"), by)
+		return err
+	}, func() (err error) {
+		groupsOfMany, err = crowded(r.File("lineitem"), by, manyThreads)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -117,7 +119,7 @@ func measure(r *bench.Run, g grouping) error {
 	var times bench.Results
 	for _, peer := range peers {
 		near := func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*math.Abs(a) }
-		if peer.Rows != ours.Rows || !slices.EqualFunc(peer.Totals, ours.Totals, near) {
+		if peer.Rows != ours.Rows || peer.Rows != groupsOfMany || !slices.EqualFunc(peer.Totals, ours.Totals, near) {
 			return fmt.Errorf("by %v: Chevron gave %+v, against %+v", by, ours, peer)
 		}
 		times = append(times, peer.Result)
@@ -137,7 +139,7 @@ func measure(r *bench.Run, g grouping) error {
 }
 
 // aggregate goes from opening the file to the last group.
-func aggregate(path string, by []string, threads int) (o outcome, err error) {
+func aggregate(path string, by []string) (o outcome, err error) {
 	ctx := context.Background()
 	aggregates, err := reader.ParseAggregates(summed)
 	if err != nil {
@@ -152,7 +154,7 @@ func aggregate(path string, by []string, threads int) (o outcome, err error) {
 		return o, err
 	}
 	defer f.Close()
-	groups, err := f.Aggregate(ctx, by, aggregates, reader.Where(condition), reader.Parallelism(threads))
+	groups, err := f.Aggregate(ctx, by, aggregates, reader.Where(condition))
 	if err != nil {
 		return o, err
 	}

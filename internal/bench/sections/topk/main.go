@@ -63,7 +63,11 @@ func main() {
 
 func measure(r *bench.Run, q question) error {
 	var ours answer
-	ms, err := bench.Time(2*r.Runs, func() (err error) {
+	runs := 2 * r.Runs
+	if q.Top == 0 {
+		runs = 40 * r.Runs // each is a millisecond or two
+	}
+	ms, err := bench.Time(runs, func() (err error) {
 		ours, err = ask(r.File(q.File), q)
 		return err
 	})

@@ -57,8 +57,8 @@ def main() -> None:
     for (reader, mode), query in queries_for(path, question).items():
         began = timeit.default_timer()
         column = pl.DataFrame(query())[question["Column"]].to_physical()
-        slow = timeit.default_timer() - began > 0.5
-        ms = 1000 * statistics.median(timeit.repeat(query, number=1, repeat=1 if slow else runs))
+        repeats = max(runs, int(0.5 / (timeit.default_timer() - began)))
+        ms = 1000 * statistics.median(timeit.repeat(query, number=1, repeat=repeats))
         print(json.dumps({"reader": reader, "mode": mode, "rows": len(column), "last": float(column[-1]), "ms": ms}))
 
 
