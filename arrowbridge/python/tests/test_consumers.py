@@ -117,7 +117,8 @@ def test_what_each_library_sees(write: Write) -> None:
 
 def test_duckdbs_intervals(tmp_path: Path) -> None:
     path = tmp_path / "intervals.parquet"
-    duckdb.sql("SELECT i, [i] AS list, {'i': i} AS struct FROM (VALUES (INTERVAL '14 months 3 days 5.25 seconds'), (NULL)) t(i)").to_parquet(str(path))
+    values = "(VALUES (INTERVAL '14 months 3 days 5.25 seconds'), (NULL)) t(i)"
+    duckdb.sql("SELECT i, [i] AS list, {'i': i} AS struct FROM " + values).to_parquet(str(path))
     scan = chevron.scan(path)
     assert scan.to_arrow()["i"].to_pylist() == [pa.MonthDayNano([14, 3, 5_250_000_000]), None]
     for source in (scan, scan.to_dataset(), scan.take([0, 1])):

@@ -75,6 +75,26 @@ def test_a_url(server: Server, noise: Path) -> None:
     assert "secret" not in repr(scan) + scan._repr_html_()
 
 
+def test_the_environment_may_change_after_the_first_scan(trips: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    asked = []
+
+    class Absent(Ranges):
+        def do_GET(self) -> None:
+            asked.append(self.path)
+            self.send_error(404)
+
+    chevron.scan(trips).count()
+    monkeypatch.setenv("HADOOP_USER_NAME", "later")
+    with http.server.HTTPServer(("127.0.0.1", 0), Absent) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            with pytest.raises(OSError):
+                chevron.scan(f"webhdfs://127.0.0.1:{server.server_port}/trips.parquet").count()
+        finally:
+            server.shutdown()
+    assert "user.name=later" in asked[0]
+
+
 INTERRUPTED = """
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none; Polars adds to it
