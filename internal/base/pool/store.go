@@ -164,7 +164,7 @@ func (s *store) watch(b *Block) {
 	size, keep := len(b.whole), b.keep
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watched+size > keep {
+	if s.watched+s.idleBytes+size > keep {
 		return
 	}
 	s.watched += size
