@@ -127,7 +127,7 @@ func groupOf(w bench.Workload) string {
 
 func summarize(all []figures) {
 	bench.Heading("Ratios",
-		"Geometric means, and ranges. A peer that is over twice as slow as another is timed only once. Peers: "+versions(all[0].Peers)+".",
+		"Geometric means, and ranges. A peer that is plainly slower than another stops early, and counts with its quickest run. Peers: "+versions(all[0].Peers)+".",
 		"data", "workloads", "default", "tuned")
 	var groups []string
 	plain, tuned := map[string][]float64{}, map[string][]float64{}
@@ -162,7 +162,7 @@ func measure(r *bench.Run, w bench.Workload, probe string) (figures, error) {
 	}
 	runtime.GC() // so that no collection runs beside a peer
 
-	peers, err := r.Peers(w.Name, tunedRead.Rows, "--quick")
+	peers, err := r.Peers(w.Name, tunedRead.Rows, "--quick", "--modes", "table,stream")
 	if err != nil {
 		return figures{}, err
 	}
