@@ -66,7 +66,7 @@ func (w *workspace) compress(codec tg.CompressionCodec, data []byte) (_ []byte, 
 		out = out[:size]
 	case tg.CompressionCodec_GZIP:
 		if w.gzip == nil {
-			w.gzip = gzip.NewWriter(nil)
+			w.gzip, _ = gzip.NewWriterLevel(nil, 7) // the first level that searches as zlib does
 		}
 		buffer := bytes.NewBuffer(out)
 		w.gzip.Reset(buffer)
