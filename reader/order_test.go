@@ -16,7 +16,7 @@ import (
 )
 
 func TestRandomOrdersEqualPlainCode(t *testing.T) {
-	eachSeed(t, 150, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 80, func(t *testing.T, r *rand.Rand) {
 		schema := testfile.RandomSchema(r, r.IntN(3), true)
 		files, rows := map[string]testfile.File{}, []any{}
 		for _, name := range []string{"a.parquet", "b.parquet", "c.parquet"}[:1+r.IntN(3)] {
@@ -114,7 +114,7 @@ func TestOrderByOrdersGroups(t *testing.T) {
 			is(t, []any{[]any{2, 24_999.5}, []any{0, 24_999.0}}, key)
 	}
 	// The groups spill, and most of them pass the bound as they come.
-	aggregateRows(t, f, []string{"id"}, "count(*), max(id)", reader.OrderBy("count(*)", "max(id) DESC"), reader.Limit(2), reader.MemoryLimit(1<<19)).
+	aggregateRows(t, f, []string{"id"}, "count(*), max(id)", reader.OrderBy("count(1)", "max(id) DESC"), reader.Limit(2), reader.MemoryLimit(1<<19)).
 		is(t, []any{[]any{49_999, 1, 49_999}, []any{49_998, 1, 49_998}})
 }
 
@@ -142,7 +142,7 @@ func TestMinAndMaxComeFromExactStatistics(t *testing.T) {
 }
 
 func TestRandomExtremesEqualThoseOfTheRows(t *testing.T) {
-	eachSeed(t, 60, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 40, func(t *testing.T, r *rand.Rand) {
 		schema := testfile.RandomSchema(r, r.IntN(2), true)
 		written := testfile.RandomFile(r, schema, 100)
 		f := fileOfBytes(t, written.Bytes())

@@ -74,8 +74,11 @@ func aggregate(t *testing.T, plan *Plan, c Config, rows []any, batchRows int) (g
 
 func TestRandomAggregationsEqualPlainCode(t *testing.T) {
 	pool.Poison.Store(true)
-	spills := 0
-	for seed := range 400 {
+	seeds, spills := 400, 0
+	if testing.Short() {
+		seeds = 80
+	}
+	for seed := range seeds {
 		r := testfile.Seeded(seed)
 		s, size := testfile.RandomSchema(r, r.IntN(3), true), testfile.Pick(r, 0, 1, 50, 200)
 		if seed%40 == 0 {
@@ -94,7 +97,7 @@ func TestRandomAggregationsEqualPlainCode(t *testing.T) {
 		require.NoError(t, err, "seed %d", seed)
 		require.NoError(t, oracle.DiffGroups(want, got), "seed %d: %s by %q on %s", seed, a.Calls, a.By, s)
 	}
-	assert.Greater(t, spills, 50)
+	assert.Greater(t, spills, seeds/8)
 }
 
 var (

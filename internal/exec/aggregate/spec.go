@@ -45,6 +45,16 @@ func (s Spec) String() string {
 
 var functions = map[string]Func{"count": Count, "sum": Sum, "min": Min, "max": Max, "mean": Mean, "avg": Mean}
 
+// parseCall gives a call that SQL spells in several ways the one that results are named by.
+func parseCall(text string) (expr.Call, error) {
+	call, err := expr.ParseCall(text)
+	call.Func = string(cmp.Or(functions[call.Func], Func(call.Func)))
+	if call.Func == string(Count) && call.Column == "1" && !call.Distinct {
+		call.Column = Rows
+	}
+	return call, err
+}
+
 // Parse reads a list such as "count(*), sum(x) AS total".
 func Parse(list string) ([]Spec, error) {
 	items, err := expr.SplitList(list)
@@ -53,10 +63,7 @@ func Parse(list string) ([]Spec, error) {
 	}
 	specs := make([]Spec, len(items))
 	for i, item := range items {
-		call, err := expr.ParseCall(item)
-		if call.Func == string(Count) && call.Column == "1" && !call.Distinct { // SQL's other way to count rows
-			call.Column = Rows
-		}
+		call, err := parseCall(item)
 		specs[i] = Spec{Func: functions[call.Func], Column: call.Column, Distinct: call.Distinct, Name: call.Name}
 		switch {
 		case err != nil:
@@ -86,8 +93,7 @@ func (p *Plan) ResultName(text string) (string, error) {
 			return path.String(), nil
 		}
 	}
-	if call, err := expr.ParseCall(text); err == nil {
-		call.Func = string(cmp.Or(functions[call.Func], Func(call.Func)))
+	if call, err := parseCall(text); err == nil {
 		if at := slices.Index(p.calls, call.String()); at >= 0 {
 			return names[at], nil
 		}
