@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/parallel"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/internal/testing/testfile/oracle"
@@ -158,6 +159,19 @@ func TestGroupsAreHeldOnceHoweverManyWorkersSeeThem(t *testing.T) {
 		assert.Less(t, 8*cap(a.workers[worker].tables[0].states), 128<<10)
 	}
 	assert.Less(t, a.store.used.Load(), int64(100*groups))
+}
+
+func TestWorkersAddAndSpillAtOnce(t *testing.T) {
+	const workers, groups = 16, 3000
+	batch := dataOf(testfile.Batch(sales, salesRows(groups, 3)))
+	a := start(t, []string{"n"}, "count(*), max(a)", Config{Workers: workers, MemoryLimit: 256 << 10, SpillLimit: 1 << 30})
+	parallel.Each(workers, workers, func(worker int) { assert.NoError(t, a.Add(t.Context(), worker, batch, groups)) })
+	result, err := a.Finish(t.Context())
+	require.NoError(t, err)
+	columns, _, err := result.Next(2*groups, 1<<30)
+	require.NoError(t, err)
+	assert.True(t, slices.Equal(slices.Repeat([]int64{workers}, groups), arrow.GetValues[int64](columns[1], 1)))
+	assert.Positive(t, a.Spilled())
 }
 
 func TestIntegersThatLieCloseAreNotHashed(t *testing.T) {

@@ -61,8 +61,8 @@ func (p Path) Column() expr.Column {
 }
 
 func quoteIfOdd(name string) string {
-	if name == "" || name != trim(name) || name[0] == '`' || strings.ContainsAny(name, ".,[]\"\n") ||
-		strings.Count(name, "(") != strings.Count(name, ")") {
+	if name == "" || name != trim(name) || strings.ContainsAny(name, ".,[]\"`\n") ||
+		strings.Contains(name, "(") && strings.Contains(name, "'") {
 		return expr.Quote(name, `"`)
 	}
 	return name

@@ -50,7 +50,8 @@ func TestSplitSelectors(t *testing.T) {
 		"\ufeffa, b.c ,\r\n\r\nd,":   {"a", "b.c", "d"},
 		`"a,b", s."c,""d", m['],'] `: {`"a,b"`, `s."c,""d"`, "m['],']"},
 		"`a,b`,smile :(,date_trunc('day', ts) AS \"x,y\"\nb": {"`a,b`", "smile :(", `date_trunc('day', ts) AS "x,y"`, "b"},
-		`driver's name,5" nail,m[1]`:                         {"driver's name", `5" nail`, "m[1]"},
+		"max(a) b,sum(,c(d)":         {"max(a) b", "sum(", "c(d)"},
+		`driver's name,5" nail,m[1]`: {"driver's name", `5" nail`, "m[1]"},
 	} {
 		got, err := SplitSelectors(text)
 		require.NoError(t, err, text)

@@ -46,15 +46,29 @@ func (p *parser) skipItem() {
 	start := p.at
 	name, isCall := p.function()
 	if isCall && slices.Contains(calls, name) {
-		p.arguments()
-		p.at = min(p.at+1, len(p.text))
-		if before := p.at; !p.keyword("AS") {
-			p.at = before
-		}
+		p.skipCall(name)
 	} else {
 		p.at = start
 	}
 	p.skipColumn(",\n")
+}
+
+// skipCall moves past a call's parentheses and its AS, as far as they are there.
+func (p *parser) skipCall(name string) {
+	if name == DateTrunc {
+		if _, hasUnit := p.quoted(textMarks); hasUnit {
+			p.symbol(",")
+		}
+	}
+	p.at = len(p.text) - len(strings.TrimLeft(p.text[p.at:], " \t"))
+	p.arguments()
+	if !strings.HasPrefix(p.text[p.at:], ")") {
+		return
+	}
+	p.at++
+	if after := strings.TrimLeft(p.text[p.at:], " \t"); strings.EqualFold(leadingWord(after), "AS") {
+		p.keyword("AS")
+	}
 }
 
 // skipColumn moves to the next of some characters that is outside quotes and brackets.
@@ -85,20 +99,21 @@ func (p *parser) skipColumn(stops string) {
 // arguments moves to the parenthesis that closes a call, and returns what is before it. A name may have
 // parentheses of its own, so that is the first that AS or the item's end follows, or else the very first.
 func (p *parser) arguments() string {
-	start, first := p.at, len(p.text)
-	p.keyword("DISTINCT")
-	p.quoted(textMarks)
-	for p.skipColumn("),"); p.at < len(p.text); p.skipColumn("),") {
-		if p.text[p.at] == ')' {
-			after := strings.TrimLeft(p.text[p.at+1:], " \t\r")
-			if after == "" || after[0] == ',' || after[0] == '\n' || strings.EqualFold(leadingWord(after), "AS") {
-				return p.text[start:p.at]
-			}
-			first = min(first, p.at)
+	start, first := p.at, -1
+	if word := leadingWord(p.text[p.at:]); strings.EqualFold(word, "DISTINCT") {
+		p.at += len(word)
+	}
+	for p.skipColumn("),\n"); strings.HasPrefix(p.text[p.at:], ")"); p.skipColumn("),\n") {
+		after := strings.TrimLeft(p.text[p.at+1:], " \t\r")
+		if after == "" || after[0] == ',' || after[0] == '\n' || strings.EqualFold(leadingWord(after), "AS") {
+			return p.text[start:p.at]
+		}
+		if first < 0 {
+			first = p.at
 		}
 		p.at++
 	}
-	if p.err == nil {
+	if first >= 0 && p.err == nil {
 		p.at = first
 	}
 	return p.text[start:p.at]

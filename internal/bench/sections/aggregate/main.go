@@ -100,7 +100,7 @@ func measure(r *bench.Run, g grouping) error {
 	if g.many {
 		runs = 1
 	}
-	ms, err := bench.Time(2*runs, func() (err error) {
+	ms, err := bench.Time(2*runs-1, func() (err error) {
 		ours, err = aggregate(r.File("lineitem"), by)
 		return err
 	}, func() (err error) {

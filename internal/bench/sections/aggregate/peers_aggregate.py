@@ -40,10 +40,15 @@ def main() -> None:
         ("polars", "streaming"): lambda: by_polars("streaming"),
     }
     for (reader, mode), query in queries.items():
-        result = pl.DataFrame(query())
-        totals = [float(column.sum()) for column in result.get_columns()[len(keys) :]]
-        ms = 1000 * statistics.median(timeit.repeat(query, number=1, repeat=int(runs)))
-        print(json.dumps({"reader": reader, "mode": mode, "rows": result.height, "totals": totals, "ms": ms}))
+        times, result = [], None
+        for _ in range(1 if sort == "true" else 1 + int(runs)):  # a run of seconds needs no warming up
+            began = timeit.default_timer()
+            result = query()
+            times.append(timeit.default_timer() - began)
+        groups = pl.DataFrame(result)
+        totals = [float(column.sum()) for column in groups.get_columns()[len(keys) :]]
+        ms = 1000 * statistics.median(times[-int(runs) :])
+        print(json.dumps({"reader": reader, "mode": mode, "rows": groups.height, "totals": totals, "ms": ms}))
 
 
 if __name__ == "__main__":
