@@ -1,6 +1,7 @@
 package source
 
 import (
+	"os"
 	"cmp"
 	"errors"
 	"fmt"
@@ -135,7 +136,29 @@ func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) er
 	if len(files) == 0 {
 		return nil
 	}
-	return l.refuseTableAbove(base)
+	if err := l.refuseTableAbove(base); err != nil {
+		return err
+	}
+	return l.refuseLinks(base, files)
+}
+
+// refuseLinks returns an error if some files on the disk were reached through a link to a folder inside a table.
+func (l *lister) refuseLinks(base string, files []storage.Entry) error {
+	if l.store != storage.Default() || names.Scheme(base) != "" {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, e := range files {
+		for folder := FolderOf(e.Name); len(folder) > len(base) && !seen[folder]; folder = FolderOf(folder[:len(folder)-1]) {
+			seen[folder] = true
+			if info, err := os.Lstat(folder[:len(folder)-1]); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+				if err := l.refuseTableAbove(folder); err != nil {
+					return errs.InFile(err, folder)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // refuseTableAbove returns an error if a folder is one that a table's writer made inside it.
@@ -148,8 +171,11 @@ func (l *lister) refuseTableAbove(base string) error {
 	}
 	for {
 		above, name := path.Split(strings.TrimSuffix(folder, "/"))
-		if !partOfTable.MatchString(name) || strings.HasSuffix(above, "://") {
+		if strings.HasSuffix(above, "://") {
 			return nil
+		}
+		if !partOfTable.MatchString(name) {
+			return l.refuseIcebergAbove(above)
 		}
 		if err := l.lookForTable(above); err != nil {
 			return err
@@ -158,6 +184,23 @@ func (l *lister) refuseTableAbove(base string) error {
 			return errTable("is part of", above, format)
 		}
 		folder = above
+	}
+}
+
+// refuseIcebergAbove looks beside each data folder on a path, since Iceberg may make folders of any name in there.
+func (l *lister) refuseIcebergAbove(folder string) error {
+	for {
+		at := strings.LastIndex("/"+folder, "/data/")
+		if at < 0 || strings.HasSuffix(folder[:at], "://") {
+			return nil
+		}
+		folder = folder[:at]
+		if err := l.lookForLog(folder, "metadata"); err != nil {
+			return err
+		}
+		if format := l.tables[folder]; format != "" {
+			return errTable("is part of", folder, format)
+		}
 	}
 }
 

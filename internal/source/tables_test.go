@@ -19,6 +19,7 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 		lake/x/delta/_delta_log/00000000000000000000.json lake/x/delta/_delta_log/00000000000000000001.checkpoint.parquet
 		lake/x/delta/a.parquet lake/x/delta/y=1/m=2/b.parquet lake/x/delta/Qz/c.parquet
 		lake/x/ice/metadata/00001-0a1b.metadata.json lake/x/ice/data/k=1/a.parquet lake/x/ice/data/0101/0110/b.parquet
+		lake/x/ice/data/GyFr3w/db/t/c.parquet links/plain.parquet
 		hudi/.hoodie/hoodie.properties hudi/2024/01/.hoodie_partition_metadata hudi/2024/01/a.parquet`) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o750))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("x"), 0o600))
@@ -28,7 +29,7 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 		for format, names := range map[TableFormat]string{
 			Delta: `lake lake/**/*.parquet lake/x/d*/*.parquet lake/x/delta/*.parquet lake/x/delta/y=1 lake/x/delta/y=1/m=2/*
 				lake/x/delta/y=*/*/*.parquet lake/x/delta/Qz/`,
-			Iceberg: "lake/x/ice/data lake/x/ice/data/k=1 lake/x/ice/data/0101/0110 lake/x/ice/**/*.parquet lake/x/*/data/*/*.parquet",
+			Iceberg: "lake/x/ice/data/GyFr3w/db lake/x/ice/data lake/x/ice/data/k=1 lake/x/ice/data/0101/0110 lake/x/ice/**/*.parquet lake/x/*/data/*/*.parquet",
 			Hudi:    "hudi hudi/2024 hudi/2024/01 hudi/*/*/*.parquet hudi/2024/01/*.parquet",
 		} {
 			for name := range strings.FieldsSeq(names) {
@@ -44,8 +45,9 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 		}
 	}
 	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "link"))
+	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "links/inner"))
 	t.Chdir("lake/x/ice/data/k=1")
-	for _, name := range []string{".", "*.parquet", "..", filepath.Join(dir, "link")} {
+	for _, name := range []string{".", "*.parquet", "..", filepath.Join(dir, "link"), filepath.Join(dir, "links")} {
 		_, err := Find(t.Context(), storage.Default(), []string{name}, nil)
 		assert.ErrorContains(t, err, "it is part of the", name)
 	}

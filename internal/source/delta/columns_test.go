@@ -20,7 +20,7 @@ import (
 
 // column returns a file with the column v, from JSON.
 func column(t *testing.T, typ arrow.DataType, values string) testfile.File {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(values))
 	require.NoError(t, err)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: typ, Nullable: true}}, nil)
 	file := testfile.FromArrow(array.NewRecordBatch(schema, []arrow.Array{a}, int64(a.Len())))

@@ -2,8 +2,9 @@ package table
 
 import (
 	"encoding/binary"
+	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 // Notes hold a few hundred bytes about each of many files, such as their statistics. Those are most of a
@@ -23,6 +24,18 @@ type noteBlock struct {
 
 const noteBlockBytes = 256 << 10
 
+// Statistics are mostly digits, which only a codec with entropy coding shrinks. These options cannot fail.
+var (
+	packer = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(noteBlockBytes))
+		return e
+	})
+	unpacker = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil)
+		return d
+	})
+)
+
 // Add stores a copy of a note, and returns its number.
 func (n *Notes) Add(note []byte) int {
 	if len(note) == 0 {
@@ -31,7 +44,7 @@ func (n *Notes) Add(note []byte) int {
 	n.open = append(binary.AppendUvarint(n.open, uint64(len(note))), note...)
 	n.count++
 	if len(n.open) >= noteBlockBytes {
-		packed := append([]byte(nil), s2.Encode(nil, n.open)...) // without the encoder's spare room
+		packed := append([]byte(nil), packer().EncodeAll(n.open, nil)...) // without the encoder's spare room
 		n.blocks, n.open = append(n.blocks, noteBlock{packed, n.count}), n.open[:0]
 	}
 	return n.count
@@ -59,7 +72,7 @@ func (r *noteReader) seek(number int) []byte {
 		block := r.blocks[r.nextBlock]
 		r.nextBlock, r.last = r.nextBlock+1, block.last
 		if number <= r.last {
-			r.unpacked, _ = s2.Decode(r.unpacked[:cap(r.unpacked)], block.packed) // Add wrote it
+			r.unpacked, _ = unpacker().DecodeAll(block.packed, r.unpacked[:0]) // Add wrote it
 			r.rest = r.unpacked
 		}
 	}

@@ -49,7 +49,11 @@ func main() {
 }
 
 func python(format string, args ...any) *exec.Cmd {
-	cmd := exec.Command(os.Getenv("CHEVRON_"+strings.ToUpper(format)+"_PYTHON"), script)
+	variable := "CHEVRON_" + strings.ToUpper(format) + "_PYTHON"
+	cmd := exec.Command(os.Getenv(variable), script)
+	if cmd.Args[0] == "" {
+		cmd.Err = fmt.Errorf("%s is not set: .ci/steps/13-tables.sh says what that Python needs", variable)
+	}
 	for _, arg := range args {
 		cmd.Args = append(cmd.Args, fmt.Sprint(arg))
 	}

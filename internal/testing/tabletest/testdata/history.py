@@ -101,7 +101,8 @@ class Delta(History):
         self.lake, self.location = deltalake, location
         self.options = None
         if location.startswith("s3://"):
-            self.options = {name: os.environ[name] for name in ("AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION")}
+            names = "AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"
+            self.options = {name: os.environ[name] for name in names}
             self.options |= {"AWS_ALLOW_HTTP": "true", "AWS_EC2_METADATA_DISABLED": "true"}
         self.partitions = [["word", "flag"], ["day"], None, ["small"], ["at"]][seed % 5]
 
@@ -109,7 +110,8 @@ class Delta(History):
         return self.lake.DeltaTable(self.location, storage_options=self.options)
 
     def append(self, mode: str = "append", **options: Any) -> None:
-        self.lake.write_deltalake(self.location, self.rows(), mode=mode, partition_by=self.partitions, storage_options=self.options, **options)
+        options |= {"mode": mode, "partition_by": self.partitions, "storage_options": self.options}
+        self.lake.write_deltalake(self.location, self.rows(), **options)
 
     def add_column(self) -> None:
         self.new_column()

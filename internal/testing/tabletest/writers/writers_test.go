@@ -25,7 +25,7 @@ func TestPythonWritersOnDisk(t *testing.T) {
 		for format, scheme := range map[string]string{"delta": "", "iceberg": "file://"} {
 			t.Run(fmt.Sprint(format, seed), func(t *testing.T) {
 				history := tabletest.History(t, format, scheme+t.TempDir(), seed, steps)
-				tabletest.Check(t, history[steps-1].Name, history, 30)
+				tabletest.Check(t, history[steps-1].Name, history, 20)
 			})
 		}
 	}
