@@ -65,7 +65,7 @@ func TestRandomFiltersInBothFormats(t *testing.T) {
 	rows, o := scanned(t, source), grouped("features", keys(1, 2), keys(3, 7))
 	o.BatchRows, o.RowGroupBytes, o.BloomFilters = 64, 20_000, []string{"id", "city"}
 	for _, file := range [][]byte{fixture(t, "v1/trips.parquet"), packed(t, s, rows, o)} {
-		for seed := range 60 {
+		for seed := range map[bool]int{true: 8, false: 60}[testing.Short()] {
 			r := testfile.Seeded(seed)
 			condition := oracle.RandomFilter(r, s, rows)
 			same(t, condition.Apply(rows), scanned(t, file, where(t, condition.Text), reader.BatchRows(testfile.Pick(r, 0, 10, 150))), condition.Text)
@@ -73,7 +73,7 @@ func TestRandomFiltersInBothFormats(t *testing.T) {
 	}
 }
 
-func TestACopyByAnotherToolIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
+func TestACopyByOtherWritersIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "hybrid.parquet"), wide(t, 1000), 0o600))
 	out, err := exec.CommandContext(t.Context(), testenv.Python(t), filepath.Join("testdata", "rewrite.py"), dir).CombinedOutput()
@@ -91,7 +91,7 @@ func TestACopyByAnotherToolIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
 
 // The script reads hybrid files by docs/hybrid-format.md alone, on top of pyarrow, DuckDB and Polars,
 // and has each filter the plain columns.
-func TestOtherReadersFollowTheFormat(t *testing.T) {
+func TestPyarrowDuckDBAndPolarsFollowTheFormat(t *testing.T) {
 	python, r := testenv.Python(t), testfile.Seeded(1)
 	large := schemaOf(mapField("floats", int32s, arrow.PrimitiveTypes.Float32), mapField("ids", texts, arrow.ListOf(int64s)), arrow.Field{Name: "text", Type: texts},
 		arrow.Field{Name: "at", Type: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Oslo"}}, mapField("jumps", int32s, int32s))

@@ -56,6 +56,9 @@ func TestPlainColumnsHaveDictionariesIndexesAndBloomFilters(t *testing.T) {
 }
 
 func TestARemoteFileSendsOnlyTheWantedGroupsAndBatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	r := testfile.Seeded(1)
 	noise := func() any { return testfile.Series(60, func(int) any { return r.Int64() }) }
 	rows := testfile.Series(9000, func(i int) any { return []any{i, entries(1, noise(), 2, noise())} })
@@ -115,6 +118,9 @@ func TestBatchesAreBoundedInBytes(t *testing.T) {
 }
 
 func TestHeavyBatchesAmongLightOnesFitASmallMemoryLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	r := testfile.Seeded(1)
 	rows := testfile.Series(20_000, func(i int) any {
 		if i >= 400 {

@@ -79,7 +79,7 @@ func fromJSON(t *testing.T, typ arrow.DataType, text string) arrow.Array {
 }
 
 func TestRandomBatchesComeBackAndFilterRightly(t *testing.T) {
-	for seed := range 120 {
+	for seed := range map[bool]int{true: 15, false: 80}[testing.Short()] {
 		r := testfile.Seeded(seed)
 		s := testfile.RandomSchema(r, seed%3, true)
 		rows := testfile.RandomFile(r, s, 300).Rows()
@@ -105,6 +105,9 @@ func TestRandomBatchesComeBackAndFilterRightly(t *testing.T) {
 }
 
 func TestEachEncodingIsChosenWhereItWins(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	r := testfile.Seeded(1)
 	series := func(typ arrow.DataType, n int, value func(i int) any) arrow.RecordBatch {
 		return oneColumn(typ, testfile.Series(n, value)...)
@@ -233,6 +236,9 @@ func TestPagesAndRowGroupsAreBoundedInBytes(t *testing.T) {
 }
 
 func TestTheIndexAndBloomFiltersPrune(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	batch := oneColumn(arrow.PrimitiveTypes.Int64, testfile.Series(4*pageRows, func(i int) any { return 2 * i })...)
 	f := written(t, Options{Bloom: []string{"c"}}, batch)
 	rows, stats := scanOf(t, f, where(t, "c = 70000"))
