@@ -1,12 +1,12 @@
 package source
 
 import (
-	"os"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"

@@ -279,7 +279,9 @@ func FuzzMetadata(f *testing.F) {
 		}
 		return err
 	}))
-	f.Add(b.metadata())
+	for _, metadata := range tt.Misvalued(b.metadata()) {
+		f.Add(metadata)
+	}
 	f.Fuzz(func(t *testing.T, metadata []byte) {
 		files["metadata/v2.metadata.json"].Data = metadata
 		d, err := reader.OpenDataset(t.Context(), []string{"metadata/v2.metadata.json"}, reader.Storage(storage.FS(files)))

@@ -111,6 +111,9 @@ func parseDefault(f *table.Field, given gjson.Result) (_ *table.Value, err error
 		if err == nil {
 			inner, err = parseDefault(f, given)
 		}
+		if err == nil && inner == nil && f.Required {
+			err = fmt.Errorf("%q is required, and has no value", f.Name)
+		}
 		return inner
 	}
 	switch f.Type {
@@ -118,7 +121,7 @@ func parseDefault(f *table.Field, given gjson.Result) (_ *table.Value, err error
 		v.Fields = map[string]*table.Value{}
 		for i, inner := range f.Fields {
 			v.Fields[inner.Name] = inner.Default
-			if own := given.Get(strconv.Itoa(int(*inner.ID))); own.Exists() {
+			if own := given.Get(strconv.Itoa(int(*inner.ID))); own.Exists() || inner.Default == nil {
 				v.Fields[inner.Name] = parse(&f.Fields[i], own)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -221,8 +222,9 @@ func FuzzCommit(f *testing.F) {
 		files["t/"+name] = &fstest.MapFile{Data: data}
 	}
 	last := files["t/"+tt.LogFile(1, "json")]
-	f.Add(last.Data)
-	f.Add(files["t/"+tt.LogFile(0, "json")].Data)
+	for _, commit := range tt.Misvalued(slices.Concat(files["t/"+tt.LogFile(0, "json")].Data, last.Data)) {
+		f.Add(commit)
+	}
 	f.Fuzz(func(t *testing.T, commit []byte) {
 		last.Data = commit
 		d, err := reader.OpenDataset(t.Context(), []string{"t"}, reader.Storage(storage.FS(files)))

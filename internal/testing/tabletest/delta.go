@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,6 +59,22 @@ func JSON(values ...any) []byte {
 		lines = append(append(lines, line...), '\n')
 	}
 	return lines
+}
+
+var jsonValue = regexp.MustCompile(`:(\[[^][]*\]|\{[^{}]*\}|\\?"[^"\\]*\\?"|[\w.-]+)`)
+
+// Misvalued returns copies of some JSON, in each of which one value is null or of another kind.
+func Misvalued(text []byte) (copies [][]byte) {
+	for from := 0; ; {
+		at := jsonValue.FindIndex(text[from:])
+		if at == nil {
+			return copies
+		}
+		for _, other := range []string{":null", ":-1", ":[null]", ":{}"} {
+			copies = append(copies, slices.Concat(text[:from+at[0]], []byte(other), text[from+at[1]:]))
+		}
+		from += at[0] + 1
+	}
 }
 
 // LogFile returns the path of a file of the log, such as version 3's "json".
