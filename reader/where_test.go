@@ -97,7 +97,7 @@ func TestRandomFiltersEqualAFullScanFilteredInMemory(t *testing.T) {
 }
 
 // checkRandomQueries holds filters and aggregates to a full scan of the same file.
-func checkRandomQueries(t *testing.T, f *reader.File, n int) (saved [3]int64) {
+func checkRandomQueries(t *testing.T, f *reader.File, n int) {
 	all := scanRows(t, f)
 	require.NoError(t, all.err)
 	for seed, end := seedRange(t, "CHEVRON_SEEDS", n); seed < end; seed++ {
@@ -105,13 +105,11 @@ func checkRandomQueries(t *testing.T, f *reader.File, n int) (saved [3]int64) {
 		condition := oracle.RandomFilter(r, all.schema, all.rows)
 		passing := condition.Apply(all.rows)
 		names, want := project(r, all.schema, passing)
-		s := scanRows(t, f, whereText(t, condition.Text), reader.Columns(names...)).is(t, want, "%q", condition.Text).stats
-		saved = [3]int64{saved[0] + s.ByStatistics.Rows, saved[1] + s.ByPageIndex.Rows, saved[2] + s.ByBloom.Rows}
+		scanRows(t, f, whereText(t, condition.Text), reader.Columns(names...)).is(t, want, "%q", condition.Text)
 		if seed%10 == 0 {
 			checkAggregation(t, f, oracle.RandomAggregation(r, all.schema, all.rows), passing, whereText(t, condition.Text))
 		}
 	}
-	return saved
 }
 
 func TestFiltersOnFilesOfOtherWriters(t *testing.T) {
@@ -124,9 +122,10 @@ func TestFiltersOnFilesOfOtherWriters(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := fileAtPath(t, filepath.Join(folder, name+".parquet"))
-			saved := checkRandomQueries(t, f, 50)
-			assert.Positive(t, saved[0])
-			assert.Equal(t, has.pageIndex, saved[1] > 0)
+			checkRandomQueries(t, f, 50)
+			few := scanRows(t, f, whereText(t, "point.x BETWEEN 0 AND 10")).stats
+			assert.Positive(t, few.ByStatistics.Rows)
+			assert.Equal(t, has.pageIndex, few.ByPageIndex.Rows > 0)
 			absent := scanRows(t, f, whereText(t, "amount = 1.5 OR word = 'b'")).is(t, []any{})
 			assert.Equal(t, has.bloom, absent.stats.ByBloom.RowGroups > 0)
 		})
