@@ -89,7 +89,7 @@ func TestACopyByOtherWritersIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
 	same(t, testfile.Series(1000, func(i int) any { return []any{i} }), scanned(t, copyOf("ids")))
 }
 
-// The script reads hybrid files by docs/hybrid-format.md alone, on top of pyarrow, DuckDB and Polars,
+// The script reads hybrid files by docs/internals/hybrid-format.md alone, on top of pyarrow, DuckDB and Polars,
 // and has each filter the plain columns.
 func TestPyarrowDuckDBAndPolarsFollowTheFormat(t *testing.T) {
 	python, r := testenv.Python(t), testfile.Seeded(1)

@@ -1,4 +1,4 @@
-"""Read a hybrid file as docs/hybrid-format.md says, and compare it: read_hybrid.py HYBRID PLAIN."""
+"""Read a hybrid file as docs/internals/hybrid-format.md says, and compare it: read_hybrid.py HYBRID PLAIN."""
 
 import base64
 import io

@@ -1,5 +1,5 @@
 // Package packed is the Parquet side of Hybrid FlatMap: what a hybrid file or a projected layout says
-// about its table, and how to get logical columns from stored ones. docs/hybrid-format.md has the bytes.
+// about its table, and how to get logical columns from stored ones. docs/internals/hybrid-format.md has the bytes.
 //
 // Rows are stored in batches. A hybrid map is these leaves, whose streams for a batch lie in its first row:
 //
