@@ -26,7 +26,6 @@ type worker struct {
 
 	job
 	seat      int
-	leaves    int  // the lanes of the file's columns, which come before those of its filter
 	preloaded int  // the lanes from here on have nothing left to preload
 	woke      bool // the consumer, since the worker last gave way
 }
