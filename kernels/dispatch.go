@@ -92,11 +92,24 @@ func Implementation() string { return asm.name }
 
 // lend hides from the compiler that a slice goes through a table. Not knowing that no routine keeps its
 // arguments, it would move every array that reaches one from the stack to the heap.
-func lend[T any](s []T) []T { return unsafe.Slice(lendOne(unsafe.SliceData(s)), len(s)) }
+func lend[T any](s []T) []T {
+	if len(s) == 0 {
+		return nil
+	}
+	return unsafe.Slice(lendOne(&s[0]), len(s))
+}
 
-func lendOne[T any](p *T) *T {
-	address := uintptr(unsafe.Pointer(p))
-	return *(**T)(unsafe.Pointer(&address))
+func lendOne[T any](p *T) *T { return (*T)(hide(unsafe.Pointer(p))) }
+
+// hide passes a pointer through an integer. Nothing may be called meanwhile, not even a check that the compiler
+// adds: a call can move the stack, and the integer would go on pointing at the old one.
+//
+//go:nosplit
+//go:nocheckptr
+//go:norace
+func hide(p unsafe.Pointer) unsafe.Pointer {
+	address := uintptr(p)
+	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
 }
 
 // HasCodecs reports whether LZ4 and Zstd have assembly. Without it, their libraries are quicker.

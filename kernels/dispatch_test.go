@@ -46,3 +46,21 @@ func TestArraysStayOnTheStack(t *testing.T) {
 		ValidUTF8(values[:])
 	}))
 }
+
+// At some depth the stack grows, and so moves, just as an array on it is lent. The race detector's pointer checks add calls at which it can.
+func TestLendingSurvivesAMovingStack(t *testing.T) {
+	var sumAt func(depth int) uint32
+	sumAt = func(depth int) uint32 {
+		if depth > 0 {
+			return sumAt(depth - 1)
+		}
+		var v [16]uint32
+		PrefixSum32(v[:], 1, 0)
+		return v[15]
+	}
+	for depth := range 2000 {
+		sum := make(chan uint32)
+		go func() { sum <- sumAt(depth) }()
+		require.EqualValues(t, 16, <-sum, "at depth %d", depth)
+	}
+}
