@@ -86,24 +86,29 @@ func (l *lister) lookForTable(folder string) error {
 func (l *lister) lookForLog(folder, log string) error {
 	for e, err := range l.store.List(l.ctx, names.Join(folder, log), false) {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			break
+			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("looking for a table's log: %w", err)
 		}
 		if _, marked := tableMarkedBy(e.Name); marked == logFolders[log] {
 			l.noteTable(names.Join(folder, ""), marked)
-			break
+			return nil
 		}
+	}
+	if names.IsTableLog(log) && l.onDisk(folder) { // the folder is there, and empty: nothing was ever committed
+		l.noteTable(names.Join(folder, ""), logFolders[log])
 	}
 	return nil
 }
+
+func (l *lister) onDisk(name string) bool { return l.store == storage.Default() && names.Scheme(name) == "" }
 
 // refuseTables returns an error if any of the files that were listed under base lie in a table. A whole
 // folder is also refused for a table in it that has no data files.
 func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) error {
 	base = names.Join(base, "")
-	if whole && len(l.tables) == 0 && l.store != storage.Default() { // its listings may leave out hidden folders
+	if whole && len(l.tables) == 0 && (l.store != storage.Default() || l.onDisk(base)) { // a listing may leave out a hidden or empty folder
 		if err := l.lookForLog(base, names.DeltaLog); err != nil {
 			return err
 		}
@@ -144,7 +149,7 @@ func (l *lister) refuseTables(base string, files []storage.Entry, whole bool) er
 
 // refuseLinks returns an error if some files on the disk were reached through a link to a folder inside a table.
 func (l *lister) refuseLinks(base string, files []storage.Entry) error {
-	if l.store != storage.Default() || names.Scheme(base) != "" {
+	if !l.onDisk(base) {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -164,7 +169,7 @@ func (l *lister) refuseLinks(base string, files []storage.Entry) error {
 // refuseTableAbove returns an error if a folder is one that a table's writer made inside it.
 func (l *lister) refuseTableAbove(base string) error {
 	folder := base
-	if l.store == storage.Default() && names.Scheme(base) == "" { // a relative name, or a link, hides what lies above
+	if l.onDisk(base) { // a relative name, or a link, hides what lies above
 		if resolved, err := resolvePath(base); err == nil {
 			folder = names.Join(resolved, "")
 		}

@@ -44,6 +44,10 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 			assert.NoError(t, Close(found.Files))
 		}
 	}
+	require.NoError(t, os.Mkdir("lake/data/_delta_log", 0o750))
+	_, err := Find(t.Context(), storage.Default(), []string{"lake/data"}, nil)
+	assert.ErrorContains(t, err, string(Delta), "a log with no commit")
+
 	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "link"))
 	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "links/inner"))
 	t.Chdir("lake/x/ice/data/k=1")

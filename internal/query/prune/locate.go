@@ -21,7 +21,8 @@ func (g Group) MayLocate(chunk *footer.Chunk, leaf *schema.Leaf) bool {
 // Locate returns a chunk's pages as its offset index gives them, or nil if their rows cannot be believed.
 //
 // A flat page's header gives its rows, so the index of an unknown writer is held to every header. That
-// of a known writer is held to the last, where reading it is cheap: any miscount that adds up shows there.
+// of a known writer is held to the last, where any miscount that adds up shows. A remote chunk is spared that
+// round trip only if it has one value for each row, since it is lists that get miscounted.
 func (g Group) Locate(chunk *footer.Chunk, leaf *schema.Leaf) ([]footer.PageLocation, error) {
 	if !g.MayLocate(chunk, leaf) {
 		return nil, nil
@@ -34,12 +35,12 @@ func (g Group) Locate(chunk *footer.Chunk, leaf *schema.Leaf) ([]footer.PageLoca
 	switch {
 	case !countsPages(g.Footer.Writer):
 		first = 0
-	case g.Want != nil:
+	case g.Want != nil && (leaf.MaxRep == 0 || chunk.NumValues == g.rows()):
 		return pages, nil
 	}
 	if g.Want != nil {
-		headers := make([]footer.Range, len(pages))
-		for i, at := range pages {
+		headers := make([]footer.Range, len(pages)-first)
+		for i, at := range pages[first:] {
 			headers[i] = footer.Range{Offset: at.Offset, Length: min(at.Size, headerBytes)}
 		}
 		g.Want(headers)
