@@ -102,7 +102,9 @@ func (l *lister) lookForLog(folder, log string) error {
 	return nil
 }
 
-func (l *lister) onDisk(name string) bool { return l.store == storage.Default() && names.Scheme(name) == "" }
+func (l *lister) onDisk(name string) bool {
+	return l.store == storage.Default() && names.Scheme(name) == ""
+}
 
 // refuseTables returns an error if any of the files that were listed under base lie in a table. A whole
 // folder is also refused for a table in it that has no data files.
