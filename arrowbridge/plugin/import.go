@@ -18,6 +18,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
+
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // streamError is the failure of a C stream that is being read. It keeps that stream's code.
@@ -103,7 +105,9 @@ func importMaps(stream *C.struct_ArrowArrayStream, path []int, field arrow.Field
 			return field, err
 		}
 	}
-	field.Type = withFields(nested, children)
+	if _, union := nested.(arrow.UnionType); !union && nested.ID() != arrow.RUN_END_ENCODED { // Parquet has neither
+		field.Type = schema.WithFields(nested, children)
+	}
 	return field, nil
 }
 

@@ -33,36 +33,12 @@ func (x exportTypes) schema(s *arrow.Schema) *arrow.Schema {
 func (x exportTypes) fields(fields []arrow.Field) []arrow.Field {
 	for i, f := range fields {
 		if nested, ok := f.Type.(arrow.NestedType); ok && f.Type.ID() != arrow.EXTENSION {
-			fields[i].Type = withFields(nested, x.fields(nested.Fields()))
+			fields[i].Type = schema.WithFields(nested, x.fields(nested.Fields()))
 		} else {
 			fields[i].Type = x.leaf(f)
 		}
 	}
 	return fields
-}
-
-// withFields returns a nested type with other children. A map has one, the struct of its entries.
-func withFields(t arrow.NestedType, fields []arrow.Field) arrow.DataType {
-	switch t := t.(type) {
-	case *arrow.StructType:
-		return arrow.StructOf(fields...)
-	case *arrow.MapType:
-		entries := fields[0].Type.(*arrow.StructType)
-		m := arrow.MapOfFields(entries.Field(0), entries.Field(1))
-		m.KeysSorted = t.KeysSorted
-		return m
-	case *arrow.ListType:
-		return arrow.ListOfField(fields[0])
-	case *arrow.LargeListType:
-		return arrow.LargeListOfField(fields[0])
-	case *arrow.ListViewType:
-		return arrow.ListViewOfField(fields[0])
-	case *arrow.LargeListViewType:
-		return arrow.LargeListViewOfField(fields[0])
-	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(t.Len(), fields[0])
-	}
-	return t // Parquet has no other
 }
 
 func (x exportTypes) leaf(f arrow.Field) arrow.DataType {
