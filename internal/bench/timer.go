@@ -65,12 +65,33 @@ func (r *Read) Run() error {
 		return err
 	}
 	defer scan.Release()
+	r.Rows, err = drain(scan, r.Keep)
+	r.Stats = scan.Stats()
+	return err
+}
 
+// ReadDataset opens a dataset and reads it once. With keep, it holds every batch until the end.
+func ReadDataset(names []string, keep bool, options ...reader.ScanOption) (rows int64, err error) {
+	ctx := context.Background()
+	d, err := reader.OpenDataset(ctx, names)
+	if err != nil {
+		return 0, err
+	}
+	defer d.Close()
+	scan, err := d.Scan(ctx, options...)
+	if err != nil {
+		return 0, err
+	}
+	defer scan.Release()
+	return drain(scan, keep)
+}
+
+func drain(scan *reader.Scan, keep bool) (rows int64, err error) {
 	var kept []arrow.RecordBatch
-	for r.Rows = 0; scan.Next(); {
+	for scan.Next() {
 		batch := scan.RecordBatch()
-		r.Rows += batch.NumRows()
-		if r.Keep {
+		rows += batch.NumRows()
+		if keep {
 			batch.Retain()
 			kept = append(kept, batch)
 		}
@@ -78,8 +99,7 @@ func (r *Read) Run() error {
 	for _, batch := range kept {
 		batch.Release()
 	}
-	r.Stats = scan.Stats()
-	return scan.Err()
+	return rows, scan.Err()
 }
 
 // Median times the read alone.

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -46,7 +45,7 @@ func measure(r *bench.Run, files, wanted int) error {
 	}
 	var rows int64
 	ms, err := bench.Time(r.Runs, func() (err error) {
-		rows, err = find(folder, ids)
+		rows, err = bench.ReadDataset([]string{folder}, false, reader.Where(filter.In("id", ids...)))
 		return err
 	})
 	if err != nil {
@@ -61,22 +60,4 @@ func measure(r *bench.Run, files, wanted int) error {
 	bench.Row(fmt.Sprint(files), fmt.Sprint(wanted), bench.Ms(best(bench.PyArrow)), bench.Ms(best(bench.Polars)), bench.Ms(ms[0]),
 		bench.Ratio(best(bench.PyArrow, bench.Polars)/ms[0]))
 	return nil
-}
-
-func find(folder string, ids []int64) (rows int64, err error) {
-	ctx := context.Background()
-	d, err := reader.OpenDataset(ctx, []string{folder})
-	if err != nil {
-		return 0, err
-	}
-	defer d.Close()
-	scan, err := d.Scan(ctx, reader.Where(filter.In("id", ids...)))
-	if err != nil {
-		return 0, err
-	}
-	defer scan.Release()
-	for scan.Next() {
-		rows += scan.RecordBatch().NumRows()
-	}
-	return rows, scan.Err()
 }

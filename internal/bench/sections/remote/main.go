@@ -4,7 +4,6 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/chevron/chevron/internal/bench"
-	"github.com/chevron/chevron/reader"
 )
 
 var delayed = flag.String("delay", "", "forward to this `address` with added latency, until standard input ends")
@@ -61,25 +59,6 @@ func keyRange(r *bench.Run) (bench.Workload, error) {
 		return bench.Workload{}, err
 	}
 	return workloads[0], nil
-}
-
-// read opens a dataset and drops each of its batches. Only connections carry over to the next read.
-func read(paths []string, options ...reader.ScanOption) (rows int64, err error) {
-	ctx := context.Background()
-	d, err := reader.OpenDataset(ctx, paths)
-	if err != nil {
-		return 0, err
-	}
-	defer d.Close()
-	scan, err := d.Scan(ctx, options...)
-	if err != nil {
-		return 0, err
-	}
-	defer scan.Release()
-	for scan.Next() {
-		rows += scan.RecordBatch().NumRows()
-	}
-	return rows, scan.Err()
 }
 
 // self returns this program's path.

@@ -33,7 +33,7 @@ func countRequests(r *bench.Run) error {
 	} {
 		options, err := c.Options()
 		if err == nil {
-			_, err = read([]string{web.URL + "/" + c.File + ".parquet"}, options...)
+			_, err = bench.ReadDataset([]string{web.URL + "/" + c.File + ".parquet"}, false, options...)
 		}
 		if err != nil {
 			return err

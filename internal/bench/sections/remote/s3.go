@@ -115,7 +115,7 @@ func compareOn(r *bench.Run, w bench.Workload) error {
 	var rows int64
 	job := func(options []reader.ScanOption) func() error {
 		return func() (err error) {
-			rows, err = read([]string{"s3://bench/" + w.File}, options...)
+			rows, err = bench.ReadDataset([]string{"s3://bench/" + w.File}, false, options...)
 			return err
 		}
 	}

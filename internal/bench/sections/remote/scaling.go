@@ -69,7 +69,7 @@ func scaling(r *bench.Run) error {
 func reportScan(r *bench.Run) error {
 	var result bench.Result
 	ms, err := bench.Time(1, func() (err error) {
-		result.Rows, err = read(slices.Repeat(r.Names, *times), reader.MemoryLimit(memoryLimit), reader.ReuseBuffers())
+		result.Rows, err = bench.ReadDataset(slices.Repeat(r.Names, *times), false, reader.MemoryLimit(memoryLimit), reader.ReuseBuffers())
 		return err
 	})
 	if err != nil {

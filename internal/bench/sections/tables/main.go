@@ -4,7 +4,6 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -90,7 +89,7 @@ func compare(r *bench.Run, format string) error {
 		var count int64
 		job := func(keep bool, options ...reader.ScanOption) func() error {
 			return func() (err error) {
-				count, err = read(made[0], keep, options)
+				count, err = bench.ReadDataset(made[:1], keep, options...)
 				return err
 			}
 		}
@@ -130,27 +129,4 @@ func timePeers(format string, args []any, rows int64) (bench.Results, error) {
 		}
 	}
 	return results, err
-}
-
-func read(name string, keep bool, options []reader.ScanOption) (rows int64, err error) {
-	ctx := context.Background()
-	d, err := reader.OpenDataset(ctx, []string{name})
-	if err != nil {
-		return 0, err
-	}
-	defer d.Close()
-	scan, err := d.Scan(ctx, options...)
-	if err != nil {
-		return 0, err
-	}
-	defer scan.Release()
-	for scan.Next() {
-		batch := scan.RecordBatch()
-		if keep {
-			batch.Retain()
-			defer batch.Release()
-		}
-		rows += batch.NumRows()
-	}
-	return rows, scan.Err()
 }
