@@ -113,6 +113,38 @@ def test_duckdbs_query_goes_down(rows: pa.Table, damaged: Path, reads: list) -> 
     assert sorted(conditions) == ['"id" < 4000', '("fare" > 20.0 OR "fare" IS NAN)']
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT id FROM {} ORDER BY n NULLS FIRST LIMIT 3",
+        "SELECT id FROM {} WHERE id > 0 ORDER BY n DESC NULLS FIRST LIMIT 3",
+        "SELECT id FROM {} WHERE n IS NULL",
+        "SELECT id FROM {} WHERE until IN ('infinity', '-infinity', '2000-01-01') ORDER BY id",
+        "SELECT a.id FROM {} a JOIN (FROM memory WHERE id < 3) USING (until) ORDER BY ALL",
+        "SELECT a.id FROM {} a JOIN (FROM memory WHERE id < 3) USING (day) ORDER BY ALL",
+        "SELECT id FROM {} WHERE pair IN (ROW(1), ROW(3)) ORDER BY id",
+        "SELECT id FROM {} WHERE coded = 'a'::BLOB ORDER BY id",
+        "SELECT id FROM {} WHERE byte = true ORDER BY id",
+    ],
+)
+def test_what_duckdb_hands_over_wrongly(tmp_path: Path, query: str) -> None:
+    columns = {
+        "id": [0, 1, 2, 3],
+        "n": [5, None, 7, 6],
+        "until": pa.array([2**63 - 1, 0, 1 - 2**63, 7], pa.timestamp("us")),
+        "day": pa.array([2**31 - 1, 0, 1 - 2**31, 7], pa.date32()),
+        "pair": [{"a": i} for i in range(4)],
+        "coded": pa.array([b"a", b"b", None, b"a"]).dictionary_encode(),
+        "byte": pa.array([0, 1, None, 1], pa.bool8()),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    db = duckdb.connect()
+    db.register("plain", pa.table(columns))
+    db.sql("CREATE TABLE memory AS FROM plain")
+    db.register("dataset", chevron.scan(tmp_path / "t.parquet").to_dataset())
+    assert db.sql(query.format("dataset")).fetchall() == db.sql(query.format("memory")).fetchall() != []
+
+
 def test_at_most_nan_leaves_out_nulls(trips: Path, rows: pa.Table) -> None:
     dataset = chevron.scan(trips).to_dataset()  # noqa: F841
     assert duckdb.sql("SELECT count(id) FROM dataset WHERE fare <= 'NaN'").fetchall() == [(5000 - rows["fare"].null_count,)]

@@ -5,12 +5,16 @@ DuckDB does not test the rows again. Its expressions are pyarrow's in form, but 
 
 from __future__ import annotations
 
+import datetime
+import sys
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import types
 
 from ._expression import AND, OR, Call, Field, Node, conjuncts, type_at
+from ._where import is_bytes
 
 
 def presented(field: pa.Field) -> pa.Field:
@@ -28,6 +32,10 @@ def presented(field: pa.Field) -> pa.Field:
         kind = pa.large_list(presented(kind.value_field))
     elif types.is_fixed_size_list(kind):
         kind = pa.list_(presented(kind.value_field), kind.list_size)
+    elif types.is_dictionary(kind) and is_bytes(kind.value_type):  # a filter on it is a fatal error
+        kind = kind.value_type
+    elif getattr(kind, "extension_name", "") == "arrow.bool8":  # it compares these with booleans
+        kind = pa.bool_()
     elif types.is_float16(kind):  # it has no such type
         kind = pa.float32()
     elif str(kind) in ("string_view", "binary_view"):  # beside one view, it hands over no filter at all
@@ -39,7 +47,25 @@ def presented(field: pa.Field) -> pa.Field:
 
 def restate(tree: Node, schema: pa.Schema, columns: list[str]) -> Node:
     """Returns an expression that passes under pyarrow's rules the rows that tree passes under DuckDB's."""
-    return Call(AND, [at_most_nan(schema, columns) if is_true(part) else restate_part(part, schema) for part in conjuncts(tree)])
+    parts = [part for part in conjuncts(tree) if not is_false_hint(part, schema)]
+    restated = [at_most_nan(schema, columns) if is_true(part) else restate_part(part, schema) for part in parts]
+    return Call(AND, restated) if restated else pa.scalar(True)
+
+
+def is_false_hint(node: Node, schema: pa.Schema) -> bool:
+    """Up to 1.5, IS NULL and IN are only hints, whose rows DuckDB does test again. Some of them would lose rows."""
+    major, minor = map(int, getattr(sys.modules.get("duckdb"), "__version__", "1.5").split(".")[:2])
+    if (major, minor) > (1, 5):
+        return False
+    match node:
+        case Call("is_null"):  # ORDER BY x NULLS FIRST LIMIT n means "x IS NULL OR x < bound", and leaves out the bound
+            return True
+        case Call("is_in", [Field(path)], options):  # its members have been through Python's types
+            kind, members = type_at(schema, path), options["value_set"].values
+            if types.is_date(kind) or types.is_timestamp(kind):  # the infinities become the ends of Python's calendar
+                return any(year in (datetime.MINYEAR, datetime.MAXYEAR) for year in pc.year(members).to_pylist())
+            return bool(types.is_nested(kind) or kind == pa.time64("ns"))
+    return False
 
 
 def is_true(node: Node) -> bool:
@@ -95,5 +121,5 @@ def compare_microseconds(name: str, field: Field, kind: pa.DataType, nanoseconds
 
 
 def in_microseconds(field: Field, kind: pa.DataType, members: pa.Array) -> Node:
-    """The members of IN arrive cut to microseconds, with a zone or not. IN alone is a test that DuckDB repeats."""
+    """The members of IN arrive cut to microseconds, with a zone or not."""
     return Call(OR, [compare_microseconds("equal", field, kind, ticks_of(member)) for member in members.drop_null()])
