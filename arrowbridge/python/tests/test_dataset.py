@@ -5,6 +5,7 @@ import decimal
 import pickle
 import random
 import re
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -298,6 +299,49 @@ def test_where_takes_pyarrows_lists(trips: Path, filters: list) -> None:
     want = pq.read_table(trips, columns=["id"], filters=filters)
     assert want.num_rows == scan.count() > 0
     assert scan.to_arrow() == want
+
+
+TEXT, NUMBER, WHEN = pc.field("text"), pc.field("number"), pc.field("when")
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        pc.field("id").isin(["1", "3"]),
+        pc.field("flag").isin([1]),
+        (pc.field("id") < INF) & (pc.field("id") > 2),
+        (pc.field("nothing") == "a") | (pc.field("id") == 1),
+        pc.field("day").isin([datetime.datetime(1970, 1, 2, 10)]),
+        pc.greater_equal(WHEN, datetime.date(1970, 1, 2)),
+        pc.is_inf(NUMBER),
+        ~pc.is_finite(NUMBER),
+        pc.match_like(TEXT, "a_b%"),
+        pc.match_like(TEXT, r"%\%", ignore_case=True),
+        ~pc.match_substring_regex(TEXT, "^[aé].b$"),
+        pc.starts_with(TEXT, "A.", ignore_case=True),
+        pc.ends_with(TEXT, "é 1%", ignore_case=True),
+    ],
+    ids=str,
+)
+def test_where_takes_what_pyarrow_converts(tmp_path: Path, where: pc.Expression) -> None:
+    columns = {
+        "id": range(5),
+        "flag": [True, False, None, True, False],
+        "nothing": pa.nulls(5),
+        "day": pa.array(range(5), pa.date32()),
+        "when": pa.array([0, 86_399, 86_400, None, 10**6], pa.timestamp("s", "Asia/Tokyo")),
+        "number": [1.5, INF, -INF, NAN, None],
+        "text": ["a.b", "a\nbc", None, "É 1%", "Axb"],
+    }
+    pq.write_table(table := pa.table(columns), tmp_path / "t.parquet")
+    assert chevron.scan(tmp_path, ["id"], where).to_arrow()["id"].to_pylist() == table.filter(where)["id"].to_pylist() != []
+
+
+def test_where_finds_a_uuid(tmp_path: Path) -> None:
+    ids = [uuid.UUID(int=i) for i in range(3)]
+    pq.write_table(pa.table({"id": ids}), tmp_path / "t.parquet")
+    assert chevron.scan(tmp_path, where=[("id", "=", ids[1])]).to_arrow()["id"].to_pylist() == ids[1:2]
+    assert chevron.scan(tmp_path, where=[("id", "in", ids[1:])]).to_arrow()["id"].to_pylist() == ids[1:]
 
 
 def test_where_refuses_what_it_cannot_apply(trips: Path) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import re
 import struct
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 COMPARISONS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 PATTERNS = {"starts_with": "{}%", "ends_with": "%{}", "match_substring": "%{}%"}
+REGEXPS = {"starts_with": "^{}", "ends_with": "{}$", "match_substring": "{}"}
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 NARROW_FLOATS = {16: ("<e", "<H"), 32: ("<f", "<I")}
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -81,7 +83,7 @@ class Column:
             raise Untranslatable(f"the unknown field {self.name}")
 
     def compare(self, op: str, value: pa.Scalar) -> str:
-        if not value.is_valid:
+        if not value.is_valid or types.is_null(self.type):
             return f"{self.name} IN (NULL)"
         above, below = self.neighbours(value)
         if above == below:
@@ -107,19 +109,37 @@ class Column:
                 return f"{self.name} IS NOT NULL"
             case "is_nan" if floats:
                 return f"{self.name} IS NAN"
+            case "is_inf" if floats:
+                return f"{self.name} IN (Infinity, -Infinity)"
+            case "is_finite" if floats:
+                return f"({self.name} > -Infinity AND {self.name} < Infinity)"
             case "is_in" if options["null_matching_behavior"].as_py() in (0, 1):  # nulls match, or are skipped
                 return self.is_in(options["value_set"].values, options["null_matching_behavior"].as_py() == 0, negated)
-            case _ if function in PATTERNS and is_text(self.type) and not options["ignore_case"].as_py():
-                text = options["pattern"].as_py().replace("!", "!!").replace("%", "!%").replace("_", "!_")
-                return f"{self.name} LIKE " + quote(PATTERNS[function].format(text), "'") + " ESCAPE '!'"
+            case _ if function in (*PATTERNS, "match_like", "match_substring_regex") and is_text(self.type):
+                return self.matches(function, options["pattern"].as_py(), options["ignore_case"].as_py())
         raise Untranslatable(f"the function {function} on {self.name}")
+
+    def matches(self, function: str, pattern: str, any_case: bool) -> str:
+        """pyarrow's patterns are RE2's too, and it makes one of whatever is not a plain search."""
+        if function in PATTERNS and not any_case:
+            text = pattern.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+            return f"{self.name} LIKE " + quote(PATTERNS[function].format(text), "'") + " ESCAPE '!'"
+        if function in REGEXPS:
+            pattern = REGEXPS[function].format(re.escape(pattern))
+        elif function == "match_like":
+            parts = re.findall(r"\\.|[^\\]", pattern, re.DOTALL)
+            pattern = "(?s)^" + "".join({"%": ".*", "_": "."}.get(part, re.escape(part[-1])) for part in parts) + "$"
+        return f"regexp_matches({self.name}, " + quote("(?i)" * any_case + pattern, "'") + ")"
 
     def is_in(self, members: pa.Array, nulls_match: bool, negated: bool) -> str:
         """pyarrow's is_in is never unknown, and finds NaN."""
         if types.is_dictionary(members.type):
             members = members.dictionary_decode()
-        if types.is_floating(self.type) and types.is_floating(members.type):
-            members = members.cast(self.type)
+        if is_cast_for_is_in(members.type, self.type):
+            try:
+                members = members.cast(self.type)
+            except pa.ArrowException as error:
+                raise Untranslatable(f"these values for {self.name}: {error}") from None
         spelled = [self.neighbours(member) for member in members.drop_null()]
         values = [above for above, below in spelled if above == below]
         parts = [f"{self.name} IN ({', '.join(value for value in values if value != 'NaN')})"]
@@ -143,6 +163,15 @@ class Column:
         if (text := spell(value, kind)) is None:
             raise Untranslatable(f"a comparison of {self.name}, which is {kind}, with this {value.type}")
         return text, text
+
+
+def is_cast_for_is_in(members: pa.DataType, kind: pa.DataType) -> bool:
+    """pyarrow gives the members the column's type, so ["2024"] finds the number. Exact values need no cast here."""
+    if types.is_boolean(kind):
+        return is_text(members) or is_exact(members)
+    if (types.is_floating(kind) and types.is_floating(members)) or (types.is_date(kind) and types.is_timestamp(members)):
+        return True
+    return (is_exact(kind) or types.is_floating(kind)) and (is_text(members) or types.is_boolean(members))
 
 
 def float_neighbours(value: float, bits: int) -> tuple[float, float]:
@@ -184,6 +213,10 @@ def spell(value: Any, kind: pa.DataType) -> str | None:
         return str(value.as_py())
     if is_exact(kind) and (is_exact(own) or (types.is_floating(own) and math.isfinite(value.as_py()))):
         return str(value.as_py())
+    if is_exact(kind) and types.is_floating(own) and math.isinf(value.as_py()):  # beyond every decimal
+        return str(math.copysign(1e77, value.as_py()))
+    if is_bytes(kind) and getattr(own, "extension_name", "") == "arrow.uuid":
+        return spell(value.value, kind)
     if is_text(own) and (is_text(kind) or is_bytes(kind) or types.is_date(kind) or types.is_timestamp(kind)):
         return quote(value.as_py(), "'")
     if is_bytes(own) and (is_text(kind) or is_bytes(kind)):
@@ -191,15 +224,12 @@ def spell(value: Any, kind: pa.DataType) -> str | None:
     if types.is_time(kind) and types.is_time(own):
         moment = spell_moment(value.value * NANOSECONDS[own.unit])
         return f"TIME '{moment[11:]}'" if moment and moment.startswith("1970-01-01") else None
-    if all(types.is_date(t) or types.is_timestamp(t) for t in (kind, own)) and has_zone(kind) == has_zone(own):
+    zones = {t.tz is not None for t in (kind, own) if types.is_timestamp(t)}  # a date goes with either sort
+    if all(types.is_date(t) or types.is_timestamp(t) for t in (kind, own)) and len(zones) < 2:
         unit = 86_400 * 10**9 if types.is_date32(own) else NANOSECONDS[getattr(own, "unit", "ms")]
         moment = spell_moment(value.value * unit)
         return moment and f"TIMESTAMP '{moment}'"
     return None
-
-
-def has_zone(kind: pa.DataType) -> bool:
-    return types.is_timestamp(kind) and kind.tz is not None
 
 
 def spell_moment(nanoseconds: int) -> str | None:
