@@ -58,6 +58,35 @@ def test_a_file_that_pandas_did_not_write(trips: Path) -> None:
     assert_frame_equal(backed, pd.read_parquet(trips, columns=["seats"], dtype_backend="pyarrow"))
 
 
+SOME = pd.DataFrame({"n": [2**60 + 1, 2, 3]})
+MASKED = SOME.astype("Int64").mask(SOME == 2)
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [[SOME, SOME.iloc[[2, 0, 1]]], [SOME.iloc[[2, 0, 1]], SOME], [MASKED, SOME], [MASKED, SOME.assign(n=None)]],
+    ids=["range first", "range last", "Int64 and int64", "Int64 and None"],
+)
+def test_a_folder_of_frames_that_differ(tmp_path: Path, frames: list[pd.DataFrame]) -> None:
+    for i, frame in enumerate(frames):
+        frame.to_parquet(tmp_path / f"{i}.parquet")
+    assert_frame_equal(chevron.scan(tmp_path).to_pandas(), pd.read_parquet(tmp_path), check_exact=True)
+
+
+def test_nulls_make_no_category(tmp_path: Path) -> None:
+    path = tmp_path / "frame.parquet"
+    pd.DataFrame({"c": pd.Categorical([None, None, "a"])}).to_parquet(path, use_dictionary=False, row_group_size=2)
+    assert_frame_equal(chevron.scan(path, batch_rows=2).to_pandas(), pd.read_parquet(path))
+
+
+def test_int96_is_in_nanoseconds_if_it_fits(tmp_path: Path) -> None:
+    path = tmp_path / "frame.parquet"
+    pq.write_table(pa.table({"at": [datetime.datetime(2024, 1, 1)]}), path, flavor="spark")
+    assert_frame_equal(chevron.scan(path).to_pandas(), pd.read_parquet(path))
+    pq.write_table(pa.table({"at": [datetime.datetime(9999, 1, 1)]}), path, flavor="spark")
+    assert chevron.scan(path).to_pandas()["at"].tolist() == [datetime.datetime(9999, 1, 1)]
+
+
 def test_an_index_that_no_longer_fits(tmp_path: Path) -> None:
     path = tmp_path / "frame.parquet"
     pq.write_table(pa.table(INDEXES["named"]).drop_columns("text"), path)

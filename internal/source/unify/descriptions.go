@@ -60,10 +60,10 @@ func parseObject(text string) (parsed object) {
 }
 
 // mergePandas has pandas take a column by its Arrow type where the files had different dtypes. It keeps the
-// columns of an index that they share, and no range, which counted one file's rows.
+// columns of an index that no file contradicts, and no range, which counted one file's rows.
 func mergePandas(merged, other object, _ []arrow.Field) error {
 	index := storedIndex(merged)
-	if !reflect.DeepEqual(index, storedIndex(other)) {
+	if theirs := storedIndex(other); len(theirs) > 0 && !reflect.DeepEqual(index, theirs) {
 		index = []any{}
 	}
 	merged["index_columns"] = index
@@ -82,12 +82,20 @@ func mergePandas(merged, other object, _ []arrow.Field) error {
 		switch {
 		case own == nil:
 			columns = append(columns, entry)
-		case !reflect.DeepEqual(own, theirs):
+		case !holdsAll(own, theirs):
 			own["pandas_type"], own["numpy_type"], own["metadata"] = "object", "object", nil
 		}
 	}
 	merged["columns"] = columns
 	return nil
+}
+
+// holdsAll reports whether pandas' note of a column fits another file's values too. Int64 and int64 are one
+// Arrow type, and with neither noted, a null would turn the integers into floats.
+func holdsAll(own, theirs object) bool {
+	kind := fmt.Sprint(own["pandas_type"])
+	plain := kind == "bool" || strings.Contains(kind, "int") || strings.HasPrefix(kind, "float")
+	return reflect.DeepEqual(own, theirs) || plain && (theirs["pandas_type"] == kind || theirs["pandas_type"] == "empty")
 }
 
 // pandasShape returns what pandas noted, less the end of its range of rows, which merging drops.
