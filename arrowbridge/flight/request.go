@@ -8,16 +8,15 @@ package flight
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 
+	"github.com/chevron/chevron/arrowbridge/internal/strictjson"
 	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/reader/filter"
@@ -59,15 +58,7 @@ func parseTicket(text []byte) (*ticket, error) {
 		return nil, errFlightSQL
 	}
 	t := &ticket{}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(t)
-	if err == nil {
-		if _, after := decoder.Token(); !errors.Is(after, io.EOF) {
-			err = errors.New("text follows the object")
-		}
-	}
-	if err != nil {
+	if err := strictjson.Decode(bytes.TrimPrefix(text, []byte("\ufeff")), t); err != nil {
 		return nil, fmt.Errorf("the request is not JSON such as %s: %w", exampleRequest, err)
 	}
 	if t.Path == "" {

@@ -5,14 +5,13 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/chevron/chevron/arrowbridge/internal/strictjson"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/internal/source/table"
@@ -93,13 +92,7 @@ func parseRequest(text string) (*request, error) {
 }
 
 func parseJSON(text string, into any) error {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil && strings.TrimSpace(text[decoder.InputOffset():]) != "" {
-		err = errors.New("text follows the object")
-	}
-	if err != nil {
+	if err := strictjson.Decode([]byte(text), into); err != nil {
 		return requestError{fmt.Errorf("bad request: %w", err)}
 	}
 	return nil

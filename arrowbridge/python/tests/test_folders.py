@@ -56,7 +56,7 @@ def folder(tmp_path: Path) -> Path:
     return tmp_path
 
 
-@pytest.mark.parametrize("kind", ["string", pa.string(), pa.int8(), pa.float64(), pa.decimal128(9, 2)], ids=str)
+@pytest.mark.parametrize("kind", ["string", pa.string(), pa.int8(), pa.float32(), pa.float64(), pa.decimal128(9, 2)], ids=str)
 def test_partition_types(folder: Path, kind: Any) -> None:
     table = check_parts(folder, partition_types={"zip": kind, "day": pa.timestamp("ms")})
     assert (table["zip"].type, table["day"].type) == (kind, pa.timestamp("ms"))
@@ -65,6 +65,7 @@ def test_partition_types(folder: Path, kind: Any) -> None:
 
 def test_partition_options(folder: Path) -> None:
     assert check_parts(folder, partition_types={"day": pa.date32()})["day"][0].as_py() == datetime.date(2024, 1, 1)
+    assert check_parts(folder, partition_types=pa.schema({"zip": pa.large_string()}))["zip"][0].as_py() == "01"
     assert check_parts(folder, partitions=False).column_names == ["id", "extra"]
     assert chevron.scan(folder, partitions=False).replace(partitions=True).to_arrow().num_columns == 4
     with pytest.raises(ValueError, match="partition_types: zip"):

@@ -138,6 +138,7 @@ def test_keys(corpus: str) -> None:
     assert pa.table(scan.replace(keys={"kf": b"0123456789012345"}))["int32_field"].cast(pa.int32()).to_pylist() == list(
         range(50)
     )
+    assert scan.replace(keys={b"kf": b"0123456789012345"}).count() == 50
     with pytest.raises(PermissionError, match="key"):
         pa.table(scan)
 
@@ -154,12 +155,14 @@ def test_int96_unit(tmp_path: Path) -> None:
     [
         ({"path": "absent.parquet"}, FileNotFoundError, "absent.parquet"),
         ({"path": __file__}, chevron.CorruptError, "test_scan.py"),
-        ({"path": []}, ValueError, "path"),
+        ({"path": []}, ValueError, "empty"),
+        ({"path": b""}, chevron.CorruptError, "no bytes"),
+        ({"path": pa.table({"id": [1]})}, TypeError, "not Table"),
         ({"columns": ["fair"]}, ValueError, "fare"),
         ({"where": "id >"}, ValueError, "id >"),
         ({"where": "id = 'x'"}, ValueError, "cannot compare"),
         ({"threads": -1}, ValueError, "negative"),
-        ({"threads": "many"}, ValueError, "threads"),
+        ({"threads": "many"}, ValueError, "threads: expected a 64-bit integer"),
         ({"int96_unit": "h"}, ValueError, "int96_unit"),
         ({"colums": ["id"]}, TypeError, "colums"),
         ({"where": ["id", ">", 3]}, TypeError, "SQL"),

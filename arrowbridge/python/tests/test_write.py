@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pandas as pd
@@ -93,3 +94,9 @@ def test_write_options(rows: pa.Table, tmp_path: Path) -> None:
     with pytest.raises((OSError, ValueError), match="the source broke"):
         chevron.write(pa.RecordBatchReader.from_batches(rows.schema, failing()), out)
     assert pq.read_metadata(out) == metadata
+
+
+@pytest.mark.parametrize(("compression", "stored"), [(None, "UNCOMPRESSED"), ("SNAPPY", "SNAPPY")])
+def test_compression_as_pyarrow_spells_it(tmp_path: Path, compression: Any, stored: str) -> None:
+    chevron.write(pa.table({"id": range(1000)}), tmp_path / "out.parquet", compression=compression)
+    assert pq.read_metadata(tmp_path / "out.parquet").row_group(0).column(0).compression == stored

@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
     row_numbers: str | None
     file_names: str | None
     partition_base: Path | None
-    partition_types: Mapping[str, str | pyarrow.DataType] | None
+    partition_types: Mapping[str, str | pyarrow.DataType] | pyarrow.Schema | None
     partitions: bool | None
     no_partitions: bool | None
     table_version: int | None
@@ -55,7 +55,7 @@ class Options(TypedDict, total=False):
     memory_limit: int | None
     spill_limit: int | None
     no_pruning: bool | None
-    keys: Mapping[str, bytes] | None
+    keys: Mapping[str, bytes] | Mapping[bytes, bytes] | None
     aad_prefix: bytes | None
     token: str | None
     tls_ca: str | None
@@ -148,7 +148,10 @@ def members(name: str, value: Any) -> dict[str, Any]:
         case "partition_base", _:
             return {name: locate(value)}
         case "partition_types", _:
-            return {name: {key: str(kind) for key, kind in value.items()}}
+            pairs = value.items() if isinstance(value, Mapping) else zip(value.names, value.types, strict=True)
+            return {name: {key: type_name(kind) for key, kind in pairs}}
+        case "keys", _:
+            return {name: {(key.decode() if isinstance(key, bytes) else key): secret for key, secret in value.items()}}
         case "as_of", datetime.date():
             return {name: value.isoformat()}
         case "schema", _:
@@ -160,6 +163,12 @@ def members(name: str, value: Any) -> dict[str, Any]:
     return {name: dict(value) if isinstance(value, Mapping) else value}
 
 
+def type_name(kind: object) -> str:
+    """A partition has one layout of strings, and pyarrow calls float32 float."""
+    renamed = {"large_string": "string", "string_view": "string", "float": "float32"}
+    return kind if isinstance(kind, str) else renamed.get(str(kind), str(kind))
+
+
 def merge(request: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the request with the changes, of which it keeps no reference."""
     merged = dict(request)
@@ -169,7 +178,9 @@ def merge(request: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
 
 
 def encode(request: Mapping[str, Any]) -> bytes:
-    def plain(value: Any) -> str | int:
-        return base64.b64encode(value).decode() if isinstance(value, bytes | bytearray) else operator.index(value)
+    def plain(value: Any) -> Any:
+        if isinstance(value, bytes | bytearray):
+            return base64.b64encode(value).decode()
+        return value.item() if type(value).__module__ == "numpy" else operator.index(value)
 
     return json.dumps(request, ensure_ascii=False, default=plain).encode()

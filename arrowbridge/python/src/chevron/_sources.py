@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
 
+from ._errors import CorruptError
 from ._library import library
 
 
@@ -74,6 +75,8 @@ def content(file: Any) -> bytes:
 
 
 def request_for(source: Any) -> dict[str, Any]:
+    if hasattr(source, "columns"):  # a DataFrame would pass for a list of its columns' names
+        raise TypeError(f"a source is a path, a URL, bytes or a binary file, not {type(source).__name__}")
     single = isinstance(source, str | os.PathLike) or hasattr(source, "read") or is_buffer(source)
     paths, held = [], {}
     for i, file in enumerate([source] if single or not isinstance(source, Iterable) else source):
@@ -81,5 +84,9 @@ def request_for(source: Any) -> dict[str, Any]:
             paths.append(locate(file))
         else:
             paths.append(f"memory://{i}")
-            held[paths[-1]] = Held(content(file))
+            if not (data := content(file)):
+                raise CorruptError("not a Parquet file: it has no bytes")
+            held[paths[-1]] = Held(data)
+    if not paths:
+        raise ValueError("the list of files is empty")
     return {"paths": paths, "held": held} if held else {"paths": paths}

@@ -21,14 +21,15 @@ def write(
     data: ArrowStream,
     path: Path,
     *,
-    compression: Literal["zstd", "snappy", "lz4", "gzip", "none"] = "zstd",
+    compression: Literal["zstd", "snappy", "lz4", "gzip", "none"] | None = "zstd",
     row_group_rows: int | None = None,
     row_group_bytes: int | None = None,
     bloom_filters: str | Iterable[str] = (),
 ) -> None:
     """Writes a Parquet file, whole or not at all. bloom_filters names the columns that get one."""
     sizes = {"row_group_rows": row_group_rows, "row_group_bytes": row_group_bytes}
-    consume(data, {"write": {"path": output(path), "compression": compression, "bloom_filters": listed(bloom_filters), **sizes}})
+    codec = (compression or "none").lower()  # as pyarrow and pandas take it
+    consume(data, {"write": {"path": output(path), "compression": codec, "bloom_filters": listed(bloom_filters), **sizes}})
 
 
 def consume(data: ArrowStream, job: dict[str, Any]) -> Any:
