@@ -1,9 +1,11 @@
 package take
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/chevron/chevron/internal/arrays/strarray"
 	"github.com/chevron/chevron/internal/base/errs"
@@ -22,11 +24,21 @@ func (k *taker) dictionary(r *result, t *arrow.DictionaryType, parts []arrow.Arr
 	defer entries.release()
 	switch {
 	case slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return d != dictionaries[0] }):
-		recodes := k.merge(&entries, dictionaries, p.zeros)
-		if bits := 8*width - signBits(t.IndexType); bits < 63 && entries.n > 1<<bits {
+		most := 1 << min(8*width-signBits(t.IndexType), 62)
+		mayDrop := k.dropsUnused && !t.Ordered && !p.zeros && ValueBytes(dictionaries[0]) != nil && !slices.ContainsFunc(dictionaries, hasNulls)
+		if !mayDrop || worthMerging(dictionaries, p.n) {
+			if recodes := k.merge(&entries, dictionaries, p.zeros); entries.n <= most {
+				recode(codes.Bytes, width, recodes, p.all(k.mem))
+				break
+			}
+		}
+		if mayDrop {
+			entries.release()
+			entries = k.mergeUsed(codes.Bytes, width, parts, p)
+		}
+		if entries.n > most {
 			return errs.Limit("merged dictionaries have %d values, too many for %s indices", entries.n, t.IndexType)
 		}
-		recode(codes.Bytes, width, recodes, p.all(k.mem))
 	case len(parts) > 0 && (dictionaries[0].Len() > 0 || !p.zeros):
 		r.dictionary = dictionaries[0]
 		r.dictionary.Retain()
@@ -80,6 +92,43 @@ func (k *taker) merge(entries *picks, dictionaries []arrow.ArrayData, needZero b
 		entries.add(zeroRows, 0, 1)
 	}
 	return recodes
+}
+
+// worthMerging reports whether whole dictionaries cost little more to merge than so many rows do to take.
+func worthMerging(dictionaries []arrow.ArrayData, rows int) bool {
+	entries := 0
+	for _, d := range dictionaries {
+		entries += d.Len()
+	}
+	return entries <= 4096+2*rows
+}
+
+// mergeUsed picks the distinct values that the picked rows name, and gives those rows their new codes.
+func (k *taker) mergeUsed(codes []byte, width int, parts []arrow.ArrayData, p *picks) (entries picks) {
+	entries.reserve(p.n, k.mem)
+	values := make([]func(int) []byte, len(parts))
+	for i, part := range parts {
+		values[i] = ValueBytes(part.Dictionary())
+	}
+	seen := map[string]int{}
+	for _, s := range p.all(k.mem) {
+		for row := s.from; row < s.from+s.n; row, codes = row+1, codes[width:] {
+			var code [8]byte
+			if s.part >= 0 && (!hasNulls(parts[s.part]) || bitutil.BitIsSet(bytesOf(parts[s.part], 0), row)) {
+				copy(code[:], codes[:width])
+				entry := int(binary.LittleEndian.Uint64(code[:]))
+				value := values[s.part](entry)
+				place, ok := seen[string(value)]
+				if !ok {
+					place, seen[string(value)] = entries.n, entries.n
+					entries.add(s.part, entry, 1)
+				}
+				binary.LittleEndian.PutUint64(code[:], uint64(place))
+			}
+			copy(codes, code[:width])
+		}
+	}
+	return entries
 }
 
 func recode(codes []byte, width int, recodes [][]int, spans []span) {

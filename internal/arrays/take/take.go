@@ -92,8 +92,9 @@ func must(d arrow.ArrayData, err error) arrow.ArrayData {
 
 // taker does one call's work at every level.
 type taker struct {
-	mem      *pool.Pool
-	ownViews bool
+	mem         *pool.Pool
+	ownViews    bool
+	dropsUnused bool // an unordered dictionary may lose the values that no picked row names
 }
 
 // result is an array under construction. It owns a reference to each of its parts.

@@ -256,3 +256,29 @@ func BenchmarkKeys(b *testing.B) {
 		})
 	}
 }
+
+func TestGatherKeepsOnlyTheUsedValuesOfDictionariesTooLargeToMerge(t *testing.T) {
+	mem := checkedPool(t)
+	gather := func(index arrow.DataType, size int, ordered bool) (arrow.ArrayData, error) {
+		typ := &arrow.DictionaryType{IndexType: index, ValueType: texts, Ordered: ordered}
+		var parts []arrow.ArrayData
+		for _, prefix := range []string{"a", "b"} {
+			rows := []any{nil, "both"}
+			for i := range size {
+				rows = append(rows, fmt.Sprint(prefix, i))
+			}
+			parts = append(parts, build(t, typ, rows).Data())
+		}
+		return Gather(parts, []Pick{{1, 9}, {0, 0}, {0, 1}, {1, 1}, {0, 3}, {1, 9}}, mem)
+	}
+	for _, c := range []struct {
+		index         arrow.DataType
+		size, entries int
+		ordered       bool
+	}{{arrow.PrimitiveTypes.Int8, 10, 21, false}, {arrow.PrimitiveTypes.Int8, 100, 3, false}, {int32s, 3000, 3, false}, {int32s, 3000, 6001, true}} {
+		got, err := gather(c.index, c.size, c.ordered)
+		require.NoError(t, err)
+		require.Equal(t, c.entries, got.Dictionary().Len())
+		requireSame(t, parse(t, got.DataType(), `["b7", null, "both", "both", "a1", "b7"]`), got)
+	}
+}

@@ -21,6 +21,7 @@ type Held struct {
 	ends    []int
 	buffers map[*byte]bool // that have been counted: batches may share dictionaries and pages
 	bytes   int64
+	taken   int // rows in the last batch that Take gave
 }
 
 // Len returns the number of rows.
@@ -79,9 +80,13 @@ func release(columns []arrow.ArrayData) {
 // Take returns a batch of the rows with these numbers, or of as many of the first as make at most maxBytes.
 func (h *Held) Take(rows []int, maxBytes int64, mem *pool.Pool) (columns []arrow.ArrayData, n int, err error) {
 	n = int(min(int64(len(rows)), maxBytes/(h.bytes/int64(h.Len())+1)+1))
+	if h.taken > 0 { // so that what does not fit is not tried again for every batch
+		n = min(n, 2*h.taken)
+	}
 	for ; ; n /= 2 {
 		columns, err = h.take(rows[:n], mem)
 		if err == nil && (n == 1 || sizeOf(columns) <= maxBytes) {
+			h.taken = n
 			return columns, n, nil
 		}
 		release(columns)
