@@ -2,8 +2,11 @@ package write
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/chevron/chevron/internal/format/schema"
 )
 
 // categories leads from the indices of a dictionary array to the codes of its chunk.
@@ -33,7 +36,7 @@ func (l *leaf) eachCategory(visit func(index int, text []byte)) {
 }
 
 // needsNewDictionary reports whether the batch's categories cannot join the chunk's, because they would
-// lose their order or be too many for the type of their indices.
+// lose their order or be too many for the type of their indices. Where it may, it widens that type instead.
 func (l *leaf) needsNewDictionary() bool {
 	d := &l.dictionary
 	if !l.categorical || d.size == 0 || l.categories.of == l.values.data {
@@ -52,7 +55,35 @@ func (l *leaf) needsNewDictionary() bool {
 	if arrow.IsSignedInteger(l.coded.IndexType.ID()) {
 		indexBits--
 	}
-	return l.coded.Ordered && !ascending || size > min(int64(1)<<min(indexBits, 32), math.MaxInt32)
+	tooMany := size > int64(1)<<min(indexBits, 32)
+	if tooMany && l.file.widensIndices && !l.coded.Ordered && indexBits < 31 {
+		l.coded, tooMany = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: l.coded.ValueType}, false
+	}
+	return l.coded.Ordered && !ascending || tooMany || size > math.MaxInt32
+}
+
+// widened returns the file's fields with the types that their dictionaries have come to need.
+func (f *File) widened(fields []arrow.Field) []arrow.Field {
+	leaves := f.leaves
+	var widen func(fields []arrow.Field) []arrow.Field
+	widen = func(fields []arrow.Field) []arrow.Field {
+		fields = slices.Clone(fields)
+		for i, field := range fields {
+			t := layoutOf(field.Type)
+			if nested, ok := t.(arrow.NestedType); ok {
+				if children := widen(nested.Fields()); !slices.EqualFunc(children, nested.Fields(), arrow.Field.Equal) {
+					fields[i].Type = schema.WithFields(t, children)
+				}
+				continue
+			}
+			if coded, ok := t.(*arrow.DictionaryType); ok && coded != leaves[0].coded {
+				fields[i].Type = leaves[0].coded
+			}
+			leaves = leaves[1:]
+		}
+		return fields
+	}
+	return widen(fields)
 }
 
 // adoptCategories adds the batch's categories to the chunk's dictionary.

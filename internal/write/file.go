@@ -56,6 +56,8 @@ type File struct {
 	leaves  []*leaf
 	thrift  marshaller
 
+	widensIndices bool // the footer's Arrow schema will be that of widened
+
 	groupRows int64
 	indexes   []chunkIndexes // of every chunk so far, in file order
 

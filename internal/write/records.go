@@ -17,10 +17,7 @@ func Records(w io.Writer, rows array.RecordReader, o Options) error {
 		return err
 	}
 	defer f.compressing.Wait()
-	metadata, err := Metadata(schema)
-	if err != nil {
-		return err
-	}
+	f.widensIndices = true
 	columns := make([]arrow.ArrayData, schema.NumFields())
 	for rows.Next() {
 		batch := rows.RecordBatch()
@@ -35,6 +32,10 @@ func Records(w io.Writer, rows array.RecordReader, o Options) error {
 		}
 	}
 	if err := rows.Err(); err != nil {
+		return err
+	}
+	metadata, err := Metadata(arrow.NewSchema(f.widened(schema.Fields()), new(schema.Metadata())))
+	if err != nil {
 		return err
 	}
 	return f.Close(metadata)

@@ -249,7 +249,7 @@ func TestTheIndexAndBloomFiltersPrune(t *testing.T) {
 	assert.Zero(t, stats.Pages)
 }
 
-func TestCategoriesKeepTheirOrderAndTheirIndexType(t *testing.T) {
+func TestCategoriesKeepTheirOrderAndWidenTheirIndices(t *testing.T) {
 	coded := func(ordered bool, categories, codes string) arrow.RecordBatch {
 		typ := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String, Ordered: ordered}
 		return batchOf(array.NewDictionaryArray(typ, fromJSON(t, typ.IndexType, codes), fromJSON(t, typ.ValueType, categories)))
@@ -272,7 +272,21 @@ func TestCategoriesKeepTheirOrderAndTheirIndexType(t *testing.T) {
 	hundred := func(prefix string) string {
 		return "[" + strings.Trim(fmt.Sprint(testfile.Series(100, func(i int) any { return fmt.Sprintf(`"%s%d",`, prefix, i) })), "[],") + "]"
 	}
-	assert.Len(t, dictionaries(coded(false, hundred("a"), `[99]`), coded(false, hundred("b"), `[99]`)), 2)
+	assert.Len(t, dictionaries(coded(true, hundred("a"), `[99]`), coded(true, hundred("b"), `[99]`)), 2)
+
+	inStruct := func(prefix string) arrow.RecordBatch {
+		a, err := array.NewStructArray([]arrow.Array{fromJSON(t, arrow.PrimitiveTypes.Int8, `[1]`), coded(false, hundred(prefix), `[99]`).Column(0)}, []string{"n", "s"})
+		require.NoError(t, err)
+		return batchOf(a)
+	}
+	a, b := inStruct("a"), inStruct("b")
+	f := written(t, Options{}, a, b)
+	require.NoError(t, testfile.Diff(append(testfile.Rows(a), testfile.Rows(b)...), rowsOf(t, f)))
+	assert.Len(t, f.Metadata().RowGroups, 1)
+	scan, err := f.Scan(t.Context())
+	require.NoError(t, err)
+	defer scan.Release()
+	assert.Contains(t, scan.Schema().String(), "indices=int32")
 }
 
 func TestIntervalsKeepTheirAnnotationAndGetNoBounds(t *testing.T) {
