@@ -83,7 +83,7 @@ func TestACopyByOtherWritersIsRefusedUnlessItHasOnlyPlainColumns(t *testing.T) {
 		require.NoError(t, err)
 		return data
 	}
-	for _, name := range []string{"pyarrow", "sorted", "duckdb", "polars"} {
+	for _, name := range []string{"pyarrow", "sorted", "duckdb", "polars", "duckdb-bare", "polars-bare"} {
 		refusedWith(t, copyOf(name), "another tool has rewritten this hybrid file")
 	}
 	same(t, testfile.Series(1000, func(i int) any { return []any{i} }), scanned(t, copyOf("ids")))

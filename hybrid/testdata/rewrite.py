@@ -1,4 +1,4 @@
-"""Copy DIR/hybrid.parquet with other tools, each keeping the footer's entry: rewrite.py DIR."""
+"""Copy DIR/hybrid.parquet with other tools, with and without the footer's entry: rewrite.py DIR."""
 
 import sys
 from pathlib import Path
@@ -20,6 +20,8 @@ def main() -> None:
     pq.write_table(table.take(order), folder / "sorted.parquet", compression="zstd", write_page_index=True, max_rows_per_page=100)
     duckdb.execute(f"COPY (FROM '{source}') TO '{folder}/duckdb.parquet' (KV_METADATA {{'chevron.hybrid': '{entry}'}})")
     pl.read_parquet(source).write_parquet(folder / "polars.parquet", metadata={"chevron.hybrid": entry})
+    duckdb.execute(f"COPY (FROM '{source}') TO '{folder}/duckdb-bare.parquet'")
+    pl.read_parquet(source).write_parquet(folder / "polars-bare.parquet")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,9 @@ type placedRun struct {
 // Open describes a hybrid file. It returns nil for any other.
 func Open(stored *footer.File, l limits.Limits) (*File, error) {
 	value, ok := stored.Value(FooterKey)
+	if !ok && holdsStreams(stored.Elements) {
+		return nil, rewritten("its footer has lost the entry " + FooterKey)
+	}
 	if !ok {
 		return nil, nil
 	}
@@ -78,7 +81,7 @@ func Open(stored *footer.File, l limits.Limits) (*File, error) {
 	case !intact && !slices.ContainsFunc(stored.Elements, isStream):
 		return nil, nil // another tool has copied some plain columns, and the footer's entries with them
 	case !intact:
-		return nil, errs.Corrupt("another tool has rewritten this hybrid file, which loses its maps: its column chunks are not those that were packed")
+		return nil, rewritten("its column chunks are not those that were packed")
 	}
 	if err := f.placeGroups(); err != nil {
 		return nil, err
@@ -91,6 +94,26 @@ func Open(stored *footer.File, l limits.Limits) (*File, error) {
 
 func isStream(e footer.Element) bool {
 	return e.Name == "row_presence" || e.Name == "default" && e.NumChildren > 0
+}
+
+// holdsStreams reports whether a schema has a stored map of either format. It is stricter than isStream, since it
+// has no footer entry to go by.
+func holdsStreams(elements []footer.Element) bool {
+	hasPresence := false
+	for i, e := range elements {
+		hasPresence = hasPresence || e.Name == "row_presence"
+		if hasPresence && e.Name == "default" && e.NumChildren > 0 && i+2 < len(elements) {
+			first, second := elements[i+1].Name, elements[i+2].Name
+			if first == "bits" && second == "values" || first == "key_presence" && second == "in_map" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func rewritten(sign string) error {
+	return errs.Corrupt("another tool has rewritten this hybrid file, which loses its maps: %s", sign)
 }
 
 // changed reports a file that does not match its layout.
