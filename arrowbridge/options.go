@@ -47,7 +47,7 @@ func RowGroupRows(n int64) Option { return func(o *options) { o.groupRows = n } 
 func RowGroupBytes(n int64) Option { return func(o *options) { o.groupBytes = n } }
 
 // BloomFilters gives Parquet columns a Bloom filter, by which readers skip row groups that lack a value.
-// A name is a top-level column, which stands for all that is under it, or a dotted path.
+// A selector, such as id or items.sku, stands for all that is under it.
 func BloomFilters(columns ...string) Option {
 	return func(o *options) { o.bloom = append(o.bloom, columns...) }
 }

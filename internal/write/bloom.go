@@ -13,14 +13,22 @@ import (
 	tg "github.com/chevron/chevron/thriftgen"
 )
 
-// chooseBloomLeaves marks the leaves at or under each dotted path.
+// chooseBloomLeaves marks the leaves at or under each selector, or each dotted Parquet path.
 func (f *File) chooseBloomLeaves(paths []string) error {
+	isColumn := func(name string) bool {
+		return slices.ContainsFunc(f.leaves, func(l *leaf) bool { return l.path[0] == name })
+	}
 	for _, path := range paths {
+		selected, err := schema.ParseSelector(path, isColumn)
+		if err != nil {
+			return err
+		}
 		var others []string
 		found := false
 		for _, l := range f.leaves {
-			if name := l.name(); name != path && !strings.HasPrefix(name, path+".") {
-				others = append(others, name)
+			under := len(selected) <= len(l.selector) && slices.Equal(selected, l.selector[:len(selected)])
+			if !under && !strings.HasPrefix(l.name()+".", path+".") {
+				others = append(others, l.selector.String())
 			} else if !l.stream && l.element.GetType() != tg.Type_BOOLEAN {
 				l.wantsBloom, found = true, true
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/format/schema"
 	tg "github.com/chevron/chevron/thriftgen"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 	Codec tg.CompressionCodec
 	// A row group ends at GroupRows, or once its pages take GroupBytes before compression.
 	GroupRows, GroupBytes int64
-	// Bloom names the columns that get Bloom filters, by their dotted paths or the start of those.
+	// Bloom names the columns that get Bloom filters, by their selectors.
 	Bloom []string
 
 	// Batched makes each batch exactly one page in every leaf, in the encoding that costs a reader
@@ -81,7 +82,7 @@ func NewFile(w io.Writer, fields []arrow.Field, o Options) (*File, error) {
 	f.options, f.compressors = o, make(chan struct{}, runtime.GOMAXPROCS(0))
 	f.meta.Schema = []*tg.SchemaElement{{Name: "schema", NumChildren: new(int32(len(fields)))}}
 	for i, field := range fields {
-		if err := f.addField(place{column: i}, field); err != nil {
+		if err := f.addField(place{column: i, selector: schema.Path{{Name: field.Name}}}, field); err != nil {
 			return nil, errs.InColumn(err, field.Name)
 		}
 	}

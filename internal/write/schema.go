@@ -16,6 +16,7 @@ const maxLevel = 250 // a level is a byte
 type place struct {
 	column   int
 	path     []string
+	selector schema.Path // the path without the groups that only make lists and maps
 	def, rep int
 	steps    []step
 }
@@ -94,7 +95,11 @@ func (f *File) addFields(group *tg.SchemaElement, at place, own step, fields ...
 	group.NumChildren = new(int32(len(fields)))
 	for i, field := range fields {
 		own.child = i
-		if err := f.addField(at.through(own), field); err != nil {
+		inside := at.through(own)
+		if group.GetRepetitionType() != tg.FieldRepetitionType_REPEATED {
+			inside.selector = append(slices.Clip(at.selector), schema.Step{Name: field.Name})
+		}
+		if err := f.addField(inside, field); err != nil {
 			return err
 		}
 	}

@@ -347,3 +347,18 @@ func TestAFailedWriteIsReported(t *testing.T) {
 	require.NoError(t, err)
 	assert.ErrorIs(t, Records(fullDisk{}, rows, Options{}), errFull)
 }
+
+func TestBloomFiltersTakeSelectors(t *testing.T) {
+	text := func(name string) arrow.Field { return arrow.Field{Name: name, Type: arrow.BinaryTypes.String} }
+	s := arrow.NewSchema([]arrow.Field{text("a, b"), {Name: "items", Type: arrow.ListOf(arrow.StructOf(text("sku"), text("note")))}}, nil)
+	for selector, want := range map[string][]bool{
+		"a, b": {true, false, false}, "`a, b`": {true, false, false}, "items": {false, true, true},
+		`items."sku"`: {false, true, false}, "items.list.element.note": {false, false, true},
+	} {
+		f, err := NewFile(new(bytes.Buffer), s.Fields(), Options{Bloom: []string{selector}})
+		require.NoError(t, err)
+		assert.Equal(t, want, []bool{f.leaves[0].wantsBloom, f.leaves[1].wantsBloom, f.leaves[2].wantsBloom}, selector)
+	}
+	_, err := NewFile(new(bytes.Buffer), s.Fields(), Options{Bloom: []string{"items.skus"}})
+	assert.ErrorContains(t, err, `did you mean "items.sku"`)
+}
