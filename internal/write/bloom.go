@@ -52,6 +52,17 @@ func appendHashes(hashes []uint64, plain []byte, width int) []uint64 {
 	return hashes
 }
 
+// withBothZeros makes either zero of a float stand for both. They are equal, and DuckDB seeks only the one it is given.
+func withBothZeros(hashes []uint64, width int) []uint64 {
+	zeros := make([]byte, 2*width)
+	zeros[len(zeros)-1] = 0x80
+	both := appendHashes(nil, zeros, width)
+	if slices.Contains(hashes, both[0]) || slices.Contains(hashes, both[1]) {
+		return append(hashes, both...)
+	}
+	return hashes
+}
+
 var salts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
 
 // bloomOf returns a split-block filter that passes at most one in a hundred other values. Its size is

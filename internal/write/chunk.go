@@ -31,7 +31,11 @@ func (l *leaf) endChunk() error {
 	l.endPage(true)
 	c := &l.chunk
 	if l.wantsBloom {
-		c.bloom = bloomOf(appendHashes(c.hashes, l.dictionary.plain, l.width()))
+		hashes := appendHashes(c.hashes, l.dictionary.plain, l.width())
+		if l.order != nil && l.order.float {
+			hashes = withBothZeros(hashes, l.width())
+		}
+		c.bloom = bloomOf(hashes)
 	}
 	if !c.hasDictionary {
 		return nil

@@ -362,3 +362,19 @@ func TestBloomFiltersTakeSelectors(t *testing.T) {
 	_, err := NewFile(new(bytes.Buffer), s.Fields(), Options{Bloom: []string{"items.skus"}})
 	assert.ErrorContains(t, err, `did you mean "items.sku"`)
 }
+
+func TestABloomFilterWithOneZeroHasBoth(t *testing.T) {
+	filterOf := func(values ...any) []byte {
+		data, err := tryWrite(Options{Bloom: []string{"c"}}, oneColumn(arrow.PrimitiveTypes.Float64, values...))
+		require.NoError(t, err)
+		stored, err := footer.Read(bytes.NewReader(data), int64(len(data)), footer.Options{})
+		require.NoError(t, err)
+		chunk, err := stored.Chunk(0, 0)
+		require.NoError(t, err)
+		return data[chunk.Bloom.Offset:][:chunk.Bloom.Length]
+	}
+	both := filterOf(1.5, 0.0, math.Copysign(0, -1))
+	assert.Equal(t, both, filterOf(1.5, 0.0))
+	assert.Equal(t, both, filterOf(1.5, math.Copysign(0, -1)))
+	assert.NotEqual(t, both, filterOf(1.5))
+}
