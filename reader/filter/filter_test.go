@@ -27,6 +27,7 @@ var spellings = map[string]string{
 	"a<-1 Or a>+1_000 or a=.5":                   "a < -1 OR a > +1000 OR a = .5",
 	"5 < a AND 'x' = b AND 7>=c":                 "a > 5 AND b = 'x' AND c <= 7",
 	"a not between 1 and 2 and b not in(1,2,)":   "a NOT BETWEEN 1 AND 2 AND b NOT IN (1, 2)",
+	"5 between a and b or 6 not between a and b": "a <= 5 AND b >= 5 OR NOT (a <= 6 AND b >= 6)",
 	"not a is null and b is not nan":             "a IS NOT NULL AND b IS NOT NAN",
 	"active and not deleted":                     "active = TRUE AND NOT deleted = TRUE",
 	"a is not true or true or null":              "a IS NOT TRUE OR TRUE OR NULL",

@@ -23,7 +23,8 @@ var (
 //
 //	filter  = all { OR all }
 //	all     = factor { AND factor }
-//	factor  = { NOT } ( "(" filter ")" | value [ operator column ] | function | column [ test ] )
+//	factor  = { NOT } ( "(" filter ")" | value [ turned ] | function | column [ test ] )
+//	turned  = operator column | [ NOT ] BETWEEN column AND column
 //	test    = operator operand | IS [ NOT ] ( NULL | NAN | TRUE | FALSE ) | [ NOT ] match
 //	match   = BETWEEN operand AND operand | IN "(" values ")" | ( LIKE | ILIKE ) value [ ESCAPE value ]
 //	operand = value | column
@@ -139,10 +140,32 @@ func (p *parser) reversed(value Literal, start int) *Node {
 	if op, ok := p.operator(); ok {
 		return &Node{Op: op.Mirrored(), Column: p.column(false), Values: []Literal{value}}
 	}
+	if between := p.betweenColumns(value); between != nil {
+		return between
+	}
 	if value.Kind != Bool && value.Kind != Null {
 		p.failAt(start, errors.New("a value alone is not a condition"))
 	}
 	return &Node{Op: Constant, Values: []Literal{value}}
+}
+
+// betweenColumns reads the rest of 5 BETWEEN low AND high, if that is next.
+func (p *parser) betweenColumns(value Literal) *Node {
+	start := p.at
+	not := p.keyword("NOT")
+	if !p.keyword("BETWEEN") {
+		p.at = start
+		return nil
+	}
+	low := &Node{Op: LessOrEqual, Column: p.column(false), Values: []Literal{value}}
+	if !p.keyword("AND") {
+		p.expected("AND")
+	}
+	n := Join(And, low, &Node{Op: GreaterOrEqual, Column: p.column(false), Values: []Literal{value}})
+	if not {
+		return Join(Not, n)
+	}
+	return n
 }
 
 func (p *parser) failAt(start int, cause error) {
