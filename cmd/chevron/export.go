@@ -73,7 +73,7 @@ func (o *exportOutput) chosen() bool { return o.name != "" || o.compression != "
 // check settles the format, and refuses an output that cannot be what the user meant.
 func (o *exportOutput) check(cmd *cobra.Command) error {
 	named := namedFormat(o.name)
-	if named != "" && !slices.Contains(exportFormats, named) {
+	if o.format == "" && named != "" && !slices.Contains(exportFormats, named) {
 		return usageErrorf("-o writes .parquet, .arrow, .arrows, .csv and .jsonl, the last two also as .gz or .zst, but not %s", filepath.Base(o.name))
 	}
 	if o.name == "-" {

@@ -132,3 +132,12 @@ func TestNoFileIsWrittenUnderTheNameOfAnotherFormat(t *testing.T) {
 		assert.NoFileExists(t, filepath.Join(dir, name))
 	}
 }
+
+func TestFormatSaysWhatATextFileHolds(t *testing.T) {
+	for name, format := range map[string]string{"out.txt": "csv", "out.json": "jsonl"} {
+		out := filepath.Join(t.TempDir(), name)
+		assert.Equal(t, exitUsage, chevron(t, "export", trips, "-o", out, "--format", "parquet").status)
+		printed(t, "export", trips, "-o", out, "--format", format)
+		assert.Equal(t, printed(t, "cat", trips, "--format", format), contentOf(t, out))
+	}
+}

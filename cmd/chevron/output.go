@@ -53,6 +53,13 @@ func namedFormat(name string) fileFormat {
 	return formatsByExtension[extension]
 }
 
+// suits reports whether a file of this format may have a name.
+func (f fileFormat) suits(name string) bool {
+	named := namedFormat(name)
+	plainText := strings.EqualFold(filepath.Ext(name), ".txt") && (f.isText() || f == formatJSON)
+	return named == "" || named == f || plainText || named == formatJSON && f == formatJSONL
+}
+
 // fileOutput is a file that fill makes from rows.
 type fileOutput struct {
 	name   string
@@ -66,7 +73,6 @@ func (o *fileOutput) standard() bool { return o.name == "-" || o.name == "/dev/s
 // check refuses an output that cannot be what the user meant, before any work is done.
 func (o *fileOutput) check() error {
 	binary := o.format == formatArrow || o.format == formatArrows || o.format == formatParquet
-	named := namedFormat(o.name)
 	switch {
 	case o.name == "":
 		return usageErrorf("-o is needed: a file such as out.%s, or - for standard output", o.format)
@@ -74,7 +80,7 @@ func (o *fileOutput) check() error {
 		return usageErrorf("the %s format is binary and standard output is a terminal: redirect it, or give -o a file", o.format)
 	case strings.Contains(o.name, "://"):
 		return usageErrorf("-o takes a local file, not a URL")
-	case named != "" && named != o.format && (o.format != formatJSON || filepath.Ext(o.name) != ".txt"):
+	case !o.format.suits(o.name):
 		return usageErrorf("this writes %s, not %s: name the file .%s", o.format, filepath.Ext(o.name), o.format)
 	}
 	return nil
