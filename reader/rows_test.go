@@ -311,3 +311,10 @@ func TestRowsOfRandomFiles(t *testing.T) {
 		require.Empty(t, rows, seed)
 	}
 }
+
+func TestAnErrorOfRowsGivesItsColumn(t *testing.T) {
+	_, err := typedRows[int8](t, columnOf(t, arrow.PrimitiveTypes.Int32, 1, 300))
+	var placed *reader.Error
+	require.ErrorAs(t, err, &placed)
+	assert.Equal(t, "v", placed.Column)
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/format/schema"
 )
 
@@ -44,7 +45,7 @@ func (p pair) arrowType() arrow.DataType {
 }
 
 func (p pair) errorf(format string, args ...any) error {
-	return fmt.Errorf("field %s (%s), column %q: %w", cmp.Or(p.goPath, "value"), p.goType, p.column, fmt.Errorf(format, args...))
+	return fmt.Errorf("field %s (%s), %w", cmp.Or(p.goPath, "value"), p.goType, errs.InColumn(fmt.Errorf(format, args...), p.column))
 }
 
 func (p pair) faultf(index int, format string, args ...any) *fault {
