@@ -135,6 +135,15 @@ func TestRowsConvertValues(t *testing.T) {
 		Cents int64 `parquet:"v,decimal(2:30)"`
 	}](t, money, 1, "row 1", "18446744073709551616.00")
 
+	whole := columnOf(t, &arrow.Decimal128Type{Precision: 20}, big.NewInt(7), new(big.Int).SetUint64(math.MaxUint64), big.NewInt(-1))
+	rowsAre(t, whole, []uint64{7, math.MaxUint64}, reader.Limit(2))
+	rowsAre(t, whole, []int8{-1}, reader.Offset(2))
+	rowsFail[uint64](t, whole, 2, "cannot hold -1")
+	rowsFail[int64](t, whole, 1, "cannot hold 18446744073709551615")
+
+	type day time.Time
+	rowsAre(t, columnOf(t, arrow.FixedWidthTypes.Date32, 1), []day{day(time.Date(1970, 1, 2, 0, 0, 0, 0, time.UTC))})
+
 	id := uuid.MustParse("6ba7b810-9dad-11d1-80b4-00c04fd430c8")
 	ids := fileOfColumns(t, tf.Fixed("v", 16).Logical(thriftgen.LogicalType{UUID: &thriftgen.UUIDType{}}).Optional().With(id[:], nil))
 	rowsAre(t, ids, []*uuid.UUID{&id, nil})

@@ -106,7 +106,7 @@ func (p pair) leaves() binder {
 	from := p.arrowType()
 	decimal, isDecimal := from.(arrow.DecimalType)
 	switch {
-	case p.goType == timeType:
+	case p.goType == timeType, p.goType.ConvertibleTo(timeType) && !isBytes(from): // a type of its own may parse text
 		return p.times()
 	case p.goType == durationType && !arrow.IsInteger(from.ID()):
 		return p.durations()

@@ -108,15 +108,24 @@ func (p pair) decimalStore(scale int) func(dst unsafe.Pointer, v decimal256.Num)
 		return storeAs(func(v decimal256.Num) (float64, bool) { return decimalFloat(v, scale), true })
 	case kind == reflect.Float32:
 		return storeAs(func(v decimal256.Num) (float32, bool) { return toFloat32(decimalFloat(v, scale)) })
-	case kind == reflect.Int64 && takesDigits:
-		return storeAs(func(v decimal256.Num) (int64, bool) { return int64(v.LowBits()), fitsWords(v, 1) })
-	case kind == reflect.Int32 && takesDigits:
-		return storeAs(func(v decimal256.Num) (int32, bool) {
-			low := int64(v.LowBits())
-			return int32(low), fitsWords(v, 1) && int64(int32(low)) == low
-		})
+	case takesDigits:
+		return map[reflect.Kind]func(unsafe.Pointer, decimal256.Num) bool{
+			reflect.Int8: storeAs(digits[int8]), reflect.Int16: storeAs(digits[int16]),
+			reflect.Int32: storeAs(digits[int32]), reflect.Int64: storeAs(digits[int64]),
+			reflect.Uint8: storeAs(digits[uint8]), reflect.Uint16: storeAs(digits[uint16]),
+			reflect.Uint32: storeAs(digits[uint32]), reflect.Uint64: storeAs(digits[uint64]),
+		}[kind]
 	}
 	return nil
+}
+
+// digits returns an unscaled decimal as an integer, and whether that holds it.
+func digits[D integer](v decimal256.Num) (D, bool) {
+	n := D(v.LowBits())
+	if n < 0 {
+		return n, decimal256.FromI64(int64(n)) == v
+	}
+	return n, decimal256.FromU64(uint64(n)) == v
 }
 
 func storeAs[D any](to func(decimal256.Num) (D, bool)) func(unsafe.Pointer, decimal256.Num) bool {
