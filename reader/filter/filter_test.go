@@ -124,6 +124,7 @@ func TestBuildersSpellWhatParseReads(t *testing.T) {
 	}{
 		{filter.And(filter.Greater("a.b", 1), nil, filter.Or(filter.Less("m[7]", 0.1), filter.IsNaN("c"))), "a.b > 1 AND (m[7] < 0.1 OR c IS NAN)"},
 		{filter.Not(filter.In("first name", name("it's"), "x")), `"first name" NOT IN ('it''s', 'x')`},
+		{filter.Equal("a", big.NewRat(-1, 20)), "a = -0.05"},
 		{filter.Between("not", math.Inf(-1), uint64(math.MaxUint64)), `"not" BETWEEN -Infinity AND 18446744073709551615`},
 		{filter.In[any]("a", nil, &seven, (*int)(nil), true, big.NewInt(-3), json.Number("1.10"), float32(0.1), 0x1p62),
 			"a IN (NULL, 7, NULL, TRUE, -3, 1.10, 0.1, 4611686018427387904)"},

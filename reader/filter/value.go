@@ -37,6 +37,12 @@ func literal(value any) (expr.Literal, error) {
 		return expr.ParseNumber(string(value))
 	case *big.Int:
 		return expr.ParseNumber(value.String())
+	case big.Rat:
+		places, exact := value.FloatPrec()
+		if !exact {
+			return expr.Literal{}, fmt.Errorf("%s has no exact decimal form", value.String())
+		}
+		return expr.ParseNumber(value.FloatString(places))
 	case arrow.Date32:
 		return expr.Literal{Kind: expr.Date, Text: value.ToTime().Format(time.DateOnly)}, nil
 	case arrow.Date64:
