@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chevron/chevron/internal/exec/scan"
+	"github.com/chevron/chevron/internal/io/remote"
 )
 
 // pollInterval is how often a waiting Python program gets to run its signal handlers.
@@ -174,6 +175,7 @@ func goSetenv(name, value *C.char) {
 	} else {
 		_ = os.Setenv(C.GoString(name), C.GoString(value))
 	}
+	remote.EnvironmentChanged()
 }
 
 //export goDescribe

@@ -1,6 +1,7 @@
 """Signals, fork, memory and URLs."""
 
 import http.server
+import os
 import re
 import signal
 import subprocess
@@ -93,6 +94,32 @@ def test_the_environment_may_change_after_the_first_scan(trips: Path, monkeypatc
         finally:
             server.shutdown()
     assert "user.name=later" in asked[0]
+
+
+def test_s3_credentials_may_be_corrected(monkeypatch: pytest.MonkeyPatch) -> None:
+    signed = []
+
+    class Refusing(Ranges):
+        def do_GET(self) -> None:
+            signed.append(self.headers["Authorization"])
+            self.send_error(403)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            for key in ("mistyped", "corrected"):
+                monkeypatch.setenv("AWS_ACCESS_KEY_ID", key)
+                with pytest.raises(PermissionError):
+                    chevron.scan("s3://bucket/trips.parquet").count()
+                assert f"Credential={key}/" in signed[-1]
+        finally:
+            server.shutdown()
 
 
 INTERRUPTED = """

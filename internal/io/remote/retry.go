@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -102,23 +101,4 @@ func Pages[T any](ctx context.Context, r Retries, page func(ctx context.Context,
 			}
 		}
 	}
-}
-
-// Lazy makes a value on first use, and again after a failure.
-type Lazy[T any] struct {
-	mu    sync.Mutex
-	value T
-	made  bool
-}
-
-// Get returns the value.
-func (l *Lazy[T]) Get(build func() (T, error)) (T, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var err error
-	if !l.made {
-		l.value, err = build()
-		l.made = err == nil
-	}
-	return l.value, Scrub(err)
 }
