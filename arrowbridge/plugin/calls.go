@@ -168,12 +168,24 @@ func goCount(text *C.char, out, message **C.char) C.int {
 	return answer(text, out, message, (*request).count)
 }
 
-//export goSetenv
-func goSetenv(name, value *C.char) {
-	if value == nil {
-		_ = os.Unsetenv(C.GoString(name)) // Python has accepted the name
-	} else {
-		_ = os.Setenv(C.GoString(name), C.GoString(value))
+//export goEnviron
+func goEnviron(variables *C.char, size C.size_t) {
+	wanted := map[string]string{}
+	for variable := range strings.SplitSeq(C.GoStringN(variables, C.int(size)), "\x00") {
+		if name, value, ok := strings.Cut(variable, "="); ok {
+			wanted[name] = value
+		}
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		if now, kept := wanted[name]; !kept {
+			_ = os.Unsetenv(name) // it was there, so its name is valid
+		} else if now == value {
+			delete(wanted, name)
+		}
+	}
+	for name, value := range wanted {
+		_ = os.Setenv(name, value) // Python has accepted the name
 	}
 	remote.EnvironmentChanged()
 }

@@ -116,9 +116,10 @@ void chevron_forget(uint64_t number) {
 	if (!chevron_forked()) goForget(number);
 }
 
-// chevron_setenv changes the copy of the environment that Go made as it loaded. NULL takes the variable out.
-void chevron_setenv(const char *name, const char *value) {
-	if (!chevron_forked()) goSetenv((char *)name, (char *)value);
+// chevron_environ replaces Go's copy of the environment, which is the one that the process started with,
+// however late the library was loaded. Each NAME=value ends in a zero byte.
+void chevron_environ(const char *variables, size_t size) {
+	if (!chevron_forked()) goEnviron((char *)variables, size);
 }
 
 void chevron_cancel(struct ArrowArrayStream *stream) {

@@ -76,50 +76,54 @@ def test_a_url(server: Server, noise: Path) -> None:
     assert "secret" not in repr(scan) + scan._repr_html_()
 
 
-def test_the_environment_may_change_after_the_first_scan(trips: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+@pytest.fixture
+def refusing() -> Iterator[tuple[int, list[str]]]:
+    """The port of a server that refuses everything, and each request's path and authorization."""
     asked = []
-
-    class Absent(Ranges):
-        def do_GET(self) -> None:
-            asked.append(self.path)
-            self.send_error(404)
-
-    chevron.scan(trips).count()
-    monkeypatch.setenv("HADOOP_USER_NAME", "later")
-    with http.server.HTTPServer(("127.0.0.1", 0), Absent) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            with pytest.raises(OSError):
-                chevron.scan(f"webhdfs://127.0.0.1:{server.server_port}/trips.parquet").count()
-        finally:
-            server.shutdown()
-    assert "user.name=later" in asked[0]
-
-
-def test_s3_credentials_may_be_corrected(monkeypatch: pytest.MonkeyPatch) -> None:
-    signed = []
 
     class Refusing(Ranges):
         def do_GET(self) -> None:
-            signed.append(self.headers["Authorization"])
+            asked.append(f"{self.path} {self.headers['Authorization']}")
             self.send_error(403)
 
     with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            for key in ("mistyped", "corrected"):
-                monkeypatch.setenv("AWS_ACCESS_KEY_ID", key)
-                with pytest.raises(PermissionError):
-                    chevron.scan("s3://bucket/trips.parquet").count()
-                assert f"Credential={key}/" in signed[-1]
-        finally:
-            server.shutdown()
+        yield server.server_port, asked
+        server.shutdown()
+
+
+def test_the_environment_is_os_environ(python: Python, refusing: tuple[int, list[str]], monkeypatch: pytest.MonkeyPatch) -> None:
+    port, asked = refusing
+    monkeypatch.delenv("HADOOP_USER_NAME", raising=False)
+    monkeypatch.setenv("WEBHDFS_DELEGATION_TOKEN", "stale")
+    program = """
+        import chevron, contextlib, os, sys
+        for user in ("before", "after"):
+            os.environ["HADOOP_USER_NAME"] = user
+            os.environ.pop("WEBHDFS_DELEGATION_TOKEN", None)
+            with contextlib.suppress(PermissionError):
+                chevron.scan(sys.argv[1]).count()
+    """
+    python(program, f"webhdfs://127.0.0.1:{port}/trips.parquet")
+    assert "user.name=before" in asked[0] and "user.name=after" in asked[-1]
+
+
+def test_s3_credentials_may_be_corrected(python: Python, refusing: tuple[int, list[str]], monkeypatch: pytest.MonkeyPatch) -> None:
+    port, asked = refusing
+    # The child starts with these, so that no fault of ours can send it to another host.
+    settings = {"EC2_METADATA_DISABLED": "true", "CONFIG_FILE": os.devnull, "ACCESS_KEY_ID": "mistyped", "SECRET_ACCESS_KEY": "secret"}
+    for name, value in (settings | {"ENDPOINT_URL_S3": f"http://127.0.0.1:{port}"}).items():
+        monkeypatch.setenv("AWS_" + name, value)
+    monkeypatch.delenv("AWS_PROFILE", raising=False)
+    program = """
+        import chevron, contextlib, os
+        for key in ("mistyped", "corrected"):
+            os.environ["AWS_ACCESS_KEY_ID"] = key
+            with contextlib.suppress(PermissionError):
+                chevron.scan("s3://bucket/trips.parquet").count()
+    """
+    python(program)
+    assert "Credential=mistyped/" in asked[0] and "Credential=corrected/" in asked[-1]
 
 
 INTERRUPTED = """

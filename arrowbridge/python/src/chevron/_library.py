@@ -64,18 +64,25 @@ def library() -> ctypes.CDLL:
     if Loaded.library is None:
         with Loaded.lock:
             if Loaded.library is None:
-                Loaded.environment = dict(os.environb)
-                Loaded.library = declare(load())
+                lib = declare(load())
+                send_environment(lib)
+                Loaded.library = lib
     return Loaded.library
 
 
 def share_environment() -> None:
     """Passes on changes to os.environ, such as credentials that a notebook sets after its first scan."""
-    lib, now = library(), dict(os.environb)
+    lib = library()
     with Loaded.lock:
-        for name in {name for name, _ in now.items() ^ Loaded.environment.items()}:
-            lib.chevron_setenv(name, now.get(name))
-        Loaded.environment = now
+        if Loaded.environment != dict(os.environb):
+            send_environment(lib)
+
+
+def send_environment(lib: ctypes.CDLL) -> None:
+    """The caller holds the lock."""
+    Loaded.environment = dict(os.environb)
+    variables = b"".join(b"%s=%s\0" % pair for pair in Loaded.environment.items())
+    lib.chevron_environ(variables, len(variables))
 
 
 def declare(lib: ctypes.CDLL) -> ctypes.CDLL:
@@ -87,7 +94,7 @@ def declare(lib: ctypes.CDLL) -> ctypes.CDLL:
     lib.chevron_consume.argtypes = [c_char_p, c_void_p, text, text]
     lib.chevron_hold.argtypes, lib.chevron_hold.restype = [c_char_p, c_size_t], c_uint64
     lib.chevron_forget.argtypes = [c_uint64]
-    lib.chevron_setenv.argtypes = [c_char_p, c_char_p]
+    lib.chevron_environ.argtypes = [c_char_p, c_size_t]
     lib.chevron_stats.argtypes = [c_void_p, text, text]
     lib.chevron_free.argtypes = [c_char_p]
     lib.chevron_python_portion.argtypes = [c_void_p, c_void_p]
