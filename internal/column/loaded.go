@@ -60,7 +60,7 @@ func (c *Chunk) load(stored *page.Stored, mem *pool.Pool) (*loaded, error) {
 	} else {
 		err = l.levels.Decode(levels.Encoded{
 			Entries: stored.NumValues, Rep: data.Rep, Def: data.Def,
-			MaxRep: c.leaf.MaxRep, MaxDef: c.leaf.MaxDef, NoDetection: env.NoDetection,
+			MaxRep: c.leaf.MaxRep, MaxDef: c.leaf.MaxDef, NoDetection: env.NoDetection, PaddedLists: c.leaf.PaddedLists,
 		}, mem, allow)
 		l.values.Count = l.levels.Values
 	}

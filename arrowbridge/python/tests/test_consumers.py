@@ -141,3 +141,26 @@ def test_rare_layouts(write: Write) -> None:
     table = pa.table(chevron.scan(path))
     table.validate(full=True)
     assert table == pq.read_table(path)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "if(i % 7 < 2, NULL, [i, NULL, 3])::INT[3]",
+        "if(i < 4000, NULL, [i, 2])::FLOAT[2]",
+        "if(i % 3 = 0, NULL, [if(i % 5 = 0, NULL, [i, 1]), [2, 3]])::INT[2][2]",
+        "CASE i % 4 WHEN 0 THEN NULL WHEN 1 THEN [] ELSE [NULL, ['a', i::TEXT], NULL] END::TEXT[2][]",
+        "if(i % 3 = 0, NULL, {a: if(i % 5 = 0, NULL, [i, 1]), b: i})::STRUCT(a INT[2], b INT)",
+        "if(i % 3 = 0, NULL, [{a: i, b: [1]}, NULL])::STRUCT(a INT, b INT[])[2]",
+    ],
+)
+def test_duckdbs_null_arrays(tmp_path: Path, value: str) -> None:
+    """DuckDB pads them with entries that the format does not have."""
+    rows = duckdb.sql(f"SELECT i, {value} AS x FROM range(5000) t(i)")
+    rows.to_parquet(str(tmp_path / "arrays.parquet"))
+    want = rows.to_arrow_table()["x"].to_pylist()
+    scan = chevron.scan(tmp_path / "arrays.parquet", ["x"], batch_rows=700)
+    assert scan.to_arrow()["x"].to_pylist() == scan.replace(fixed_lists=True).to_arrow()["x"].to_pylist() == want
+    assert scan.replace(offset=4321).to_arrow()["x"].to_pylist() == want[4321:]
+    assert scan.take(range(0, 5000, 11)).to_arrow()["x"].to_pylist() == want[::11]
+    assert scan.replace(where="x IS NULL").count() == want.count(None)

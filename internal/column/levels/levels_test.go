@@ -100,3 +100,16 @@ func TestAProvedPageHasNoPlanesInMemory(t *testing.T) {
 	batch.Append(p, 7, 20, nil)
 	require.Equal(t, 5, batch.Width(Depth{}, Depth{Rep: 1, Def: 2}))
 }
+
+func TestPaddingOfNullListsIsDropped(t *testing.T) {
+	r := testfile.Seeded(1)
+	rep, def := []uint64{0, 1, 0, 1, 0, 1}, []uint64{0, 0, 3, 2, 0, 0} // null, [x, null], null
+	p := &Page{}
+	require.NoError(t, p.Decode(Encoded{
+		Entries: len(rep), Rep: testfile.Runs(rep, 1, r), Def: testfile.Runs(def, 2, r), MaxRep: 1, MaxDef: 3, PaddedLists: []int{2},
+	}, pool.New(nil, true), func(int64) error { return nil }))
+	defer p.Release()
+	require.Equal(t, []int{4, 3, 1}, []int{p.Entries, p.Rows, p.Values})
+	require.Equal(t, []uint64{0b1011}, p.RowStarts().words)
+	require.Equal(t, []uint64{0b0010}, p.Present().words)
+}

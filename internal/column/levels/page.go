@@ -16,6 +16,8 @@ type Encoded struct {
 	MaxRep, MaxDef int
 	// NoDetection turns off the proofs for list pages.
 	NoDetection bool
+	// PaddedLists is that of schema.Leaf.
+	PaddedLists []int
 }
 
 // Page is the planes of one page. It is immutable, so tasks may share it.
@@ -90,6 +92,9 @@ func (p *Page) Decode(e Encoded, mem *pool.Pool, allow func(bytes int64) error) 
 			}
 			for _, plane := range p.starts {
 				Invert(plane.words, n)
+			}
+			if !nullFree && e.PaddedLists != nil {
+				n = p.dropPadding(e.PaddedLists, mem)
 			}
 		}
 	}

@@ -56,6 +56,9 @@ type Leaf struct {
 	Form   Form
 	// CarriesPrefixes says that the writer may start a DELTA_BYTE_ARRAY page from the last value of the page before.
 	CarriesPrefixes bool
+	// PaddedLists is set if the writer gives a null array an entry for each element. It has the definition
+	// level of an element's slot for each list above the leaf, outermost first.
+	PaddedLists []int
 	// Calendar is set if the leaf's dates or instants are in Spark's legacy calendar.
 	Calendar *calendar.Legacy
 

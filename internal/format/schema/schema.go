@@ -162,15 +162,22 @@ func (s *Schema) Leaf(i int) *Leaf {
 	leaf.CarriesPrefixes = s.file.Writer.Name == "" || s.file.Writer.Before("parquet-mr", 1, 8, 0)
 	s.annotate(leaf)
 	var names []string
+	var belowLists []int // for each list, innermost first, the definition levels that lie below it
 	for at := s.leaves[i]; at != 0; at = s.places[at].parent {
 		names = append(names, s.name(at))
 		switch s.file.Elements[at].Repetition {
 		case thriftgen.FieldRepetitionType_REPEATED:
+			belowLists = append(belowLists, leaf.MaxDef)
 			leaf.MaxRep++
 			leaf.MaxDef++
 		case thriftgen.FieldRepetitionType_OPTIONAL:
 			leaf.MaxDef++
 		default:
+		}
+	}
+	if s.file.Writer.Name == "duckdb" {
+		for _, below := range slices.Backward(belowLists) {
+			leaf.PaddedLists = append(leaf.PaddedLists, leaf.MaxDef-below)
 		}
 	}
 	slices.Reverse(names)
