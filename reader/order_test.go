@@ -1,16 +1,21 @@
 package reader_test
 
 import (
+	"bytes"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chevron/chevron/internal/testing/testfile"
 	"github.com/chevron/chevron/internal/testing/testfile/oracle"
+	"github.com/chevron/chevron/internal/write"
 	"github.com/chevron/chevron/reader"
 	"github.com/chevron/chevron/thriftgen"
 )
@@ -155,4 +160,20 @@ func TestRandomExtremesEqualThoseOfTheRows(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheTopKDoesNotHoldEveryRowGroupsCategories(t *testing.T) {
+	const groups, categories = 30, 5000
+	for _, ordered := range []bool{false, true} {
+		coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: arrow.BinaryTypes.String, Ordered: ordered}
+		s := arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}, {Name: "c", Type: coded}}, nil)
+		row := func(i int) any { return []any{i, fmt.Sprintf("%040d", i)} }
+		batch := testfile.Batch(s, testfile.Series(categories, row)).NewSlice(0, 2*groups)
+		rows, err := array.NewRecordReader(s, []arrow.RecordBatch{batch})
+		require.NoError(t, err)
+		var file bytes.Buffer
+		require.NoError(t, write.Records(&file, rows, write.Options{GroupRows: 2}))
+		scanBytes(t, file.Bytes(), reader.OrderBy("n DESC"), reader.BatchRows(7), reader.MemoryLimit(2<<20)).
+			is(t, testfile.Series(2*groups, func(i int) any { return row(2*groups - 1 - i) }), ordered)
+	}
 }

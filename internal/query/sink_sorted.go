@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/chevron/chevron/internal/arrays/take"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/exec/topk"
@@ -145,6 +146,10 @@ func (s *sorted) fetch(w *topk.Winners, config scan.Config) error {
 	for {
 		b, more, err := running.Next()
 		if more {
+			for i, d := range b.Columns {
+				b.Columns[i] = take.Trimmed(d, config.Env.Mem)
+				d.Release()
+			}
 			err = s.held.Add(b.Columns, b.Len)
 		}
 		switch {

@@ -22,10 +22,11 @@ func (k *taker) dictionary(r *result, t *arrow.DictionaryType, parts []arrow.Arr
 	}
 	var entries picks
 	defer entries.release()
+	mayDrop := k.dropsUnused && !t.Ordered && !p.zeros && ValueBytes(dictionaries[0]) != nil && !slices.ContainsFunc(dictionaries, hasNulls)
 	switch {
-	case slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return d != dictionaries[0] }):
+	case slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return d != dictionaries[0] }),
+		mayDrop && mostlyUnused(dictionaries[0], p.n):
 		most := 1 << min(8*width-signBits(t.IndexType), 62)
-		mayDrop := k.dropsUnused && !t.Ordered && !p.zeros && ValueBytes(dictionaries[0]) != nil && !slices.ContainsFunc(dictionaries, hasNulls)
 		if !mayDrop || worthMerging(dictionaries, p.n) {
 			if recodes := k.merge(&entries, dictionaries, p.zeros); entries.n <= most {
 				recode(codes.Bytes, width, recodes, p.all(k.mem))
@@ -94,13 +95,20 @@ func (k *taker) merge(entries *picks, dictionaries []arrow.ArrayData, needZero b
 	return recodes
 }
 
+// fewEntries is the size up to which dictionaries always stay whole.
+const fewEntries = 4096
+
+func mostlyUnused(dictionary arrow.ArrayData, rows int) bool {
+	return dictionary.Len() > fewEntries+16*rows
+}
+
 // worthMerging reports whether whole dictionaries cost little more to merge than so many rows do to take.
 func worthMerging(dictionaries []arrow.ArrayData, rows int) bool {
 	entries := 0
 	for _, d := range dictionaries {
 		entries += d.Len()
 	}
-	return entries <= 4096+2*rows
+	return entries <= fewEntries+2*rows
 }
 
 // mergeUsed picks the distinct values that the picked rows name, and gives those rows their new codes.

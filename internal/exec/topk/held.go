@@ -22,6 +22,13 @@ type Held struct {
 	buffers map[*byte]bool // that have been counted: batches may share dictionaries and pages
 	bytes   int64
 	taken   int // rows in the last batch that Take gave
+
+	dictionaries []dictionaries // for each coded array of a batch, depth first
+}
+
+// dictionaries are the last that an array came with, which is only compared, and the equal one that is held.
+type dictionaries struct {
+	came, held arrow.ArrayData
 }
 
 // Len returns the number of rows.
@@ -38,11 +45,43 @@ func (h *Held) Add(columns []arrow.ArrayData, rows int) error {
 	if h.buffers == nil {
 		h.buffers = map[*byte]bool{}
 	}
+	h.shareDictionaries(columns, 0)
 	before := h.bytes
 	for _, d := range columns {
 		h.count(d)
 	}
 	return h.Memory.add(h.bytes - before)
+}
+
+// shareDictionaries replaces each dictionary with that of the batch before, if they are equal: pandas repeats all of a
+// column's categories in every row group. It takes and returns the number of coded arrays that have been passed.
+func (h *Held) shareDictionaries(columns []arrow.ArrayData, passed int) int {
+	for _, d := range columns {
+		passed = h.shareDictionaries(d.Children(), passed)
+		if d.DataType().ID() != arrow.DICTIONARY {
+			continue
+		}
+		came := d.Dictionary()
+		if passed == len(h.dictionaries) {
+			h.dictionaries = append(h.dictionaries, dictionaries{came, came})
+		}
+		last := &h.dictionaries[passed]
+		if came != last.came && !equal(came, last.held) {
+			last.held = came
+		}
+		if came != last.held {
+			d.(*array.Data).SetDictionary(last.held)
+		}
+		last.came, passed = came, passed+1
+	}
+	return passed
+}
+
+func equal(a, b arrow.ArrayData) bool {
+	x, y := array.MakeFromData(a), array.MakeFromData(b)
+	defer x.Release()
+	defer y.Release()
+	return array.Equal(x, y)
 }
 
 func (h *Held) count(d arrow.ArrayData) {
