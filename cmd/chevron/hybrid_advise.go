@@ -12,7 +12,6 @@ import (
 
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
-	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -47,7 +46,7 @@ LOG is JSON Lines: {"keys": [2, 99], "weight": 3}. GROUPS is what pack --groups 
 				}
 				return hybrid.WriteGroups(w, advice.Groups)
 			}
-			scan.chosen = append(scan.chosen, reader.Columns(schema.Path{{Name: column}}.String()))
+			scan.chosen = append(scan.chosen, reader.Columns(column))
 			if err := scan.scan(cmd, sources, &out); err != nil {
 				return err
 			}

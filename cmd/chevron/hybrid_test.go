@@ -18,10 +18,10 @@ const hybridSource = "../../testdata/trips.parquet"
 func TestHybridAdvisePackAndUnpack(t *testing.T) {
 	dir := t.TempDir()
 	groups, packed, unpacked := filepath.Join(dir, "groups.json"), filepath.Join(dir, "packed.parquet"), filepath.Join(dir, "plain.parquet")
-	advised := chevron(t, "hybrid", "advise", hybridSource, "--column", "features", "--requests", "../../testdata/requests.jsonl", "-o", groups)
+	advised := chevron(t, "hybrid", "advise", hybridSource, "--column", "`features`", "--requests", "../../testdata/requests.jsonl", "-o", groups)
 	require.Zero(t, advised.status, advised.stderr)
 	assert.Contains(t, advised.stderr, "each held back in turn")
-	printed(t, "hybrid", "pack", hybridSource, "--column", "features", "--groups", groups, "--batch-rows", "64", "-o", packed)
+	printed(t, "hybrid", "pack", hybridSource, "--column", `"features"`, "--groups", groups, "--batch-rows", "64", "-o", packed)
 	printed(t, "hybrid", "unpack", packed, "-o", unpacked)
 	assert.Contains(t, printed(t, "inspect", packed), "g0")
 
@@ -78,6 +78,7 @@ func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
 		"limit of 2 distinct keys": {1, []string{"pack", "--column", "features", "--limits", "HybridKeys=2"}},
 		`did you mean "features"?`: {1, []string{"pack", "--column", "feature"}},
 		"log.jsonl: no request":    {1, []string{"advise", "--column", "features", "--requests", tempFile(t, "log.jsonl", "\n")}},
+		"named twice":              {1, []string{"pack", "--column", "features", "--column", "`features`"}},
 		"--column is needed":       {2, []string{"pack"}},
 		"1 or more":                {2, []string{"pack", "--column", "features", "--batch-rows", "0"}},
 	} {

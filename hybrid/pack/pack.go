@@ -79,6 +79,9 @@ func NewWriter(out io.Writer, s *arrow.Schema, o Options) (_ *Writer, err error)
 		if err != nil {
 			return nil, err
 		}
+		if w.folders[column] != nil {
+			return nil, fmt.Errorf("column %q is named twice", fields[column].Name)
+		}
 		if w.folders[column], err = hybrid.NewFolder(t.KeyType(), o.Maps[name], o.MaxKeys); err != nil {
 			return nil, errs.InColumn(err, name)
 		}

@@ -19,6 +19,9 @@ import (
 // FindMap returns the position and type of a top-level column that can be folded. That is a map,
 // or a list of structs of a key and a value, as Polars writes one.
 func FindMap(s *arrow.Schema, name string) (int, *arrow.MapType, error) {
+	if path, err := schema.ParseSelector(name, s.HasField); err == nil && len(path) == 1 {
+		name = path[0].Name
+	}
 	found := s.FieldIndices(name)
 	if len(found) > 1 {
 		return 0, nil, fmt.Errorf("several columns are named %q", name)
