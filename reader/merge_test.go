@@ -69,9 +69,9 @@ func TestFieldMetadataStaysOnlyWhereItIsTrueOfAllFiles(t *testing.T) {
 	first := annotated(codes, "lo", enum, "2;lo2;hi", "unit", "m", "source", "a")
 	grown := merged(first, annotated(codes, "hi", enum, "2;lo3;mid2;hi", "unit", "km", "source", "a"))
 	assert.Equal(t, map[string]string{enum: "2;lo3;mid2;hi", "source": "a"}, grown.Metadata.ToMap())
-	assert.True(t, grown.Type.(*arrow.DictionaryType).Ordered)
+	assert.False(t, grown.Type.(*arrow.DictionaryType).Ordered, "joining the dictionaries would put hi before mid")
 	wider := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String, Ordered: true}
-	assert.Equal(t, wider.String(), merged(first, annotated(wider, "hi", enum, "2;lo3;mid2;hi")).Type.String())
+	assert.Equal(t, wider.String(), merged(first, annotated(wider, "hi", enum, "2;lo2;hi3;top")).Type.String())
 	for _, other := range [][]byte{annotated(codes, "hi", enum, "2;hi2;lo"), annotated(codes, "hi")} {
 		plain := merged(first, other)
 		assert.Empty(t, plain.Metadata.ToMap())
@@ -153,17 +153,27 @@ func TestTheTypeOfAColumnWithNoValueGivesWay(t *testing.T) {
 
 func TestCategoriesThatDifferHaveNoOrder(t *testing.T) {
 	codes := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String, Ordered: true}
-	counting := func(categories string) []byte {
-		pandas := `{"columns": [{"field_name": "x", "metadata": {"num_categories": ` + categories + `}}]}`
-		f := testfile.FromArrow(testfile.Batch(arrow.NewSchema([]arrow.Field{{Name: "x", Type: codes}}, nil), asRows("lo")))
-		f.EditFooter = func(m *thriftgen.FileMetaData) {
-			m.KeyValueMetadata = append(m.KeyValueMetadata, &thriftgen.KeyValue{Key: "pandas", Value: &pandas})
+	for _, nested := range []bool{false, true} {
+		file := func(categories string) []byte {
+			var values []any
+			for _, category := range strings.Fields(categories) {
+				values = append(values, category)
+			}
+			typ, rows := arrow.DataType(codes), asRows(values...)
+			if nested {
+				typ, rows = arrow.StructOf(arrow.Field{Name: "l", Type: arrow.ListOf(codes)}), asRows(tuple(tuple(values...)))
+			}
+			f := testfile.FromArrow(testfile.Batch(arrow.NewSchema([]arrow.Field{{Name: "x", Type: typ}}, nil), rows))
+			if categories != "plain" {
+				f.Layout.Encoding = thriftgen.Encoding_RLE_DICTIONARY
+			}
+			return f.Bytes()
 		}
-		return f.Bytes()
-	}
-	for last, ordered := range map[string]bool{"2": true, "3": false} {
-		o := scanRows(t, tree{"t/1": counting("2"), "t/2": counting(last), "t/3": counting("2")}.open(t)).is(t, asRows("lo", "lo", "lo"))
-		assert.Equal(t, ordered, o.schema.Field(0).Type.(*arrow.DictionaryType).Ordered)
+		for middle, ordered := range map[string]bool{"lo hi": true, "lo": true, "lo hi top": true, "": true, "hi lo": false, "lo mid": false, "lo mid hi": false, "plain": false} {
+			o := scanRows(t, tree{"t/1": file("lo hi"), "t/2": file(middle), "t/3": file("lo hi")}.open(t))
+			require.NoError(t, o.err)
+			assert.Equal(t, ordered, strings.Contains(typesOf(o.schema), "ordered=true"), middle)
+		}
 	}
 }
 

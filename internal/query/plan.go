@@ -55,7 +55,7 @@ const (
 )
 
 // Bind checks a query, and resolves it against a source. It reads footers, and no page unless it must
-// prove the lengths of lists.
+// prove the lengths of lists or compare ordered categories.
 func Bind(ctx context.Context, s *source.Source, q Query) (*Plan, error) {
 	if err := q.validate(); err != nil {
 		return nil, err

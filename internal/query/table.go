@@ -123,6 +123,9 @@ func (p *Plan) mergeTable(ctx context.Context) error {
 		if p.noteStored(fields) { // its paths have pruned files that they do not speak for
 			continue
 		}
+		if fields, err = p.dropLostOrders(ctx, fields); err != nil {
+			return err
+		}
 		if fields, err = p.withPartitions(ctx, fields); err != nil {
 			return err
 		}
@@ -217,8 +220,8 @@ func (p *Plan) fileLayout() schema.Options {
 	return layout
 }
 
-// fieldsOf returns a file's mentioned columns, whole. It adds the names of the others to a set, if given one.
-func (p *Plan) fieldsOf(f *source.Parquet, others map[string]bool) ([]arrow.Field, error) {
+// columnsIn returns a file's mentioned columns, whole. It adds the names of the others to a set, if given one.
+func (p *Plan) columnsIn(f *source.Parquet, others map[string]bool) ([]*schema.Node, error) {
 	var selectors []string
 	if given := p.source.Schema; p.mentioned != nil || given != nil && !p.ByID {
 		selectors = []string{}
@@ -231,8 +234,14 @@ func (p *Plan) fieldsOf(f *source.Parquet, others map[string]bool) ([]arrow.Fiel
 		}
 	}
 	nodes, err := f.Footer.Schema.Select(selectors, p.fileLayout())
+	return nodes, errs.InFile(err, f.Name)
+}
+
+// fieldsOf is columnsIn, in the form that is merged.
+func (p *Plan) fieldsOf(f *source.Parquet, others map[string]bool) ([]arrow.Field, error) {
+	nodes, err := p.columnsIn(f, others)
 	if err != nil {
-		return nil, errs.InFile(err, f.Name)
+		return nil, err
 	}
 	fields := unify.Fields(nodes)
 	for i := 0; p.Layout.Unshred && i < len(nodes); i++ {

@@ -172,16 +172,16 @@ func (s *Source) Sample(ctx context.Context, files []int) (samples []Lease, err 
 		case err == nil:
 			f.Done()
 			samples = append(samples, Lease{Parquet: s.Known(f.Index), Index: f.Index, Done: func() {}})
-		case !unreadable(err):
+		case !Unreadable(err):
 			return nil, err
 		}
 	}
 	return samples, nil
 }
 
-// unreadable reports whether an error lies with one file and will last, as when an old partition has been
+// Unreadable reports whether an error lies with one file and will last, as when an old partition has been
 // archived or the newest rewritten. A store's passing failure does not, or it would change a query's schema.
-func unreadable(err error) bool {
+func Unreadable(err error) bool {
 	lasting := []error{errs.ErrCorrupt, errs.ErrUnsupported, errs.ErrLimit, crypt.ErrKey, fs.ErrPermission, fs.ErrNotExist, storage.ErrChanged}
 	return slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
 }

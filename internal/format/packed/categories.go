@@ -80,6 +80,18 @@ func (t *Table) ProjectCategories(columns []*Column) Categories {
 	return kept
 }
 
+// PlainCategories returns a leaf's categories as a dictionary page would hold them, or is false if it has none.
+func (t *Table) PlainCategories(leaf int) (plain []byte, ok bool) {
+	r := t.rankings[leaf]
+	if r == nil {
+		return nil, false
+	}
+	for _, value := range r.values {
+		plain = append(binary.LittleEndian.AppendUint32(plain, uint32(len(value))), value...)
+	}
+	return plain, true
+}
+
 // inOrder takes over d, an array of node, and gives each ordered dictionary in it its categories.
 func (t *Table) inOrder(d arrow.ArrayData, node *schema.Node, mem *pool.Pool) (arrow.ArrayData, error) {
 	if node.Leaf != nil {

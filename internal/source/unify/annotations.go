@@ -128,12 +128,23 @@ func hasCategories(whole, part string) bool {
 	return whole == part || haveOK && wantedOK && len(wanted) == 0
 }
 
+// enumOf returns the value of a field's polarsEnum, or is false.
+func enumOf(f arrow.Field) (string, bool) {
+	at := slices.IndexFunc(f.Metadata.Keys(), func(key string) bool { return strings.HasPrefix(key, polarsEnum) })
+	if at < 0 {
+		return "", false
+	}
+	return f.Metadata.Values()[at], true
+}
+
 func isEnum(f arrow.Field) bool {
-	return slices.ContainsFunc(f.Metadata.Keys(), func(key string) bool { return strings.HasPrefix(key, polarsEnum) })
+	_, ok := enumOf(f)
+	return ok
 }
 
 // withEnumType gives a merged Enum the codes of the file that has all its categories, since Polars reads
 // no others from Parquet. If the categories did not merge, it is unordered, and has a Categorical's codes.
+// Other consumers go by the dictionaries, so for them it is ordered only on the terms of [Orders].
 func withEnumType(merged, a, b arrow.Field) arrow.Field {
 	t, ok := merged.Type.(*arrow.DictionaryType)
 	x, okA := a.Type.(*arrow.DictionaryType)
@@ -145,7 +156,9 @@ func withEnumType(merged, a, b arrow.Field) arrow.Field {
 		if bitsOf(y.IndexType) > bitsOf(codes) {
 			codes = y.IndexType
 		}
-		merged.Type = &arrow.DictionaryType{IndexType: codes, ValueType: t.ValueType, Ordered: t.Ordered}
+		p, _ := enumOf(a)
+		q, _ := enumOf(b)
+		merged.Type = &arrow.DictionaryType{IndexType: codes, ValueType: t.ValueType, Ordered: t.Ordered && (strings.HasPrefix(p, q) || strings.HasPrefix(q, p))}
 	case isEnum(a) || isEnum(b):
 		merged.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint32, ValueType: t.ValueType}
 	}

@@ -105,43 +105,6 @@ func pandasShape(m arrow.Metadata) string {
 	return before + strings.TrimLeft(after, "0123456789")
 }
 
-// dropLostOrders makes a pandas categorical unordered if two files give it different numbers of categories.
-// Each file's dictionary is in its own order, and a consumer that joins lo < hi to lo < mid < hi gets hi < mid.
-func dropLostOrders(fields []arrow.Field, merged, other arrow.Metadata) {
-	var own, theirs map[string]int
-	for i, f := range fields {
-		t, ok := f.Type.(*arrow.DictionaryType)
-		if !ok || !t.Ordered || isEnum(f) {
-			continue
-		}
-		if own == nil {
-			own, theirs = categoryCounts(merged), categoryCounts(other)
-		}
-		if own[f.Name] > 0 && theirs[f.Name] > 0 && own[f.Name] != theirs[f.Name] {
-			fields[i].Type = &arrow.DictionaryType{IndexType: t.IndexType, ValueType: t.ValueType}
-		}
-	}
-}
-
-// categoryCounts returns what pandas noted for its categorical columns.
-func categoryCounts(m arrow.Metadata) map[string]int {
-	var pandas struct {
-		Columns []struct {
-			Name     string `json:"field_name"`
-			Metadata struct {
-				Count int `json:"num_categories"`
-			} `json:"metadata"`
-		} `json:"columns"`
-	}
-	text, _ := m.GetValue("pandas")
-	_ = json.Unmarshal([]byte(text), &pandas) // without it, nothing is known
-	counts := map[string]int{}
-	for _, c := range pandas.Columns {
-		counts[c.Name] = c.Metadata.Count
-	}
-	return counts
-}
-
 // WithoutRowLabels drops the range by which pandas labels rows in their stored order, for rows in another.
 func WithoutRowLabels(m arrow.Metadata) arrow.Metadata {
 	text, _ := m.GetValue("pandas")

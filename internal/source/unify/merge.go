@@ -77,7 +77,6 @@ func (m *Merger) addMetadata(file File) (err error) {
 		file.Metadata = with(file.Metadata, "pandas", merged)
 	} else if own, _ := file.Metadata.GetValue("pandas"); own != merged {
 		m.pandas = shape
-		dropLostOrders(m.fields, m.metadata, file.Metadata)
 	}
 	if m.metadata, err = mergeDescriptions(m.metadata, file.Metadata, file.Fields); err != nil {
 		return fmt.Errorf("%w: %s and %s: %w", ErrConflict, m.first, file.Name, err)
