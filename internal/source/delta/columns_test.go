@@ -156,3 +156,13 @@ func TestLooseStatistics(t *testing.T) {
 		assert.EqualValues(t, 1, counters.FilesPruned, c.excluded)
 	}
 }
+
+func TestDecimalStatisticsThatStopAtTheLimitsOfInt64(t *testing.T) {
+	for value, recorded := range map[string]int64{"100000000000000000000001": math.MaxInt64, "-100000000000000000000001": math.MinInt64} {
+		d := tt.NewDelta(t, t.TempDir())
+		stats := object{"numRecords": 1, "minValues": object{"v": recorded}, "maxValues": object{"v": recorded}}
+		file := column(t, &arrow.Decimal128Type{Precision: 30}, `["`+value+`"]`)
+		d.Commit(tt.Protocol(), tt.Metadata(tt.Struct(tt.Field("v", "decimal(30,0)")), nil), d.Add("f.parquet", file, object{"stats": string(tt.JSON(stats))}))
+		assert.Equal(t, "[["+value+"]]", tt.Text(t, tt.Open(t, d.Root), tt.Where(t, "v = "+value)))
+	}
+}

@@ -82,10 +82,11 @@ func (c *columns) bound(statistic gjson.Result, t arrow.DataType, direction int6
 	return parseValue(text, t)
 }
 
-// decimalBound allows for a writer that passed the value through a float64.
+// decimalBound allows for a writer that passed the value through a float64. deltalake passes one with no
+// scale through an int64 too, which stops at its limits.
 func decimalBound(text string, t *arrow.Decimal128Type, direction int64) *table.Value {
 	n, ok := table.Unscaled(text, t.Scale)
-	if !ok {
+	if !ok || text == "9223372036854775807" || text == "-9223372036854775808" {
 		return nil
 	}
 	slack := new(big.Rat).Abs(n)
