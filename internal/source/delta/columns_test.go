@@ -55,6 +55,7 @@ func TestPartitionValues(t *testing.T) {
 		{"string", "007", "007", "p = '007'"}, {"byte", "-3", "-3", "p < 0"}, {"boolean", "true", "true", "p"},
 		{"float", "0.1", "0.1", "p = 0.1"}, {"double", "-Infinity", "-Inf", "p < 0"}, {"decimal(5,2)", "1.5E+1", "1500", "p = 15"},
 		{"date", "1970-01-03", "2", "p = '1970-01-03'"}, {"binary", "\u0001a", "\x01a", "p IS NOT NULL"},
+		{"binary", `\u0061\u00FF`, "a\xff", "p = X'61ff'"},
 		{"timestamp", "1970-01-01T01:00:00.000002+01:00", "2", "p > '1970-01-01'"}, {"timestamp_ntz", "1970-01-01 00:00:01", "1000000", "p > '1970-01-01'"},
 	} {
 		d := tt.NewDelta(t, t.TempDir())

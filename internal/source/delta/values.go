@@ -1,6 +1,8 @@
 package delta
 
 import (
+	"encoding/hex"
+	"regexp"
 	"strings"
 	"time"
 
@@ -34,8 +36,10 @@ func (c *columns) constants(values map[string]string) ([]table.Constant, error) 
 // parseValue returns nil for text that is not exactly of the type.
 func parseValue(text string, t arrow.DataType) *table.Value {
 	switch t := t.(type) {
-	case *arrow.StringType, *arrow.BinaryType:
+	case *arrow.StringType:
 		return &table.Value{Bytes: []byte(text)}
+	case *arrow.BinaryType:
+		return &table.Value{Bytes: parseBinary(text)}
 	case *arrow.Date32Type:
 		if day, err := time.Parse(dateLayout, text); err == nil {
 			return table.Integer(t, day.Unix()/(24*60*60))
@@ -46,6 +50,18 @@ func parseValue(text string, t arrow.DataType) *table.Value {
 		}
 	}
 	return table.ParseNumber(t, text)
+}
+
+var escapedBytes = regexp.MustCompile(`^(\\u00[0-9A-Fa-f]{2})+$`)
+
+// parseBinary reads the two forms that writers make of the protocol's "escaped binary values". Spark leaves the
+// escaping to JSON, and deltalake spells out every byte as \u00XX inside the string.
+func parseBinary(text string) []byte {
+	if !escapedBytes.MatchString(text) {
+		return []byte(text)
+	}
+	data, _ := hex.DecodeString(strings.ReplaceAll(text, `\u00`, "")) // it matched the pattern
+	return data
 }
 
 // dateLayout takes months and days with and without a leading zero.
