@@ -81,6 +81,12 @@ func TestPartitionsTakeTheirWritersTypes(t *testing.T) {
 	}
 }
 
+func TestAPartitionOfTimesTakesTheTypeThatPandasNoted(t *testing.T) {
+	file := noting("pandas", `{"columns": [{"field_name": "at", "pandas_type": "time", "numpy_type": "object"}]}`, testfile.Int64("id").With(1))
+	o := scanRows(t, tree{"t/at=00:00:01.000005/f": file}.open(t)).is(t, []any{tuple(1, 1_000_005)})
+	assert.Equal(t, "id int64, at time64[us]", typesOf(o.schema))
+}
+
 func TestAFilterMayQuoteAPartitionAsItsFolderDoes(t *testing.T) {
 	d := tree{"t/month=03/ok=True/f": withIDs(1), "t/month=11/ok=False/f": withIDs(2)}.open(t)
 	for _, text := range []string{"month = '03'", "month = 3", "month IN ('02', '03')", "month < '04'", "ok = 'True'"} {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -45,12 +46,25 @@ func (p Partition) FindType(written []arrow.Metadata) arrow.DataType {
 		return arrow.BinaryTypes.String
 	}
 	for _, candidate := range inferred {
-		unlike := func(v *string) bool { return !candidate.look.MatchString(*v) }
+		unlike := func(v *string) bool {
+			return !candidate.look.MatchString(*v) || candidate.typ.ID() == arrow.FLOAT64 && !keepsDigits(*v)
+		}
 		if !slices.ContainsFunc(spellings, unlike) && fits(spellings, candidate.typ) {
 			return candidate.typ
 		}
 	}
 	return arrow.BinaryTypes.Binary
+}
+
+// keepsDigits reports whether a number's float64, printed with as many digits, is that number again.
+func keepsDigits(number string) bool {
+	significant := func(text string) string {
+		mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
+		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	}
+	digits := significant(number)
+	value, err := strconv.ParseFloat(number, 64)
+	return err == nil && (digits == significant(strconv.FormatFloat(value, 'e', len(digits)-1, 64)) || digits == significant(strconv.FormatFloat(value, 'e', -1, 64)))
 }
 
 // spellings returns each value that is not null, once.
@@ -127,6 +141,8 @@ func (c pandasColumn) arrowType() arrow.DataType {
 	switch {
 	case c.Type == "unicode" || strings.HasPrefix(c.NumpyType, "str"):
 		return arrow.BinaryTypes.String
+	case c.Type == "time":
+		return arrow.FixedWidthTypes.Time64us
 	case c.Type == "decimal":
 		return decimalType(c.Metadata.Precision, c.Metadata.Scale)
 	case c.Type == "datetime" || c.Type == "datetimetz":
