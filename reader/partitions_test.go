@@ -63,6 +63,15 @@ func TestAStoredValueIsFoundInFilesThatWereNotSampled(t *testing.T) {
 	text := arrow.BinaryTypes.String
 	d := tree{"t/x=a/f": withIDs(1), "t/x=b+c/f": typed(text, "b c"), "t/x=b%20c/f": typed(text, "b c"), "t/x=z/f": withIDs(2)}.open(t)
 	scanRows(t, d, reader.Columns("x"), passing(t, "x = 'b c'")).is(t, asRows("b c", "b c"))
+
+	files := tree{"t/x=a/f": withIDs(1), "t/x=b+c/f": typed(text, "b c"), "t/x=z/f": withIDs(2)}
+	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x = 'b c'")).is(t, asRows("b c"))
+	given := reader.WithSchema(scanRows(t, files.open(t)).schema)
+	scanRows(t, files.open(t, given), reader.Columns("x"), passing(t, "x = 'b c'")).is(t, asRows("b c"))
+
+	files = tree{"t/x=1/f": withIDs(1), "t/x=null/f": typed(arrow.PrimitiveTypes.Int64, nil), "t/y=0/x=10/f": withIDs(2)}
+	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x IS NULL")).is(t, asRows(nil))
+	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x > '9'")).is(t, asRows(10))
 }
 
 func TestPartitionsTakeTheirWritersTypes(t *testing.T) {

@@ -101,11 +101,30 @@ func (p *Plan) testsStoredPartition() bool {
 }
 
 // typeTestedPartitions looks at the listing's first and last files before any is pruned, if the filter tests a partition.
+// Unless they store it, it also looks where the paths may mislead, as far as one round of requests goes.
 func (p *Plan) typeTestedPartitions(ctx context.Context) error {
 	if !slices.ContainsFunc(p.constants, func(c *constant) bool { return p.tests(c.Name) }) {
 		return nil
 	}
-	return p.typePartitions(ctx)
+	if err := p.typePartitions(ctx); err != nil {
+		return err
+	}
+	for _, c := range p.constants {
+		if c.stored || c.fileName || !p.tests(c.Name) || !unify.IsText(c.Type) {
+			continue
+		}
+		doubtful := c.Doubtful()
+		samples, err := p.source.Sample(ctx, doubtful[:min(len(doubtful), source.FilesAhead)])
+		if err != nil {
+			return err
+		}
+		c.stored = c.storedIn(samples)
+	}
+	return nil
+}
+
+func (c *constant) storedIn(samples []source.Lease) bool {
+	return slices.ContainsFunc(samples, func(f source.Lease) bool { return f.Footer.Schema.Has(c.Name) })
 }
 
 // typePartitions learns from the listing's first and last files whether they store each partition, and what
@@ -120,7 +139,7 @@ func (p *Plan) typePartitions(ctx context.Context) error {
 		written = append(written, f.Footer.Schema.Metadata())
 	}
 	for _, c := range p.constants {
-		c.stored = c.stored || slices.ContainsFunc(samples, func(f source.Lease) bool { return f.Footer.Schema.Has(c.Name) })
+		c.stored = c.stored || c.storedIn(samples)
 		if c.Type == nil {
 			c.Type = c.FindType(written)
 		}

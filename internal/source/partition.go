@@ -79,6 +79,20 @@ func (s *Source) readPartitions(base string) error {
 	return nil
 }
 
+// Doubtful returns a file for each spelling that a writer may have made of another value: Iceberg writes a space
+// as a plus, and several write null as a word. Only a file that stores the column can say.
+func (p Partition) Doubtful() (files []int) {
+	seen := map[string]bool{}
+	for file, v := range p.Values {
+		if v != nil && !seen[*v] && (strings.Contains(*v, "+") || slices.Contains(nullWords, strings.ToLower(*v))) {
+			seen[*v], files = true, append(files, file)
+		}
+	}
+	return files
+}
+
+var nullWords = []string{"", "null", "none", "nan", "nat", "na", "<na>"}
+
 // Partitions reads the key=value folders of each file's path below base, and counts the files that lie there.
 // Keys come in the order in which they first appear. Where a path repeats a key, the deepest wins.
 func Partitions(files []string, base string) (partitions []Partition, held int) {
