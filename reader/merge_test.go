@@ -191,6 +191,26 @@ func TestPandasFilesThatDifferInRowsAloneShareOneMerge(t *testing.T) {
 	pandasOf := func(files tree) string { return scanRows(t, files.open(t)).schema.Metadata().ToMap()["pandas"] }
 	files := tree{"t/1": frame("1", "int64"), "t/2": frame("1", "int64"), "t/3": frame("20", "int64"), "t/4": frame("300", "int64")}
 	assert.JSONEq(t, `{"index_columns": [], "columns": [{"field_name": "id", "numpy_type": "int64"}]}`, pandasOf(files))
-	files["t/5"] = frame("300", "Int64")
+	files["t/5"] = frame("300", "float64")
 	assert.Contains(t, pandasOf(files), `"numpy_type":"object"`)
+}
+
+func TestPandasIsToldWhatIsTrueOfAllFiles(t *testing.T) {
+	merged := func(a, b string) string {
+		id := testfile.Int64("id").With(1)
+		return scanRows(t, tree{"t/1": noting("pandas", a, id), "t/2": noting("pandas", b, id)}.open(t)).schema.Metadata().ToMap()["pandas"]
+	}
+	dtype := func(pandas, numpy string) string {
+		return `{"index_columns": [], "columns": [{"field_name": "id", "pandas_type": "` + pandas + `", "numpy_type": "` + numpy + `", "metadata": null}]}`
+	}
+	for _, c := range [][3]string{
+		{dtype("int64", "Int64"), dtype("empty", "object"), dtype("int64", "Int64")},
+		{dtype("int8", "Int8"), dtype("int64", "int64"), dtype("int64", "Int64")},
+		{dtype("int8", "Int8"), dtype("uint8", "UInt8"), dtype("object", "object")},
+	} {
+		assert.JSONEq(t, c[2], merged(c[0], c[1]))
+		assert.JSONEq(t, c[2], merged(c[1], c[0]))
+	}
+	ranged := `{"index_columns": [{"kind": "range", "start": 10, "stop": 11, "step": 1}], "columns": []}`
+	assert.JSONEq(t, `{"index_columns": [], "columns": []}`, merged(ranged, ranged))
 }

@@ -1,10 +1,13 @@
 package unify
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -82,20 +85,33 @@ func mergePandas(merged, other object, _ []arrow.Field) error {
 		switch {
 		case own == nil:
 			columns = append(columns, entry)
-		case !holdsAll(own, theirs):
-			own["pandas_type"], own["numpy_type"], own["metadata"] = "object", "object", nil
+		case !reflect.DeepEqual(own, theirs):
+			mergeDtypes(own, theirs)
 		}
 	}
 	merged["columns"] = columns
 	return nil
 }
 
-// holdsAll reports whether pandas' note of a column fits another file's values too. Int64 and int64 are one
-// Arrow type, and with neither noted, a null would turn the integers into floats.
-func holdsAll(own, theirs object) bool {
-	kind := fmt.Sprint(own["pandas_type"])
-	plain := kind == "bool" || strings.Contains(kind, "int") || strings.HasPrefix(kind, "float")
-	return reflect.DeepEqual(own, theirs) || plain && (theirs["pandas_type"] == kind || theirs["pandas_type"] == "empty")
+var integerDtype = regexp.MustCompile(`^(?:(int|uint)|(Int|UInt))(8|16|32|64)$`)
+
+// mergeDtypes keeps integers nullable if one file's are, since pandas would otherwise round them to floats
+// around a null. A column of None alone has no say.
+func mergeDtypes(own, theirs object) {
+	a, b := integerDtype.FindStringSubmatch(fmt.Sprint(own["numpy_type"])), integerDtype.FindStringSubmatch(fmt.Sprint(theirs["numpy_type"]))
+	switch kind := fmt.Sprint(own["pandas_type"]); {
+	case theirs["pandas_type"] == "empty":
+	case kind == "empty":
+		own["pandas_type"], own["numpy_type"], own["metadata"] = theirs["pandas_type"], theirs["numpy_type"], theirs["metadata"]
+	case a != nil && b != nil && a[2]+b[2] != "" && strings.EqualFold(a[1]+a[2], b[1]+b[2]):
+		x, _ := strconv.Atoi(a[3]) // it matched the pattern
+		y, _ := strconv.Atoi(b[3])
+		dtype := cmp.Or(a[2], b[2]) + strconv.Itoa(max(x, y))
+		own["pandas_type"], own["numpy_type"] = strings.ToLower(dtype), dtype
+	case kind == theirs["pandas_type"] && (kind == "bool" || strings.Contains(kind, "int") || strings.HasPrefix(kind, "float")): // one Arrow type
+	default:
+		own["pandas_type"], own["numpy_type"], own["metadata"] = "object", "object", nil
+	}
 }
 
 // pandasShape returns what pandas noted, less the end of its range of rows, which merging drops.
@@ -105,9 +121,13 @@ func pandasShape(m arrow.Metadata) string {
 	return before + strings.TrimLeft(after, "0123456789")
 }
 
-// WithoutRowLabels drops the range by which pandas labels rows in their stored order, for rows in another.
+// WithoutRowLabels drops the range by which pandas labels rows in their stored order, for rows in another
+// or from several files.
 func WithoutRowLabels(m arrow.Metadata) arrow.Metadata {
 	text, _ := m.GetValue("pandas")
+	if !strings.Contains(text, `"range"`) {
+		return m
+	}
 	pandas := parseObject(text)
 	if pandas == nil {
 		return m

@@ -142,6 +142,9 @@ func (m *Merger) Result() ([]arrow.Field, arrow.Metadata) {
 	for i, f := range m.fields {
 		fields[i] = withoutInt96Marks(f)
 	}
+	if len(m.blanks) > 1 {
+		return fields, WithoutRowLabels(m.metadata)
+	}
 	return fields, m.metadata
 }
 
