@@ -161,6 +161,20 @@ func (b *builder) checkPruning(t *testing.T, matching, excluded string) {
 	assert.EqualValues(t, 1, stats.FilesPruned, excluded)
 }
 
+func TestPartitionNamesBeyondASCII(t *testing.T) {
+	for stored, respelled := range map[string]string{"part": "año", "part__": `\u00f1`} { // as many bytes
+		b := newTable(t, 2, idField, field(2, "v", "long"))
+		b.specs = append(b.specs, object{"spec-id": 1, "fields": []any{object{"source-id": 2, "field-id": 1002, "name": stored, "transform": "identity"}}})
+		b.commit(b.data(int64(7), longs(1, "id", 1)))
+		manifest, err := os.ReadFile(filepath.Join(b.Root, "metadata/1-data.avro"))
+		require.NoError(t, err)
+		changed := bytes.ReplaceAll(manifest, []byte(`"`+stored+`"`), []byte(`"`+respelled+`"`))
+		require.NotEqual(t, manifest, changed)
+		b.Put("metadata/1-data.avro", changed)
+		assert.Equal(t, "[[1 7]]", tt.Text(t, tt.Open(t, b.Root)))
+	}
+}
+
 func TestBoundsOfAPromotedField(t *testing.T) {
 	b := newTable(t, 2, field(1, "v", "int"))
 	bound := map[int][]byte{1: binary.LittleEndian.AppendUint32(nil, 0xffffffff)}

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -98,7 +97,7 @@ func (p *planner) decode(ctx context.Context, location string, parse func(io.Rea
 		}
 		err = errs.InFile(err, names.Redact(name))
 	}()
-	return parse(bytes.NewReader(data))
+	return parse(avroReader(data))
 }
 
 func (p *planner) manifests(ctx context.Context, s *snapshot) (manifests []ice.ManifestFile, err error) {
