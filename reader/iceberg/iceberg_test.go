@@ -218,7 +218,9 @@ func TestFindingTheCurrentMetadata(t *testing.T) {
 	assert.ErrorContains(t, tt.Error(t, b.Root+"/data"), "part of")
 
 	t.Chdir(filepath.Join(b.Root, "metadata"))
-	assert.Equal(t, "[[0] [1] [2]]", tt.Text(t, tt.Open(t, "00002-cccc.metadata.json")))
+	for _, folder := range []string{"", "./", ".//./", "../metadata//", b.Root + "/metadata/./"} {
+		assert.Equal(t, "[[0] [1] [2]]", tt.Text(t, tt.Open(t, folder+"00002-cccc.metadata.json")), folder)
+	}
 	web := httptest.NewServer(http.FileServer(http.Dir(b.Root)))
 	defer web.Close()
 	assert.Equal(t, "[[0] [1] [2]]", tt.Text(t, tt.Open(t, web.URL+"/metadata/00002-cccc.metadata.json")))

@@ -31,6 +31,9 @@ func rootOver(file string) (string, bool) {
 	return root, ok && (root == "" || strings.HasSuffix(root, "/"))
 }
 
+// idleSteps matches the slashes and dots of a path that lead nowhere, and would hide the folder named metadata.
+var idleSteps = regexp.MustCompile(`([^/])/(\.?/)+`)
+
 // newPlace takes the table to be where its metadata file is. A catalog's table is where the metadata says,
 // as is one whose metadata is kept apart from its data.
 func newPlace(file string, m *metadata, s *snapshot) (place, error) {
@@ -43,6 +46,9 @@ func newPlace(file string, m *metadata, s *snapshot) (place, error) {
 	}
 	if names.IsWeb(file) {
 		file = file[:strings.IndexAny(file+"?", "?#")]
+	}
+	if names.Scheme(file) == "" {
+		file = strings.TrimPrefix(idleSteps.ReplaceAllString(file, "$1/"), "./")
 	}
 	root, usual := rootOver(file)
 	if !usual {
