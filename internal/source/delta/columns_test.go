@@ -83,6 +83,8 @@ func TestNarrowerFiles(t *testing.T) {
 		{arrow.PrimitiveTypes.Int32, "[1, 2]", "double", "[[1] [2]]", "v > 1.5", "[[2]]"},
 		{arrow.PrimitiveTypes.Int32, "[1, null]", "short", "[[1] [<nil>]]", "v = 1", "[[1]]"},
 		{arrow.PrimitiveTypes.Int64, "[-1, 2]", "integer", "[[-1] [2]]", "v < 0", "[[-1]]"},
+		{arrow.PrimitiveTypes.Uint32, "[1, 2147483647]", "integer", "[[1] [2147483647]]", "v > 1", "[[2147483647]]"},
+		{arrow.PrimitiveTypes.Uint64, "[1, null]", "long", "[[1] [<nil>]]", "v > -1", "[[1]]"},
 		{arrow.PrimitiveTypes.Float64, "[0.1, 0.10000000001, 2]", "float", "[[0.1] [0.1] [2]]", "v = 0.1", "[[0.1] [0.1]]"},
 		{&arrow.Decimal128Type{Precision: 20, Scale: 1}, `["1.5"]`, "decimal(3,1)", "[[15]]", "v = 1.5", "[[15]]"},
 		{arrow.PrimitiveTypes.Int64, "[1, 2]", "decimal(22,1)", "[[10] [20]]", "v >= 1.1", "[[20]]"},
@@ -97,9 +99,14 @@ func TestNarrowerFiles(t *testing.T) {
 		assert.Equal(t, c.all, tt.Text(t, table), "%s as %s", c.stored, c.typ)
 		assert.Equal(t, c.filtered, tt.Text(t, table, tt.Where(t, "V"+c.where[1:])), "%s as %s", c.stored, c.typ)
 	}
-	d := tt.NewDelta(t, t.TempDir())
-	d.Commit(tt.Protocol(), tt.Metadata(tt.Struct(tt.Field("v", "byte")), nil), d.Add("f.parquet", column(t, arrow.PrimitiveTypes.Int32, "[300]")))
-	assert.ErrorIs(t, tt.Error(t, d.Root), reader.ErrConflict)
+	for typ, file := range map[string]testfile.File{
+		"byte": column(t, arrow.PrimitiveTypes.Int32, "[300]"), "integer": column(t, arrow.PrimitiveTypes.Uint32, "[2147483648]"),
+		"long": column(t, arrow.PrimitiveTypes.Uint64, `["9223372036854775808"]`),
+	} {
+		d := tt.NewDelta(t, t.TempDir())
+		d.Commit(tt.Protocol(), tt.Metadata(tt.Struct(tt.Field("v", typ)), nil), d.Add("f.parquet", file))
+		assert.ErrorIs(t, tt.Error(t, d.Root), reader.ErrConflict)
+	}
 }
 
 func TestVariants(t *testing.T) {

@@ -62,7 +62,8 @@ func (m Matching) MarkVariants(n *schema.Node, want arrow.Field) {
 
 // coerces reports whether a table takes a file's type as its own, although that does not plainly widen to it:
 // a date that became a timestamp, a timestamp that its writer gave another unit or zone, or a number that was
-// stored in a wider type, as deltalake does with the results of an update.
+// stored in a wider type, as deltalake does with the results of an update. Tables have no unsigned integers, so
+// a file that was added with one has it as signed.
 func (m Matching) coerces(want, have arrow.DataType) bool {
 	if m.Table == nil || holds(want, have) {
 		return false
@@ -76,7 +77,7 @@ func (m Matching) coerces(want, have arrow.DataType) bool {
 		h, ok := have.(*arrow.Decimal128Type)
 		return ok && h.Scale == w.Scale
 	default:
-		return arrow.IsSignedInteger(want.ID()) && arrow.IsSignedInteger(have.ID())
+		return arrow.IsSignedInteger(want.ID()) && arrow.IsInteger(have.ID())
 	}
 }
 
@@ -122,6 +123,9 @@ func coerceValues(dst []byte, d arrow.ArrayData, want, have arrow.DataType) erro
 		wide, width := make([]int64, d.Len()), bitsOf(want)/8
 		convertTo[int64](have)(pool.BytesOf(wide), src)
 		for i, n := range wide {
+			if n < 0 && have.ID() == arrow.UINT64 {
+				return outOfRange(uint64(n))
+			}
 			if n<<(64-8*width)>>(64-8*width) != n {
 				return outOfRange(n)
 			}
