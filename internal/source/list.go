@@ -80,7 +80,7 @@ func (l *lister) expand(name string) (entries []storage.Entry, base string, err 
 	if !strings.Contains(name, "*") {
 		entries, err = l.everything(name, func([]string) bool { return true })
 	}
-	if !IsGlob(name) || len(entries) > 0 {
+	if _, isRoot := errors.AsType[*RootError](err); isRoot || !IsGlob(name) || len(entries) > 0 {
 		return entries, name, err
 	}
 	cut := strings.LastIndex(name[:strings.IndexAny(name, "*?[{")], "/") + 1

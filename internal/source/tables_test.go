@@ -56,3 +56,11 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 		assert.ErrorContains(t, err, "it is part of the", name)
 	}
 }
+
+func TestATableWhoseNameLooksLikeAGlob(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "copy [1]")
+	require.NoError(t, os.MkdirAll(filepath.Join(root, "_delta_log"), 0o750))
+	require.NoError(t, os.WriteFile(filepath.Join(root, "_delta_log/00000000000000000000.json"), []byte("x"), 0o600))
+	_, err := Find(t.Context(), storage.Default(), []string{root}, nil)
+	assert.ErrorAs(t, err, new(*RootError))
+}
