@@ -85,6 +85,7 @@ func TestNarrowerFiles(t *testing.T) {
 		{arrow.PrimitiveTypes.Int64, "[-1, 2]", "integer", "[[-1] [2]]", "v < 0", "[[-1]]"},
 		{arrow.PrimitiveTypes.Uint32, "[1, 2147483647]", "integer", "[[1] [2147483647]]", "v > 1", "[[2147483647]]"},
 		{arrow.PrimitiveTypes.Uint64, "[1, null]", "long", "[[1] [<nil>]]", "v > -1", "[[1]]"},
+		{&arrow.FixedSizeBinaryType{ByteWidth: 2}, `["YWI=", null, "Y2Q="]`, "binary", "[[ab] [<nil>] [cd]]", "v > 'b' OR V = 'abc'", "[[cd]]"},
 		{arrow.PrimitiveTypes.Float64, "[0.1, 0.10000000001, 2]", "float", "[[0.1] [0.1] [2]]", "v = 0.1", "[[0.1] [0.1]]"},
 		{&arrow.Decimal128Type{Precision: 20, Scale: 1}, `["1.5"]`, "decimal(3,1)", "[[15]]", "v = 1.5", "[[15]]"},
 		{arrow.PrimitiveTypes.Int64, "[1, 2]", "decimal(22,1)", "[[10] [20]]", "v >= 1.1", "[[20]]"},

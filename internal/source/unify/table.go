@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/arrays/take"
+	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/source/table"
@@ -63,7 +64,7 @@ func (m Matching) MarkVariants(n *schema.Node, want arrow.Field) {
 // coerces reports whether a table takes a file's type as its own, although that does not plainly widen to it:
 // a date that became a timestamp, a timestamp that its writer gave another unit or zone, or a number that was
 // stored in a wider type, as deltalake does with the results of an update. Tables have no unsigned integers, so
-// a file that was added with one has it as signed.
+// a file that was added with one has it as signed, and Delta has fixed bytes as binary.
 func (m Matching) coerces(want, have arrow.DataType) bool {
 	if m.Table == nil || holds(want, have) {
 		return false
@@ -73,6 +74,8 @@ func (m Matching) coerces(want, have arrow.DataType) bool {
 		return have.ID() == arrow.TIMESTAMP || have.ID() == arrow.DATE32
 	case *arrow.Float32Type:
 		return have.ID() == arrow.FLOAT64
+	case *arrow.BinaryType:
+		return have.ID() == arrow.FIXED_SIZE_BINARY
 	case *arrow.Decimal128Type:
 		h, ok := have.(*arrow.Decimal128Type)
 		return ok && h.Scale == w.Scale
@@ -87,6 +90,9 @@ func (m Matching) ChangesValues(want, have arrow.DataType) bool {
 }
 
 func coerce(want, have arrow.DataType) Step {
+	if want.ID() == arrow.BINARY {
+		return fixedAsBinary
+	}
 	return func(d arrow.ArrayData, mem *pool.Pool) (arrow.ArrayData, error) {
 		block := mem.Get(d.Len() * bitsOf(want) / 8)
 		var err error
@@ -100,6 +106,21 @@ func coerce(want, have arrow.DataType) Step {
 		}
 		return array.NewData(want, d.Len(), []*memory.Buffer{d.Buffers()[0], values}, nil, d.NullN(), 0), nil
 	}
+}
+
+// fixedAsBinary keeps the values' bytes, and gives them offsets.
+func fixedAsBinary(d arrow.ArrayData, mem *pool.Pool) (arrow.ArrayData, error) {
+	width := bitsOf(d.DataType()) / 8
+	if int64(d.Len())*int64(width) > math.MaxInt32 {
+		return nil, errs.Limit("a batch has more than 2 GiB of one binary column: lower BatchRows")
+	}
+	block := mem.Get(4 * (d.Len() + 1))
+	for i, ends := 0, pool.As[int32](block.Bytes); i <= d.Len(); i++ {
+		ends[i] = int32(i * width)
+	}
+	offsets := mem.Finish(block)
+	defer offsets.Release()
+	return array.NewData(arrow.BinaryTypes.Binary, d.Len(), []*memory.Buffer{d.Buffers()[0], offsets, d.Buffers()[1]}, nil, d.NullN(), 0), nil
 }
 
 func coerceValues(dst []byte, d arrow.ArrayData, want, have arrow.DataType) error {
