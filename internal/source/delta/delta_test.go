@@ -205,6 +205,7 @@ func TestTimeTravel(t *testing.T) {
 		require.NoError(t, os.Chtimes(filepath.Join(d.Root, tt.LogFile(version, "json")), time.Time{}, time.UnixMilli(ms)))
 	}
 	assert.Equal(t, []int64{0, 1, 1, 3}, []int64{versionAt(19_999), versionAt(20_000), versionAt(35_000), versionAt(40_000)})
+	assert.EqualValues(t, 1, versionAt(tt.Open(t, d.Root, reader.TableVersion(1)).Table().Time.UnixMilli()), "a version's own time finds it")
 	assert.ErrorContains(t, tt.Error(t, d.Root, reader.AsOf(time.UnixMilli(999))), "keeps no version")
 
 	stamp := func(ms int) object { return object{"commitInfo": object{"inCommitTimestamp": ms, "timestamp": 1}} }

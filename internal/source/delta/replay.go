@@ -202,5 +202,10 @@ func (s *state) committed() time.Time {
 	if s.checkpoints[s.version] != nil || s.info == (commitInfo{}) { // its commitInfo was not read
 		return commit.Modified.UTC()
 	}
-	return time.UnixMilli(cmp.Or(s.info.inCommitTimestamp, s.info.timestamp)).UTC()
+	noted := time.UnixMilli(cmp.Or(s.info.inCommitTimestamp, s.info.timestamp))
+	// The file is written a moment after the noted time, and versionAt goes by it. A much later one is a copy.
+	if lag := commit.Modified.Sub(noted); s.info.inCommitTimestamp == 0 && 0 < lag && lag < time.Minute {
+		noted = commit.Modified.Truncate(time.Millisecond)
+	}
+	return noted.UTC()
 }
