@@ -71,7 +71,8 @@ func TestAStoredValueIsFoundInFilesThatWereNotSampled(t *testing.T) {
 
 	files = tree{"t/x=1/f": withIDs(1), "t/x=null/f": typed(arrow.PrimitiveTypes.Int64, nil), "t/y=0/x=10/f": withIDs(2)}
 	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x IS NULL")).is(t, asRows(nil))
-	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x > '9'")).is(t, asRows(10))
+	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "x > 9")).is(t, asRows(10))
+	scanRows(t, files.open(t), reader.Columns("x"), passing(t, "y = 0")).is(t, asRows(10))
 }
 
 func TestPartitionsTakeTheirWritersTypes(t *testing.T) {

@@ -110,7 +110,7 @@ func (p *Plan) typeTestedPartitions(ctx context.Context) error {
 		return err
 	}
 	for _, c := range p.constants {
-		if c.stored || c.fileName || !p.tests(c.Name) || !unify.IsText(c.Type) {
+		if c.stored || c.fileName || !unify.IsText(c.Type) {
 			continue
 		}
 		doubtful := c.Doubtful()
@@ -118,14 +118,14 @@ func (p *Plan) typeTestedPartitions(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.stored = c.storedIn(samples)
+		if at := slices.IndexFunc(samples, c.storedIn); at >= 0 {
+			c.stored, p.witnesses = true, append(p.witnesses, samples[at].Index)
+		}
 	}
 	return nil
 }
 
-func (c *constant) storedIn(samples []source.Lease) bool {
-	return slices.ContainsFunc(samples, func(f source.Lease) bool { return f.Footer.Schema.Has(c.Name) })
-}
+func (c *constant) storedIn(f source.Lease) bool { return f.Footer.Schema.Has(c.Name) }
 
 // typePartitions learns from the listing's first and last files whether they store each partition, and what
 // type their writer noted for it. The other files have no say, or the type would depend on the filter.
@@ -139,7 +139,7 @@ func (p *Plan) typePartitions(ctx context.Context) error {
 		written = append(written, f.Footer.Schema.Metadata())
 	}
 	for _, c := range p.constants {
-		c.stored = c.stored || c.storedIn(samples)
+		c.stored = c.stored || slices.ContainsFunc(samples, c.storedIn)
 		if c.Type == nil {
 			c.Type = c.FindType(written)
 		}

@@ -29,6 +29,7 @@ type scope struct {
 	mentioned map[string]bool
 	fields    []arrow.Field
 	constants []*constant
+	witnesses []int // files that showed a partition to be stored, and so give its type
 
 	loaded []*source.Parquet // by file: small remote ones that came whole with their footers
 }
@@ -112,7 +113,7 @@ func (p *Plan) mentions(name string) bool { return p.mentioned == nil || p.menti
 // mergeTable merges the files that the filter leaves. So that the filter does not change the schema, it
 // takes in the listing's first and last files too, and all the others if a name is in none of these.
 func (p *Plan) mergeTable(ctx context.Context) error {
-	beside, all := p.ends(), false
+	beside, all := slices.Concat(p.ends(), p.witnesses), false
 	for {
 		p.names = nil
 		p.prune()
