@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,6 +136,24 @@ func TestAZstdWindowIsNeverAllocated(t *testing.T) {
 	dst := make([]byte, 1000)
 	assert.Less(t, allocatedBy(func() { assert.NoError(t, codec.Decompress(zstandard, dst, src)) }), uint64(4<<20))
 	assert.Equal(t, bytes.Repeat([]byte{7}, 1000), dst)
+}
+
+func TestDamagedBrotliGetsTheVerdictOfAnotherDecoder(t *testing.T) {
+	const size = 3000
+	r, accepted := testfile.Seeded(1), 0
+	whole := testfile.Compress(thriftgen.CompressionCodec_BROTLI, text(size))
+	for range 300 {
+		src := bytes.Clone(whole)
+		src[1+r.IntN(len(src)-1)] ^= 1 << r.IntN(8) // the first byte is the size of the window
+		want, err := io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(src)), size+1))
+		got, ours := decompress(t, thriftgen.CompressionCodec_BROTLI, size, src)
+		require.Equal(t, err == nil && len(want) == size, ours == nil, "%v, %v", err, ours)
+		if ours == nil {
+			require.Equal(t, want, got)
+			accepted++
+		}
+	}
+	require.Positive(t, accepted)
 }
 
 func FuzzDecompress(f *testing.F) {

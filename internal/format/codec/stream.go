@@ -6,8 +6,8 @@ import (
 	"io"
 	"sync"
 
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
+	brotli "github.com/molecule-man/go-brrr"
 
 	"github.com/chevron/chevron/kernels"
 )
@@ -41,9 +41,7 @@ func gzipMembers(dst, src []byte) error {
 func brotliStream(dst, src []byte) error {
 	s := brotliStreams.Get().(*stream[brotli.Reader])
 	s.input.Reset(src)
-	if err := s.decoder.Reset(&s.input); err != nil {
-		return err
-	}
+	s.decoder.Reset(&s.input)
 	if err := readExactly(dst, &s.decoder); err != nil {
 		return err // a decoder that failed may still hold input, so it is not reused
 	}
