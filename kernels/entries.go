@@ -104,7 +104,11 @@ func (e *Entries) Copy(data []byte, offsets []int32, codes []uint32) {
 	case asm.copyEntries[0] != nil:
 		withSpare(data)
 		withSpare(e.page)
-		asm.copyEntries.covering(wanted)(data, offsets, e.page, e.starts, codes)
+		for routine := asm.copyEntries.covering(wanted); len(codes) > 0; {
+			n := min(len(codes), stintOf(usual))
+			preemptible(func() { routine(data, offsets, e.page, e.starts, codes[:n]) })
+			offsets, codes = offsets[n:], codes[n:]
+		}
 	case e.longest <= 8:
 		copyEntries[[8]byte](e, data, offsets, codes)
 	case wanted <= 16:

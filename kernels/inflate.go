@@ -8,8 +8,6 @@ import (
 
 const (
 	gzipHeaderBytes, gzipTrailerBytes = 10, 8
-	// inflateWindow bounds the output of one call of the assembly, which cannot be preempted.
-	inflateWindow = 4 << 20
 	// The quick loops stay this far from the ends of the output and of the input.
 	inflateOutMargin, inflateInMargin = 4 + longestMatch + 32, 16
 )
@@ -98,7 +96,7 @@ func (c *deflateCodes) expand(dst []byte, d int, in *forwardBits) (_ int, ok boo
 	for !in.overrun() {
 		if d+inflateOutMargin <= len(dst) && in.at>>3+inflateInMargin < len(in.src) {
 			if asm.inflate != nil {
-				d, in.at, ok = asm.inflate(dst[:min(len(dst), d+inflateWindow)], in.src, d, in.at, (*[len(c)]deflateCode)(c))
+				d, in.at, ok = asm.inflate(dst[:min(len(dst), d+stintBytes)], in.src, d, in.at, (*[len(c)]deflateCode)(c))
 			} else {
 				d, in.at, ok = c.expandInside(dst, in.src, d, in.at)
 			}

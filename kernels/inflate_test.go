@@ -196,9 +196,9 @@ func TestGzipChecksEachMember(t *testing.T) {
 	require.False(t, Gzip(dst[:2000], slices.Concat(gzipped(t, text, 6), reaching)))
 }
 
-func TestGzipExpandsBlocksLargerThanItsWindow(t *testing.T) {
+func TestGzipExpandsBlocksLargerThanAStint(t *testing.T) {
 	c := newTrial(t)
-	stream, size := randomDeflate(c, 3*inflateWindow)
+	stream, size := randomDeflate(c, 3*stintBytes)
 	got := make([]byte, size)
 	require.True(t, deflateCodec.expand(got, stream) && bytes.Equal(deflateCodec.oracle(stream, size), got))
 }

@@ -2,9 +2,6 @@ package kernels
 
 import "encoding/binary"
 
-// lz4Window bounds the output of one call of the assembly, which cannot be preempted.
-const lz4Window = 4 << 20
-
 // LZ4 expands an LZ4 block into dst, which must not overlap src. It returns false unless the block is
 // valid and fills dst exactly.
 //
@@ -15,7 +12,7 @@ const lz4Window = 4 << 20
 func LZ4(dst, src []byte) bool {
 	for d, s := 0, 0; ; {
 		if asm.lz4 != nil {
-			d, s = asm.lz4(dst[:min(len(dst), d+lz4Window)], src, d, s)
+			d, s = asm.lz4(dst[:min(len(dst), d+stintBytes)], src, d, s)
 		}
 		if s == len(src) {
 			return false

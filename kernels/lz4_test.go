@@ -88,8 +88,8 @@ func TestLZ4(t *testing.T) {
 	}
 }
 
-func TestLZ4ExpandsBlocksLargerThanItsWindow(t *testing.T) {
-	block, size := randomSequences(newTrial(t), lz4Window+1000)
+func TestLZ4ExpandsBlocksLargerThanAStint(t *testing.T) {
+	block, size := randomSequences(newTrial(t), stintBytes+1000)
 	got := make([]byte, size)
 	require.True(t, LZ4(got, block) && bytes.Equal(lz4Codec.oracle(block, size), got))
 }

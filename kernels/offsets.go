@@ -52,7 +52,11 @@ func PlainToOffsets(offsets []int32, data, src []byte, pos, usual int) (count, n
 	case routine != nil:
 		withSpare(data)
 		withSpare(src)
-		return routine(offsets[1:], data, int(offsets[0]), src, pos)
+		for wanted, done := 0, 0; done == wanted && count < len(offsets)-1; count += done {
+			wanted = min(len(offsets)-1-count, stintOf(usual))
+			preemptible(func() { done, pos = routine(offsets[count+1:][:wanted], data, int(offsets[count]), src, pos) })
+		}
+		return count, pos
 	case usual <= 10:
 		return plainToOffsets[[16]byte](offsets, data, src, pos)
 	case usual <= 22:

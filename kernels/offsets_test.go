@@ -82,6 +82,29 @@ func TestEntries(t *testing.T) {
 	})
 }
 
+func TestStringsAreCopiedAcrossStints(t *testing.T) {
+	implementations(func() {
+		c := newTrial(t)
+		values := generate(3000, func(int) []byte { return c.bytes(c.IntN(300)) })
+		want, plain := bytes.Join(values, nil), spared(c, plainOf(values))
+		require.Greater(t, len(want), 3*stintBytes)
+		codes, views, e := generate(len(values), func(i int) uint32 { return uint32(i) }), make([]byte, len(values)*viewSize), entriesOf(c, values)
+		PlainToViews(views, plain, 0, 0)
+		for _, join := range []func([]int32, []byte){
+			func(offsets []int32, data []byte) { PlainToOffsets(offsets, data, plain, 0, 150) },
+			func(offsets []int32, data []byte) { ViewsToOffsets(offsets, data, views, [][]byte{plain}) },
+			func(offsets []int32, data []byte) { e.Ends(offsets, codes); e.Copy(data, offsets, codes) },
+		} {
+			offsets, data := make([]int32, len(values)+1), spared(c, make([]byte, len(want)))
+			join(offsets, data)
+			equal(c, []any{offsetsOf(0, values), want}, []any{offsets, data})
+		}
+		count, next := PlainToOffsets(make([]int32, len(values)+1), make([]byte, len(want)/2, len(want)), plain, 0, 150)
+		equal(c, len(plainOf(values[:count])), next)
+		require.Greater(t, len(bytes.Join(values[:count+1], nil)), len(want)/2)
+	})
+}
+
 func TestEntriesRefuseEndsThatWrap(t *testing.T) {
 	e := entriesOf(newTrial(t), [][]byte{make([]byte, 1<<19), nil})
 	codes := make([]uint32, 1<<13) // 4 GiB, which wraps to nothing

@@ -5,12 +5,8 @@ import (
 	"math"
 )
 
-const (
-	// The assembly holds positions in 32 bits, of which it needs the top ones as marks.
-	maxVectorSnappy = 1 << 29
-	// Assembly cannot be preempted, so one call sees only this much input.
-	snappyWindow = 1 << 20
-)
+// The assembly holds positions in 32 bits, of which it needs the top ones as marks.
+const maxVectorSnappy = 1 << 29
 
 // Snappy expands a Snappy block into dst, which must not overlap src. It returns false unless the block
 // is valid and fills dst exactly. The extensions of S2 are not valid.
@@ -33,7 +29,7 @@ func Snappy(dst, src []byte) bool {
 		inside = snappyInside
 	}
 	for len(src)-s > 128 && len(dst)-d > 128 {
-		if d, s, ok = inside(dst, src[:min(len(src), s+snappyWindow)], d, s); !ok {
+		if d, s, ok = inside(dst, src[:min(len(src), s+stintBytes)], d, s); !ok {
 			return false
 		}
 		if d, s, ok = snappyElements(dst, src, d, s, min(s+1, len(src))); !ok {

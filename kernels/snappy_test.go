@@ -86,9 +86,9 @@ func TestSnappyExpandsEveryForm(t *testing.T) {
 	}
 }
 
-func TestSnappyExpandsBlocksLargerThanItsWindow(t *testing.T) {
-	block := randomBlock(newTrial(t), 8*snappyWindow)
-	require.Greater(t, len(block), snappyWindow)
+func TestSnappyExpandsBlocksLargerThanAStint(t *testing.T) {
+	block := randomBlock(newTrial(t), 8*stintBytes)
+	require.Greater(t, len(block), stintBytes)
 	want, err := s2.Decode(nil, block)
 	require.NoError(t, err)
 	implementations(func() {

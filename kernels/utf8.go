@@ -8,8 +8,24 @@ func ValidUTF8(b []byte) bool {
 	return ok
 }
 
-// checkUTF8 also reports whether valid text is all ASCII.
+// checkUTF8 also reports whether valid text is all ASCII. Text that is cut where characters start is valid
+// exactly when each part is, and in valid text one starts among any four bytes.
 func checkUTF8(b []byte) (ok, ascii bool) {
+	for ascii = true; len(b) > 0; {
+		end := min(len(b), stintBytes)
+		for end < min(len(b), stintBytes+utf8.UTFMax) && !utf8.RuneStart(b[end]) {
+			end++
+		}
+		valid, plain := checkUTF8Stint(b[:end])
+		if !valid {
+			return false, false
+		}
+		b, ascii = b[end:], ascii && plain
+	}
+	return true, ascii
+}
+
+func checkUTF8Stint(b []byte) (ok, ascii bool) {
 	n := len(b)
 	if asm.validUTF8 == nil || n < 64 {
 		return walkUTF8(b)

@@ -51,6 +51,19 @@ func TestValidUTF8AmongASCII(t *testing.T) {
 	})
 }
 
+func TestValidUTF8AcrossStints(t *testing.T) {
+	b := bytes.Repeat([]byte{'a'}, stintBytes+100)
+	implementations(func() {
+		for at := stintBytes - 6; at < stintBytes+6; at++ {
+			for _, odd := range []string{"\x80", "\xc3", "\xf0\x9f\x98", "ü", "😀", "😀😀", "😀\x80", "\x80\x80\x80\x80\x80"} {
+				copy(b[at:], odd)
+				checkAgainstLibrary(t, b)
+				copy(b[at:], "aaaaaaaa")
+			}
+		}
+	})
+}
+
 func TestValidUTF8OnEveryPairOfBytes(t *testing.T) {
 	b := bytes.Repeat([]byte{'a'}, 140)
 	implementations(func() {

@@ -149,8 +149,9 @@ func ViewBytes(views []byte) (total int64) {
 func ViewsToOffsets(offsets []int32, data, views []byte, buffers [][]byte) {
 	n, done := len(views)/viewSize, 0
 	data, offsets = data[:cap(data)], offsets[:n+1]
-	if n > 4 && asm.viewsToOffsets[0] != nil { // The assembly reads up to four views ahead.
-		done = viewsToOffsetsVectors(offsets[1:n-3], data, int(offsets[0]), views, buffers)
+	for end := 0; done == end && end < n-4 && asm.viewsToOffsets[0] != nil; { // The assembly reads up to four views ahead.
+		end = min(done+stintOf((len(data)-int(offsets[0]))/n), n-4)
+		done += viewsToOffsetsVectors(offsets[done+1:end+1], data, int(offsets[done]), views[done*viewSize:], buffers)
 	}
 	at := int(offsets[done])
 	for i := done; i < n; i++ {
