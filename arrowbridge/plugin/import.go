@@ -83,7 +83,7 @@ func importField(stream *C.struct_ArrowArrayStream, path []int) (arrow.Field, er
 	markOrdered(part)
 	field, err := cdata.ImportCArrowField((*cdata.CArrowSchema)(unsafe.Pointer(part)))
 	if err != nil {
-		return field, requestError{err}
+		return field, requestError{fmt.Errorf("a column has a type that Arrow lacks, such as Polars's Int128: %w", err)}
 	}
 	return importMaps(stream, path, field)
 }
