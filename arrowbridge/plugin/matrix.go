@@ -25,7 +25,7 @@ const widthKey = "chevron:width"
 
 // matrix turns a map of numbers into a matrix with a column for each of some keys. With a fill value it is
 // dense: a FixedSizeList. Without, it is sparse: a map from column to value, whose buffers are the parts of CSR.
-// A null value counts as absent. Of a key that a row repeats, the first value counts, as under KeysAsStruct.
+// A null value counts as absent. Of a key that a row repeats, the last value counts, as in a filter.
 type matrix struct {
 	Keys []hybrid.Key `json:"keys"`
 	Fill *string      `json:"fill"` // text, since JSON has no NaN
@@ -135,7 +135,7 @@ func (b *boundMatrix) convert(data arrow.ArrayData) (arrow.ArrayData, error) {
 	if items := maps.Items(); items.NullN() > 0 {
 		for entry := range columns {
 			if items.IsNull(entry) {
-				columns[entry] = absent
+				columns[entry] = nulled(columns[entry])
 			}
 		}
 	}
@@ -149,6 +149,9 @@ func (b *boundMatrix) convert(data arrow.ArrayData) (arrow.ArrayData, error) {
 	}
 	return scatter[uint64](b, maps, columns), nil
 }
+
+// nulled turns a column into the mark of a null value there, which lies below absent, and back. It keeps absent.
+func nulled(column int32) int32 { return 2*absent - column }
 
 type word interface {
 	uint8 | uint16 | uint32 | uint64
@@ -177,9 +180,11 @@ func denseMatrix[T word](b *boundMatrix, offsets, columns []int32, values []T) a
 	for i := range rows {
 		row := cells[i*b.width:][:b.width]
 		copy(row, empty)
-		for entry := offsets[i+1] - 1; entry >= offsets[i]; entry-- {
-			if column := columns[entry]; column != absent {
+		for entry := offsets[i]; entry < offsets[i+1]; entry++ {
+			if column := columns[entry]; column > absent {
 				row[column] = values[entry]
+			} else if column < absent {
+				row[nulled(column)] = T(b.fillBits)
 			}
 		}
 	}
@@ -195,10 +200,12 @@ func sparseMatrix[T word](b *boundMatrix, offsets, columns []int32, values []T) 
 	n := 0
 	for i := range len(offsets) - 1 {
 		starts[i] = int32(n)
-		for entry := offsets[i+1] - 1; entry >= offsets[i]; entry-- {
-			if column := columns[entry]; column != absent {
+		for entry := offsets[i]; entry < offsets[i+1]; entry++ {
+			if column := columns[entry]; column > absent {
 				row[column] = values[entry]
 				present[column/64] |= 1 << (column % 64)
+			} else if column = nulled(column); column > absent {
+				present[column/64] &^= 1 << (column % 64)
 			}
 		}
 		for w, set := range present {

@@ -246,3 +246,11 @@ def test_forked_workers_after_the_parent_has_scanned(trips: Path, python: Callab
         print(orders[0] != orders[1], scan.count() == len(want))
     """
     assert python(program, trips) == "True True"
+
+
+def test_the_last_of_a_repeated_key_counts(write: Callable[..., Path]) -> None:
+    path = write(m=pa.array([[(1, 10), (1, 20)], [(1, 5), (1, None)], [(1, None), (1, 7)]], pa.map_(pa.int32(), pa.int32())))
+    assert chevron.scan(path, ["m[1]"], keys_as_struct=True).to_arrow()["m"].to_pylist() == [{"1": 20}, {"1": None}, {"1": 7}]
+    assert chevron.scan(path, [chevron.Dense("m", [1], fill=-1)]).to_numpy()["m"].tolist() == [[20], [-1], [7]]
+    sparse = chevron.scan(path, [chevron.Sparse("m", [1])]).to_numpy()["m"]
+    assert (sparse.data.tolist(), sparse.indptr.tolist()) == ([20, 7], [0, 1, 1, 2])

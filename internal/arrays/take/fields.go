@@ -11,7 +11,7 @@ import (
 )
 
 // Fields turns maps into structs of type t, whose i-th field is the value of keys[i], or null where a
-// map lacks that key. Keys are as in Keys. Of a key that a map repeats, the first value counts.
+// map lacks that key. Keys are as in Keys. Of a key that a map repeats, the last value counts, as in a filter.
 func Fields(maps arrow.ArrayData, keys []any, t *arrow.StructType, mem *pool.Pool) arrow.ArrayData {
 	m := array.NewMapData(maps)
 	defer m.Release()
@@ -33,9 +33,9 @@ func Fields(maps arrow.ArrayData, keys []any, t *arrow.StructType, mem *pool.Poo
 		at[i] = -1
 	}
 	for row := range rows {
-		for first, entry := m.ValueOffsets(row); entry > first && m.IsValid(row); entry-- {
-			if field, ok := fieldOf[string(keyBytes.At(entryKey(int(entry-1))))]; ok {
-				at[field*rows+row] = int32(entry - 1)
+		for entry, end := m.ValueOffsets(row); entry < end && m.IsValid(row); entry++ {
+			if field, ok := fieldOf[string(keyBytes.At(entryKey(int(entry))))]; ok {
+				at[field*rows+row] = int32(entry)
 			}
 		}
 	}
