@@ -254,3 +254,8 @@ def test_the_last_of_a_repeated_key_counts(write: Callable[..., Path]) -> None:
     assert chevron.scan(path, [chevron.Dense("m", [1], fill=-1)]).to_numpy()["m"].tolist() == [[20], [-1], [7]]
     sparse = chevron.scan(path, [chevron.Sparse("m", [1])]).to_numpy()["m"]
     assert (sparse.data.tolist(), sparse.indptr.tolist()) == ([20, 7], [0, 1, 1, 2])
+
+
+def test_hashed_keys_past_63_bits(write: Callable[..., Path]) -> None:
+    path = write(m=pa.array([[(2**64 - 1, 1), (2**63, 2)], [(7, 3)]], pa.map_(pa.uint64(), pa.int32())))
+    assert chevron.scan(path, [chevron.Dense("m", [2**63, 7, 2**64 - 1])]).to_numpy()["m"].tolist() == [[2, 0, 1], [0, 3, 0]]

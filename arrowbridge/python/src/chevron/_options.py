@@ -114,7 +114,9 @@ def column_members(columns: Columns) -> dict[str, Any]:
         if column.column in matrices:
             raise ValueError(f"the column {column.column!r} can be only one matrix")
         selectors += column.selectors()
-        matrices[column.column] = {"keys": column.keys, "fill": column.fill}
+        # The library finds an unsigned key by its 64 bits.
+        keys = [key - 2**64 if isinstance(key, int) and 2**63 <= key < 2**64 else key for key in column.keys]
+        matrices[column.column] = {"keys": keys, "fill": column.fill}
     return {"columns": selectors, "matrices": matrices or None}
 
 
