@@ -181,6 +181,9 @@ func (l *lister) refuseTableAbove(base string) error {
 		if strings.HasSuffix(above, "://") {
 			return nil
 		}
+		if names.Scheme(folder) == "file" { // Python's Path.as_uri escapes an equals sign
+			name = unescape(name)
+		}
 		if !partOfTable.MatchString(name) {
 			return l.refuseIcebergAbove(above)
 		}

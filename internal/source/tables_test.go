@@ -51,7 +51,7 @@ func TestTheFilesOfTablesAreNotListed(t *testing.T) {
 	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "link"))
 	require.NoError(t, os.Symlink(filepath.Join(dir, "lake/x/delta/y=1"), "links/inner"))
 	t.Chdir("lake/x/ice/data/k=1")
-	for _, name := range []string{".", "*.parquet", "..", filepath.Join(dir, "link"), filepath.Join(dir, "links")} {
+	for _, name := range []string{".", "*.parquet", "..", filepath.Join(dir, "link"), filepath.Join(dir, "links"), "file://" + dir + "/lake/x/delta/y%3D1/m%3D2"} {
 		_, err := Find(t.Context(), storage.Default(), []string{name}, nil)
 		assert.ErrorContains(t, err, "it is part of the", name)
 	}
