@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
@@ -19,6 +20,12 @@ def local(scan: chevron.Scan) -> pd.DataFrame:
 def same(got: pd.DataFrame, want: pd.DataFrame) -> None:
     assert list(got.dtypes.items()) == list(want.dtypes.items())
     assert repr(got.to_dict("list")) == repr(want.to_dict("list"))  # NaN equals NaN
+
+
+def test_a_uuid_in_a_struct(tmp_path: Path) -> None:
+    path = tmp_path / "ids.parquet"
+    pq.write_table(pa.table({"s": pa.StructArray.from_arrays([pa.array([bytes(16)], pa.uuid())], ["id"])}), path)
+    same(chevron.dask.read_parquet(path).compute(), local(chevron.scan(path)))
 
 
 def test_a_partition_for_each_split(trips: Path, years: Path) -> None:

@@ -86,7 +86,10 @@ class PartitionReader:
         """Dask pushes its projection down through a parameter that is named columns."""
         names = self.schema.names if columns is None else [columns] if isinstance(columns, str) else list(columns)
         schema = pa.schema(self.schema.field(name) for name in names)
-        table = schema.empty_table() if part is None else part._select(names, self.selectors)._filter(self.conditions).to_arrow()
+        if part is None:  # Schema.empty_table fails on an extension type in a struct
+            table = pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+        else:
+            table = part._select(names, self.selectors)._filter(self.conditions).to_arrow()
         if not names:
             return pd.DataFrame(index=pd.RangeIndex(table.num_rows))
         return table.select(names).cast(schema).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
