@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -87,6 +88,23 @@ func TestSplitAndFooterOfAnotherVersionAreRefused(t *testing.T) {
 	scanRows(t, fileAtPath(t, other), reader.InSplit(splits[0])).fails(t, storage.ErrChanged)
 	_, err = reader.Open(t.Context(), other, reader.WithFooter(f.Footer()))
 	assert.ErrorIs(t, err, storage.ErrChanged)
+}
+
+func TestSplitMayBePinnedToTheVersionInAListing(t *testing.T) {
+	file := counting(10, 5)
+	path := file.Write(t)
+	var split reader.Split
+	for entry, err := range storage.Default().List(t.Context(), filepath.Dir(path), false) {
+		require.NoError(t, err)
+		split = reader.Split{Path: path, Version: entry.Version, Length: entry.Size}
+	}
+	require.NotEmpty(t, split.Version)
+	d, err := reader.OpenDataset(t.Context(), []string{path})
+	require.NoError(t, err)
+	defer d.Close()
+	scanRows(t, d, reader.InSplit(split)).is(t, file.Rows())
+	scanRows(t, fileAtPath(t, path), reader.InSplit(split)).is(t, file.Rows())
+	scanRows(t, fileAtPath(t, file.Write(t)), reader.InSplit(split)).fails(t, storage.ErrChanged)
 }
 
 func TestFooterIsReused(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/names"
 	"github.com/chevron/chevron/internal/format/footer"
+	"github.com/chevron/chevron/internal/io/recheck"
 	"github.com/chevron/chevron/internal/query/plan"
 	"github.com/chevron/chevron/internal/source"
 	"github.com/chevron/chevron/internal/source/table"
@@ -60,7 +61,7 @@ func (p *Plan) keepFilesOfSplits() {
 func (p *Plan) rowsOfSplits(f *source.Parquet, file int) ([]plan.Span, error) {
 	var ranges []footer.Range
 	for _, s := range p.splitsOf[file] {
-		if is := f.Footer.ObjectVersion; s.Version != "" && is != "" && s.Version != is {
+		if !recheck.Matches(f.Footer.ObjectVersion, s.Version) {
 			return nil, fmt.Errorf("the split is of another version: %w", storage.ErrChanged)
 		}
 		ranges = append(ranges, footer.Range{Offset: s.Offset, Length: s.Length})

@@ -12,11 +12,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/chevron/chevron/internal/base/names"
+	"github.com/chevron/chevron/internal/io/recheck"
 	"github.com/chevron/chevron/internal/io/remote"
 )
 
@@ -103,10 +103,8 @@ func (s *fsStore) Open(_ context.Context, file Entry) (Object, error) {
 	return nil, withoutPath(err)
 }
 
-// pin makes sure that the object is the wanted version, and stays so. The version of an open file goes
-// on from the listed one with a hash of its end, which tells it from a file of the same size and time.
+// pin makes sure that the object is the wanted version, and stays so.
 func (o *localObject) pin(wanted string) error {
-	listed := o.version
 	if in, ok := o.r.(standardInput); ok {
 		o.r = in.File
 	}
@@ -118,9 +116,9 @@ func (o *localObject) pin(wanted string) error {
 		if watched.opened.size != o.size {
 			return ErrChanged
 		}
-		o.watched, o.version = watched, listed+"-"+strconv.FormatUint(watched.end.hash, 16)
+		o.watched, o.version = watched, recheck.OpenVersion(o.version, watched.end.hash)
 	}
-	if wanted != "" && wanted != listed && wanted != o.version {
+	if !recheck.Matches(o.version, wanted) {
 		return ErrChanged
 	}
 	return nil
