@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/chevron/chevron/cmd/chevron/internal/render"
 	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/hybrid/advise"
 	"github.com/chevron/chevron/reader"
@@ -44,7 +47,7 @@ LOG is JSON Lines: {"keys": [2, 99], "weight": 3}. GROUPS is what pack --groups 
 				if advice, err = sizes.Advise(requests, overfetch); err != nil {
 					return fmt.Errorf("%s: %w", log, err)
 				}
-				return hybrid.WriteGroups(w, advice.Groups)
+				return writeGroups(w, advice.Groups)
 			}
 			scan.chosen = append(scan.chosen, reader.Columns(column))
 			if err := scan.scan(cmd, sources, &out); err != nil {
@@ -74,13 +77,25 @@ func parseOverfetch(text string) (float64, error) {
 	return 0, errors.New("want a number of at least 1, such as 1.5")
 }
 
+// writeGroups writes a groups file that is safe to show, since its keys come from the data.
+func writeGroups(w io.Writer, groups [][]hybrid.Key) error {
+	var text bytes.Buffer
+	if err := hybrid.WriteGroups(&text, groups); err != nil {
+		return err
+	}
+	_, err := w.Write(render.EscapeJSON(text.Bytes()))
+	return err
+}
+
 func reportAdvice(cmd *cobra.Command, advice advise.Advice) {
 	keys, cost := 0, advice.Expected
 	for _, group := range advice.Groups {
 		keys += len(group)
 	}
-	basis := fmt.Sprintf("Of %d distinct requests, %d were each held back in turn, and %d are expected again as they stand.\nOn average",
-		advice.Requests, advice.HeldBack, advice.Requests-advice.HeldBack)
-	fmt.Fprintf(cmd.ErrOrStderr(), "%d keys in %d groups.\n%s a request selects %.1f groups and moves %s to get %s, uncompressed: an overfetch of %.2f.\n",
-		keys, len(advice.Groups), basis, cost.Groups, humanize.Bytes(uint64(cost.MovedBytes)), humanize.Bytes(uint64(cost.NeededBytes)), cost.Overfetch)
+	out := cmd.ErrOrStderr()
+	fmt.Fprintf(out, "%s in %s.\n", english.Plural(keys, "key", ""), english.Plural(len(advice.Groups), "group", ""))
+	fmt.Fprintf(out, "On average a request selects %.1f groups and moves %s to get %s, uncompressed: an overfetch of %.2f.\n",
+		cost.Groups, humanize.Bytes(uint64(cost.MovedBytes)), humanize.Bytes(uint64(cost.NeededBytes)), cost.Overfetch)
+	fmt.Fprintf(out, "That is over %s: %d held back while the groups were chosen, and %d expected to come again unchanged.\n",
+		english.Plural(advice.Requests, "distinct request", ""), advice.HeldBack, advice.Requests-advice.HeldBack)
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chevron/chevron/hybrid"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -20,7 +22,7 @@ func TestHybridAdvisePackAndUnpack(t *testing.T) {
 	groups, packed, unpacked := filepath.Join(dir, "groups.json"), filepath.Join(dir, "packed.parquet"), filepath.Join(dir, "plain.parquet")
 	advised := chevron(t, "hybrid", "advise", hybridSource, "--column", "`features`", "--requests", "../../testdata/requests.jsonl", "-o", groups)
 	require.Zero(t, advised.status, advised.stderr)
-	assert.Contains(t, advised.stderr, "each held back in turn")
+	assert.Contains(t, advised.stderr, "3 distinct requests: 1 held back")
 	printed(t, "hybrid", "pack", hybridSource, "--column", `"features"`, "--groups", groups, "--batch-rows", "64", "-o", packed)
 	printed(t, "hybrid", "unpack", packed, "-o", unpacked)
 	assert.Contains(t, printed(t, "inspect", packed), "g0")
@@ -90,4 +92,14 @@ func TestHybridFailuresLeaveTheOutputAlone(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, files, 1)
 	}
+}
+
+func TestAdvisedKeysAreSafeToShowAndReadBack(t *testing.T) {
+	groups := [][]hybrid.Key{{hybrid.StringKey("a\u009b2J\u202e")}}
+	var text strings.Builder
+	require.NoError(t, writeGroups(&text, groups))
+	assert.Contains(t, text.String(), `"a\u009b2J\u202e"`)
+	read, err := hybrid.ReadGroups(strings.NewReader(text.String()))
+	require.NoError(t, err)
+	assert.Equal(t, groups, read)
 }

@@ -1,4 +1,4 @@
-// Command chevron reads Parquet: it prints, describes, aggregates and serves files, and exports them as Arrow.
+// Command chevron prints, describes, aggregates, exports and serves Parquet files.
 package main
 
 import (
@@ -73,7 +73,7 @@ func exitStatus(cmd *cobra.Command, err error) int {
 	if err == nil || isClosedPipe(err) {
 		return 0
 	}
-	notice(cmd, "%v", err)
+	notice(cmd, "%s", oneLine(err))
 	if errors.Is(err, reader.ErrKey) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Keys are given with --keys FILE, and an AAD prefix with --aad-prefix.")
 	}
@@ -91,13 +91,26 @@ func isClosedPipe(err error) bool {
 	return ok && errors.Is(path.Err, syscall.EPIPE)
 }
 
-// notice prints a message on standard error. It may quote text from a file.
+// notice prints a message as one line of standard error, whatever it quotes from a file.
 func notice(cmd *cobra.Command, format string, args ...any) {
-	lines := strings.Split(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n")
-	for i, line := range lines {
-		lines[i] = render.Escape(strings.ReplaceAll(line, "\t", "  "))
+	fmt.Fprintln(cmd.ErrOrStderr(), "chevron:", render.Escape(strings.TrimSpace(fmt.Sprintf(format, args...))))
+}
+
+// oneLine returns an error's text, with semicolons where errors.Join puts line ends.
+func oneLine(err error) string {
+	type joinedErrors interface {
+		error
+		Unwrap() []error
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "chevron:", strings.Join(lines, "\n"))
+	joined, ok := errors.AsType[joinedErrors](err)
+	if !ok {
+		return err.Error()
+	}
+	var texts, lines []string
+	for _, part := range joined.Unwrap() {
+		texts, lines = append(texts, part.Error()), append(lines, oneLine(part))
+	}
+	return strings.Replace(err.Error(), strings.Join(texts, "\n"), strings.Join(lines, "; "), 1)
 }
 
 // usageError is a wrong call, as against a failure.

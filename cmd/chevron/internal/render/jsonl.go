@@ -38,6 +38,12 @@ func JSON(w io.Writer, value any) error {
 	if err != nil {
 		return err
 	}
+	_, err = w.Write(append(EscapeJSON(data), '\n'))
+	return err
+}
+
+// EscapeJSON spells out the characters of a JSON text that a terminal would act on. Its value stays the same.
+func EscapeJSON(data []byte) []byte {
 	out := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {
 		if r != '\n' && commandsTerminal(r) { // the others can stand only inside a string
@@ -46,6 +52,5 @@ func JSON(w io.Writer, value any) error {
 			out = utf8.AppendRune(out, r)
 		}
 	}
-	_, err = w.Write(append(out, '\n'))
-	return err
+	return out
 }
