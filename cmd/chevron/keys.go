@@ -7,16 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 func readKeys(name string) (map[string][]byte, error) {
-	data, err := os.ReadFile(name)
+	data, err := readText(name)
 	if err != nil {
 		return nil, fmt.Errorf("--keys: %w", err)
 	}
@@ -31,10 +27,6 @@ var errKeyFileShape = errors.New(`a key file is one JSON object, {"key id": "bas
 
 // parseKeys reads a key file. Its errors quote nothing but ids, since all else may be a key.
 func parseKeys(data []byte) (map[string][]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
 	var texts map[string]string
 	if err := json.Unmarshal(data, &texts); err != nil || texts == nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -23,7 +23,7 @@ func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	require.NoError(t, err)
 	for _, text := range []string{plain, wide, "\ufeff" + plain, "\r\n{\r\n\t\"kf\": \" " + footerKey[:22] + "\\n\"\r\n}\r\n\r\n"} {
-		keys, err := parseKeys([]byte(text))
+		keys, err := readKeys(tempFile(t, "keys.json", text))
 		require.NoError(t, err)
 		assert.Equal(t, map[string][]byte{"kf": []byte("0123456789012345")}, keys)
 	}

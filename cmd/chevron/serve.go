@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
 	"time"
 
@@ -74,15 +73,31 @@ func (f *serveFlags) address() (*net.TCPAddr, error) {
 }
 
 func readToken(name string) (string, error) {
-	text, err := os.ReadFile(name) //nolint:gosec // the user names the file
+	text, err := readText(name)
 	if err != nil {
 		return "", err
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	token := strings.TrimSpace(string(text))
 	if token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		return "", fmt.Errorf("%s: a token is one word of ASCII", name)
 	}
 	return token, nil
+}
+
+func readCertificate(chainFile, keyFile string) (tls.Certificate, error) {
+	chain, err := readText(chainFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readText(keyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		err = fmt.Errorf("%s and %s: %w", chainFile, keyFile, err)
+	}
+	return certificate, err
 }
 
 func (f *serveFlags) serverOptions() (options []grpc.ServerOption, err error) {
@@ -99,9 +114,9 @@ func (f *serveFlags) serverOptions() (options []grpc.ServerOption, err error) {
 	if f.certFile == "" {
 		return options, nil
 	}
-	certificate, err := tls.LoadX509KeyPair(f.certFile, f.certKeyFile)
+	certificate, err := readCertificate(f.certFile, f.certKeyFile)
 	if err != nil {
-		return nil, fmt.Errorf("%s and %s: %w", f.certFile, f.certKeyFile, err)
+		return nil, err
 	}
 	return append(options, grpc.Creds(credentials.NewServerTLSFromCert(&certificate))), nil
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -102,9 +103,11 @@ func TestServeWithTLSAndATokenUntilASignal(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
 	require.NoError(t, err)
 	pemFile := func(kind string, der []byte) string {
-		return tempFile(t, "file.pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+		return tempFile(t, "file.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
-	cmd := command(t, "serve", "../../testdata", "--listen", "127.0.0.1:0", "--token-file", tempFile(t, "token", "\ufeffsesame\r\n"),
+	fromPowerShell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("sesame\r\n")
+	require.NoError(t, err)
+	cmd := command(t, "serve", "../../testdata", "--listen", "127.0.0.1:0", "--token-file", tempFile(t, "token", fromPowerShell),
 		"--tls-cert", pemFile("CERTIFICATE", donor.Certificate().Raw), "--tls-key", pemFile("PRIVATE KEY", key))
 	address, log := startServer(t, cmd)
 
