@@ -204,6 +204,21 @@ func lookupSmall4AVX2(dst []byte, table *[32]byte, codes []uint32) int
 //go:noescape
 func widenAVX2(dst []int64, src []int32) int
 
+// widen128AVX2 fills dst four values at a time, and returns their count. It loads 16 bytes from each value.
+//
+//go:noescape
+func widen128AVX2(dst [][2]uint64, src []byte, width int, sources *[16]byte, bound *[2]uint64) int
+
+// narrow1AVX2 narrows a register of results at a time, and returns their count.
+//
+//go:noescape
+func narrow1AVX2(dst []byte, src []uint32) int
+
+// narrow2AVX2 narrows a register of results at a time, and returns their count.
+//
+//go:noescape
+func narrow2AVX2(dst []byte, src []uint32) int
+
 // runningMaxAVX2 raises each value, eight at a time, to the largest so far, and returns their count. None is negative.
 //
 //go:noescape

@@ -10101,6 +10101,122 @@ test350:
 	VZEROUPPER
 	RET
 
+// func widen128AVX2(dst [][2]uint64, src []byte, width int, sources *[16]byte, bound *[2]uint64) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·widen128AVX2(SB), $0-80
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           src_base+24(FP), CX
+	MOVQ           width+48(FP), DX
+	MOVQ           sources+56(FP), BX
+	VBROADCASTI128 (BX), Y0
+	MOVQ           sources+56(FP), BX
+	VPBROADCASTB   15(BX), Y1
+	VMOVQ          DX, X2
+	VPBROADCASTB   X2, Y2
+	VPCMPGTB       table60<>+0(SB), Y2, Y2
+	VPXOR          Y5, Y5, Y5
+	VPXOR          Y6, Y6, Y6
+	MOVQ           dst_len+8(FP), BX
+	MOVQ           $+0, SI
+	LEAQ           -4(BX), BX
+	JMP            test352
+
+loop353:
+	PREFETCHT0  2048(AX)
+	VMOVDQU     (CX), X3
+	VINSERTI128 $0x01, (CX)(DX*1), Y3, Y3
+	VPSHUFB     Y1, Y3, Y7
+	VPCMPGTB    Y7, Y5, Y7
+	VPSHUFB     Y0, Y3, Y8
+	VPXOR       Y7, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPMAXUD     Y8, Y6, Y6
+	VPXOR       Y7, Y8, Y7
+	VMOVDQU     Y7, (AX)
+	LEAQ        (CX)(DX*2), CX
+	VMOVDQU     (CX), X4
+	VINSERTI128 $0x01, (CX)(DX*1), Y4, Y4
+	VPSHUFB     Y1, Y4, Y7
+	VPCMPGTB    Y7, Y5, Y7
+	VPSHUFB     Y0, Y4, Y8
+	VPXOR       Y7, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPMAXUD     Y8, Y6, Y6
+	VPXOR       Y7, Y8, Y7
+	VMOVDQU     Y7, 32(AX)
+	LEAQ        (CX)(DX*2), CX
+	ADDQ        $0x40, AX
+	ADDQ        $0x00000004, SI
+
+test352:
+	CMPQ    SI, BX
+	JLE     loop353
+	VPERMQ  $0x4e, Y6, Y0
+	VPMAXUD Y6, Y0, Y0
+	MOVQ    bound+64(FP), AX
+	VMOVDQU X0, (AX)
+	MOVQ    SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table60<>+0(SB)/8, $0x0706050403020100
+DATA table60<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table60<>+16(SB)/8, $0x0706050403020100
+DATA table60<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table60<>(SB), RODATA|NOPTR, $32
+
+// func narrow1AVX2(dst []byte, src []uint32) int
+// Requires: AVX, AVX2
+TEXT ·narrow1AVX2(SB), $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	MOVQ $+0, BX
+	LEAQ -32(DX), DX
+	JMP  test354
+
+loop355:
+	VMOVDQU   64(CX)(BX*4), Y0
+	VPACKUSDW 96(CX)(BX*4), Y0, Y0
+	VMOVDQU   (CX)(BX*4), Y1
+	VPACKUSDW 32(CX)(BX*4), Y1, Y1
+	VPACKUSWB Y0, Y1, Y0
+	VMOVDQU   table45<>+0(SB), Y1
+	VPERMD    Y0, Y1, Y0
+	VMOVDQU   Y0, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+
+test354:
+	CMPQ BX, DX
+	JLE  loop355
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func narrow2AVX2(dst []byte, src []uint32) int
+// Requires: AVX, AVX2
+TEXT ·narrow2AVX2(SB), $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	MOVQ $+0, BX
+	LEAQ -16(DX), DX
+	JMP  test356
+
+loop357:
+	VMOVDQU   (CX)(BX*4), Y0
+	VPACKUSDW 32(CX)(BX*4), Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVDQU   Y0, (AX)(BX*2)
+	ADDQ      $0x00000010, BX
+
+test356:
+	CMPQ BX, DX
+	JLE  loop357
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func runningMaxAVX2(v []int32) int
 // Requires: AVX, AVX2
 TEXT ·runningMaxAVX2(SB), $0-32
@@ -10109,9 +10225,9 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test352
+	JMP   test358
 
-loop353:
+loop359:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
@@ -10127,9 +10243,9 @@ loop353:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test352:
+test358:
 	CMPQ DX, CX
-	JLE  loop353
+	JLE  loop359
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10144,9 +10260,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test354
+	JMP  test360
 
-loop355:
+loop361:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -10210,9 +10326,9 @@ loop355:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test354:
+test360:
 	CMPQ SI, BX
-	JLE  loop355
+	JLE  loop361
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10270,15 +10386,15 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      table60<>+0(SB), Y1
+	VMOVDQU      table61<>+0(SB), Y1
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test356
+	JMP          test362
 
-loop357:
+loop363:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -10336,18 +10452,18 @@ loop357:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test356:
+test362:
 	CMPQ BX, CX
-	JLE  loop357
+	JLE  loop363
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table60<>+0(SB)/8, $0x0000001f0000001f
-DATA table60<>+8(SB)/8, $0x0000001f0000001f
-DATA table60<>+16(SB)/8, $0x0000001f0000001f
-DATA table60<>+24(SB)/8, $0x0000001f0000001f
-GLOBL table60<>(SB), RODATA|NOPTR, $32
+DATA table61<>+0(SB)/8, $0x0000001f0000001f
+DATA table61<>+8(SB)/8, $0x0000001f0000001f
+DATA table61<>+16(SB)/8, $0x0000001f0000001f
+DATA table61<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table61<>(SB), RODATA|NOPTR, $32
 
 // func largestByteAVX2(v []byte) (top uint64, done int)
 // Requires: AVX, AVX2, BMI2
@@ -10358,16 +10474,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test358
+	JMP   test364
 
-loop359:
+loop365:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test358:
+test364:
 	CMPQ    DX, CX
-	JLE     loop359
+	JLE     loop365
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -10396,16 +10512,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test360
+	JMP   test366
 
-loop361:
+loop367:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test360:
+test366:
 	CMPQ    DX, CX
-	JLE     loop361
+	JLE     loop367
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -10430,9 +10546,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop363:
+loop369:
 	CMPQ    DX, BX
-	JGT     stop362
+	JGT     stop368
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -10445,25 +10561,25 @@ loop363:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop362
+	JNZ     stop368
 	ADDQ    $0x00000080, DX
-	JMP     loop363
+	JMP     loop369
 
-stop362:
+stop368:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop365:
+loop371:
 	CMPQ    DX, BX
-	JGT     stop364
+	JGT     stop370
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop364
+	JNZ     stop370
 	ADDQ    $0x00000020, DX
-	JMP     loop365
+	JMP     loop371
 
-stop364:
+stop370:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10474,14 +10590,14 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
-	VMOVDQU table61<>+0(SB), Y2
-	VMOVDQU table62<>+0(SB), Y3
+	VMOVDQU table62<>+0(SB), Y2
+	VMOVDQU table63<>+0(SB), Y3
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test366
+	JMP     test372
 
-loop367:
+loop373:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -10493,9 +10609,9 @@ loop367:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test366:
+test372:
 	CMPQ    DX, CX
-	JLE     loop367
+	JLE     loop373
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -10506,17 +10622,17 @@ test366:
 	VZEROUPPER
 	RET
 
-DATA table61<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table61<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table61<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table61<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table61<>(SB), RODATA|NOPTR, $32
-
-DATA table62<>+0(SB)/8, $0x0302020102010100
-DATA table62<>+8(SB)/8, $0x0403030203020201
-DATA table62<>+16(SB)/8, $0x0302020102010100
-DATA table62<>+24(SB)/8, $0x0403030203020201
+DATA table62<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table62<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table62<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table62<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL table62<>(SB), RODATA|NOPTR, $32
+
+DATA table63<>+0(SB)/8, $0x0302020102010100
+DATA table63<>+8(SB)/8, $0x0403030203020201
+DATA table63<>+16(SB)/8, $0x0302020102010100
+DATA table63<>+24(SB)/8, $0x0403030203020201
+GLOBL table63<>(SB), RODATA|NOPTR, $32
 
 // func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -10527,13 +10643,13 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test368
+	JMP  test374
 
-loop369:
+loop375:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
-	VPXOR   table63<>+0(SB), Y1, Y2
+	VPXOR   table64<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -10660,18 +10776,18 @@ loop369:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test368:
+test374:
 	CMPQ SI, BX
-	JLE  loop369
+	JLE  loop375
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table63<>+0(SB)/8, $0xffffffffffffffff
-DATA table63<>+8(SB)/8, $0xffffffffffffffff
-DATA table63<>+16(SB)/8, $0xffffffffffffffff
-DATA table63<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table63<>(SB), RODATA|NOPTR, $32
+DATA table64<>+0(SB)/8, $0xffffffffffffffff
+DATA table64<>+8(SB)/8, $0xffffffffffffffff
+DATA table64<>+16(SB)/8, $0xffffffffffffffff
+DATA table64<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table64<>(SB), RODATA|NOPTR, $32
 
 // func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -10682,12 +10798,12 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test370
+	JMP  test376
 
-loop371:
+loop377:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
-	VPXOR   table63<>+0(SB), Y1, Y2
+	VPXOR   table64<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -10815,9 +10931,9 @@ loop371:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test370:
+test376:
 	CMPQ SI, BX
-	JLE  loop371
+	JLE  loop377
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10834,21 +10950,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word374:
+word380:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done373
+	JGE     done379
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next372
+	JZ      next378
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done373
+	JGT     done379
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more375:
+more381:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -10899,15 +11015,15 @@ more375:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more375
+	JGT     more381
 
-next372:
+next378:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word374
+	JMP     word380
 
-done373:
+done379:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -10926,19 +11042,19 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	LEAQ    4(BX), DI
 	MOVQ    $+13, R8
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table64<>+0(SB), R9
+	LEAQ    table65<>+0(SB), R9
 	MOVQ    buffer+56(FP), R10
 	VPINSRD $0x02, R10, X0, X0
 	VPINSRD $0x03, DI, X0, X0
 	MOVQ    $+0, DI
 	MOVQ    $+0, R10
-	VMOVDQU table65<>+0(SB), Y1
+	VMOVDQU table66<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done376
+	JGE     done382
 
-string377:
+string383:
 	CMPQ    BX, SI
-	JGT     done376
+	JGT     done382
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -10956,78 +11072,78 @@ string377:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string377
+	JLT     string383
 
-done376:
+done382:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table64<>+0(SB)/8, $0x00000000ffffffff
-DATA table64<>+8(SB)/8, $0x0000000000000000
-DATA table64<>+16(SB)/8, $0x0000000000000000
-DATA table64<>+24(SB)/8, $0x0000000000000000
-DATA table64<>+32(SB)/8, $0x000000ffffffffff
-DATA table64<>+40(SB)/8, $0x0000000000000000
-DATA table64<>+48(SB)/8, $0x0000000000000000
-DATA table64<>+56(SB)/8, $0x0000000000000000
-DATA table64<>+64(SB)/8, $0x0000ffffffffffff
-DATA table64<>+72(SB)/8, $0x0000000000000000
-DATA table64<>+80(SB)/8, $0x0000000000000000
-DATA table64<>+88(SB)/8, $0x0000000000000000
-DATA table64<>+96(SB)/8, $0x00ffffffffffffff
-DATA table64<>+104(SB)/8, $0x0000000000000000
-DATA table64<>+112(SB)/8, $0x0000000000000000
-DATA table64<>+120(SB)/8, $0x0000000000000000
-DATA table64<>+128(SB)/8, $0xffffffffffffffff
-DATA table64<>+136(SB)/8, $0x0000000000000000
-DATA table64<>+144(SB)/8, $0x0000000000000000
-DATA table64<>+152(SB)/8, $0x0000000000000000
-DATA table64<>+160(SB)/8, $0xffffffffffffffff
-DATA table64<>+168(SB)/8, $0x00000000000000ff
-DATA table64<>+176(SB)/8, $0x0000000000000000
-DATA table64<>+184(SB)/8, $0x0000000000000000
-DATA table64<>+192(SB)/8, $0xffffffffffffffff
-DATA table64<>+200(SB)/8, $0x000000000000ffff
-DATA table64<>+208(SB)/8, $0x0000000000000000
-DATA table64<>+216(SB)/8, $0x0000000000000000
-DATA table64<>+224(SB)/8, $0xffffffffffffffff
-DATA table64<>+232(SB)/8, $0x0000000000ffffff
-DATA table64<>+240(SB)/8, $0x0000000000000000
-DATA table64<>+248(SB)/8, $0x0000000000000000
-DATA table64<>+256(SB)/8, $0xffffffffffffffff
-DATA table64<>+264(SB)/8, $0x00000000ffffffff
-DATA table64<>+272(SB)/8, $0x0000000000000000
-DATA table64<>+280(SB)/8, $0x0000000000000000
-DATA table64<>+288(SB)/8, $0xffffffffffffffff
-DATA table64<>+296(SB)/8, $0x000000ffffffffff
-DATA table64<>+304(SB)/8, $0x0000000000000000
-DATA table64<>+312(SB)/8, $0x0000000000000000
-DATA table64<>+320(SB)/8, $0xffffffffffffffff
-DATA table64<>+328(SB)/8, $0x0000ffffffffffff
-DATA table64<>+336(SB)/8, $0x0000000000000000
-DATA table64<>+344(SB)/8, $0x0000000000000000
-DATA table64<>+352(SB)/8, $0xffffffffffffffff
-DATA table64<>+360(SB)/8, $0x00ffffffffffffff
-DATA table64<>+368(SB)/8, $0x0000000000000000
-DATA table64<>+376(SB)/8, $0x0000000000000000
-DATA table64<>+384(SB)/8, $0xffffffffffffffff
-DATA table64<>+392(SB)/8, $0xffffffffffffffff
-DATA table64<>+400(SB)/8, $0x0000000000000000
-DATA table64<>+408(SB)/8, $0x0000000000000000
-DATA table64<>+416(SB)/8, $0xffffffffffffffff
-DATA table64<>+424(SB)/8, $0x0000000000000000
-DATA table64<>+432(SB)/8, $0x0000000000000000
-DATA table64<>+440(SB)/8, $0xffffffffffffffff
-GLOBL table64<>(SB), RODATA|NOPTR, $448
-
-DATA table65<>+0(SB)/8, $0x0000000000000000
-DATA table65<>+8(SB)/8, $0x0000000400000000
+DATA table65<>+0(SB)/8, $0x00000000ffffffff
+DATA table65<>+8(SB)/8, $0x0000000000000000
 DATA table65<>+16(SB)/8, $0x0000000000000000
-DATA table65<>+24(SB)/8, $0x0000000400000000
-GLOBL table65<>(SB), RODATA|NOPTR, $32
+DATA table65<>+24(SB)/8, $0x0000000000000000
+DATA table65<>+32(SB)/8, $0x000000ffffffffff
+DATA table65<>+40(SB)/8, $0x0000000000000000
+DATA table65<>+48(SB)/8, $0x0000000000000000
+DATA table65<>+56(SB)/8, $0x0000000000000000
+DATA table65<>+64(SB)/8, $0x0000ffffffffffff
+DATA table65<>+72(SB)/8, $0x0000000000000000
+DATA table65<>+80(SB)/8, $0x0000000000000000
+DATA table65<>+88(SB)/8, $0x0000000000000000
+DATA table65<>+96(SB)/8, $0x00ffffffffffffff
+DATA table65<>+104(SB)/8, $0x0000000000000000
+DATA table65<>+112(SB)/8, $0x0000000000000000
+DATA table65<>+120(SB)/8, $0x0000000000000000
+DATA table65<>+128(SB)/8, $0xffffffffffffffff
+DATA table65<>+136(SB)/8, $0x0000000000000000
+DATA table65<>+144(SB)/8, $0x0000000000000000
+DATA table65<>+152(SB)/8, $0x0000000000000000
+DATA table65<>+160(SB)/8, $0xffffffffffffffff
+DATA table65<>+168(SB)/8, $0x00000000000000ff
+DATA table65<>+176(SB)/8, $0x0000000000000000
+DATA table65<>+184(SB)/8, $0x0000000000000000
+DATA table65<>+192(SB)/8, $0xffffffffffffffff
+DATA table65<>+200(SB)/8, $0x000000000000ffff
+DATA table65<>+208(SB)/8, $0x0000000000000000
+DATA table65<>+216(SB)/8, $0x0000000000000000
+DATA table65<>+224(SB)/8, $0xffffffffffffffff
+DATA table65<>+232(SB)/8, $0x0000000000ffffff
+DATA table65<>+240(SB)/8, $0x0000000000000000
+DATA table65<>+248(SB)/8, $0x0000000000000000
+DATA table65<>+256(SB)/8, $0xffffffffffffffff
+DATA table65<>+264(SB)/8, $0x00000000ffffffff
+DATA table65<>+272(SB)/8, $0x0000000000000000
+DATA table65<>+280(SB)/8, $0x0000000000000000
+DATA table65<>+288(SB)/8, $0xffffffffffffffff
+DATA table65<>+296(SB)/8, $0x000000ffffffffff
+DATA table65<>+304(SB)/8, $0x0000000000000000
+DATA table65<>+312(SB)/8, $0x0000000000000000
+DATA table65<>+320(SB)/8, $0xffffffffffffffff
+DATA table65<>+328(SB)/8, $0x0000ffffffffffff
+DATA table65<>+336(SB)/8, $0x0000000000000000
+DATA table65<>+344(SB)/8, $0x0000000000000000
+DATA table65<>+352(SB)/8, $0xffffffffffffffff
+DATA table65<>+360(SB)/8, $0x00ffffffffffffff
+DATA table65<>+368(SB)/8, $0x0000000000000000
+DATA table65<>+376(SB)/8, $0x0000000000000000
+DATA table65<>+384(SB)/8, $0xffffffffffffffff
+DATA table65<>+392(SB)/8, $0xffffffffffffffff
+DATA table65<>+400(SB)/8, $0x0000000000000000
+DATA table65<>+408(SB)/8, $0x0000000000000000
+DATA table65<>+416(SB)/8, $0xffffffffffffffff
+DATA table65<>+424(SB)/8, $0x0000000000000000
+DATA table65<>+432(SB)/8, $0x0000000000000000
+DATA table65<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table65<>(SB), RODATA|NOPTR, $448
+
+DATA table66<>+0(SB)/8, $0x0000000000000000
+DATA table66<>+8(SB)/8, $0x0000000400000000
+DATA table66<>+16(SB)/8, $0x0000000000000000
+DATA table66<>+24(SB)/8, $0x0000000400000000
+GLOBL table66<>(SB), RODATA|NOPTR, $32
 
 // func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
 // Requires: AVX, AVX2, CMOV
@@ -11042,16 +11158,16 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	MOVQ    $+0, R8
 	MOVQ    $+13, R9
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table64<>+0(SB), R10
+	LEAQ    table65<>+0(SB), R10
 	MOVQ    buffer+80(FP), R11
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done378
+	JGE     done384
 
-string379:
+string385:
 	CMPQ    DX, BX
-	JGT     done378
+	JGT     done384
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -11071,9 +11187,9 @@ string379:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string379
+	JLT     string385
 
-done378:
+done384:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -11109,29 +11225,29 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    suffixLens_base+96(FP), SI
 	MOVQ    $+0, DI
 	MOVQ    $+96, R8
-	LEAQ    table66<>+96(SB), R9
+	LEAQ    table67<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done381
+	JGT     done387
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string382:
+string388:
 	CMPQ      DI, 24(SP)
-	JGE       done381
+	JGE       done387
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done381
+	JLT       done387
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done381
+	JGT       done387
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done381
+	JGT       done387
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -11147,45 +11263,45 @@ string382:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long380
+	JHI       long386
 
-next383:
+next389:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string382
+	JMP  string388
 
-long380:
+long386:
 	CMPQ R10, R8
-	JLS  suffix384
+	JLS  suffix390
 	MOVQ R8, CX
 
-rest385:
+rest391:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest385
+	JLT     rest391
 
-suffix384:
+suffix390:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest386:
+rest392:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest386
-	JMP     next383
+	JLT     rest392
+	JMP     next389
 
-done381:
+done387:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -11196,53 +11312,53 @@ done381:
 	VZEROUPPER
 	RET
 
-DATA table66<>+0(SB)/8, $0x0000000000000000
-DATA table66<>+8(SB)/8, $0x0000000000000000
-DATA table66<>+16(SB)/8, $0x0000000000000000
-DATA table66<>+24(SB)/8, $0x0000000000000000
-DATA table66<>+32(SB)/8, $0x0000000000000000
-DATA table66<>+40(SB)/8, $0x0000000000000000
-DATA table66<>+48(SB)/8, $0x0000000000000000
-DATA table66<>+56(SB)/8, $0x0000000000000000
-DATA table66<>+64(SB)/8, $0x0000000000000000
-DATA table66<>+72(SB)/8, $0x0000000000000000
-DATA table66<>+80(SB)/8, $0x0000000000000000
-DATA table66<>+88(SB)/8, $0x0000000000000000
-DATA table66<>+96(SB)/8, $0xffffffffffffffff
-DATA table66<>+104(SB)/8, $0xffffffffffffffff
-DATA table66<>+112(SB)/8, $0xffffffffffffffff
-DATA table66<>+120(SB)/8, $0xffffffffffffffff
-DATA table66<>+128(SB)/8, $0xffffffffffffffff
-DATA table66<>+136(SB)/8, $0xffffffffffffffff
-DATA table66<>+144(SB)/8, $0xffffffffffffffff
-DATA table66<>+152(SB)/8, $0xffffffffffffffff
-DATA table66<>+160(SB)/8, $0xffffffffffffffff
-DATA table66<>+168(SB)/8, $0xffffffffffffffff
-DATA table66<>+176(SB)/8, $0xffffffffffffffff
-DATA table66<>+184(SB)/8, $0xffffffffffffffff
-GLOBL table66<>(SB), RODATA|NOPTR, $192
+DATA table67<>+0(SB)/8, $0x0000000000000000
+DATA table67<>+8(SB)/8, $0x0000000000000000
+DATA table67<>+16(SB)/8, $0x0000000000000000
+DATA table67<>+24(SB)/8, $0x0000000000000000
+DATA table67<>+32(SB)/8, $0x0000000000000000
+DATA table67<>+40(SB)/8, $0x0000000000000000
+DATA table67<>+48(SB)/8, $0x0000000000000000
+DATA table67<>+56(SB)/8, $0x0000000000000000
+DATA table67<>+64(SB)/8, $0x0000000000000000
+DATA table67<>+72(SB)/8, $0x0000000000000000
+DATA table67<>+80(SB)/8, $0x0000000000000000
+DATA table67<>+88(SB)/8, $0x0000000000000000
+DATA table67<>+96(SB)/8, $0xffffffffffffffff
+DATA table67<>+104(SB)/8, $0xffffffffffffffff
+DATA table67<>+112(SB)/8, $0xffffffffffffffff
+DATA table67<>+120(SB)/8, $0xffffffffffffffff
+DATA table67<>+128(SB)/8, $0xffffffffffffffff
+DATA table67<>+136(SB)/8, $0xffffffffffffffff
+DATA table67<>+144(SB)/8, $0xffffffffffffffff
+DATA table67<>+152(SB)/8, $0xffffffffffffffff
+DATA table67<>+160(SB)/8, $0xffffffffffffffff
+DATA table67<>+168(SB)/8, $0xffffffffffffffff
+DATA table67<>+176(SB)/8, $0xffffffffffffffff
+DATA table67<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table67<>(SB), RODATA|NOPTR, $192
 
 // func viewBytesAVX2(views []byte) (total int, done int)
 // Requires: AVX, AVX2
 TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU table67<>+0(SB), Y1
+	VMOVDQU table68<>+0(SB), Y1
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test387
+	JMP     test393
 
-loop388:
+loop394:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test387:
+test393:
 	CMPQ    DX, CX
-	JLE     loop388
+	JLE     loop394
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -11253,11 +11369,11 @@ test387:
 	VZEROUPPER
 	RET
 
-DATA table67<>+0(SB)/8, $0x00000000ffffffff
-DATA table67<>+8(SB)/8, $0x0000000000000000
-DATA table67<>+16(SB)/8, $0x00000000ffffffff
-DATA table67<>+24(SB)/8, $0x0000000000000000
-GLOBL table67<>(SB), RODATA|NOPTR, $32
+DATA table68<>+0(SB)/8, $0x00000000ffffffff
+DATA table68<>+8(SB)/8, $0x0000000000000000
+DATA table68<>+16(SB)/8, $0x00000000ffffffff
+DATA table68<>+24(SB)/8, $0x0000000000000000
+GLOBL table68<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11274,16 +11390,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done389
+	JGE  done395
 
-string390:
+string396:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done389
+	JGT        done395
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11295,32 +11411,32 @@ string390:
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
-	JHI        long391
+	JHI        long397
 
-copied392:
+copied398:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string390
+	JLT  string396
 
-done389:
+done395:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long391:
+long397:
 	MOVQ $0x00000010, R12
 
-rest393:
+rest399:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest393
-	JMP     copied392
+	JLT     rest399
+	JMP     copied398
 
 // func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11338,32 +11454,32 @@ TEXT ·plainToOffsets16AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done394
+	JGE  done400
 
-string395:
+string401:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done394
+	JHI        done400
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done394
+	JGT        done400
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
-	JHI        long396
+	JHI        long402
 
-copied397:
+copied403:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string395
+	JLT  string401
 
-done394:
+done400:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11371,18 +11487,18 @@ done394:
 	VZEROUPPER
 	RET
 
-long396:
+long402:
 	MOVQ $0x00000010, R13
 
-rest398:
+rest404:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest398
-	JMP     copied397
+	JLT     rest404
+	JMP     copied403
 
 // func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11395,9 +11511,9 @@ TEXT ·copyEntries16AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done399
+	JGE  done405
 
-string400:
+string406:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11409,29 +11525,29 @@ string400:
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
-	JHI        long401
+	JHI        long407
 
-copied402:
+copied408:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string400
+	JLT  string406
 
-done399:
+done405:
 	VZEROUPPER
 	RET
 
-long401:
+long407:
 	MOVQ $0x00000010, R12
 
-rest403:
+rest409:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest403
-	JMP     copied402
+	JLT     rest409
+	JMP     copied408
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11448,16 +11564,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done404
+	JGE  done410
 
-string405:
+string411:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done404
+	JGT        done410
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11469,32 +11585,32 @@ string405:
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
-	JHI        long406
+	JHI        long412
 
-copied407:
+copied413:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string405
+	JLT  string411
 
-done404:
+done410:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long406:
+long412:
 	MOVQ $0x00000020, R12
 
-rest408:
+rest414:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest408
-	JMP     copied407
+	JLT     rest414
+	JMP     copied413
 
 // func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11512,32 +11628,32 @@ TEXT ·plainToOffsets32AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done409
+	JGE  done415
 
-string410:
+string416:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done409
+	JHI        done415
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done409
+	JGT        done415
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
-	JHI        long411
+	JHI        long417
 
-copied412:
+copied418:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string410
+	JLT  string416
 
-done409:
+done415:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11545,18 +11661,18 @@ done409:
 	VZEROUPPER
 	RET
 
-long411:
+long417:
 	MOVQ $0x00000020, R13
 
-rest413:
+rest419:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest413
-	JMP     copied412
+	JLT     rest419
+	JMP     copied418
 
 // func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11569,9 +11685,9 @@ TEXT ·copyEntries32AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done414
+	JGE  done420
 
-string415:
+string421:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11583,29 +11699,29 @@ string415:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
-	JHI        long416
+	JHI        long422
 
-copied417:
+copied423:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string415
+	JLT  string421
 
-done414:
+done420:
 	VZEROUPPER
 	RET
 
-long416:
+long422:
 	MOVQ $0x00000020, R12
 
-rest418:
+rest424:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest418
-	JMP     copied417
+	JLT     rest424
+	JMP     copied423
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11622,16 +11738,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done419
+	JGE  done425
 
-string420:
+string426:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done419
+	JGT        done425
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11645,32 +11761,32 @@ string420:
 	VMOVDQU    32(R13), Y0
 	VMOVDQU    Y0, 32(R14)
 	CMPQ       R11, $0x00000040
-	JHI        long421
+	JHI        long427
 
-copied422:
+copied428:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string420
+	JLT  string426
 
-done419:
+done425:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long421:
+long427:
 	MOVQ $0x00000040, R12
 
-rest423:
+rest429:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest423
-	JMP     copied422
+	JLT     rest429
+	JMP     copied428
 
 // func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11688,18 +11804,18 @@ TEXT ·plainToOffsets64AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done424
+	JGE  done430
 
-string425:
+string431:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done424
+	JHI        done430
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done424
+	JGT        done430
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -11708,14 +11824,14 @@ string425:
 	VMOVDQU    32(R11), Y0
 	VMOVDQU    Y0, 32(R12)
 	CMPQ       R10, $0x00000040
-	JHI        long426
+	JHI        long432
 
-copied427:
+copied433:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string425
+	JLT  string431
 
-done424:
+done430:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11723,18 +11839,18 @@ done424:
 	VZEROUPPER
 	RET
 
-long426:
+long432:
 	MOVQ $0x00000040, R13
 
-rest428:
+rest434:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest428
-	JMP     copied427
+	JLT     rest434
+	JMP     copied433
 
 // func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11747,9 +11863,9 @@ TEXT ·copyEntries64AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done429
+	JGE  done435
 
-string430:
+string436:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11763,29 +11879,29 @@ string430:
 	VMOVDQU    32(R9), Y0
 	VMOVDQU    Y0, 32(R10)
 	CMPQ       R11, $0x00000040
-	JHI        long431
+	JHI        long437
 
-copied432:
+copied438:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string430
+	JLT  string436
 
-done429:
+done435:
 	VZEROUPPER
 	RET
 
-long431:
+long437:
 	MOVQ $0x00000040, R12
 
-rest433:
+rest439:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest433
-	JMP     copied432
+	JLT     rest439
+	JMP     copied438
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11802,16 +11918,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done434
+	JGE  done440
 
-string435:
+string441:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done434
+	JGT        done440
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11833,32 +11949,32 @@ string435:
 	VMOVDQU    32(R13)(R12*1), Y0
 	VMOVDQU    Y0, 32(R14)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long436
+	JHI        long442
 
-copied437:
+copied443:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string435
+	JLT  string441
 
-done434:
+done440:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long436:
+long442:
 	MOVQ $0x00000040, R12
 
-rest438:
+rest444:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest438
-	JMP     copied437
+	JLT     rest444
+	JMP     copied443
 
 // func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, CMOV, MMX+
@@ -11876,18 +11992,18 @@ TEXT ·plainToOffsets128AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done439
+	JGE  done445
 
-string440:
+string446:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done439
+	JHI        done445
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done439
+	JGT        done445
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -11904,14 +12020,14 @@ string440:
 	VMOVDQU    32(R11)(R13*1), Y0
 	VMOVDQU    Y0, 32(R12)(R13*1)
 	CMPQ       R10, $0x00000080
-	JHI        long441
+	JHI        long447
 
-copied442:
+copied448:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string440
+	JLT  string446
 
-done439:
+done445:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11919,18 +12035,18 @@ done439:
 	VZEROUPPER
 	RET
 
-long441:
+long447:
 	MOVQ $0x00000040, R13
 
-rest443:
+rest449:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest443
-	JMP     copied442
+	JLT     rest449
+	JMP     copied448
 
 // func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, CMOV, MMX+
@@ -11943,9 +12059,9 @@ TEXT ·copyEntries128AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done444
+	JGE  done450
 
-string445:
+string451:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11967,41 +12083,41 @@ string445:
 	VMOVDQU    32(R9)(R12*1), Y0
 	VMOVDQU    Y0, 32(R10)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long446
+	JHI        long452
 
-copied447:
+copied453:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string445
+	JLT  string451
 
-done444:
+done450:
 	VZEROUPPER
 	RET
 
-long446:
+long452:
 	MOVQ $0x00000040, R12
 
-rest448:
+rest454:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest448
-	JMP     copied447
+	JLT     rest454
+	JMP     copied453
 
 // func validUTF8AVX2(b []byte) (ok bool, ascii bool)
 // Requires: AVX, AVX2, CMOV
 TEXT ·validUTF8AVX2(SB), $0-26
-	VMOVDQU    table68<>+0(SB), Y0
-	VMOVDQU    table69<>+0(SB), Y1
-	VMOVDQU    table70<>+0(SB), Y2
+	VMOVDQU    table69<>+0(SB), Y0
+	VMOVDQU    table70<>+0(SB), Y1
+	VMOVDQU    table71<>+0(SB), Y2
 	MOVQ       b_base+0(FP), AX
-	VMOVDQU    table61<>+0(SB), Y3
+	VMOVDQU    table62<>+0(SB), Y3
 	VMOVDQU    table47<>+0(SB), Y4
 	VPXOR      Y5, Y5, Y5
-	VMOVDQU    table71<>+0(SB), Y6
+	VMOVDQU    table72<>+0(SB), Y6
 	VMOVDQU    table19<>+0(SB), Y7
 	VPXOR      Y8, Y8, Y8
 	VMOVDQU    (AX), Y9
@@ -12052,28 +12168,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip451:
+skip457:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other449
+	JGT     other455
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other449
+	JNZ     other455
 	MOVQ    DX, AX
-	JMP     skip451
+	JMP     skip457
 
-other449:
+other455:
 	CMPQ    AX, CX
-	JGE     done450
+	JGE     done456
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more452:
+more458:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -12097,10 +12213,10 @@ more452:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more452
-	JMP      skip451
+	JLT      more458
+	JMP      skip457
 
-done450:
+done456:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8
@@ -12110,35 +12226,35 @@ done450:
 	VZEROUPPER
 	RET
 
-DATA table68<>+0(SB)/8, $0x0202020202020202
-DATA table68<>+8(SB)/8, $0x6119010580808080
-DATA table68<>+16(SB)/8, $0x0202020202020202
-DATA table68<>+24(SB)/8, $0x6119010580808080
-GLOBL table68<>(SB), RODATA|NOPTR, $32
-
-DATA table69<>+0(SB)/8, $0xe3e3e3c3838387af
-DATA table69<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
-DATA table69<>+16(SB)/8, $0xe3e3e3c3838387af
-DATA table69<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table69<>+0(SB)/8, $0x0202020202020202
+DATA table69<>+8(SB)/8, $0x6119010580808080
+DATA table69<>+16(SB)/8, $0x0202020202020202
+DATA table69<>+24(SB)/8, $0x6119010580808080
 GLOBL table69<>(SB), RODATA|NOPTR, $32
 
-DATA table70<>+0(SB)/8, $0x0101010101010101
-DATA table70<>+8(SB)/8, $0x01010101d6d6ceae
-DATA table70<>+16(SB)/8, $0x0101010101010101
-DATA table70<>+24(SB)/8, $0x01010101d6d6ceae
+DATA table70<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table70<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table70<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table70<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
 GLOBL table70<>(SB), RODATA|NOPTR, $32
 
-DATA table71<>+0(SB)/8, $0x6060606060606060
-DATA table71<>+8(SB)/8, $0x6060606060606060
-DATA table71<>+16(SB)/8, $0x6060606060606060
-DATA table71<>+24(SB)/8, $0x6060606060606060
+DATA table71<>+0(SB)/8, $0x0101010101010101
+DATA table71<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table71<>+16(SB)/8, $0x0101010101010101
+DATA table71<>+24(SB)/8, $0x01010101d6d6ceae
 GLOBL table71<>(SB), RODATA|NOPTR, $32
+
+DATA table72<>+0(SB)/8, $0x6060606060606060
+DATA table72<>+8(SB)/8, $0x6060606060606060
+DATA table72<>+16(SB)/8, $0x6060606060606060
+DATA table72<>+24(SB)/8, $0x6060606060606060
+GLOBL table72<>(SB), RODATA|NOPTR, $32
 
 // func dealAVX2(lanes []int32, turns []int32, tile [][64]uint64, row int, next [][64]int32) (words int, dealt int)
 // Requires: AVX, AVX2, POPCNT
 TEXT ·dealAVX2(SB), $0-120
 	LEAQ         table52<>+0(SB), AX
-	LEAQ         table72<>+0(SB), CX
+	LEAQ         table73<>+0(SB), CX
 	MOVQ         $+8, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
@@ -12157,19 +12273,19 @@ TEXT ·dealAVX2(SB), $0-120
 	MOVQ         lanes_len+8(FP), R10
 	SUBQ         $0x00000048, R10
 
-word455:
+word461:
 	MOVQ tile_len+56(FP), R11
 	CMPQ R8, R11
-	JGE  done454
+	JGE  done460
 	CMPQ R9, R10
-	JGT  done454
+	JGT  done460
 	MOVQ (DI), R11
 	CMPQ R11, $0x00
-	JEQ  next453
+	JEQ  next459
 	VPOR Y2, Y2, Y3
 	MOVQ SI, R12
 
-step456:
+step462:
 	MOVBQZX   R11, R13
 	POPCNTQ   R13, R14
 	VPMOVZXBD (AX)(R13*8), Y4
@@ -12185,275 +12301,275 @@ step456:
 	ADDQ      R14, R9
 	ADDQ      $0x20, R12
 	SHRQ      $0x08, R11
-	JNE       step456
+	JNE       step462
 
-next453:
+next459:
 	VPADDD Y1, Y2, Y2
 	ADDQ   $0x00000200, DI
 	ADDQ   $0x00000100, SI
 	INCQ   R8
-	JMP    word455
+	JMP    word461
 
-done454:
+done460:
 	MOVQ R8, words+104(FP)
 	MOVQ R9, dealt+112(FP)
 	VZEROUPPER
 	RET
 
-DATA table72<>+0(SB)/8, $0x0000000000000000
-DATA table72<>+8(SB)/8, $0x0000000000000001
-DATA table72<>+16(SB)/8, $0x0000000000000100
-DATA table72<>+24(SB)/8, $0x0000000000000101
-DATA table72<>+32(SB)/8, $0x0000000000010000
-DATA table72<>+40(SB)/8, $0x0000000000010001
-DATA table72<>+48(SB)/8, $0x0000000000010100
-DATA table72<>+56(SB)/8, $0x0000000000010101
-DATA table72<>+64(SB)/8, $0x0000000001000000
-DATA table72<>+72(SB)/8, $0x0000000001000001
-DATA table72<>+80(SB)/8, $0x0000000001000100
-DATA table72<>+88(SB)/8, $0x0000000001000101
-DATA table72<>+96(SB)/8, $0x0000000001010000
-DATA table72<>+104(SB)/8, $0x0000000001010001
-DATA table72<>+112(SB)/8, $0x0000000001010100
-DATA table72<>+120(SB)/8, $0x0000000001010101
-DATA table72<>+128(SB)/8, $0x0000000100000000
-DATA table72<>+136(SB)/8, $0x0000000100000001
-DATA table72<>+144(SB)/8, $0x0000000100000100
-DATA table72<>+152(SB)/8, $0x0000000100000101
-DATA table72<>+160(SB)/8, $0x0000000100010000
-DATA table72<>+168(SB)/8, $0x0000000100010001
-DATA table72<>+176(SB)/8, $0x0000000100010100
-DATA table72<>+184(SB)/8, $0x0000000100010101
-DATA table72<>+192(SB)/8, $0x0000000101000000
-DATA table72<>+200(SB)/8, $0x0000000101000001
-DATA table72<>+208(SB)/8, $0x0000000101000100
-DATA table72<>+216(SB)/8, $0x0000000101000101
-DATA table72<>+224(SB)/8, $0x0000000101010000
-DATA table72<>+232(SB)/8, $0x0000000101010001
-DATA table72<>+240(SB)/8, $0x0000000101010100
-DATA table72<>+248(SB)/8, $0x0000000101010101
-DATA table72<>+256(SB)/8, $0x0000010000000000
-DATA table72<>+264(SB)/8, $0x0000010000000001
-DATA table72<>+272(SB)/8, $0x0000010000000100
-DATA table72<>+280(SB)/8, $0x0000010000000101
-DATA table72<>+288(SB)/8, $0x0000010000010000
-DATA table72<>+296(SB)/8, $0x0000010000010001
-DATA table72<>+304(SB)/8, $0x0000010000010100
-DATA table72<>+312(SB)/8, $0x0000010000010101
-DATA table72<>+320(SB)/8, $0x0000010001000000
-DATA table72<>+328(SB)/8, $0x0000010001000001
-DATA table72<>+336(SB)/8, $0x0000010001000100
-DATA table72<>+344(SB)/8, $0x0000010001000101
-DATA table72<>+352(SB)/8, $0x0000010001010000
-DATA table72<>+360(SB)/8, $0x0000010001010001
-DATA table72<>+368(SB)/8, $0x0000010001010100
-DATA table72<>+376(SB)/8, $0x0000010001010101
-DATA table72<>+384(SB)/8, $0x0000010100000000
-DATA table72<>+392(SB)/8, $0x0000010100000001
-DATA table72<>+400(SB)/8, $0x0000010100000100
-DATA table72<>+408(SB)/8, $0x0000010100000101
-DATA table72<>+416(SB)/8, $0x0000010100010000
-DATA table72<>+424(SB)/8, $0x0000010100010001
-DATA table72<>+432(SB)/8, $0x0000010100010100
-DATA table72<>+440(SB)/8, $0x0000010100010101
-DATA table72<>+448(SB)/8, $0x0000010101000000
-DATA table72<>+456(SB)/8, $0x0000010101000001
-DATA table72<>+464(SB)/8, $0x0000010101000100
-DATA table72<>+472(SB)/8, $0x0000010101000101
-DATA table72<>+480(SB)/8, $0x0000010101010000
-DATA table72<>+488(SB)/8, $0x0000010101010001
-DATA table72<>+496(SB)/8, $0x0000010101010100
-DATA table72<>+504(SB)/8, $0x0000010101010101
-DATA table72<>+512(SB)/8, $0x0001000000000000
-DATA table72<>+520(SB)/8, $0x0001000000000001
-DATA table72<>+528(SB)/8, $0x0001000000000100
-DATA table72<>+536(SB)/8, $0x0001000000000101
-DATA table72<>+544(SB)/8, $0x0001000000010000
-DATA table72<>+552(SB)/8, $0x0001000000010001
-DATA table72<>+560(SB)/8, $0x0001000000010100
-DATA table72<>+568(SB)/8, $0x0001000000010101
-DATA table72<>+576(SB)/8, $0x0001000001000000
-DATA table72<>+584(SB)/8, $0x0001000001000001
-DATA table72<>+592(SB)/8, $0x0001000001000100
-DATA table72<>+600(SB)/8, $0x0001000001000101
-DATA table72<>+608(SB)/8, $0x0001000001010000
-DATA table72<>+616(SB)/8, $0x0001000001010001
-DATA table72<>+624(SB)/8, $0x0001000001010100
-DATA table72<>+632(SB)/8, $0x0001000001010101
-DATA table72<>+640(SB)/8, $0x0001000100000000
-DATA table72<>+648(SB)/8, $0x0001000100000001
-DATA table72<>+656(SB)/8, $0x0001000100000100
-DATA table72<>+664(SB)/8, $0x0001000100000101
-DATA table72<>+672(SB)/8, $0x0001000100010000
-DATA table72<>+680(SB)/8, $0x0001000100010001
-DATA table72<>+688(SB)/8, $0x0001000100010100
-DATA table72<>+696(SB)/8, $0x0001000100010101
-DATA table72<>+704(SB)/8, $0x0001000101000000
-DATA table72<>+712(SB)/8, $0x0001000101000001
-DATA table72<>+720(SB)/8, $0x0001000101000100
-DATA table72<>+728(SB)/8, $0x0001000101000101
-DATA table72<>+736(SB)/8, $0x0001000101010000
-DATA table72<>+744(SB)/8, $0x0001000101010001
-DATA table72<>+752(SB)/8, $0x0001000101010100
-DATA table72<>+760(SB)/8, $0x0001000101010101
-DATA table72<>+768(SB)/8, $0x0001010000000000
-DATA table72<>+776(SB)/8, $0x0001010000000001
-DATA table72<>+784(SB)/8, $0x0001010000000100
-DATA table72<>+792(SB)/8, $0x0001010000000101
-DATA table72<>+800(SB)/8, $0x0001010000010000
-DATA table72<>+808(SB)/8, $0x0001010000010001
-DATA table72<>+816(SB)/8, $0x0001010000010100
-DATA table72<>+824(SB)/8, $0x0001010000010101
-DATA table72<>+832(SB)/8, $0x0001010001000000
-DATA table72<>+840(SB)/8, $0x0001010001000001
-DATA table72<>+848(SB)/8, $0x0001010001000100
-DATA table72<>+856(SB)/8, $0x0001010001000101
-DATA table72<>+864(SB)/8, $0x0001010001010000
-DATA table72<>+872(SB)/8, $0x0001010001010001
-DATA table72<>+880(SB)/8, $0x0001010001010100
-DATA table72<>+888(SB)/8, $0x0001010001010101
-DATA table72<>+896(SB)/8, $0x0001010100000000
-DATA table72<>+904(SB)/8, $0x0001010100000001
-DATA table72<>+912(SB)/8, $0x0001010100000100
-DATA table72<>+920(SB)/8, $0x0001010100000101
-DATA table72<>+928(SB)/8, $0x0001010100010000
-DATA table72<>+936(SB)/8, $0x0001010100010001
-DATA table72<>+944(SB)/8, $0x0001010100010100
-DATA table72<>+952(SB)/8, $0x0001010100010101
-DATA table72<>+960(SB)/8, $0x0001010101000000
-DATA table72<>+968(SB)/8, $0x0001010101000001
-DATA table72<>+976(SB)/8, $0x0001010101000100
-DATA table72<>+984(SB)/8, $0x0001010101000101
-DATA table72<>+992(SB)/8, $0x0001010101010000
-DATA table72<>+1000(SB)/8, $0x0001010101010001
-DATA table72<>+1008(SB)/8, $0x0001010101010100
-DATA table72<>+1016(SB)/8, $0x0001010101010101
-DATA table72<>+1024(SB)/8, $0x0100000000000000
-DATA table72<>+1032(SB)/8, $0x0100000000000001
-DATA table72<>+1040(SB)/8, $0x0100000000000100
-DATA table72<>+1048(SB)/8, $0x0100000000000101
-DATA table72<>+1056(SB)/8, $0x0100000000010000
-DATA table72<>+1064(SB)/8, $0x0100000000010001
-DATA table72<>+1072(SB)/8, $0x0100000000010100
-DATA table72<>+1080(SB)/8, $0x0100000000010101
-DATA table72<>+1088(SB)/8, $0x0100000001000000
-DATA table72<>+1096(SB)/8, $0x0100000001000001
-DATA table72<>+1104(SB)/8, $0x0100000001000100
-DATA table72<>+1112(SB)/8, $0x0100000001000101
-DATA table72<>+1120(SB)/8, $0x0100000001010000
-DATA table72<>+1128(SB)/8, $0x0100000001010001
-DATA table72<>+1136(SB)/8, $0x0100000001010100
-DATA table72<>+1144(SB)/8, $0x0100000001010101
-DATA table72<>+1152(SB)/8, $0x0100000100000000
-DATA table72<>+1160(SB)/8, $0x0100000100000001
-DATA table72<>+1168(SB)/8, $0x0100000100000100
-DATA table72<>+1176(SB)/8, $0x0100000100000101
-DATA table72<>+1184(SB)/8, $0x0100000100010000
-DATA table72<>+1192(SB)/8, $0x0100000100010001
-DATA table72<>+1200(SB)/8, $0x0100000100010100
-DATA table72<>+1208(SB)/8, $0x0100000100010101
-DATA table72<>+1216(SB)/8, $0x0100000101000000
-DATA table72<>+1224(SB)/8, $0x0100000101000001
-DATA table72<>+1232(SB)/8, $0x0100000101000100
-DATA table72<>+1240(SB)/8, $0x0100000101000101
-DATA table72<>+1248(SB)/8, $0x0100000101010000
-DATA table72<>+1256(SB)/8, $0x0100000101010001
-DATA table72<>+1264(SB)/8, $0x0100000101010100
-DATA table72<>+1272(SB)/8, $0x0100000101010101
-DATA table72<>+1280(SB)/8, $0x0100010000000000
-DATA table72<>+1288(SB)/8, $0x0100010000000001
-DATA table72<>+1296(SB)/8, $0x0100010000000100
-DATA table72<>+1304(SB)/8, $0x0100010000000101
-DATA table72<>+1312(SB)/8, $0x0100010000010000
-DATA table72<>+1320(SB)/8, $0x0100010000010001
-DATA table72<>+1328(SB)/8, $0x0100010000010100
-DATA table72<>+1336(SB)/8, $0x0100010000010101
-DATA table72<>+1344(SB)/8, $0x0100010001000000
-DATA table72<>+1352(SB)/8, $0x0100010001000001
-DATA table72<>+1360(SB)/8, $0x0100010001000100
-DATA table72<>+1368(SB)/8, $0x0100010001000101
-DATA table72<>+1376(SB)/8, $0x0100010001010000
-DATA table72<>+1384(SB)/8, $0x0100010001010001
-DATA table72<>+1392(SB)/8, $0x0100010001010100
-DATA table72<>+1400(SB)/8, $0x0100010001010101
-DATA table72<>+1408(SB)/8, $0x0100010100000000
-DATA table72<>+1416(SB)/8, $0x0100010100000001
-DATA table72<>+1424(SB)/8, $0x0100010100000100
-DATA table72<>+1432(SB)/8, $0x0100010100000101
-DATA table72<>+1440(SB)/8, $0x0100010100010000
-DATA table72<>+1448(SB)/8, $0x0100010100010001
-DATA table72<>+1456(SB)/8, $0x0100010100010100
-DATA table72<>+1464(SB)/8, $0x0100010100010101
-DATA table72<>+1472(SB)/8, $0x0100010101000000
-DATA table72<>+1480(SB)/8, $0x0100010101000001
-DATA table72<>+1488(SB)/8, $0x0100010101000100
-DATA table72<>+1496(SB)/8, $0x0100010101000101
-DATA table72<>+1504(SB)/8, $0x0100010101010000
-DATA table72<>+1512(SB)/8, $0x0100010101010001
-DATA table72<>+1520(SB)/8, $0x0100010101010100
-DATA table72<>+1528(SB)/8, $0x0100010101010101
-DATA table72<>+1536(SB)/8, $0x0101000000000000
-DATA table72<>+1544(SB)/8, $0x0101000000000001
-DATA table72<>+1552(SB)/8, $0x0101000000000100
-DATA table72<>+1560(SB)/8, $0x0101000000000101
-DATA table72<>+1568(SB)/8, $0x0101000000010000
-DATA table72<>+1576(SB)/8, $0x0101000000010001
-DATA table72<>+1584(SB)/8, $0x0101000000010100
-DATA table72<>+1592(SB)/8, $0x0101000000010101
-DATA table72<>+1600(SB)/8, $0x0101000001000000
-DATA table72<>+1608(SB)/8, $0x0101000001000001
-DATA table72<>+1616(SB)/8, $0x0101000001000100
-DATA table72<>+1624(SB)/8, $0x0101000001000101
-DATA table72<>+1632(SB)/8, $0x0101000001010000
-DATA table72<>+1640(SB)/8, $0x0101000001010001
-DATA table72<>+1648(SB)/8, $0x0101000001010100
-DATA table72<>+1656(SB)/8, $0x0101000001010101
-DATA table72<>+1664(SB)/8, $0x0101000100000000
-DATA table72<>+1672(SB)/8, $0x0101000100000001
-DATA table72<>+1680(SB)/8, $0x0101000100000100
-DATA table72<>+1688(SB)/8, $0x0101000100000101
-DATA table72<>+1696(SB)/8, $0x0101000100010000
-DATA table72<>+1704(SB)/8, $0x0101000100010001
-DATA table72<>+1712(SB)/8, $0x0101000100010100
-DATA table72<>+1720(SB)/8, $0x0101000100010101
-DATA table72<>+1728(SB)/8, $0x0101000101000000
-DATA table72<>+1736(SB)/8, $0x0101000101000001
-DATA table72<>+1744(SB)/8, $0x0101000101000100
-DATA table72<>+1752(SB)/8, $0x0101000101000101
-DATA table72<>+1760(SB)/8, $0x0101000101010000
-DATA table72<>+1768(SB)/8, $0x0101000101010001
-DATA table72<>+1776(SB)/8, $0x0101000101010100
-DATA table72<>+1784(SB)/8, $0x0101000101010101
-DATA table72<>+1792(SB)/8, $0x0101010000000000
-DATA table72<>+1800(SB)/8, $0x0101010000000001
-DATA table72<>+1808(SB)/8, $0x0101010000000100
-DATA table72<>+1816(SB)/8, $0x0101010000000101
-DATA table72<>+1824(SB)/8, $0x0101010000010000
-DATA table72<>+1832(SB)/8, $0x0101010000010001
-DATA table72<>+1840(SB)/8, $0x0101010000010100
-DATA table72<>+1848(SB)/8, $0x0101010000010101
-DATA table72<>+1856(SB)/8, $0x0101010001000000
-DATA table72<>+1864(SB)/8, $0x0101010001000001
-DATA table72<>+1872(SB)/8, $0x0101010001000100
-DATA table72<>+1880(SB)/8, $0x0101010001000101
-DATA table72<>+1888(SB)/8, $0x0101010001010000
-DATA table72<>+1896(SB)/8, $0x0101010001010001
-DATA table72<>+1904(SB)/8, $0x0101010001010100
-DATA table72<>+1912(SB)/8, $0x0101010001010101
-DATA table72<>+1920(SB)/8, $0x0101010100000000
-DATA table72<>+1928(SB)/8, $0x0101010100000001
-DATA table72<>+1936(SB)/8, $0x0101010100000100
-DATA table72<>+1944(SB)/8, $0x0101010100000101
-DATA table72<>+1952(SB)/8, $0x0101010100010000
-DATA table72<>+1960(SB)/8, $0x0101010100010001
-DATA table72<>+1968(SB)/8, $0x0101010100010100
-DATA table72<>+1976(SB)/8, $0x0101010100010101
-DATA table72<>+1984(SB)/8, $0x0101010101000000
-DATA table72<>+1992(SB)/8, $0x0101010101000001
-DATA table72<>+2000(SB)/8, $0x0101010101000100
-DATA table72<>+2008(SB)/8, $0x0101010101000101
-DATA table72<>+2016(SB)/8, $0x0101010101010000
-DATA table72<>+2024(SB)/8, $0x0101010101010001
-DATA table72<>+2032(SB)/8, $0x0101010101010100
-DATA table72<>+2040(SB)/8, $0x0101010101010101
-GLOBL table72<>(SB), RODATA|NOPTR, $2048
+DATA table73<>+0(SB)/8, $0x0000000000000000
+DATA table73<>+8(SB)/8, $0x0000000000000001
+DATA table73<>+16(SB)/8, $0x0000000000000100
+DATA table73<>+24(SB)/8, $0x0000000000000101
+DATA table73<>+32(SB)/8, $0x0000000000010000
+DATA table73<>+40(SB)/8, $0x0000000000010001
+DATA table73<>+48(SB)/8, $0x0000000000010100
+DATA table73<>+56(SB)/8, $0x0000000000010101
+DATA table73<>+64(SB)/8, $0x0000000001000000
+DATA table73<>+72(SB)/8, $0x0000000001000001
+DATA table73<>+80(SB)/8, $0x0000000001000100
+DATA table73<>+88(SB)/8, $0x0000000001000101
+DATA table73<>+96(SB)/8, $0x0000000001010000
+DATA table73<>+104(SB)/8, $0x0000000001010001
+DATA table73<>+112(SB)/8, $0x0000000001010100
+DATA table73<>+120(SB)/8, $0x0000000001010101
+DATA table73<>+128(SB)/8, $0x0000000100000000
+DATA table73<>+136(SB)/8, $0x0000000100000001
+DATA table73<>+144(SB)/8, $0x0000000100000100
+DATA table73<>+152(SB)/8, $0x0000000100000101
+DATA table73<>+160(SB)/8, $0x0000000100010000
+DATA table73<>+168(SB)/8, $0x0000000100010001
+DATA table73<>+176(SB)/8, $0x0000000100010100
+DATA table73<>+184(SB)/8, $0x0000000100010101
+DATA table73<>+192(SB)/8, $0x0000000101000000
+DATA table73<>+200(SB)/8, $0x0000000101000001
+DATA table73<>+208(SB)/8, $0x0000000101000100
+DATA table73<>+216(SB)/8, $0x0000000101000101
+DATA table73<>+224(SB)/8, $0x0000000101010000
+DATA table73<>+232(SB)/8, $0x0000000101010001
+DATA table73<>+240(SB)/8, $0x0000000101010100
+DATA table73<>+248(SB)/8, $0x0000000101010101
+DATA table73<>+256(SB)/8, $0x0000010000000000
+DATA table73<>+264(SB)/8, $0x0000010000000001
+DATA table73<>+272(SB)/8, $0x0000010000000100
+DATA table73<>+280(SB)/8, $0x0000010000000101
+DATA table73<>+288(SB)/8, $0x0000010000010000
+DATA table73<>+296(SB)/8, $0x0000010000010001
+DATA table73<>+304(SB)/8, $0x0000010000010100
+DATA table73<>+312(SB)/8, $0x0000010000010101
+DATA table73<>+320(SB)/8, $0x0000010001000000
+DATA table73<>+328(SB)/8, $0x0000010001000001
+DATA table73<>+336(SB)/8, $0x0000010001000100
+DATA table73<>+344(SB)/8, $0x0000010001000101
+DATA table73<>+352(SB)/8, $0x0000010001010000
+DATA table73<>+360(SB)/8, $0x0000010001010001
+DATA table73<>+368(SB)/8, $0x0000010001010100
+DATA table73<>+376(SB)/8, $0x0000010001010101
+DATA table73<>+384(SB)/8, $0x0000010100000000
+DATA table73<>+392(SB)/8, $0x0000010100000001
+DATA table73<>+400(SB)/8, $0x0000010100000100
+DATA table73<>+408(SB)/8, $0x0000010100000101
+DATA table73<>+416(SB)/8, $0x0000010100010000
+DATA table73<>+424(SB)/8, $0x0000010100010001
+DATA table73<>+432(SB)/8, $0x0000010100010100
+DATA table73<>+440(SB)/8, $0x0000010100010101
+DATA table73<>+448(SB)/8, $0x0000010101000000
+DATA table73<>+456(SB)/8, $0x0000010101000001
+DATA table73<>+464(SB)/8, $0x0000010101000100
+DATA table73<>+472(SB)/8, $0x0000010101000101
+DATA table73<>+480(SB)/8, $0x0000010101010000
+DATA table73<>+488(SB)/8, $0x0000010101010001
+DATA table73<>+496(SB)/8, $0x0000010101010100
+DATA table73<>+504(SB)/8, $0x0000010101010101
+DATA table73<>+512(SB)/8, $0x0001000000000000
+DATA table73<>+520(SB)/8, $0x0001000000000001
+DATA table73<>+528(SB)/8, $0x0001000000000100
+DATA table73<>+536(SB)/8, $0x0001000000000101
+DATA table73<>+544(SB)/8, $0x0001000000010000
+DATA table73<>+552(SB)/8, $0x0001000000010001
+DATA table73<>+560(SB)/8, $0x0001000000010100
+DATA table73<>+568(SB)/8, $0x0001000000010101
+DATA table73<>+576(SB)/8, $0x0001000001000000
+DATA table73<>+584(SB)/8, $0x0001000001000001
+DATA table73<>+592(SB)/8, $0x0001000001000100
+DATA table73<>+600(SB)/8, $0x0001000001000101
+DATA table73<>+608(SB)/8, $0x0001000001010000
+DATA table73<>+616(SB)/8, $0x0001000001010001
+DATA table73<>+624(SB)/8, $0x0001000001010100
+DATA table73<>+632(SB)/8, $0x0001000001010101
+DATA table73<>+640(SB)/8, $0x0001000100000000
+DATA table73<>+648(SB)/8, $0x0001000100000001
+DATA table73<>+656(SB)/8, $0x0001000100000100
+DATA table73<>+664(SB)/8, $0x0001000100000101
+DATA table73<>+672(SB)/8, $0x0001000100010000
+DATA table73<>+680(SB)/8, $0x0001000100010001
+DATA table73<>+688(SB)/8, $0x0001000100010100
+DATA table73<>+696(SB)/8, $0x0001000100010101
+DATA table73<>+704(SB)/8, $0x0001000101000000
+DATA table73<>+712(SB)/8, $0x0001000101000001
+DATA table73<>+720(SB)/8, $0x0001000101000100
+DATA table73<>+728(SB)/8, $0x0001000101000101
+DATA table73<>+736(SB)/8, $0x0001000101010000
+DATA table73<>+744(SB)/8, $0x0001000101010001
+DATA table73<>+752(SB)/8, $0x0001000101010100
+DATA table73<>+760(SB)/8, $0x0001000101010101
+DATA table73<>+768(SB)/8, $0x0001010000000000
+DATA table73<>+776(SB)/8, $0x0001010000000001
+DATA table73<>+784(SB)/8, $0x0001010000000100
+DATA table73<>+792(SB)/8, $0x0001010000000101
+DATA table73<>+800(SB)/8, $0x0001010000010000
+DATA table73<>+808(SB)/8, $0x0001010000010001
+DATA table73<>+816(SB)/8, $0x0001010000010100
+DATA table73<>+824(SB)/8, $0x0001010000010101
+DATA table73<>+832(SB)/8, $0x0001010001000000
+DATA table73<>+840(SB)/8, $0x0001010001000001
+DATA table73<>+848(SB)/8, $0x0001010001000100
+DATA table73<>+856(SB)/8, $0x0001010001000101
+DATA table73<>+864(SB)/8, $0x0001010001010000
+DATA table73<>+872(SB)/8, $0x0001010001010001
+DATA table73<>+880(SB)/8, $0x0001010001010100
+DATA table73<>+888(SB)/8, $0x0001010001010101
+DATA table73<>+896(SB)/8, $0x0001010100000000
+DATA table73<>+904(SB)/8, $0x0001010100000001
+DATA table73<>+912(SB)/8, $0x0001010100000100
+DATA table73<>+920(SB)/8, $0x0001010100000101
+DATA table73<>+928(SB)/8, $0x0001010100010000
+DATA table73<>+936(SB)/8, $0x0001010100010001
+DATA table73<>+944(SB)/8, $0x0001010100010100
+DATA table73<>+952(SB)/8, $0x0001010100010101
+DATA table73<>+960(SB)/8, $0x0001010101000000
+DATA table73<>+968(SB)/8, $0x0001010101000001
+DATA table73<>+976(SB)/8, $0x0001010101000100
+DATA table73<>+984(SB)/8, $0x0001010101000101
+DATA table73<>+992(SB)/8, $0x0001010101010000
+DATA table73<>+1000(SB)/8, $0x0001010101010001
+DATA table73<>+1008(SB)/8, $0x0001010101010100
+DATA table73<>+1016(SB)/8, $0x0001010101010101
+DATA table73<>+1024(SB)/8, $0x0100000000000000
+DATA table73<>+1032(SB)/8, $0x0100000000000001
+DATA table73<>+1040(SB)/8, $0x0100000000000100
+DATA table73<>+1048(SB)/8, $0x0100000000000101
+DATA table73<>+1056(SB)/8, $0x0100000000010000
+DATA table73<>+1064(SB)/8, $0x0100000000010001
+DATA table73<>+1072(SB)/8, $0x0100000000010100
+DATA table73<>+1080(SB)/8, $0x0100000000010101
+DATA table73<>+1088(SB)/8, $0x0100000001000000
+DATA table73<>+1096(SB)/8, $0x0100000001000001
+DATA table73<>+1104(SB)/8, $0x0100000001000100
+DATA table73<>+1112(SB)/8, $0x0100000001000101
+DATA table73<>+1120(SB)/8, $0x0100000001010000
+DATA table73<>+1128(SB)/8, $0x0100000001010001
+DATA table73<>+1136(SB)/8, $0x0100000001010100
+DATA table73<>+1144(SB)/8, $0x0100000001010101
+DATA table73<>+1152(SB)/8, $0x0100000100000000
+DATA table73<>+1160(SB)/8, $0x0100000100000001
+DATA table73<>+1168(SB)/8, $0x0100000100000100
+DATA table73<>+1176(SB)/8, $0x0100000100000101
+DATA table73<>+1184(SB)/8, $0x0100000100010000
+DATA table73<>+1192(SB)/8, $0x0100000100010001
+DATA table73<>+1200(SB)/8, $0x0100000100010100
+DATA table73<>+1208(SB)/8, $0x0100000100010101
+DATA table73<>+1216(SB)/8, $0x0100000101000000
+DATA table73<>+1224(SB)/8, $0x0100000101000001
+DATA table73<>+1232(SB)/8, $0x0100000101000100
+DATA table73<>+1240(SB)/8, $0x0100000101000101
+DATA table73<>+1248(SB)/8, $0x0100000101010000
+DATA table73<>+1256(SB)/8, $0x0100000101010001
+DATA table73<>+1264(SB)/8, $0x0100000101010100
+DATA table73<>+1272(SB)/8, $0x0100000101010101
+DATA table73<>+1280(SB)/8, $0x0100010000000000
+DATA table73<>+1288(SB)/8, $0x0100010000000001
+DATA table73<>+1296(SB)/8, $0x0100010000000100
+DATA table73<>+1304(SB)/8, $0x0100010000000101
+DATA table73<>+1312(SB)/8, $0x0100010000010000
+DATA table73<>+1320(SB)/8, $0x0100010000010001
+DATA table73<>+1328(SB)/8, $0x0100010000010100
+DATA table73<>+1336(SB)/8, $0x0100010000010101
+DATA table73<>+1344(SB)/8, $0x0100010001000000
+DATA table73<>+1352(SB)/8, $0x0100010001000001
+DATA table73<>+1360(SB)/8, $0x0100010001000100
+DATA table73<>+1368(SB)/8, $0x0100010001000101
+DATA table73<>+1376(SB)/8, $0x0100010001010000
+DATA table73<>+1384(SB)/8, $0x0100010001010001
+DATA table73<>+1392(SB)/8, $0x0100010001010100
+DATA table73<>+1400(SB)/8, $0x0100010001010101
+DATA table73<>+1408(SB)/8, $0x0100010100000000
+DATA table73<>+1416(SB)/8, $0x0100010100000001
+DATA table73<>+1424(SB)/8, $0x0100010100000100
+DATA table73<>+1432(SB)/8, $0x0100010100000101
+DATA table73<>+1440(SB)/8, $0x0100010100010000
+DATA table73<>+1448(SB)/8, $0x0100010100010001
+DATA table73<>+1456(SB)/8, $0x0100010100010100
+DATA table73<>+1464(SB)/8, $0x0100010100010101
+DATA table73<>+1472(SB)/8, $0x0100010101000000
+DATA table73<>+1480(SB)/8, $0x0100010101000001
+DATA table73<>+1488(SB)/8, $0x0100010101000100
+DATA table73<>+1496(SB)/8, $0x0100010101000101
+DATA table73<>+1504(SB)/8, $0x0100010101010000
+DATA table73<>+1512(SB)/8, $0x0100010101010001
+DATA table73<>+1520(SB)/8, $0x0100010101010100
+DATA table73<>+1528(SB)/8, $0x0100010101010101
+DATA table73<>+1536(SB)/8, $0x0101000000000000
+DATA table73<>+1544(SB)/8, $0x0101000000000001
+DATA table73<>+1552(SB)/8, $0x0101000000000100
+DATA table73<>+1560(SB)/8, $0x0101000000000101
+DATA table73<>+1568(SB)/8, $0x0101000000010000
+DATA table73<>+1576(SB)/8, $0x0101000000010001
+DATA table73<>+1584(SB)/8, $0x0101000000010100
+DATA table73<>+1592(SB)/8, $0x0101000000010101
+DATA table73<>+1600(SB)/8, $0x0101000001000000
+DATA table73<>+1608(SB)/8, $0x0101000001000001
+DATA table73<>+1616(SB)/8, $0x0101000001000100
+DATA table73<>+1624(SB)/8, $0x0101000001000101
+DATA table73<>+1632(SB)/8, $0x0101000001010000
+DATA table73<>+1640(SB)/8, $0x0101000001010001
+DATA table73<>+1648(SB)/8, $0x0101000001010100
+DATA table73<>+1656(SB)/8, $0x0101000001010101
+DATA table73<>+1664(SB)/8, $0x0101000100000000
+DATA table73<>+1672(SB)/8, $0x0101000100000001
+DATA table73<>+1680(SB)/8, $0x0101000100000100
+DATA table73<>+1688(SB)/8, $0x0101000100000101
+DATA table73<>+1696(SB)/8, $0x0101000100010000
+DATA table73<>+1704(SB)/8, $0x0101000100010001
+DATA table73<>+1712(SB)/8, $0x0101000100010100
+DATA table73<>+1720(SB)/8, $0x0101000100010101
+DATA table73<>+1728(SB)/8, $0x0101000101000000
+DATA table73<>+1736(SB)/8, $0x0101000101000001
+DATA table73<>+1744(SB)/8, $0x0101000101000100
+DATA table73<>+1752(SB)/8, $0x0101000101000101
+DATA table73<>+1760(SB)/8, $0x0101000101010000
+DATA table73<>+1768(SB)/8, $0x0101000101010001
+DATA table73<>+1776(SB)/8, $0x0101000101010100
+DATA table73<>+1784(SB)/8, $0x0101000101010101
+DATA table73<>+1792(SB)/8, $0x0101010000000000
+DATA table73<>+1800(SB)/8, $0x0101010000000001
+DATA table73<>+1808(SB)/8, $0x0101010000000100
+DATA table73<>+1816(SB)/8, $0x0101010000000101
+DATA table73<>+1824(SB)/8, $0x0101010000010000
+DATA table73<>+1832(SB)/8, $0x0101010000010001
+DATA table73<>+1840(SB)/8, $0x0101010000010100
+DATA table73<>+1848(SB)/8, $0x0101010000010101
+DATA table73<>+1856(SB)/8, $0x0101010001000000
+DATA table73<>+1864(SB)/8, $0x0101010001000001
+DATA table73<>+1872(SB)/8, $0x0101010001000100
+DATA table73<>+1880(SB)/8, $0x0101010001000101
+DATA table73<>+1888(SB)/8, $0x0101010001010000
+DATA table73<>+1896(SB)/8, $0x0101010001010001
+DATA table73<>+1904(SB)/8, $0x0101010001010100
+DATA table73<>+1912(SB)/8, $0x0101010001010101
+DATA table73<>+1920(SB)/8, $0x0101010100000000
+DATA table73<>+1928(SB)/8, $0x0101010100000001
+DATA table73<>+1936(SB)/8, $0x0101010100000100
+DATA table73<>+1944(SB)/8, $0x0101010100000101
+DATA table73<>+1952(SB)/8, $0x0101010100010000
+DATA table73<>+1960(SB)/8, $0x0101010100010001
+DATA table73<>+1968(SB)/8, $0x0101010100010100
+DATA table73<>+1976(SB)/8, $0x0101010100010101
+DATA table73<>+1984(SB)/8, $0x0101010101000000
+DATA table73<>+1992(SB)/8, $0x0101010101000001
+DATA table73<>+2000(SB)/8, $0x0101010101000100
+DATA table73<>+2008(SB)/8, $0x0101010101000101
+DATA table73<>+2016(SB)/8, $0x0101010101010000
+DATA table73<>+2024(SB)/8, $0x0101010101010001
+DATA table73<>+2032(SB)/8, $0x0101010101010100
+DATA table73<>+2040(SB)/8, $0x0101010101010101
+GLOBL table73<>(SB), RODATA|NOPTR, $2048

@@ -26,6 +26,10 @@ type routines struct {
 	prefixSum64 func(v []uint64, add, last uint64) int
 	transpose   byWidth[func(dst, src []byte, stride, n int) int]
 
+	widen    func(dst []int64, src []int32) int
+	widen128 func(dst [][2]uint64, src []byte, width int, sources *[16]byte, bound *[2]uint64) int
+	narrow   byWidth[func(dst []byte, src []uint32) int]
+
 	largestByte     func(v []byte) (top uint64, done int)
 	largestCode     func(v []uint32) (top uint64, done int)
 	lookup          byWidth[func(dst, table []byte, codes []uint32) int]
@@ -56,7 +60,6 @@ type routines struct {
 	copyEntries    byReach[func(data []byte, offsets []int32, page []byte, starts, codes []uint32)]
 	lookupShort    byWidth[func(dst, table []byte, codes []uint32, length int, shuffle *[16]byte) int]
 	runningMax     func(v []int32) int
-	widen          func(dst []int64, src []int32) int
 	validUTF8      func(b []byte) (ok, ascii bool)
 }
 

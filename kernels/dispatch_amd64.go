@@ -37,6 +37,9 @@ func avx2Table() routines {
 		prefixSum32: prefixSum32AVX2,
 		prefixSum64: prefixSum64AVX2,
 
+		widen:    widenAVX2,
+		widen128: widen128AVX2,
+
 		largestByte:     largestByteAVX2,
 		largestCode:     largestCodeAVX2,
 		lookupBits:      lookupBitsAVX2,
@@ -56,7 +59,6 @@ func avx2Table() routines {
 		joinPrefixes:   joinPrefixesAVX2,
 		viewBytes:      viewBytesAVX2,
 		runningMax:     runningMaxAVX2,
-		widen:          widenAVX2,
 		validUTF8:      validUTF8AVX2,
 	}
 	r.transpose[2], r.transpose[4], r.transpose[8] = transpose2AVX2, transpose4AVX2, transpose8AVX2
@@ -66,6 +68,7 @@ func avx2Table() routines {
 	r.inRange[1], r.inRange[2], r.inRange[4], r.inRange[8] = inRange1AVX2, inRange2AVX2, inRange4AVX2, inRange8AVX2
 	r.spread[1], r.spread[4], r.spread[8], r.spread[16] = spread1AVX2, spread4AVX2, spread8AVX2, spread16AVX2
 	r.compact[1], r.compact[4], r.compact[8], r.compact[16] = compact1AVX2, compact4AVX2, compact8AVX2, compact16AVX2
+	r.narrow[1], r.narrow[2] = narrow1AVX2, narrow2AVX2
 	r.deal = dealAVX2
 	r.lookupShort[4], r.lookupShort[8] = lookupShort4AVX2, lookupShort8AVX2
 	r.viewsToOffsets.set(viewsToOffsets16AVX2, viewsToOffsets32AVX2, viewsToOffsets64AVX2, viewsToOffsets128AVX2)

@@ -65,6 +65,9 @@ func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 	values, _, _ = joinPrefixesAVX2(dst, 1, 1, c.bytes(n+1), 1, ones, ones)
 	most("JoinPrefixes", values)
 
+	most("Narrow", min(asm.narrow[1](dst, ones), asm.narrow[2](dst, ones)))
+	most("Widen128", asm.widen128(make([]wide, n), dst, 3, new([16]byte), new([2]uint64)))
+
 	var r sequenceReader
 	r.reset()
 	require.True(t, r.open(append([]byte{100, 0}, bytes.Repeat([]byte{1}, n)...))) // the predefined tables

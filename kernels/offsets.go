@@ -104,15 +104,3 @@ func SpreadOffsets(offsets []int32, valid []uint64, n int) {
 		ends[done+i] = largest
 	}
 }
-
-// Widen copies 32-bit integers to 64-bit ones.
-func Widen(dst []int64, src []int32) {
-	dst = dst[:len(src)]
-	done := 0
-	if asm.widen != nil {
-		done = asm.widen(lend(dst), lend(src))
-	}
-	for i := done; i < len(src); i++ {
-		dst[i] = int64(src[i])
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/decode"
 	"github.com/chevron/chevron/internal/column/levels"
+	"github.com/chevron/chevron/kernels"
 )
 
 // readLeaf turns a leaf's gathered values into its array.
@@ -108,11 +109,11 @@ func (r *Reader) codedArray(t *arrow.DictionaryType, v levels.Validity) (arrow.A
 
 // resize copies codes to integers of another width, which they fit.
 func resize(codes []uint32, width int, mem *pool.Pool) *pool.Block {
-	block := mem.Zeroed(len(codes) * width)
-	for i, code := range codes {
-		for k := range min(width, decode.CodeWidth) {
-			block.Bytes[i*width+k] = byte(code >> (8 * k))
-		}
+	block := mem.Get(len(codes) * width)
+	if width > decode.CodeWidth {
+		kernels.Widen(pool.As[int64](block.Bytes), pool.As[int32](pool.BytesOf(codes)))
+	} else {
+		kernels.Narrow(block.Bytes, codes, width)
 	}
 	return block
 }

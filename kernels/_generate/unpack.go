@@ -98,17 +98,6 @@ func runningMax() {
 	}))
 }
 
-func widen() {
-	routine("widen", "(dst []int64, src []int32) int", "widens eight values at a time, and returns their count.")
-	dst, src := base("dst"), base("src")
-	finish(steps(length("src"), 8, func(i GPVirtual) {
-		warm(index(dst, i, 8))
-		for k := range 2 {
-			VMOVDQU(vec(VPMOVSXDQ, index(src, i, 4).Offset(16*k)), index(dst, i, 8).Offset(32*k))
-		}
-	}))
-}
-
 // transpose interleaves the streams in pairs, first by bytes, then by pairs of bytes, and so on.
 func transpose(width int) {
 	routine(fmt.Sprint("transpose", width), "(dst, src []byte, stride, n int) int",

@@ -99,11 +99,6 @@ func TestDecimalsOfEveryWidthEqualBigIntegers(t *testing.T) {
 	}
 }
 
-func TestWordLoadsStopBeforeTheEnd(t *testing.T) {
-	require.Equal(t, 8, reverse128(make([]byte, 160), make([]byte, 30), 3))
-	require.Equal(t, 10, reverse128(make([]byte, 160), make([]byte, 90), 9))
-}
-
 func TestInt96NeverWraps(t *testing.T) {
 	const overflow = 42
 	for _, c := range []struct {

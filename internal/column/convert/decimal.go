@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/kernels"
 	"github.com/chevron/chevron/thriftgen"
 )
 
@@ -35,24 +35,19 @@ func Decimal(dst, bigEndian []byte) error {
 
 // decimals returns a conversion that also holds each value to the type's precision.
 func decimals(physical thriftgen.Type, stored int, t arrow.DecimalType) Func {
-	width, precision := t.BitWidth()/8, int(t.GetPrecision())
-	switch {
-	case physical == thriftgen.Type_INT32 && width == 16:
-		return func(dst, src []byte) error { return widen[int32](dst, src, precision) }
-	case physical == thriftgen.Type_INT64 && width == 16:
-		return func(dst, src []byte) error { return widen[int64](dst, src, precision) }
+	width, bigEndian := t.BitWidth()/8, physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY
+	if width == 16 && stored <= 16 && physical != thriftgen.Type_INT96 {
+		return func(dst, src []byte) error { return widen(dst, src, stored, bigEndian, t) }
 	}
 	return func(dst, src []byte) error {
 		n, done := len(src)/stored, 0
-		if physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY && width == 16 && stored <= 16 {
-			done = reverse128(dst, src, stored)
-		} else if physical != thriftgen.Type_FIXED_LEN_BYTE_ARRAY && width == stored {
+		if !bigEndian && width == stored {
 			done = copy(dst, src) / stored
 		}
 		var scratch [12]byte
 		for i := done; i < n; i++ {
 			value := src[i*stored:][:stored]
-			if physical != thriftgen.Type_FIXED_LEN_BYTE_ARRAY {
+			if !bigEndian {
 				value = append(scratch[:0], value...)
 				slices.Reverse(value)
 			}
@@ -62,6 +57,16 @@ func decimals(physical thriftgen.Type, stored int, t arrow.DecimalType) Func {
 		}
 		return CheckPrecision(dst[:n*width], t)
 	}
+}
+
+// widen converts to 128 bits. No value is further from zero than the kernel's bound and one, so where the
+// precision holds that, as it nearly always does, the values need no check of their own.
+func widen(dst, src []byte, stored int, bigEndian bool, t arrow.DecimalType) error {
+	bound := kernels.Widen128(dst, src, stored, bigEndian)
+	if within128([][2]uint64{{^bound[0], ^bound[1]}}, &powers[t.GetPrecision()]) { // which is -(bound+1)
+		return nil
+	}
+	return CheckPrecision(dst[:len(src)/stored*16], t)
 }
 
 // integers128 converts little-endian integers of 16 bytes.
@@ -84,45 +89,6 @@ func integers128(signed bool, t arrow.DecimalType) Func {
 		}
 		return nil
 	}
-}
-
-// widen sign-extends integers to 128 bits.
-func widen[T int32 | int64](dst, src []byte, precision int) error {
-	in := pool.As[T](src)
-	out := pool.As[[2]int64](dst)[:len(in)]
-	largest := largestOf(precision)
-	for i, stored := range in {
-		v := int64(stored)
-		out[i] = [2]int64{v, v >> 63}
-		if uint64(v)+largest > 2*largest && precision < 19 {
-			return tooManyDigits(precision)
-		}
-	}
-	return nil
-}
-
-// reverse128 converts the values that it can load in whole words, and returns how many they are.
-// A value of up to 8 bytes is the top of the word that starts with it, so an arithmetic shift
-// both drops the next value's bytes and extends the sign. A longer one has its last 8 bytes as
-// its low word.
-func reverse128(dst, src []byte, stored int) int {
-	if len(src) < 8 {
-		return 0
-	}
-	out := pool.As[[2]int64](dst)[:min(len(src)/stored, (len(src)-8)/stored+1)]
-	shift := uint(-8*stored) & 63
-	if stored <= 8 {
-		for i := range out {
-			v := int64(binary.BigEndian.Uint64(src[i*stored:])) >> shift
-			out[i] = [2]int64{v, v >> 63}
-		}
-		return len(out)
-	}
-	for i := range out {
-		value := src[i*stored:][:stored]
-		out[i] = [2]int64{int64(binary.BigEndian.Uint64(value[stored-8:])), int64(binary.BigEndian.Uint64(value)) >> shift}
-	}
-	return len(out)
 }
 
 // powers holds 10^0 to 10^76 as little-endian words.
