@@ -129,6 +129,16 @@ func spread1AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes in
 //go:noescape
 func compact1AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 
+// spread2AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
+//
+//go:noescape
+func spread2AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+
+// compact2AVX2 compacts 64 values for each word of mask until dst runs low. It returns how much of both it used.
+//
+//go:noescape
+func compact2AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+
 // spread4AVX2 fills dst backwards, by whole words of valid, until src runs low. It returns how much of both is left.
 //
 //go:noescape

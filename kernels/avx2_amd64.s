@@ -6952,9 +6952,9 @@ DATA table52<>+2032(SB)/8, $0x0007060504030201
 DATA table52<>+2040(SB)/8, $0x0706050403020100
 GLOBL table52<>(SB), RODATA|NOPTR, $2048
 
-// func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
-// Requires: AVX, AVX2, BMI2, POPCNT
-TEXT ·spread4AVX2(SB), $0-88
+// func spread2AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, BMI2, POPCNT
+TEXT ·spread2AVX2(SB), $0-88
 	LEAQ table51<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
@@ -6970,9 +6970,258 @@ word314:
 	JEQ       done313
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
-	LEAQ      32(BX)(R9*4), R9
+	LEAQ      16(BX)(R9*2), R9
 	CMPQ      R9, DI
 	JHI       done313
+	SUBQ      $0x00000080, SI
+	RORXQ     $0x38, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 112(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 96(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 80(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 64(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 48(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 32(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, 16(SI)
+	NEGQ      R10
+	LEAQ      (DI)(R10*2), DI
+	RORXQ     $0x00, R8, R8
+	ANDL      $0x000000ff, R8
+	POPCNTL   R8, R9
+	VMOVDQU   -16(DI), X0
+	VPMOVSXBW (AX)(R8*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	NEGQ      R9
+	LEAQ      (DI)(R9*2), DI
+	DECQ      DX
+	JMP       word314
+
+done313:
+	SUBQ BX, DI
+	MOVQ DX, words+72(FP)
+	MOVQ DI, srcBytes+80(FP)
+	VZEROUPPER
+	RET
+
+DATA table53<>+0(SB)/8, $0x0202020202020202
+DATA table53<>+8(SB)/8, $0x0202020202020202
+DATA table53<>+16(SB)/8, $0x0202020202020202
+DATA table53<>+24(SB)/8, $0x0202020202020202
+GLOBL table53<>(SB), RODATA|NOPTR, $32
+
+DATA table54<>+0(SB)/8, $0x0100010001000100
+DATA table54<>+8(SB)/8, $0x0100010001000100
+DATA table54<>+16(SB)/8, $0x0100010001000100
+DATA table54<>+24(SB)/8, $0x0100010001000100
+GLOBL table54<>(SB), RODATA|NOPTR, $32
+
+// func compact2AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
+// Requires: AVX, BMI2, POPCNT
+TEXT ·compact2AVX2(SB), $0-88
+	LEAQ table52<>+0(SB), AX
+	MOVQ mask_base+48(FP), CX
+	MOVQ $+0, DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	SUBQ $0x00000010, DI
+	LEAQ (SI)(DI*1), DI
+
+word317:
+	MOVQ      mask_len+56(FP), R8
+	CMPQ      DX, R8
+	JGE       done316
+	MOVQ      (CX)(DX*8), R8
+	CMPQ      R8, $0x00
+	JEQ       next315
+	POPCNTQ   R8, R9
+	LEAQ      (SI)(R9*2), R9
+	CMPQ      R9, DI
+	JGT       done316
+	RORXQ     $0x00, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   (BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x08, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   16(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x10, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   32(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x18, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   48(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x20, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   64(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x28, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   80(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x30, R8, R9
+	ANDL      $0x000000ff, R9
+	POPCNTL   R9, R10
+	VMOVDQU   96(BX), X0
+	VPMOVSXBW (AX)(R9*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R10*2), SI
+	RORXQ     $0x38, R8, R8
+	ANDL      $0x000000ff, R8
+	POPCNTL   R8, R9
+	VMOVDQU   112(BX), X0
+	VPMOVSXBW (AX)(R8*8), X1
+	VPMULLW   table53<>+0(SB), X1, X1
+	VPADDW    table54<>+0(SB), X1, X1
+	VPSHUFB   X1, X0, X0
+	VMOVDQU   X0, (SI)
+	LEAQ      (SI)(R9*2), SI
+
+next315:
+	ADDQ $0x00000080, BX
+	INCQ DX
+	JMP  word317
+
+done316:
+	MOVQ dst_base+0(FP), AX
+	SUBQ AX, SI
+	MOVQ DX, words+72(FP)
+	MOVQ SI, dstBytes+80(FP)
+	VZEROUPPER
+	RET
+
+// func spread4AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
+// Requires: AVX, AVX2, BMI2, POPCNT
+TEXT ·spread4AVX2(SB), $0-88
+	LEAQ table51<>+0(SB), AX
+	MOVQ valid_base+48(FP), CX
+	MOVQ valid_len+56(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	LEAQ (SI)(DI*1), SI
+	MOVQ src_len+32(FP), DI
+	LEAQ (BX)(DI*1), DI
+
+word319:
+	CMPQ      DX, $0x00
+	JEQ       done318
+	MOVQ      -8(CX)(DX*8), R8
+	POPCNTQ   R8, R9
+	LEAQ      32(BX)(R9*4), R9
+	CMPQ      R9, DI
+	JHI       done318
 	SUBQ      $0x00000100, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -7055,9 +7304,9 @@ word314:
 	NEGQ      R9
 	LEAQ      (DI)(R9*4), DI
 	DECQ      DX
-	JMP       word314
+	JMP       word319
 
-done313:
+done318:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7076,17 +7325,17 @@ TEXT ·compact4AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word317:
+word322:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done316
+	JGE       done321
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next315
+	JEQ       next320
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*4), R9
 	CMPQ      R9, DI
-	JGT       done316
+	JGT       done321
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -7144,12 +7393,12 @@ word317:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*4), SI
 
-next315:
+next320:
 	ADDQ $0x00000100, BX
 	INCQ DX
-	JMP  word317
+	JMP  word322
 
-done316:
+done321:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7160,7 +7409,7 @@ done316:
 // func spread8AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread8AVX2(SB), $0-88
-	LEAQ table53<>+0(SB), AX
+	LEAQ table55<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -7170,14 +7419,14 @@ TEXT ·spread8AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word319:
+word324:
 	CMPQ      DX, $0x00
-	JEQ       done318
+	JEQ       done323
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done318
+	JHI       done323
 	SUBQ      $0x00000200, SI
 	RORXQ     $0x3c, R8, R9
 	ANDL      $0x0000000f, R9
@@ -7340,37 +7589,37 @@ word319:
 	NEGQ      R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word319
+	JMP       word324
 
-done318:
+done323:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table53<>+0(SB)/8, $0xfffefffefffefffe
-DATA table53<>+8(SB)/8, $0xfffefffefffe0706
-DATA table53<>+16(SB)/8, $0xfffefffe0706fffe
-DATA table53<>+24(SB)/8, $0xfffefffe07060504
-DATA table53<>+32(SB)/8, $0xfffe0706fffefffe
-DATA table53<>+40(SB)/8, $0xfffe0706fffe0504
-DATA table53<>+48(SB)/8, $0xfffe07060504fffe
-DATA table53<>+56(SB)/8, $0xfffe070605040302
-DATA table53<>+64(SB)/8, $0x0706fffefffefffe
-DATA table53<>+72(SB)/8, $0x0706fffefffe0504
-DATA table53<>+80(SB)/8, $0x0706fffe0504fffe
-DATA table53<>+88(SB)/8, $0x0706fffe05040302
-DATA table53<>+96(SB)/8, $0x07060504fffefffe
-DATA table53<>+104(SB)/8, $0x07060504fffe0302
-DATA table53<>+112(SB)/8, $0x070605040302fffe
-DATA table53<>+120(SB)/8, $0x0706050403020100
-GLOBL table53<>(SB), RODATA|NOPTR, $128
+DATA table55<>+0(SB)/8, $0xfffefffefffefffe
+DATA table55<>+8(SB)/8, $0xfffefffefffe0706
+DATA table55<>+16(SB)/8, $0xfffefffe0706fffe
+DATA table55<>+24(SB)/8, $0xfffefffe07060504
+DATA table55<>+32(SB)/8, $0xfffe0706fffefffe
+DATA table55<>+40(SB)/8, $0xfffe0706fffe0504
+DATA table55<>+48(SB)/8, $0xfffe07060504fffe
+DATA table55<>+56(SB)/8, $0xfffe070605040302
+DATA table55<>+64(SB)/8, $0x0706fffefffefffe
+DATA table55<>+72(SB)/8, $0x0706fffefffe0504
+DATA table55<>+80(SB)/8, $0x0706fffe0504fffe
+DATA table55<>+88(SB)/8, $0x0706fffe05040302
+DATA table55<>+96(SB)/8, $0x07060504fffefffe
+DATA table55<>+104(SB)/8, $0x07060504fffe0302
+DATA table55<>+112(SB)/8, $0x070605040302fffe
+DATA table55<>+120(SB)/8, $0x0706050403020100
+GLOBL table55<>(SB), RODATA|NOPTR, $128
 
 // func compact8AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact8AVX2(SB), $0-88
-	LEAQ table54<>+0(SB), AX
+	LEAQ table56<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -7379,17 +7628,17 @@ TEXT ·compact8AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word322:
+word327:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done321
+	JGE       done326
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next320
+	JEQ       next325
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done321
+	JGT       done326
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x0000000f, R9
 	POPCNTL   R9, R10
@@ -7503,12 +7752,12 @@ word322:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*8), SI
 
-next320:
+next325:
 	ADDQ $0x00000200, BX
 	INCQ DX
-	JMP  word322
+	JMP  word327
 
-done321:
+done326:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7516,28 +7765,28 @@ done321:
 	VZEROUPPER
 	RET
 
-DATA table54<>+0(SB)/8, $0x0100010001000100
-DATA table54<>+8(SB)/8, $0x0100010001000100
-DATA table54<>+16(SB)/8, $0x0100010001000302
-DATA table54<>+24(SB)/8, $0x0100010003020100
-DATA table54<>+32(SB)/8, $0x0100010001000504
-DATA table54<>+40(SB)/8, $0x0100010005040100
-DATA table54<>+48(SB)/8, $0x0100010005040302
-DATA table54<>+56(SB)/8, $0x0100050403020100
-DATA table54<>+64(SB)/8, $0x0100010001000706
-DATA table54<>+72(SB)/8, $0x0100010007060100
-DATA table54<>+80(SB)/8, $0x0100010007060302
-DATA table54<>+88(SB)/8, $0x0100070603020100
-DATA table54<>+96(SB)/8, $0x0100010007060504
-DATA table54<>+104(SB)/8, $0x0100070605040100
-DATA table54<>+112(SB)/8, $0x0100070605040302
-DATA table54<>+120(SB)/8, $0x0706050403020100
-GLOBL table54<>(SB), RODATA|NOPTR, $128
+DATA table56<>+0(SB)/8, $0x0100010001000100
+DATA table56<>+8(SB)/8, $0x0100010001000100
+DATA table56<>+16(SB)/8, $0x0100010001000302
+DATA table56<>+24(SB)/8, $0x0100010003020100
+DATA table56<>+32(SB)/8, $0x0100010001000504
+DATA table56<>+40(SB)/8, $0x0100010005040100
+DATA table56<>+48(SB)/8, $0x0100010005040302
+DATA table56<>+56(SB)/8, $0x0100050403020100
+DATA table56<>+64(SB)/8, $0x0100010001000706
+DATA table56<>+72(SB)/8, $0x0100010007060100
+DATA table56<>+80(SB)/8, $0x0100010007060302
+DATA table56<>+88(SB)/8, $0x0100070603020100
+DATA table56<>+96(SB)/8, $0x0100010007060504
+DATA table56<>+104(SB)/8, $0x0100070605040100
+DATA table56<>+112(SB)/8, $0x0100070605040302
+DATA table56<>+120(SB)/8, $0x0706050403020100
+GLOBL table56<>(SB), RODATA|NOPTR, $128
 
 // func spread16AVX2(dst []byte, src []byte, valid []uint64) (words int, srcBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·spread16AVX2(SB), $0-88
-	LEAQ table55<>+0(SB), AX
+	LEAQ table57<>+0(SB), AX
 	MOVQ valid_base+48(FP), CX
 	MOVQ valid_len+56(FP), DX
 	MOVQ src_base+24(FP), BX
@@ -7547,15 +7796,15 @@ TEXT ·spread16AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word324:
+word329:
 	CMPQ      DX, $0x00
-	JEQ       done323
+	JEQ       done328
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done323
+	JHI       done328
 	SUBQ      $0x00000400, SI
 	RORXQ     $0x3e, R8, R9
 	ANDL      $0x00000003, R9
@@ -7910,25 +8159,25 @@ word324:
 	ADDQ      R9, R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word324
+	JMP       word329
 
-done323:
+done328:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table55<>+0(SB)/8, $0xfffefdfcfffefdfc
-DATA table55<>+8(SB)/8, $0xfffefdfc07060504
-DATA table55<>+16(SB)/8, $0x07060504fffefdfc
-DATA table55<>+24(SB)/8, $0x0706050403020100
-GLOBL table55<>(SB), RODATA|NOPTR, $32
+DATA table57<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table57<>+8(SB)/8, $0xfffefdfc07060504
+DATA table57<>+16(SB)/8, $0x07060504fffefdfc
+DATA table57<>+24(SB)/8, $0x0706050403020100
+GLOBL table57<>(SB), RODATA|NOPTR, $32
 
 // func compact16AVX2(dst []byte, src []byte, mask []uint64) (words int, dstBytes int)
 // Requires: AVX, AVX2, BMI2, POPCNT
 TEXT ·compact16AVX2(SB), $0-88
-	LEAQ table56<>+0(SB), AX
+	LEAQ table58<>+0(SB), AX
 	MOVQ mask_base+48(FP), CX
 	MOVQ $+0, DX
 	MOVQ src_base+24(FP), BX
@@ -7937,18 +8186,18 @@ TEXT ·compact16AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word327:
+word332:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done326
+	JGE       done331
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next325
+	JEQ       next330
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done326
+	JGT       done331
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x00000003, R9
 	POPCNTL   R9, R10
@@ -8206,12 +8455,12 @@ word327:
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), SI
 
-next325:
+next330:
 	ADDQ $0x00000400, BX
 	INCQ DX
-	JMP  word327
+	JMP  word332
 
-done326:
+done331:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -8219,11 +8468,11 @@ done326:
 	VZEROUPPER
 	RET
 
-DATA table56<>+0(SB)/8, $0x0302010003020100
-DATA table56<>+8(SB)/8, $0x0302010003020100
-DATA table56<>+16(SB)/8, $0x0302010007060504
-DATA table56<>+24(SB)/8, $0x0706050403020100
-GLOBL table56<>(SB), RODATA|NOPTR, $32
+DATA table58<>+0(SB)/8, $0x0302010003020100
+DATA table58<>+8(SB)/8, $0x0302010003020100
+DATA table58<>+16(SB)/8, $0x0302010007060504
+DATA table58<>+24(SB)/8, $0x0706050403020100
+GLOBL table58<>(SB), RODATA|NOPTR, $32
 
 // func lookup4AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2, MMX+
@@ -8234,9 +8483,9 @@ TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test328
+	JMP  test333
 
-loop329:
+loop334:
 	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
@@ -8269,9 +8518,9 @@ loop329:
 	ADDQ         $0x20, AX
 	ADDQ         $0x00000008, SI
 
-test328:
+test333:
 	CMPQ SI, BX
-	JLE  loop329
+	JLE  loop334
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8279,7 +8528,7 @@ test328:
 // func lookupSpread4AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
 // Requires: AVX, AVX2, BMI2, MMX+, POPCNT
 TEXT ·lookupSpread4AVX2(SB), $0-112
-	LEAQ  table57<>+0(SB), AX
+	LEAQ  table59<>+0(SB), AX
 	MOVQ  dst_base+0(FP), CX
 	MOVQ  table_base+24(FP), DX
 	MOVQ  codes_base+48(FP), BX
@@ -8288,18 +8537,18 @@ TEXT ·lookupSpread4AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word333:
+word338:
 	MOVQ         valid_len+80(FP), R9
 	CMPQ         DI, R9
-	JGE          done332
+	JGE          done337
 	MOVQ         (SI)(DI*8), R9
 	CMPQ         R9, $0x00
-	JEQ          allNull330
+	JEQ          allNull335
 	POPCNTQ      R9, R10
 	LEAQ         8(R8)(R10*1), R10
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
-	JGT          done332
+	JGT          done337
 	PREFETCHT0   2048(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x000000ff, R10
@@ -8593,12 +8842,12 @@ word333:
 	VMOVDQU      Y1, 224(CX)
 	ADDQ         R10, R8
 
-next331:
+next336:
 	ADDQ $0x00000100, CX
 	INCQ DI
-	JMP  word333
+	JMP  word338
 
-allNull330:
+allNull335:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -8607,271 +8856,271 @@ allNull330:
 	VMOVDQU Y0, 160(CX)
 	VMOVDQU Y0, 192(CX)
 	VMOVDQU Y0, 224(CX)
-	JMP     next331
+	JMP     next336
 
-done332:
+done337:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
 	RET
 
-DATA table57<>+0(SB)/8, $0xffffffffffffffff
-DATA table57<>+8(SB)/8, $0xffffffffffffff00
-DATA table57<>+16(SB)/8, $0xffffffffffff00ff
-DATA table57<>+24(SB)/8, $0xffffffffffff0100
-DATA table57<>+32(SB)/8, $0xffffffffff00ffff
-DATA table57<>+40(SB)/8, $0xffffffffff01ff00
-DATA table57<>+48(SB)/8, $0xffffffffff0100ff
-DATA table57<>+56(SB)/8, $0xffffffffff020100
-DATA table57<>+64(SB)/8, $0xffffffff00ffffff
-DATA table57<>+72(SB)/8, $0xffffffff01ffff00
-DATA table57<>+80(SB)/8, $0xffffffff01ff00ff
-DATA table57<>+88(SB)/8, $0xffffffff02ff0100
-DATA table57<>+96(SB)/8, $0xffffffff0100ffff
-DATA table57<>+104(SB)/8, $0xffffffff0201ff00
-DATA table57<>+112(SB)/8, $0xffffffff020100ff
-DATA table57<>+120(SB)/8, $0xffffffff03020100
-DATA table57<>+128(SB)/8, $0xffffff00ffffffff
-DATA table57<>+136(SB)/8, $0xffffff01ffffff00
-DATA table57<>+144(SB)/8, $0xffffff01ffff00ff
-DATA table57<>+152(SB)/8, $0xffffff02ffff0100
-DATA table57<>+160(SB)/8, $0xffffff01ff00ffff
-DATA table57<>+168(SB)/8, $0xffffff02ff01ff00
-DATA table57<>+176(SB)/8, $0xffffff02ff0100ff
-DATA table57<>+184(SB)/8, $0xffffff03ff020100
-DATA table57<>+192(SB)/8, $0xffffff0100ffffff
-DATA table57<>+200(SB)/8, $0xffffff0201ffff00
-DATA table57<>+208(SB)/8, $0xffffff0201ff00ff
-DATA table57<>+216(SB)/8, $0xffffff0302ff0100
-DATA table57<>+224(SB)/8, $0xffffff020100ffff
-DATA table57<>+232(SB)/8, $0xffffff030201ff00
-DATA table57<>+240(SB)/8, $0xffffff03020100ff
-DATA table57<>+248(SB)/8, $0xffffff0403020100
-DATA table57<>+256(SB)/8, $0xffff00ffffffffff
-DATA table57<>+264(SB)/8, $0xffff01ffffffff00
-DATA table57<>+272(SB)/8, $0xffff01ffffff00ff
-DATA table57<>+280(SB)/8, $0xffff02ffffff0100
-DATA table57<>+288(SB)/8, $0xffff01ffff00ffff
-DATA table57<>+296(SB)/8, $0xffff02ffff01ff00
-DATA table57<>+304(SB)/8, $0xffff02ffff0100ff
-DATA table57<>+312(SB)/8, $0xffff03ffff020100
-DATA table57<>+320(SB)/8, $0xffff01ff00ffffff
-DATA table57<>+328(SB)/8, $0xffff02ff01ffff00
-DATA table57<>+336(SB)/8, $0xffff02ff01ff00ff
-DATA table57<>+344(SB)/8, $0xffff03ff02ff0100
-DATA table57<>+352(SB)/8, $0xffff02ff0100ffff
-DATA table57<>+360(SB)/8, $0xffff03ff0201ff00
-DATA table57<>+368(SB)/8, $0xffff03ff020100ff
-DATA table57<>+376(SB)/8, $0xffff04ff03020100
-DATA table57<>+384(SB)/8, $0xffff0100ffffffff
-DATA table57<>+392(SB)/8, $0xffff0201ffffff00
-DATA table57<>+400(SB)/8, $0xffff0201ffff00ff
-DATA table57<>+408(SB)/8, $0xffff0302ffff0100
-DATA table57<>+416(SB)/8, $0xffff0201ff00ffff
-DATA table57<>+424(SB)/8, $0xffff0302ff01ff00
-DATA table57<>+432(SB)/8, $0xffff0302ff0100ff
-DATA table57<>+440(SB)/8, $0xffff0403ff020100
-DATA table57<>+448(SB)/8, $0xffff020100ffffff
-DATA table57<>+456(SB)/8, $0xffff030201ffff00
-DATA table57<>+464(SB)/8, $0xffff030201ff00ff
-DATA table57<>+472(SB)/8, $0xffff040302ff0100
-DATA table57<>+480(SB)/8, $0xffff03020100ffff
-DATA table57<>+488(SB)/8, $0xffff04030201ff00
-DATA table57<>+496(SB)/8, $0xffff0403020100ff
-DATA table57<>+504(SB)/8, $0xffff050403020100
-DATA table57<>+512(SB)/8, $0xff00ffffffffffff
-DATA table57<>+520(SB)/8, $0xff01ffffffffff00
-DATA table57<>+528(SB)/8, $0xff01ffffffff00ff
-DATA table57<>+536(SB)/8, $0xff02ffffffff0100
-DATA table57<>+544(SB)/8, $0xff01ffffff00ffff
-DATA table57<>+552(SB)/8, $0xff02ffffff01ff00
-DATA table57<>+560(SB)/8, $0xff02ffffff0100ff
-DATA table57<>+568(SB)/8, $0xff03ffffff020100
-DATA table57<>+576(SB)/8, $0xff01ffff00ffffff
-DATA table57<>+584(SB)/8, $0xff02ffff01ffff00
-DATA table57<>+592(SB)/8, $0xff02ffff01ff00ff
-DATA table57<>+600(SB)/8, $0xff03ffff02ff0100
-DATA table57<>+608(SB)/8, $0xff02ffff0100ffff
-DATA table57<>+616(SB)/8, $0xff03ffff0201ff00
-DATA table57<>+624(SB)/8, $0xff03ffff020100ff
-DATA table57<>+632(SB)/8, $0xff04ffff03020100
-DATA table57<>+640(SB)/8, $0xff01ff00ffffffff
-DATA table57<>+648(SB)/8, $0xff02ff01ffffff00
-DATA table57<>+656(SB)/8, $0xff02ff01ffff00ff
-DATA table57<>+664(SB)/8, $0xff03ff02ffff0100
-DATA table57<>+672(SB)/8, $0xff02ff01ff00ffff
-DATA table57<>+680(SB)/8, $0xff03ff02ff01ff00
-DATA table57<>+688(SB)/8, $0xff03ff02ff0100ff
-DATA table57<>+696(SB)/8, $0xff04ff03ff020100
-DATA table57<>+704(SB)/8, $0xff02ff0100ffffff
-DATA table57<>+712(SB)/8, $0xff03ff0201ffff00
-DATA table57<>+720(SB)/8, $0xff03ff0201ff00ff
-DATA table57<>+728(SB)/8, $0xff04ff0302ff0100
-DATA table57<>+736(SB)/8, $0xff03ff020100ffff
-DATA table57<>+744(SB)/8, $0xff04ff030201ff00
-DATA table57<>+752(SB)/8, $0xff04ff03020100ff
-DATA table57<>+760(SB)/8, $0xff05ff0403020100
-DATA table57<>+768(SB)/8, $0xff0100ffffffffff
-DATA table57<>+776(SB)/8, $0xff0201ffffffff00
-DATA table57<>+784(SB)/8, $0xff0201ffffff00ff
-DATA table57<>+792(SB)/8, $0xff0302ffffff0100
-DATA table57<>+800(SB)/8, $0xff0201ffff00ffff
-DATA table57<>+808(SB)/8, $0xff0302ffff01ff00
-DATA table57<>+816(SB)/8, $0xff0302ffff0100ff
-DATA table57<>+824(SB)/8, $0xff0403ffff020100
-DATA table57<>+832(SB)/8, $0xff0201ff00ffffff
-DATA table57<>+840(SB)/8, $0xff0302ff01ffff00
-DATA table57<>+848(SB)/8, $0xff0302ff01ff00ff
-DATA table57<>+856(SB)/8, $0xff0403ff02ff0100
-DATA table57<>+864(SB)/8, $0xff0302ff0100ffff
-DATA table57<>+872(SB)/8, $0xff0403ff0201ff00
-DATA table57<>+880(SB)/8, $0xff0403ff020100ff
-DATA table57<>+888(SB)/8, $0xff0504ff03020100
-DATA table57<>+896(SB)/8, $0xff020100ffffffff
-DATA table57<>+904(SB)/8, $0xff030201ffffff00
-DATA table57<>+912(SB)/8, $0xff030201ffff00ff
-DATA table57<>+920(SB)/8, $0xff040302ffff0100
-DATA table57<>+928(SB)/8, $0xff030201ff00ffff
-DATA table57<>+936(SB)/8, $0xff040302ff01ff00
-DATA table57<>+944(SB)/8, $0xff040302ff0100ff
-DATA table57<>+952(SB)/8, $0xff050403ff020100
-DATA table57<>+960(SB)/8, $0xff03020100ffffff
-DATA table57<>+968(SB)/8, $0xff04030201ffff00
-DATA table57<>+976(SB)/8, $0xff04030201ff00ff
-DATA table57<>+984(SB)/8, $0xff05040302ff0100
-DATA table57<>+992(SB)/8, $0xff0403020100ffff
-DATA table57<>+1000(SB)/8, $0xff0504030201ff00
-DATA table57<>+1008(SB)/8, $0xff050403020100ff
-DATA table57<>+1016(SB)/8, $0xff06050403020100
-DATA table57<>+1024(SB)/8, $0x00ffffffffffffff
-DATA table57<>+1032(SB)/8, $0x01ffffffffffff00
-DATA table57<>+1040(SB)/8, $0x01ffffffffff00ff
-DATA table57<>+1048(SB)/8, $0x02ffffffffff0100
-DATA table57<>+1056(SB)/8, $0x01ffffffff00ffff
-DATA table57<>+1064(SB)/8, $0x02ffffffff01ff00
-DATA table57<>+1072(SB)/8, $0x02ffffffff0100ff
-DATA table57<>+1080(SB)/8, $0x03ffffffff020100
-DATA table57<>+1088(SB)/8, $0x01ffffff00ffffff
-DATA table57<>+1096(SB)/8, $0x02ffffff01ffff00
-DATA table57<>+1104(SB)/8, $0x02ffffff01ff00ff
-DATA table57<>+1112(SB)/8, $0x03ffffff02ff0100
-DATA table57<>+1120(SB)/8, $0x02ffffff0100ffff
-DATA table57<>+1128(SB)/8, $0x03ffffff0201ff00
-DATA table57<>+1136(SB)/8, $0x03ffffff020100ff
-DATA table57<>+1144(SB)/8, $0x04ffffff03020100
-DATA table57<>+1152(SB)/8, $0x01ffff00ffffffff
-DATA table57<>+1160(SB)/8, $0x02ffff01ffffff00
-DATA table57<>+1168(SB)/8, $0x02ffff01ffff00ff
-DATA table57<>+1176(SB)/8, $0x03ffff02ffff0100
-DATA table57<>+1184(SB)/8, $0x02ffff01ff00ffff
-DATA table57<>+1192(SB)/8, $0x03ffff02ff01ff00
-DATA table57<>+1200(SB)/8, $0x03ffff02ff0100ff
-DATA table57<>+1208(SB)/8, $0x04ffff03ff020100
-DATA table57<>+1216(SB)/8, $0x02ffff0100ffffff
-DATA table57<>+1224(SB)/8, $0x03ffff0201ffff00
-DATA table57<>+1232(SB)/8, $0x03ffff0201ff00ff
-DATA table57<>+1240(SB)/8, $0x04ffff0302ff0100
-DATA table57<>+1248(SB)/8, $0x03ffff020100ffff
-DATA table57<>+1256(SB)/8, $0x04ffff030201ff00
-DATA table57<>+1264(SB)/8, $0x04ffff03020100ff
-DATA table57<>+1272(SB)/8, $0x05ffff0403020100
-DATA table57<>+1280(SB)/8, $0x01ff00ffffffffff
-DATA table57<>+1288(SB)/8, $0x02ff01ffffffff00
-DATA table57<>+1296(SB)/8, $0x02ff01ffffff00ff
-DATA table57<>+1304(SB)/8, $0x03ff02ffffff0100
-DATA table57<>+1312(SB)/8, $0x02ff01ffff00ffff
-DATA table57<>+1320(SB)/8, $0x03ff02ffff01ff00
-DATA table57<>+1328(SB)/8, $0x03ff02ffff0100ff
-DATA table57<>+1336(SB)/8, $0x04ff03ffff020100
-DATA table57<>+1344(SB)/8, $0x02ff01ff00ffffff
-DATA table57<>+1352(SB)/8, $0x03ff02ff01ffff00
-DATA table57<>+1360(SB)/8, $0x03ff02ff01ff00ff
-DATA table57<>+1368(SB)/8, $0x04ff03ff02ff0100
-DATA table57<>+1376(SB)/8, $0x03ff02ff0100ffff
-DATA table57<>+1384(SB)/8, $0x04ff03ff0201ff00
-DATA table57<>+1392(SB)/8, $0x04ff03ff020100ff
-DATA table57<>+1400(SB)/8, $0x05ff04ff03020100
-DATA table57<>+1408(SB)/8, $0x02ff0100ffffffff
-DATA table57<>+1416(SB)/8, $0x03ff0201ffffff00
-DATA table57<>+1424(SB)/8, $0x03ff0201ffff00ff
-DATA table57<>+1432(SB)/8, $0x04ff0302ffff0100
-DATA table57<>+1440(SB)/8, $0x03ff0201ff00ffff
-DATA table57<>+1448(SB)/8, $0x04ff0302ff01ff00
-DATA table57<>+1456(SB)/8, $0x04ff0302ff0100ff
-DATA table57<>+1464(SB)/8, $0x05ff0403ff020100
-DATA table57<>+1472(SB)/8, $0x03ff020100ffffff
-DATA table57<>+1480(SB)/8, $0x04ff030201ffff00
-DATA table57<>+1488(SB)/8, $0x04ff030201ff00ff
-DATA table57<>+1496(SB)/8, $0x05ff040302ff0100
-DATA table57<>+1504(SB)/8, $0x04ff03020100ffff
-DATA table57<>+1512(SB)/8, $0x05ff04030201ff00
-DATA table57<>+1520(SB)/8, $0x05ff0403020100ff
-DATA table57<>+1528(SB)/8, $0x06ff050403020100
-DATA table57<>+1536(SB)/8, $0x0100ffffffffffff
-DATA table57<>+1544(SB)/8, $0x0201ffffffffff00
-DATA table57<>+1552(SB)/8, $0x0201ffffffff00ff
-DATA table57<>+1560(SB)/8, $0x0302ffffffff0100
-DATA table57<>+1568(SB)/8, $0x0201ffffff00ffff
-DATA table57<>+1576(SB)/8, $0x0302ffffff01ff00
-DATA table57<>+1584(SB)/8, $0x0302ffffff0100ff
-DATA table57<>+1592(SB)/8, $0x0403ffffff020100
-DATA table57<>+1600(SB)/8, $0x0201ffff00ffffff
-DATA table57<>+1608(SB)/8, $0x0302ffff01ffff00
-DATA table57<>+1616(SB)/8, $0x0302ffff01ff00ff
-DATA table57<>+1624(SB)/8, $0x0403ffff02ff0100
-DATA table57<>+1632(SB)/8, $0x0302ffff0100ffff
-DATA table57<>+1640(SB)/8, $0x0403ffff0201ff00
-DATA table57<>+1648(SB)/8, $0x0403ffff020100ff
-DATA table57<>+1656(SB)/8, $0x0504ffff03020100
-DATA table57<>+1664(SB)/8, $0x0201ff00ffffffff
-DATA table57<>+1672(SB)/8, $0x0302ff01ffffff00
-DATA table57<>+1680(SB)/8, $0x0302ff01ffff00ff
-DATA table57<>+1688(SB)/8, $0x0403ff02ffff0100
-DATA table57<>+1696(SB)/8, $0x0302ff01ff00ffff
-DATA table57<>+1704(SB)/8, $0x0403ff02ff01ff00
-DATA table57<>+1712(SB)/8, $0x0403ff02ff0100ff
-DATA table57<>+1720(SB)/8, $0x0504ff03ff020100
-DATA table57<>+1728(SB)/8, $0x0302ff0100ffffff
-DATA table57<>+1736(SB)/8, $0x0403ff0201ffff00
-DATA table57<>+1744(SB)/8, $0x0403ff0201ff00ff
-DATA table57<>+1752(SB)/8, $0x0504ff0302ff0100
-DATA table57<>+1760(SB)/8, $0x0403ff020100ffff
-DATA table57<>+1768(SB)/8, $0x0504ff030201ff00
-DATA table57<>+1776(SB)/8, $0x0504ff03020100ff
-DATA table57<>+1784(SB)/8, $0x0605ff0403020100
-DATA table57<>+1792(SB)/8, $0x020100ffffffffff
-DATA table57<>+1800(SB)/8, $0x030201ffffffff00
-DATA table57<>+1808(SB)/8, $0x030201ffffff00ff
-DATA table57<>+1816(SB)/8, $0x040302ffffff0100
-DATA table57<>+1824(SB)/8, $0x030201ffff00ffff
-DATA table57<>+1832(SB)/8, $0x040302ffff01ff00
-DATA table57<>+1840(SB)/8, $0x040302ffff0100ff
-DATA table57<>+1848(SB)/8, $0x050403ffff020100
-DATA table57<>+1856(SB)/8, $0x030201ff00ffffff
-DATA table57<>+1864(SB)/8, $0x040302ff01ffff00
-DATA table57<>+1872(SB)/8, $0x040302ff01ff00ff
-DATA table57<>+1880(SB)/8, $0x050403ff02ff0100
-DATA table57<>+1888(SB)/8, $0x040302ff0100ffff
-DATA table57<>+1896(SB)/8, $0x050403ff0201ff00
-DATA table57<>+1904(SB)/8, $0x050403ff020100ff
-DATA table57<>+1912(SB)/8, $0x060504ff03020100
-DATA table57<>+1920(SB)/8, $0x03020100ffffffff
-DATA table57<>+1928(SB)/8, $0x04030201ffffff00
-DATA table57<>+1936(SB)/8, $0x04030201ffff00ff
-DATA table57<>+1944(SB)/8, $0x05040302ffff0100
-DATA table57<>+1952(SB)/8, $0x04030201ff00ffff
-DATA table57<>+1960(SB)/8, $0x05040302ff01ff00
-DATA table57<>+1968(SB)/8, $0x05040302ff0100ff
-DATA table57<>+1976(SB)/8, $0x06050403ff020100
-DATA table57<>+1984(SB)/8, $0x0403020100ffffff
-DATA table57<>+1992(SB)/8, $0x0504030201ffff00
-DATA table57<>+2000(SB)/8, $0x0504030201ff00ff
-DATA table57<>+2008(SB)/8, $0x0605040302ff0100
-DATA table57<>+2016(SB)/8, $0x050403020100ffff
-DATA table57<>+2024(SB)/8, $0x060504030201ff00
-DATA table57<>+2032(SB)/8, $0x06050403020100ff
-DATA table57<>+2040(SB)/8, $0x0706050403020100
-GLOBL table57<>(SB), RODATA|NOPTR, $2048
+DATA table59<>+0(SB)/8, $0xffffffffffffffff
+DATA table59<>+8(SB)/8, $0xffffffffffffff00
+DATA table59<>+16(SB)/8, $0xffffffffffff00ff
+DATA table59<>+24(SB)/8, $0xffffffffffff0100
+DATA table59<>+32(SB)/8, $0xffffffffff00ffff
+DATA table59<>+40(SB)/8, $0xffffffffff01ff00
+DATA table59<>+48(SB)/8, $0xffffffffff0100ff
+DATA table59<>+56(SB)/8, $0xffffffffff020100
+DATA table59<>+64(SB)/8, $0xffffffff00ffffff
+DATA table59<>+72(SB)/8, $0xffffffff01ffff00
+DATA table59<>+80(SB)/8, $0xffffffff01ff00ff
+DATA table59<>+88(SB)/8, $0xffffffff02ff0100
+DATA table59<>+96(SB)/8, $0xffffffff0100ffff
+DATA table59<>+104(SB)/8, $0xffffffff0201ff00
+DATA table59<>+112(SB)/8, $0xffffffff020100ff
+DATA table59<>+120(SB)/8, $0xffffffff03020100
+DATA table59<>+128(SB)/8, $0xffffff00ffffffff
+DATA table59<>+136(SB)/8, $0xffffff01ffffff00
+DATA table59<>+144(SB)/8, $0xffffff01ffff00ff
+DATA table59<>+152(SB)/8, $0xffffff02ffff0100
+DATA table59<>+160(SB)/8, $0xffffff01ff00ffff
+DATA table59<>+168(SB)/8, $0xffffff02ff01ff00
+DATA table59<>+176(SB)/8, $0xffffff02ff0100ff
+DATA table59<>+184(SB)/8, $0xffffff03ff020100
+DATA table59<>+192(SB)/8, $0xffffff0100ffffff
+DATA table59<>+200(SB)/8, $0xffffff0201ffff00
+DATA table59<>+208(SB)/8, $0xffffff0201ff00ff
+DATA table59<>+216(SB)/8, $0xffffff0302ff0100
+DATA table59<>+224(SB)/8, $0xffffff020100ffff
+DATA table59<>+232(SB)/8, $0xffffff030201ff00
+DATA table59<>+240(SB)/8, $0xffffff03020100ff
+DATA table59<>+248(SB)/8, $0xffffff0403020100
+DATA table59<>+256(SB)/8, $0xffff00ffffffffff
+DATA table59<>+264(SB)/8, $0xffff01ffffffff00
+DATA table59<>+272(SB)/8, $0xffff01ffffff00ff
+DATA table59<>+280(SB)/8, $0xffff02ffffff0100
+DATA table59<>+288(SB)/8, $0xffff01ffff00ffff
+DATA table59<>+296(SB)/8, $0xffff02ffff01ff00
+DATA table59<>+304(SB)/8, $0xffff02ffff0100ff
+DATA table59<>+312(SB)/8, $0xffff03ffff020100
+DATA table59<>+320(SB)/8, $0xffff01ff00ffffff
+DATA table59<>+328(SB)/8, $0xffff02ff01ffff00
+DATA table59<>+336(SB)/8, $0xffff02ff01ff00ff
+DATA table59<>+344(SB)/8, $0xffff03ff02ff0100
+DATA table59<>+352(SB)/8, $0xffff02ff0100ffff
+DATA table59<>+360(SB)/8, $0xffff03ff0201ff00
+DATA table59<>+368(SB)/8, $0xffff03ff020100ff
+DATA table59<>+376(SB)/8, $0xffff04ff03020100
+DATA table59<>+384(SB)/8, $0xffff0100ffffffff
+DATA table59<>+392(SB)/8, $0xffff0201ffffff00
+DATA table59<>+400(SB)/8, $0xffff0201ffff00ff
+DATA table59<>+408(SB)/8, $0xffff0302ffff0100
+DATA table59<>+416(SB)/8, $0xffff0201ff00ffff
+DATA table59<>+424(SB)/8, $0xffff0302ff01ff00
+DATA table59<>+432(SB)/8, $0xffff0302ff0100ff
+DATA table59<>+440(SB)/8, $0xffff0403ff020100
+DATA table59<>+448(SB)/8, $0xffff020100ffffff
+DATA table59<>+456(SB)/8, $0xffff030201ffff00
+DATA table59<>+464(SB)/8, $0xffff030201ff00ff
+DATA table59<>+472(SB)/8, $0xffff040302ff0100
+DATA table59<>+480(SB)/8, $0xffff03020100ffff
+DATA table59<>+488(SB)/8, $0xffff04030201ff00
+DATA table59<>+496(SB)/8, $0xffff0403020100ff
+DATA table59<>+504(SB)/8, $0xffff050403020100
+DATA table59<>+512(SB)/8, $0xff00ffffffffffff
+DATA table59<>+520(SB)/8, $0xff01ffffffffff00
+DATA table59<>+528(SB)/8, $0xff01ffffffff00ff
+DATA table59<>+536(SB)/8, $0xff02ffffffff0100
+DATA table59<>+544(SB)/8, $0xff01ffffff00ffff
+DATA table59<>+552(SB)/8, $0xff02ffffff01ff00
+DATA table59<>+560(SB)/8, $0xff02ffffff0100ff
+DATA table59<>+568(SB)/8, $0xff03ffffff020100
+DATA table59<>+576(SB)/8, $0xff01ffff00ffffff
+DATA table59<>+584(SB)/8, $0xff02ffff01ffff00
+DATA table59<>+592(SB)/8, $0xff02ffff01ff00ff
+DATA table59<>+600(SB)/8, $0xff03ffff02ff0100
+DATA table59<>+608(SB)/8, $0xff02ffff0100ffff
+DATA table59<>+616(SB)/8, $0xff03ffff0201ff00
+DATA table59<>+624(SB)/8, $0xff03ffff020100ff
+DATA table59<>+632(SB)/8, $0xff04ffff03020100
+DATA table59<>+640(SB)/8, $0xff01ff00ffffffff
+DATA table59<>+648(SB)/8, $0xff02ff01ffffff00
+DATA table59<>+656(SB)/8, $0xff02ff01ffff00ff
+DATA table59<>+664(SB)/8, $0xff03ff02ffff0100
+DATA table59<>+672(SB)/8, $0xff02ff01ff00ffff
+DATA table59<>+680(SB)/8, $0xff03ff02ff01ff00
+DATA table59<>+688(SB)/8, $0xff03ff02ff0100ff
+DATA table59<>+696(SB)/8, $0xff04ff03ff020100
+DATA table59<>+704(SB)/8, $0xff02ff0100ffffff
+DATA table59<>+712(SB)/8, $0xff03ff0201ffff00
+DATA table59<>+720(SB)/8, $0xff03ff0201ff00ff
+DATA table59<>+728(SB)/8, $0xff04ff0302ff0100
+DATA table59<>+736(SB)/8, $0xff03ff020100ffff
+DATA table59<>+744(SB)/8, $0xff04ff030201ff00
+DATA table59<>+752(SB)/8, $0xff04ff03020100ff
+DATA table59<>+760(SB)/8, $0xff05ff0403020100
+DATA table59<>+768(SB)/8, $0xff0100ffffffffff
+DATA table59<>+776(SB)/8, $0xff0201ffffffff00
+DATA table59<>+784(SB)/8, $0xff0201ffffff00ff
+DATA table59<>+792(SB)/8, $0xff0302ffffff0100
+DATA table59<>+800(SB)/8, $0xff0201ffff00ffff
+DATA table59<>+808(SB)/8, $0xff0302ffff01ff00
+DATA table59<>+816(SB)/8, $0xff0302ffff0100ff
+DATA table59<>+824(SB)/8, $0xff0403ffff020100
+DATA table59<>+832(SB)/8, $0xff0201ff00ffffff
+DATA table59<>+840(SB)/8, $0xff0302ff01ffff00
+DATA table59<>+848(SB)/8, $0xff0302ff01ff00ff
+DATA table59<>+856(SB)/8, $0xff0403ff02ff0100
+DATA table59<>+864(SB)/8, $0xff0302ff0100ffff
+DATA table59<>+872(SB)/8, $0xff0403ff0201ff00
+DATA table59<>+880(SB)/8, $0xff0403ff020100ff
+DATA table59<>+888(SB)/8, $0xff0504ff03020100
+DATA table59<>+896(SB)/8, $0xff020100ffffffff
+DATA table59<>+904(SB)/8, $0xff030201ffffff00
+DATA table59<>+912(SB)/8, $0xff030201ffff00ff
+DATA table59<>+920(SB)/8, $0xff040302ffff0100
+DATA table59<>+928(SB)/8, $0xff030201ff00ffff
+DATA table59<>+936(SB)/8, $0xff040302ff01ff00
+DATA table59<>+944(SB)/8, $0xff040302ff0100ff
+DATA table59<>+952(SB)/8, $0xff050403ff020100
+DATA table59<>+960(SB)/8, $0xff03020100ffffff
+DATA table59<>+968(SB)/8, $0xff04030201ffff00
+DATA table59<>+976(SB)/8, $0xff04030201ff00ff
+DATA table59<>+984(SB)/8, $0xff05040302ff0100
+DATA table59<>+992(SB)/8, $0xff0403020100ffff
+DATA table59<>+1000(SB)/8, $0xff0504030201ff00
+DATA table59<>+1008(SB)/8, $0xff050403020100ff
+DATA table59<>+1016(SB)/8, $0xff06050403020100
+DATA table59<>+1024(SB)/8, $0x00ffffffffffffff
+DATA table59<>+1032(SB)/8, $0x01ffffffffffff00
+DATA table59<>+1040(SB)/8, $0x01ffffffffff00ff
+DATA table59<>+1048(SB)/8, $0x02ffffffffff0100
+DATA table59<>+1056(SB)/8, $0x01ffffffff00ffff
+DATA table59<>+1064(SB)/8, $0x02ffffffff01ff00
+DATA table59<>+1072(SB)/8, $0x02ffffffff0100ff
+DATA table59<>+1080(SB)/8, $0x03ffffffff020100
+DATA table59<>+1088(SB)/8, $0x01ffffff00ffffff
+DATA table59<>+1096(SB)/8, $0x02ffffff01ffff00
+DATA table59<>+1104(SB)/8, $0x02ffffff01ff00ff
+DATA table59<>+1112(SB)/8, $0x03ffffff02ff0100
+DATA table59<>+1120(SB)/8, $0x02ffffff0100ffff
+DATA table59<>+1128(SB)/8, $0x03ffffff0201ff00
+DATA table59<>+1136(SB)/8, $0x03ffffff020100ff
+DATA table59<>+1144(SB)/8, $0x04ffffff03020100
+DATA table59<>+1152(SB)/8, $0x01ffff00ffffffff
+DATA table59<>+1160(SB)/8, $0x02ffff01ffffff00
+DATA table59<>+1168(SB)/8, $0x02ffff01ffff00ff
+DATA table59<>+1176(SB)/8, $0x03ffff02ffff0100
+DATA table59<>+1184(SB)/8, $0x02ffff01ff00ffff
+DATA table59<>+1192(SB)/8, $0x03ffff02ff01ff00
+DATA table59<>+1200(SB)/8, $0x03ffff02ff0100ff
+DATA table59<>+1208(SB)/8, $0x04ffff03ff020100
+DATA table59<>+1216(SB)/8, $0x02ffff0100ffffff
+DATA table59<>+1224(SB)/8, $0x03ffff0201ffff00
+DATA table59<>+1232(SB)/8, $0x03ffff0201ff00ff
+DATA table59<>+1240(SB)/8, $0x04ffff0302ff0100
+DATA table59<>+1248(SB)/8, $0x03ffff020100ffff
+DATA table59<>+1256(SB)/8, $0x04ffff030201ff00
+DATA table59<>+1264(SB)/8, $0x04ffff03020100ff
+DATA table59<>+1272(SB)/8, $0x05ffff0403020100
+DATA table59<>+1280(SB)/8, $0x01ff00ffffffffff
+DATA table59<>+1288(SB)/8, $0x02ff01ffffffff00
+DATA table59<>+1296(SB)/8, $0x02ff01ffffff00ff
+DATA table59<>+1304(SB)/8, $0x03ff02ffffff0100
+DATA table59<>+1312(SB)/8, $0x02ff01ffff00ffff
+DATA table59<>+1320(SB)/8, $0x03ff02ffff01ff00
+DATA table59<>+1328(SB)/8, $0x03ff02ffff0100ff
+DATA table59<>+1336(SB)/8, $0x04ff03ffff020100
+DATA table59<>+1344(SB)/8, $0x02ff01ff00ffffff
+DATA table59<>+1352(SB)/8, $0x03ff02ff01ffff00
+DATA table59<>+1360(SB)/8, $0x03ff02ff01ff00ff
+DATA table59<>+1368(SB)/8, $0x04ff03ff02ff0100
+DATA table59<>+1376(SB)/8, $0x03ff02ff0100ffff
+DATA table59<>+1384(SB)/8, $0x04ff03ff0201ff00
+DATA table59<>+1392(SB)/8, $0x04ff03ff020100ff
+DATA table59<>+1400(SB)/8, $0x05ff04ff03020100
+DATA table59<>+1408(SB)/8, $0x02ff0100ffffffff
+DATA table59<>+1416(SB)/8, $0x03ff0201ffffff00
+DATA table59<>+1424(SB)/8, $0x03ff0201ffff00ff
+DATA table59<>+1432(SB)/8, $0x04ff0302ffff0100
+DATA table59<>+1440(SB)/8, $0x03ff0201ff00ffff
+DATA table59<>+1448(SB)/8, $0x04ff0302ff01ff00
+DATA table59<>+1456(SB)/8, $0x04ff0302ff0100ff
+DATA table59<>+1464(SB)/8, $0x05ff0403ff020100
+DATA table59<>+1472(SB)/8, $0x03ff020100ffffff
+DATA table59<>+1480(SB)/8, $0x04ff030201ffff00
+DATA table59<>+1488(SB)/8, $0x04ff030201ff00ff
+DATA table59<>+1496(SB)/8, $0x05ff040302ff0100
+DATA table59<>+1504(SB)/8, $0x04ff03020100ffff
+DATA table59<>+1512(SB)/8, $0x05ff04030201ff00
+DATA table59<>+1520(SB)/8, $0x05ff0403020100ff
+DATA table59<>+1528(SB)/8, $0x06ff050403020100
+DATA table59<>+1536(SB)/8, $0x0100ffffffffffff
+DATA table59<>+1544(SB)/8, $0x0201ffffffffff00
+DATA table59<>+1552(SB)/8, $0x0201ffffffff00ff
+DATA table59<>+1560(SB)/8, $0x0302ffffffff0100
+DATA table59<>+1568(SB)/8, $0x0201ffffff00ffff
+DATA table59<>+1576(SB)/8, $0x0302ffffff01ff00
+DATA table59<>+1584(SB)/8, $0x0302ffffff0100ff
+DATA table59<>+1592(SB)/8, $0x0403ffffff020100
+DATA table59<>+1600(SB)/8, $0x0201ffff00ffffff
+DATA table59<>+1608(SB)/8, $0x0302ffff01ffff00
+DATA table59<>+1616(SB)/8, $0x0302ffff01ff00ff
+DATA table59<>+1624(SB)/8, $0x0403ffff02ff0100
+DATA table59<>+1632(SB)/8, $0x0302ffff0100ffff
+DATA table59<>+1640(SB)/8, $0x0403ffff0201ff00
+DATA table59<>+1648(SB)/8, $0x0403ffff020100ff
+DATA table59<>+1656(SB)/8, $0x0504ffff03020100
+DATA table59<>+1664(SB)/8, $0x0201ff00ffffffff
+DATA table59<>+1672(SB)/8, $0x0302ff01ffffff00
+DATA table59<>+1680(SB)/8, $0x0302ff01ffff00ff
+DATA table59<>+1688(SB)/8, $0x0403ff02ffff0100
+DATA table59<>+1696(SB)/8, $0x0302ff01ff00ffff
+DATA table59<>+1704(SB)/8, $0x0403ff02ff01ff00
+DATA table59<>+1712(SB)/8, $0x0403ff02ff0100ff
+DATA table59<>+1720(SB)/8, $0x0504ff03ff020100
+DATA table59<>+1728(SB)/8, $0x0302ff0100ffffff
+DATA table59<>+1736(SB)/8, $0x0403ff0201ffff00
+DATA table59<>+1744(SB)/8, $0x0403ff0201ff00ff
+DATA table59<>+1752(SB)/8, $0x0504ff0302ff0100
+DATA table59<>+1760(SB)/8, $0x0403ff020100ffff
+DATA table59<>+1768(SB)/8, $0x0504ff030201ff00
+DATA table59<>+1776(SB)/8, $0x0504ff03020100ff
+DATA table59<>+1784(SB)/8, $0x0605ff0403020100
+DATA table59<>+1792(SB)/8, $0x020100ffffffffff
+DATA table59<>+1800(SB)/8, $0x030201ffffffff00
+DATA table59<>+1808(SB)/8, $0x030201ffffff00ff
+DATA table59<>+1816(SB)/8, $0x040302ffffff0100
+DATA table59<>+1824(SB)/8, $0x030201ffff00ffff
+DATA table59<>+1832(SB)/8, $0x040302ffff01ff00
+DATA table59<>+1840(SB)/8, $0x040302ffff0100ff
+DATA table59<>+1848(SB)/8, $0x050403ffff020100
+DATA table59<>+1856(SB)/8, $0x030201ff00ffffff
+DATA table59<>+1864(SB)/8, $0x040302ff01ffff00
+DATA table59<>+1872(SB)/8, $0x040302ff01ff00ff
+DATA table59<>+1880(SB)/8, $0x050403ff02ff0100
+DATA table59<>+1888(SB)/8, $0x040302ff0100ffff
+DATA table59<>+1896(SB)/8, $0x050403ff0201ff00
+DATA table59<>+1904(SB)/8, $0x050403ff020100ff
+DATA table59<>+1912(SB)/8, $0x060504ff03020100
+DATA table59<>+1920(SB)/8, $0x03020100ffffffff
+DATA table59<>+1928(SB)/8, $0x04030201ffffff00
+DATA table59<>+1936(SB)/8, $0x04030201ffff00ff
+DATA table59<>+1944(SB)/8, $0x05040302ffff0100
+DATA table59<>+1952(SB)/8, $0x04030201ff00ffff
+DATA table59<>+1960(SB)/8, $0x05040302ff01ff00
+DATA table59<>+1968(SB)/8, $0x05040302ff0100ff
+DATA table59<>+1976(SB)/8, $0x06050403ff020100
+DATA table59<>+1984(SB)/8, $0x0403020100ffffff
+DATA table59<>+1992(SB)/8, $0x0504030201ffff00
+DATA table59<>+2000(SB)/8, $0x0504030201ff00ff
+DATA table59<>+2008(SB)/8, $0x0605040302ff0100
+DATA table59<>+2016(SB)/8, $0x050403020100ffff
+DATA table59<>+2024(SB)/8, $0x060504030201ff00
+DATA table59<>+2032(SB)/8, $0x06050403020100ff
+DATA table59<>+2040(SB)/8, $0x0706050403020100
+GLOBL table59<>(SB), RODATA|NOPTR, $2048
 
 // func lookup8AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2, MMX+
@@ -8882,9 +9131,9 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test334
+	JMP  test339
 
-loop335:
+loop340:
 	PREFETCHT0   2048(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
@@ -8917,9 +9166,9 @@ loop335:
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test334:
+test339:
 	CMPQ SI, BX
-	JLE  loop335
+	JLE  loop340
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8927,7 +9176,7 @@ test334:
 // func lookupSpread8AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
 // Requires: AVX, AVX2, BMI2, MMX+, POPCNT
 TEXT ·lookupSpread8AVX2(SB), $0-112
-	LEAQ  table58<>+0(SB), AX
+	LEAQ  table60<>+0(SB), AX
 	MOVQ  dst_base+0(FP), CX
 	MOVQ  table_base+24(FP), DX
 	MOVQ  codes_base+48(FP), BX
@@ -8936,18 +9185,18 @@ TEXT ·lookupSpread8AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word339:
+word344:
 	MOVQ         valid_len+80(FP), R9
 	CMPQ         DI, R9
-	JGE          done338
+	JGE          done343
 	MOVQ         (SI)(DI*8), R9
 	CMPQ         R9, $0x00
-	JEQ          allNull336
+	JEQ          allNull341
 	POPCNTQ      R9, R10
 	LEAQ         4(R8)(R10*1), R10
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
-	JGT          done338
+	JGT          done343
 	PREFETCHT0   2048(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x0000000f, R10
@@ -9309,12 +9558,12 @@ word339:
 	VMOVDQU      Y1, 480(CX)
 	ADDQ         R10, R8
 
-next337:
+next342:
 	ADDQ $0x00000200, CX
 	INCQ DI
-	JMP  word339
+	JMP  word344
 
-allNull336:
+allNull341:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -9331,31 +9580,31 @@ allNull336:
 	VMOVDQU Y0, 416(CX)
 	VMOVDQU Y0, 448(CX)
 	VMOVDQU Y0, 480(CX)
-	JMP     next337
+	JMP     next342
 
-done338:
+done343:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
 	RET
 
-DATA table58<>+0(SB)/8, $0xfffefffefffefffe
-DATA table58<>+8(SB)/8, $0xfffefffefffe0100
-DATA table58<>+16(SB)/8, $0xfffefffe0100fffe
-DATA table58<>+24(SB)/8, $0xfffefffe03020100
-DATA table58<>+32(SB)/8, $0xfffe0100fffefffe
-DATA table58<>+40(SB)/8, $0xfffe0302fffe0100
-DATA table58<>+48(SB)/8, $0xfffe03020100fffe
-DATA table58<>+56(SB)/8, $0xfffe050403020100
-DATA table58<>+64(SB)/8, $0x0100fffefffefffe
-DATA table58<>+72(SB)/8, $0x0302fffefffe0100
-DATA table58<>+80(SB)/8, $0x0302fffe0100fffe
-DATA table58<>+88(SB)/8, $0x0504fffe03020100
-DATA table58<>+96(SB)/8, $0x03020100fffefffe
-DATA table58<>+104(SB)/8, $0x05040302fffe0100
-DATA table58<>+112(SB)/8, $0x050403020100fffe
-DATA table58<>+120(SB)/8, $0x0706050403020100
-GLOBL table58<>(SB), RODATA|NOPTR, $128
+DATA table60<>+0(SB)/8, $0xfffefffefffefffe
+DATA table60<>+8(SB)/8, $0xfffefffefffe0100
+DATA table60<>+16(SB)/8, $0xfffefffe0100fffe
+DATA table60<>+24(SB)/8, $0xfffefffe03020100
+DATA table60<>+32(SB)/8, $0xfffe0100fffefffe
+DATA table60<>+40(SB)/8, $0xfffe0302fffe0100
+DATA table60<>+48(SB)/8, $0xfffe03020100fffe
+DATA table60<>+56(SB)/8, $0xfffe050403020100
+DATA table60<>+64(SB)/8, $0x0100fffefffefffe
+DATA table60<>+72(SB)/8, $0x0302fffefffe0100
+DATA table60<>+80(SB)/8, $0x0302fffe0100fffe
+DATA table60<>+88(SB)/8, $0x0504fffe03020100
+DATA table60<>+96(SB)/8, $0x03020100fffefffe
+DATA table60<>+104(SB)/8, $0x05040302fffe0100
+DATA table60<>+112(SB)/8, $0x050403020100fffe
+DATA table60<>+120(SB)/8, $0x0706050403020100
+GLOBL table60<>(SB), RODATA|NOPTR, $128
 
 // func lookup16AVX2(dst []byte, table []byte, codes []uint32) int
 // Requires: AVX, AVX2, MMX+
@@ -9366,9 +9615,9 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test340
+	JMP  test345
 
-loop341:
+loop346:
 	PREFETCHT0     2048(AX)
 	MOVQ           (DX)(SI*4), DI
 	MOVL           DI, R8
@@ -9406,9 +9655,9 @@ loop341:
 	ADDQ           $0x80, AX
 	ADDQ           $0x00000008, SI
 
-test340:
+test345:
 	CMPQ SI, BX
-	JLE  loop341
+	JLE  loop346
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9416,7 +9665,7 @@ test340:
 // func lookupSpread16AVX2(dst []byte, table []byte, codes []uint32, valid []uint64) (words int, used int)
 // Requires: AVX, AVX2, BMI2, MMX+, POPCNT
 TEXT ·lookupSpread16AVX2(SB), $0-112
-	LEAQ  table59<>+0(SB), AX
+	LEAQ  table61<>+0(SB), AX
 	MOVQ  dst_base+0(FP), CX
 	MOVQ  table_base+24(FP), DX
 	MOVQ  codes_base+48(FP), BX
@@ -9425,18 +9674,18 @@ TEXT ·lookupSpread16AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word345:
+word350:
 	MOVQ           valid_len+80(FP), R9
 	CMPQ           DI, R9
-	JGE            done344
+	JGE            done349
 	MOVQ           (SI)(DI*8), R9
 	CMPQ           R9, $0x00
-	JEQ            allNull342
+	JEQ            allNull347
 	POPCNTQ        R9, R10
 	LEAQ           2(R8)(R10*1), R10
 	MOVQ           codes_len+56(FP), R11
 	CMPQ           R10, R11
-	JGT            done344
+	JGT            done349
 	PREFETCHT0     2048(CX)
 	RORXQ          $0x00, R9, R10
 	ANDL           $0x00000003, R10
@@ -9966,12 +10215,12 @@ word345:
 	VMOVDQU        Y1, 992(CX)
 	ADDQ           R10, R8
 
-next343:
+next348:
 	ADDQ $0x00000400, CX
 	INCQ DI
-	JMP  word345
+	JMP  word350
 
-allNull342:
+allNull347:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -10004,19 +10253,19 @@ allNull342:
 	VMOVDQU Y0, 928(CX)
 	VMOVDQU Y0, 960(CX)
 	VMOVDQU Y0, 992(CX)
-	JMP     next343
+	JMP     next348
 
-done344:
+done349:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
 	RET
 
-DATA table59<>+0(SB)/8, $0xfffefdfcfffefdfc
-DATA table59<>+8(SB)/8, $0xfffefdfc03020100
-DATA table59<>+16(SB)/8, $0x03020100fffefdfc
-DATA table59<>+24(SB)/8, $0x0706050403020100
-GLOBL table59<>(SB), RODATA|NOPTR, $32
+DATA table61<>+0(SB)/8, $0xfffefdfcfffefdfc
+DATA table61<>+8(SB)/8, $0xfffefdfc03020100
+DATA table61<>+16(SB)/8, $0x03020100fffefdfc
+DATA table61<>+24(SB)/8, $0x0706050403020100
+GLOBL table61<>(SB), RODATA|NOPTR, $32
 
 // func lookupSmall1AVX2(dst []byte, table *[32]byte, codes []uint32) int
 // Requires: AVX, AVX2
@@ -10028,9 +10277,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test346
+	JMP            test351
 
-loop347:
+loop352:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -10044,9 +10293,9 @@ loop347:
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test346:
+test351:
 	CMPQ BX, DX
-	JLE  loop347
+	JLE  loop352
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -10061,17 +10310,17 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test348
+	JMP     test353
 
-loop349:
+loop354:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test348:
+test353:
 	CMPQ BX, DX
-	JLE  loop349
+	JLE  loop354
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -10084,9 +10333,9 @@ TEXT ·widenAVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -8(DX), DX
-	JMP  test350
+	JMP  test355
 
-loop351:
+loop356:
 	PREFETCHT0 2048(AX)(BX*8)
 	VPMOVSXDQ  (CX)(BX*4), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
@@ -10094,9 +10343,9 @@ loop351:
 	VMOVDQU    Y0, 32(AX)(BX*8)
 	ADDQ       $0x00000008, BX
 
-test350:
+test355:
 	CMPQ BX, DX
-	JLE  loop351
+	JLE  loop356
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10113,15 +10362,15 @@ TEXT ·widen128AVX2(SB), $0-80
 	VPBROADCASTB   15(BX), Y1
 	VMOVQ          DX, X2
 	VPBROADCASTB   X2, Y2
-	VPCMPGTB       table60<>+0(SB), Y2, Y2
+	VPCMPGTB       table62<>+0(SB), Y2, Y2
 	VPXOR          Y5, Y5, Y5
 	VPXOR          Y6, Y6, Y6
 	MOVQ           dst_len+8(FP), BX
 	MOVQ           $+0, SI
 	LEAQ           -4(BX), BX
-	JMP            test352
+	JMP            test357
 
-loop353:
+loop358:
 	PREFETCHT0  2048(AX)
 	VMOVDQU     (CX), X3
 	VINSERTI128 $0x01, (CX)(DX*1), Y3, Y3
@@ -10148,9 +10397,9 @@ loop353:
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000004, SI
 
-test352:
+test357:
 	CMPQ    SI, BX
-	JLE     loop353
+	JLE     loop358
 	VPERMQ  $0x4e, Y6, Y0
 	VPMAXUD Y6, Y0, Y0
 	MOVQ    bound+64(FP), AX
@@ -10159,11 +10408,11 @@ test352:
 	VZEROUPPER
 	RET
 
-DATA table60<>+0(SB)/8, $0x0706050403020100
-DATA table60<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table60<>+16(SB)/8, $0x0706050403020100
-DATA table60<>+24(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table60<>(SB), RODATA|NOPTR, $32
+DATA table62<>+0(SB)/8, $0x0706050403020100
+DATA table62<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table62<>+16(SB)/8, $0x0706050403020100
+DATA table62<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table62<>(SB), RODATA|NOPTR, $32
 
 // func narrow1AVX2(dst []byte, src []uint32) int
 // Requires: AVX, AVX2
@@ -10173,9 +10422,9 @@ TEXT ·narrow1AVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -32(DX), DX
-	JMP  test354
+	JMP  test359
 
-loop355:
+loop360:
 	VMOVDQU   64(CX)(BX*4), Y0
 	VPACKUSDW 96(CX)(BX*4), Y0, Y0
 	VMOVDQU   (CX)(BX*4), Y1
@@ -10186,9 +10435,9 @@ loop355:
 	VMOVDQU   Y0, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test354:
+test359:
 	CMPQ BX, DX
-	JLE  loop355
+	JLE  loop360
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10201,18 +10450,18 @@ TEXT ·narrow2AVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -16(DX), DX
-	JMP  test356
+	JMP  test361
 
-loop357:
+loop362:
 	VMOVDQU   (CX)(BX*4), Y0
 	VPACKUSDW 32(CX)(BX*4), Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	VMOVDQU   Y0, (AX)(BX*2)
 	ADDQ      $0x00000010, BX
 
-test356:
+test361:
 	CMPQ BX, DX
-	JLE  loop357
+	JLE  loop362
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10225,9 +10474,9 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test358
+	JMP   test363
 
-loop359:
+loop364:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
@@ -10243,9 +10492,9 @@ loop359:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test358:
+test363:
 	CMPQ DX, CX
-	JLE  loop359
+	JLE  loop364
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10260,9 +10509,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test360
+	JMP  test365
 
-loop361:
+loop366:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -10326,9 +10575,9 @@ loop361:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test360:
+test365:
 	CMPQ SI, BX
-	JLE  loop361
+	JLE  loop366
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10386,15 +10635,15 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      table61<>+0(SB), Y1
+	VMOVDQU      table63<>+0(SB), Y1
 	MOVQ         codes_base+32(FP), AX
 	MOVQ         codes_len+40(FP), CX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test362
+	JMP          test367
 
-loop363:
+loop368:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -10452,18 +10701,18 @@ loop363:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test362:
+test367:
 	CMPQ BX, CX
-	JLE  loop363
+	JLE  loop368
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table61<>+0(SB)/8, $0x0000001f0000001f
-DATA table61<>+8(SB)/8, $0x0000001f0000001f
-DATA table61<>+16(SB)/8, $0x0000001f0000001f
-DATA table61<>+24(SB)/8, $0x0000001f0000001f
-GLOBL table61<>(SB), RODATA|NOPTR, $32
+DATA table63<>+0(SB)/8, $0x0000001f0000001f
+DATA table63<>+8(SB)/8, $0x0000001f0000001f
+DATA table63<>+16(SB)/8, $0x0000001f0000001f
+DATA table63<>+24(SB)/8, $0x0000001f0000001f
+GLOBL table63<>(SB), RODATA|NOPTR, $32
 
 // func largestByteAVX2(v []byte) (top uint64, done int)
 // Requires: AVX, AVX2, BMI2
@@ -10474,16 +10723,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test364
+	JMP   test369
 
-loop365:
+loop370:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test364:
+test369:
 	CMPQ    DX, CX
-	JLE     loop365
+	JLE     loop370
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -10512,16 +10761,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test366
+	JMP   test371
 
-loop367:
+loop372:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test366:
+test371:
 	CMPQ    DX, CX
-	JLE     loop367
+	JLE     loop372
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -10546,9 +10795,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop369:
+loop374:
 	CMPQ    DX, BX
-	JGT     stop368
+	JGT     stop373
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -10561,25 +10810,25 @@ loop369:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop368
+	JNZ     stop373
 	ADDQ    $0x00000080, DX
-	JMP     loop369
+	JMP     loop374
 
-stop368:
+stop373:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop371:
+loop376:
 	CMPQ    DX, BX
-	JGT     stop370
+	JGT     stop375
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop370
+	JNZ     stop375
 	ADDQ    $0x00000020, DX
-	JMP     loop371
+	JMP     loop376
 
-stop370:
+stop375:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10590,14 +10839,14 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
-	VMOVDQU table62<>+0(SB), Y2
-	VMOVDQU table63<>+0(SB), Y3
+	VMOVDQU table64<>+0(SB), Y2
+	VMOVDQU table65<>+0(SB), Y3
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test372
+	JMP     test377
 
-loop373:
+loop378:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -10609,9 +10858,9 @@ loop373:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test372:
+test377:
 	CMPQ    DX, CX
-	JLE     loop373
+	JLE     loop378
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -10622,17 +10871,17 @@ test372:
 	VZEROUPPER
 	RET
 
-DATA table62<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table62<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table62<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table62<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table62<>(SB), RODATA|NOPTR, $32
+DATA table64<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table64<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table64<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table64<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table64<>(SB), RODATA|NOPTR, $32
 
-DATA table63<>+0(SB)/8, $0x0302020102010100
-DATA table63<>+8(SB)/8, $0x0403030203020201
-DATA table63<>+16(SB)/8, $0x0302020102010100
-DATA table63<>+24(SB)/8, $0x0403030203020201
-GLOBL table63<>(SB), RODATA|NOPTR, $32
+DATA table65<>+0(SB)/8, $0x0302020102010100
+DATA table65<>+8(SB)/8, $0x0403030203020201
+DATA table65<>+16(SB)/8, $0x0302020102010100
+DATA table65<>+24(SB)/8, $0x0403030203020201
+GLOBL table65<>(SB), RODATA|NOPTR, $32
 
 // func squeezeAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -10643,13 +10892,13 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test374
+	JMP  test379
 
-loop375:
+loop380:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
-	VPXOR   table64<>+0(SB), Y1, Y2
+	VPXOR   table66<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -10776,18 +11025,18 @@ loop375:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test374:
+test379:
 	CMPQ SI, BX
-	JLE  loop375
+	JLE  loop380
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
 
-DATA table64<>+0(SB)/8, $0xffffffffffffffff
-DATA table64<>+8(SB)/8, $0xffffffffffffffff
-DATA table64<>+16(SB)/8, $0xffffffffffffffff
-DATA table64<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table64<>(SB), RODATA|NOPTR, $32
+DATA table66<>+0(SB)/8, $0xffffffffffffffff
+DATA table66<>+8(SB)/8, $0xffffffffffffffff
+DATA table66<>+16(SB)/8, $0xffffffffffffffff
+DATA table66<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table66<>(SB), RODATA|NOPTR, $32
 
 // func stretchAVX2(dst []uint64, src []uint64, mask []uint64) int
 // Requires: AVX, AVX2
@@ -10798,12 +11047,12 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test376
+	JMP  test381
 
-loop377:
+loop382:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
-	VPXOR   table64<>+0(SB), Y1, Y2
+	VPXOR   table66<>+0(SB), Y1, Y2
 	VPSLLQ  $0x01, Y2, Y2
 	VPSLLQ  $0x01, Y2, Y3
 	VPXOR   Y2, Y3, Y3
@@ -10931,9 +11180,9 @@ loop377:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test376:
+test381:
 	CMPQ SI, BX
-	JLE  loop377
+	JLE  loop382
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10950,21 +11199,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word380:
+word385:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done379
+	JGE     done384
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next378
+	JZ      next383
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done379
+	JGT     done384
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more381:
+more386:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -11015,15 +11264,15 @@ more381:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more381
+	JGT     more386
 
-next378:
+next383:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word380
+	JMP     word385
 
-done379:
+done384:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -11042,19 +11291,19 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	LEAQ    4(BX), DI
 	MOVQ    $+13, R8
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table65<>+0(SB), R9
+	LEAQ    table67<>+0(SB), R9
 	MOVQ    buffer+56(FP), R10
 	VPINSRD $0x02, R10, X0, X0
 	VPINSRD $0x03, DI, X0, X0
 	MOVQ    $+0, DI
 	MOVQ    $+0, R10
-	VMOVDQU table66<>+0(SB), Y1
+	VMOVDQU table68<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done382
+	JGE     done387
 
-string383:
+string388:
 	CMPQ    BX, SI
-	JGT     done382
+	JGT     done387
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -11072,78 +11321,78 @@ string383:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string383
+	JLT     string388
 
-done382:
+done387:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
 	VZEROUPPER
 	RET
 
-DATA table65<>+0(SB)/8, $0x00000000ffffffff
-DATA table65<>+8(SB)/8, $0x0000000000000000
-DATA table65<>+16(SB)/8, $0x0000000000000000
-DATA table65<>+24(SB)/8, $0x0000000000000000
-DATA table65<>+32(SB)/8, $0x000000ffffffffff
-DATA table65<>+40(SB)/8, $0x0000000000000000
-DATA table65<>+48(SB)/8, $0x0000000000000000
-DATA table65<>+56(SB)/8, $0x0000000000000000
-DATA table65<>+64(SB)/8, $0x0000ffffffffffff
-DATA table65<>+72(SB)/8, $0x0000000000000000
-DATA table65<>+80(SB)/8, $0x0000000000000000
-DATA table65<>+88(SB)/8, $0x0000000000000000
-DATA table65<>+96(SB)/8, $0x00ffffffffffffff
-DATA table65<>+104(SB)/8, $0x0000000000000000
-DATA table65<>+112(SB)/8, $0x0000000000000000
-DATA table65<>+120(SB)/8, $0x0000000000000000
-DATA table65<>+128(SB)/8, $0xffffffffffffffff
-DATA table65<>+136(SB)/8, $0x0000000000000000
-DATA table65<>+144(SB)/8, $0x0000000000000000
-DATA table65<>+152(SB)/8, $0x0000000000000000
-DATA table65<>+160(SB)/8, $0xffffffffffffffff
-DATA table65<>+168(SB)/8, $0x00000000000000ff
-DATA table65<>+176(SB)/8, $0x0000000000000000
-DATA table65<>+184(SB)/8, $0x0000000000000000
-DATA table65<>+192(SB)/8, $0xffffffffffffffff
-DATA table65<>+200(SB)/8, $0x000000000000ffff
-DATA table65<>+208(SB)/8, $0x0000000000000000
-DATA table65<>+216(SB)/8, $0x0000000000000000
-DATA table65<>+224(SB)/8, $0xffffffffffffffff
-DATA table65<>+232(SB)/8, $0x0000000000ffffff
-DATA table65<>+240(SB)/8, $0x0000000000000000
-DATA table65<>+248(SB)/8, $0x0000000000000000
-DATA table65<>+256(SB)/8, $0xffffffffffffffff
-DATA table65<>+264(SB)/8, $0x00000000ffffffff
-DATA table65<>+272(SB)/8, $0x0000000000000000
-DATA table65<>+280(SB)/8, $0x0000000000000000
-DATA table65<>+288(SB)/8, $0xffffffffffffffff
-DATA table65<>+296(SB)/8, $0x000000ffffffffff
-DATA table65<>+304(SB)/8, $0x0000000000000000
-DATA table65<>+312(SB)/8, $0x0000000000000000
-DATA table65<>+320(SB)/8, $0xffffffffffffffff
-DATA table65<>+328(SB)/8, $0x0000ffffffffffff
-DATA table65<>+336(SB)/8, $0x0000000000000000
-DATA table65<>+344(SB)/8, $0x0000000000000000
-DATA table65<>+352(SB)/8, $0xffffffffffffffff
-DATA table65<>+360(SB)/8, $0x00ffffffffffffff
-DATA table65<>+368(SB)/8, $0x0000000000000000
-DATA table65<>+376(SB)/8, $0x0000000000000000
-DATA table65<>+384(SB)/8, $0xffffffffffffffff
-DATA table65<>+392(SB)/8, $0xffffffffffffffff
-DATA table65<>+400(SB)/8, $0x0000000000000000
-DATA table65<>+408(SB)/8, $0x0000000000000000
-DATA table65<>+416(SB)/8, $0xffffffffffffffff
-DATA table65<>+424(SB)/8, $0x0000000000000000
-DATA table65<>+432(SB)/8, $0x0000000000000000
-DATA table65<>+440(SB)/8, $0xffffffffffffffff
-GLOBL table65<>(SB), RODATA|NOPTR, $448
+DATA table67<>+0(SB)/8, $0x00000000ffffffff
+DATA table67<>+8(SB)/8, $0x0000000000000000
+DATA table67<>+16(SB)/8, $0x0000000000000000
+DATA table67<>+24(SB)/8, $0x0000000000000000
+DATA table67<>+32(SB)/8, $0x000000ffffffffff
+DATA table67<>+40(SB)/8, $0x0000000000000000
+DATA table67<>+48(SB)/8, $0x0000000000000000
+DATA table67<>+56(SB)/8, $0x0000000000000000
+DATA table67<>+64(SB)/8, $0x0000ffffffffffff
+DATA table67<>+72(SB)/8, $0x0000000000000000
+DATA table67<>+80(SB)/8, $0x0000000000000000
+DATA table67<>+88(SB)/8, $0x0000000000000000
+DATA table67<>+96(SB)/8, $0x00ffffffffffffff
+DATA table67<>+104(SB)/8, $0x0000000000000000
+DATA table67<>+112(SB)/8, $0x0000000000000000
+DATA table67<>+120(SB)/8, $0x0000000000000000
+DATA table67<>+128(SB)/8, $0xffffffffffffffff
+DATA table67<>+136(SB)/8, $0x0000000000000000
+DATA table67<>+144(SB)/8, $0x0000000000000000
+DATA table67<>+152(SB)/8, $0x0000000000000000
+DATA table67<>+160(SB)/8, $0xffffffffffffffff
+DATA table67<>+168(SB)/8, $0x00000000000000ff
+DATA table67<>+176(SB)/8, $0x0000000000000000
+DATA table67<>+184(SB)/8, $0x0000000000000000
+DATA table67<>+192(SB)/8, $0xffffffffffffffff
+DATA table67<>+200(SB)/8, $0x000000000000ffff
+DATA table67<>+208(SB)/8, $0x0000000000000000
+DATA table67<>+216(SB)/8, $0x0000000000000000
+DATA table67<>+224(SB)/8, $0xffffffffffffffff
+DATA table67<>+232(SB)/8, $0x0000000000ffffff
+DATA table67<>+240(SB)/8, $0x0000000000000000
+DATA table67<>+248(SB)/8, $0x0000000000000000
+DATA table67<>+256(SB)/8, $0xffffffffffffffff
+DATA table67<>+264(SB)/8, $0x00000000ffffffff
+DATA table67<>+272(SB)/8, $0x0000000000000000
+DATA table67<>+280(SB)/8, $0x0000000000000000
+DATA table67<>+288(SB)/8, $0xffffffffffffffff
+DATA table67<>+296(SB)/8, $0x000000ffffffffff
+DATA table67<>+304(SB)/8, $0x0000000000000000
+DATA table67<>+312(SB)/8, $0x0000000000000000
+DATA table67<>+320(SB)/8, $0xffffffffffffffff
+DATA table67<>+328(SB)/8, $0x0000ffffffffffff
+DATA table67<>+336(SB)/8, $0x0000000000000000
+DATA table67<>+344(SB)/8, $0x0000000000000000
+DATA table67<>+352(SB)/8, $0xffffffffffffffff
+DATA table67<>+360(SB)/8, $0x00ffffffffffffff
+DATA table67<>+368(SB)/8, $0x0000000000000000
+DATA table67<>+376(SB)/8, $0x0000000000000000
+DATA table67<>+384(SB)/8, $0xffffffffffffffff
+DATA table67<>+392(SB)/8, $0xffffffffffffffff
+DATA table67<>+400(SB)/8, $0x0000000000000000
+DATA table67<>+408(SB)/8, $0x0000000000000000
+DATA table67<>+416(SB)/8, $0xffffffffffffffff
+DATA table67<>+424(SB)/8, $0x0000000000000000
+DATA table67<>+432(SB)/8, $0x0000000000000000
+DATA table67<>+440(SB)/8, $0xffffffffffffffff
+GLOBL table67<>(SB), RODATA|NOPTR, $448
 
-DATA table66<>+0(SB)/8, $0x0000000000000000
-DATA table66<>+8(SB)/8, $0x0000000400000000
-DATA table66<>+16(SB)/8, $0x0000000000000000
-DATA table66<>+24(SB)/8, $0x0000000400000000
-GLOBL table66<>(SB), RODATA|NOPTR, $32
+DATA table68<>+0(SB)/8, $0x0000000000000000
+DATA table68<>+8(SB)/8, $0x0000000400000000
+DATA table68<>+16(SB)/8, $0x0000000000000000
+DATA table68<>+24(SB)/8, $0x0000000400000000
+GLOBL table68<>(SB), RODATA|NOPTR, $32
 
 // func lengthsToViewsAVX2(views []byte, data []byte, pos int, lengths []uint32, buffer int) (count int, next int)
 // Requires: AVX, AVX2, CMOV
@@ -11158,16 +11407,16 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	MOVQ    $+0, R8
 	MOVQ    $+13, R9
 	VPXOR   Y0, Y0, Y0
-	LEAQ    table65<>+0(SB), R10
+	LEAQ    table67<>+0(SB), R10
 	MOVQ    buffer+80(FP), R11
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done384
+	JGE     done389
 
-string385:
+string390:
 	CMPQ    DX, BX
-	JGT     done384
+	JGT     done389
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -11187,9 +11436,9 @@ string385:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string385
+	JLT     string390
 
-done384:
+done389:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -11225,29 +11474,29 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    suffixLens_base+96(FP), SI
 	MOVQ    $+0, DI
 	MOVQ    $+96, R8
-	LEAQ    table67<>+96(SB), R9
+	LEAQ    table69<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done387
+	JGT     done392
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string388:
+string393:
 	CMPQ      DI, 24(SP)
-	JGE       done387
+	JGE       done392
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done387
+	JLT       done392
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done387
+	JGT       done392
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done387
+	JGT       done392
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -11263,45 +11512,45 @@ string388:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long386
+	JHI       long391
 
-next389:
+next394:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string388
+	JMP  string393
 
-long386:
+long391:
 	CMPQ R10, R8
-	JLS  suffix390
+	JLS  suffix395
 	MOVQ R8, CX
 
-rest391:
+rest396:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest391
+	JLT     rest396
 
-suffix390:
+suffix395:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest392:
+rest397:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest392
-	JMP     next389
+	JLT     rest397
+	JMP     next394
 
-done387:
+done392:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -11312,53 +11561,53 @@ done387:
 	VZEROUPPER
 	RET
 
-DATA table67<>+0(SB)/8, $0x0000000000000000
-DATA table67<>+8(SB)/8, $0x0000000000000000
-DATA table67<>+16(SB)/8, $0x0000000000000000
-DATA table67<>+24(SB)/8, $0x0000000000000000
-DATA table67<>+32(SB)/8, $0x0000000000000000
-DATA table67<>+40(SB)/8, $0x0000000000000000
-DATA table67<>+48(SB)/8, $0x0000000000000000
-DATA table67<>+56(SB)/8, $0x0000000000000000
-DATA table67<>+64(SB)/8, $0x0000000000000000
-DATA table67<>+72(SB)/8, $0x0000000000000000
-DATA table67<>+80(SB)/8, $0x0000000000000000
-DATA table67<>+88(SB)/8, $0x0000000000000000
-DATA table67<>+96(SB)/8, $0xffffffffffffffff
-DATA table67<>+104(SB)/8, $0xffffffffffffffff
-DATA table67<>+112(SB)/8, $0xffffffffffffffff
-DATA table67<>+120(SB)/8, $0xffffffffffffffff
-DATA table67<>+128(SB)/8, $0xffffffffffffffff
-DATA table67<>+136(SB)/8, $0xffffffffffffffff
-DATA table67<>+144(SB)/8, $0xffffffffffffffff
-DATA table67<>+152(SB)/8, $0xffffffffffffffff
-DATA table67<>+160(SB)/8, $0xffffffffffffffff
-DATA table67<>+168(SB)/8, $0xffffffffffffffff
-DATA table67<>+176(SB)/8, $0xffffffffffffffff
-DATA table67<>+184(SB)/8, $0xffffffffffffffff
-GLOBL table67<>(SB), RODATA|NOPTR, $192
+DATA table69<>+0(SB)/8, $0x0000000000000000
+DATA table69<>+8(SB)/8, $0x0000000000000000
+DATA table69<>+16(SB)/8, $0x0000000000000000
+DATA table69<>+24(SB)/8, $0x0000000000000000
+DATA table69<>+32(SB)/8, $0x0000000000000000
+DATA table69<>+40(SB)/8, $0x0000000000000000
+DATA table69<>+48(SB)/8, $0x0000000000000000
+DATA table69<>+56(SB)/8, $0x0000000000000000
+DATA table69<>+64(SB)/8, $0x0000000000000000
+DATA table69<>+72(SB)/8, $0x0000000000000000
+DATA table69<>+80(SB)/8, $0x0000000000000000
+DATA table69<>+88(SB)/8, $0x0000000000000000
+DATA table69<>+96(SB)/8, $0xffffffffffffffff
+DATA table69<>+104(SB)/8, $0xffffffffffffffff
+DATA table69<>+112(SB)/8, $0xffffffffffffffff
+DATA table69<>+120(SB)/8, $0xffffffffffffffff
+DATA table69<>+128(SB)/8, $0xffffffffffffffff
+DATA table69<>+136(SB)/8, $0xffffffffffffffff
+DATA table69<>+144(SB)/8, $0xffffffffffffffff
+DATA table69<>+152(SB)/8, $0xffffffffffffffff
+DATA table69<>+160(SB)/8, $0xffffffffffffffff
+DATA table69<>+168(SB)/8, $0xffffffffffffffff
+DATA table69<>+176(SB)/8, $0xffffffffffffffff
+DATA table69<>+184(SB)/8, $0xffffffffffffffff
+GLOBL table69<>(SB), RODATA|NOPTR, $192
 
 // func viewBytesAVX2(views []byte) (total int, done int)
 // Requires: AVX, AVX2
 TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_base+0(FP), AX
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU table68<>+0(SB), Y1
+	VMOVDQU table70<>+0(SB), Y1
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test393
+	JMP     test398
 
-loop394:
+loop399:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test393:
+test398:
 	CMPQ    DX, CX
-	JLE     loop394
+	JLE     loop399
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -11369,11 +11618,11 @@ test393:
 	VZEROUPPER
 	RET
 
-DATA table68<>+0(SB)/8, $0x00000000ffffffff
-DATA table68<>+8(SB)/8, $0x0000000000000000
-DATA table68<>+16(SB)/8, $0x00000000ffffffff
-DATA table68<>+24(SB)/8, $0x0000000000000000
-GLOBL table68<>(SB), RODATA|NOPTR, $32
+DATA table70<>+0(SB)/8, $0x00000000ffffffff
+DATA table70<>+8(SB)/8, $0x0000000000000000
+DATA table70<>+16(SB)/8, $0x00000000ffffffff
+DATA table70<>+24(SB)/8, $0x0000000000000000
+GLOBL table70<>(SB), RODATA|NOPTR, $32
 
 // func viewsToOffsets16AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11390,16 +11639,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done395
+	JGE  done400
 
-string396:
+string401:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done395
+	JGT        done400
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11411,32 +11660,32 @@ string396:
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
-	JHI        long397
+	JHI        long402
 
-copied398:
+copied403:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string396
+	JLT  string401
 
-done395:
+done400:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long397:
+long402:
 	MOVQ $0x00000010, R12
 
-rest399:
+rest404:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest399
-	JMP     copied398
+	JLT     rest404
+	JMP     copied403
 
 // func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11454,32 +11703,32 @@ TEXT ·plainToOffsets16AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done400
+	JGE  done405
 
-string401:
+string406:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done400
+	JHI        done405
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done400
+	JGT        done405
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
-	JHI        long402
+	JHI        long407
 
-copied403:
+copied408:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string401
+	JLT  string406
 
-done400:
+done405:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11487,18 +11736,18 @@ done400:
 	VZEROUPPER
 	RET
 
-long402:
+long407:
 	MOVQ $0x00000010, R13
 
-rest404:
+rest409:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest404
-	JMP     copied403
+	JLT     rest409
+	JMP     copied408
 
 // func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11511,9 +11760,9 @@ TEXT ·copyEntries16AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done405
+	JGE  done410
 
-string406:
+string411:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11525,29 +11774,29 @@ string406:
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
-	JHI        long407
+	JHI        long412
 
-copied408:
+copied413:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string406
+	JLT  string411
 
-done405:
+done410:
 	VZEROUPPER
 	RET
 
-long407:
+long412:
 	MOVQ $0x00000010, R12
 
-rest409:
+rest414:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest409
-	JMP     copied408
+	JLT     rest414
+	JMP     copied413
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11564,16 +11813,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done410
+	JGE  done415
 
-string411:
+string416:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done410
+	JGT        done415
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11585,32 +11834,32 @@ string411:
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
-	JHI        long412
+	JHI        long417
 
-copied413:
+copied418:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string411
+	JLT  string416
 
-done410:
+done415:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long412:
+long417:
 	MOVQ $0x00000020, R12
 
-rest414:
+rest419:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest414
-	JMP     copied413
+	JLT     rest419
+	JMP     copied418
 
 // func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11628,32 +11877,32 @@ TEXT ·plainToOffsets32AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done415
+	JGE  done420
 
-string416:
+string421:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done415
+	JHI        done420
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done415
+	JGT        done420
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
-	JHI        long417
+	JHI        long422
 
-copied418:
+copied423:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string416
+	JLT  string421
 
-done415:
+done420:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11661,18 +11910,18 @@ done415:
 	VZEROUPPER
 	RET
 
-long417:
+long422:
 	MOVQ $0x00000020, R13
 
-rest419:
+rest424:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest419
-	JMP     copied418
+	JLT     rest424
+	JMP     copied423
 
 // func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11685,9 +11934,9 @@ TEXT ·copyEntries32AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done420
+	JGE  done425
 
-string421:
+string426:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11699,29 +11948,29 @@ string421:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
-	JHI        long422
+	JHI        long427
 
-copied423:
+copied428:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string421
+	JLT  string426
 
-done420:
+done425:
 	VZEROUPPER
 	RET
 
-long422:
+long427:
 	MOVQ $0x00000020, R12
 
-rest424:
+rest429:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest424
-	JMP     copied423
+	JLT     rest429
+	JMP     copied428
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11738,16 +11987,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done425
+	JGE  done430
 
-string426:
+string431:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done425
+	JGT        done430
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11761,32 +12010,32 @@ string426:
 	VMOVDQU    32(R13), Y0
 	VMOVDQU    Y0, 32(R14)
 	CMPQ       R11, $0x00000040
-	JHI        long427
+	JHI        long432
 
-copied428:
+copied433:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string426
+	JLT  string431
 
-done425:
+done430:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long427:
+long432:
 	MOVQ $0x00000040, R12
 
-rest429:
+rest434:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest429
-	JMP     copied428
+	JLT     rest434
+	JMP     copied433
 
 // func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11804,18 +12053,18 @@ TEXT ·plainToOffsets64AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done430
+	JGE  done435
 
-string431:
+string436:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done430
+	JHI        done435
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done430
+	JGT        done435
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -11824,14 +12073,14 @@ string431:
 	VMOVDQU    32(R11), Y0
 	VMOVDQU    Y0, 32(R12)
 	CMPQ       R10, $0x00000040
-	JHI        long432
+	JHI        long437
 
-copied433:
+copied438:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string431
+	JLT  string436
 
-done430:
+done435:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11839,18 +12088,18 @@ done430:
 	VZEROUPPER
 	RET
 
-long432:
+long437:
 	MOVQ $0x00000040, R13
 
-rest434:
+rest439:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest434
-	JMP     copied433
+	JLT     rest439
+	JMP     copied438
 
 // func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11863,9 +12112,9 @@ TEXT ·copyEntries64AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done435
+	JGE  done440
 
-string436:
+string441:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11879,29 +12128,29 @@ string436:
 	VMOVDQU    32(R9), Y0
 	VMOVDQU    Y0, 32(R10)
 	CMPQ       R11, $0x00000040
-	JHI        long437
+	JHI        long442
 
-copied438:
+copied443:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string436
+	JLT  string441
 
-done435:
+done440:
 	VZEROUPPER
 	RET
 
-long437:
+long442:
 	MOVQ $0x00000040, R12
 
-rest439:
+rest444:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest439
-	JMP     copied438
+	JLT     rest444
+	JMP     copied443
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11918,16 +12167,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done440
+	JGE  done445
 
-string441:
+string446:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done440
+	JGT        done445
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11949,32 +12198,32 @@ string441:
 	VMOVDQU    32(R13)(R12*1), Y0
 	VMOVDQU    Y0, 32(R14)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long442
+	JHI        long447
 
-copied443:
+copied448:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string441
+	JLT  string446
 
-done440:
+done445:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long442:
+long447:
 	MOVQ $0x00000040, R12
 
-rest444:
+rest449:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest444
-	JMP     copied443
+	JLT     rest449
+	JMP     copied448
 
 // func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, CMOV, MMX+
@@ -11992,18 +12241,18 @@ TEXT ·plainToOffsets128AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done445
+	JGE  done450
 
-string446:
+string451:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done445
+	JHI        done450
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done445
+	JGT        done450
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -12020,14 +12269,14 @@ string446:
 	VMOVDQU    32(R11)(R13*1), Y0
 	VMOVDQU    Y0, 32(R12)(R13*1)
 	CMPQ       R10, $0x00000080
-	JHI        long447
+	JHI        long452
 
-copied448:
+copied453:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string446
+	JLT  string451
 
-done445:
+done450:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12035,18 +12284,18 @@ done445:
 	VZEROUPPER
 	RET
 
-long447:
+long452:
 	MOVQ $0x00000040, R13
 
-rest449:
+rest454:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest449
-	JMP     copied448
+	JLT     rest454
+	JMP     copied453
 
 // func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, CMOV, MMX+
@@ -12059,9 +12308,9 @@ TEXT ·copyEntries128AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done450
+	JGE  done455
 
-string451:
+string456:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12083,41 +12332,41 @@ string451:
 	VMOVDQU    32(R9)(R12*1), Y0
 	VMOVDQU    Y0, 32(R10)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long452
+	JHI        long457
 
-copied453:
+copied458:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string451
+	JLT  string456
 
-done450:
+done455:
 	VZEROUPPER
 	RET
 
-long452:
+long457:
 	MOVQ $0x00000040, R12
 
-rest454:
+rest459:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest454
-	JMP     copied453
+	JLT     rest459
+	JMP     copied458
 
 // func validUTF8AVX2(b []byte) (ok bool, ascii bool)
 // Requires: AVX, AVX2, CMOV
 TEXT ·validUTF8AVX2(SB), $0-26
-	VMOVDQU    table69<>+0(SB), Y0
-	VMOVDQU    table70<>+0(SB), Y1
-	VMOVDQU    table71<>+0(SB), Y2
+	VMOVDQU    table71<>+0(SB), Y0
+	VMOVDQU    table72<>+0(SB), Y1
+	VMOVDQU    table73<>+0(SB), Y2
 	MOVQ       b_base+0(FP), AX
-	VMOVDQU    table62<>+0(SB), Y3
+	VMOVDQU    table64<>+0(SB), Y3
 	VMOVDQU    table47<>+0(SB), Y4
 	VPXOR      Y5, Y5, Y5
-	VMOVDQU    table72<>+0(SB), Y6
+	VMOVDQU    table74<>+0(SB), Y6
 	VMOVDQU    table19<>+0(SB), Y7
 	VPXOR      Y8, Y8, Y8
 	VMOVDQU    (AX), Y9
@@ -12168,28 +12417,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip457:
+skip462:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other455
+	JGT     other460
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other455
+	JNZ     other460
 	MOVQ    DX, AX
-	JMP     skip457
+	JMP     skip462
 
-other455:
+other460:
 	CMPQ    AX, CX
-	JGE     done456
+	JGE     done461
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more458:
+more463:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -12213,10 +12462,10 @@ more458:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more458
-	JMP      skip457
+	JLT      more463
+	JMP      skip462
 
-done456:
+done461:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8
@@ -12226,35 +12475,35 @@ done456:
 	VZEROUPPER
 	RET
 
-DATA table69<>+0(SB)/8, $0x0202020202020202
-DATA table69<>+8(SB)/8, $0x6119010580808080
-DATA table69<>+16(SB)/8, $0x0202020202020202
-DATA table69<>+24(SB)/8, $0x6119010580808080
-GLOBL table69<>(SB), RODATA|NOPTR, $32
-
-DATA table70<>+0(SB)/8, $0xe3e3e3c3838387af
-DATA table70<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
-DATA table70<>+16(SB)/8, $0xe3e3e3c3838387af
-DATA table70<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
-GLOBL table70<>(SB), RODATA|NOPTR, $32
-
-DATA table71<>+0(SB)/8, $0x0101010101010101
-DATA table71<>+8(SB)/8, $0x01010101d6d6ceae
-DATA table71<>+16(SB)/8, $0x0101010101010101
-DATA table71<>+24(SB)/8, $0x01010101d6d6ceae
+DATA table71<>+0(SB)/8, $0x0202020202020202
+DATA table71<>+8(SB)/8, $0x6119010580808080
+DATA table71<>+16(SB)/8, $0x0202020202020202
+DATA table71<>+24(SB)/8, $0x6119010580808080
 GLOBL table71<>(SB), RODATA|NOPTR, $32
 
-DATA table72<>+0(SB)/8, $0x6060606060606060
-DATA table72<>+8(SB)/8, $0x6060606060606060
-DATA table72<>+16(SB)/8, $0x6060606060606060
-DATA table72<>+24(SB)/8, $0x6060606060606060
+DATA table72<>+0(SB)/8, $0xe3e3e3c3838387af
+DATA table72<>+8(SB)/8, $0xe3e3f3e3e3e3e3e3
+DATA table72<>+16(SB)/8, $0xe3e3e3c3838387af
+DATA table72<>+24(SB)/8, $0xe3e3f3e3e3e3e3e3
 GLOBL table72<>(SB), RODATA|NOPTR, $32
+
+DATA table73<>+0(SB)/8, $0x0101010101010101
+DATA table73<>+8(SB)/8, $0x01010101d6d6ceae
+DATA table73<>+16(SB)/8, $0x0101010101010101
+DATA table73<>+24(SB)/8, $0x01010101d6d6ceae
+GLOBL table73<>(SB), RODATA|NOPTR, $32
+
+DATA table74<>+0(SB)/8, $0x6060606060606060
+DATA table74<>+8(SB)/8, $0x6060606060606060
+DATA table74<>+16(SB)/8, $0x6060606060606060
+DATA table74<>+24(SB)/8, $0x6060606060606060
+GLOBL table74<>(SB), RODATA|NOPTR, $32
 
 // func dealAVX2(lanes []int32, turns []int32, tile [][64]uint64, row int, next [][64]int32) (words int, dealt int)
 // Requires: AVX, AVX2, POPCNT
 TEXT ·dealAVX2(SB), $0-120
 	LEAQ         table52<>+0(SB), AX
-	LEAQ         table73<>+0(SB), CX
+	LEAQ         table75<>+0(SB), CX
 	MOVQ         $+8, DX
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
@@ -12273,19 +12522,19 @@ TEXT ·dealAVX2(SB), $0-120
 	MOVQ         lanes_len+8(FP), R10
 	SUBQ         $0x00000048, R10
 
-word461:
+word466:
 	MOVQ tile_len+56(FP), R11
 	CMPQ R8, R11
-	JGE  done460
+	JGE  done465
 	CMPQ R9, R10
-	JGT  done460
+	JGT  done465
 	MOVQ (DI), R11
 	CMPQ R11, $0x00
-	JEQ  next459
+	JEQ  next464
 	VPOR Y2, Y2, Y3
 	MOVQ SI, R12
 
-step462:
+step467:
 	MOVBQZX   R11, R13
 	POPCNTQ   R13, R14
 	VPMOVZXBD (AX)(R13*8), Y4
@@ -12301,275 +12550,275 @@ step462:
 	ADDQ      R14, R9
 	ADDQ      $0x20, R12
 	SHRQ      $0x08, R11
-	JNE       step462
+	JNE       step467
 
-next459:
+next464:
 	VPADDD Y1, Y2, Y2
 	ADDQ   $0x00000200, DI
 	ADDQ   $0x00000100, SI
 	INCQ   R8
-	JMP    word461
+	JMP    word466
 
-done460:
+done465:
 	MOVQ R8, words+104(FP)
 	MOVQ R9, dealt+112(FP)
 	VZEROUPPER
 	RET
 
-DATA table73<>+0(SB)/8, $0x0000000000000000
-DATA table73<>+8(SB)/8, $0x0000000000000001
-DATA table73<>+16(SB)/8, $0x0000000000000100
-DATA table73<>+24(SB)/8, $0x0000000000000101
-DATA table73<>+32(SB)/8, $0x0000000000010000
-DATA table73<>+40(SB)/8, $0x0000000000010001
-DATA table73<>+48(SB)/8, $0x0000000000010100
-DATA table73<>+56(SB)/8, $0x0000000000010101
-DATA table73<>+64(SB)/8, $0x0000000001000000
-DATA table73<>+72(SB)/8, $0x0000000001000001
-DATA table73<>+80(SB)/8, $0x0000000001000100
-DATA table73<>+88(SB)/8, $0x0000000001000101
-DATA table73<>+96(SB)/8, $0x0000000001010000
-DATA table73<>+104(SB)/8, $0x0000000001010001
-DATA table73<>+112(SB)/8, $0x0000000001010100
-DATA table73<>+120(SB)/8, $0x0000000001010101
-DATA table73<>+128(SB)/8, $0x0000000100000000
-DATA table73<>+136(SB)/8, $0x0000000100000001
-DATA table73<>+144(SB)/8, $0x0000000100000100
-DATA table73<>+152(SB)/8, $0x0000000100000101
-DATA table73<>+160(SB)/8, $0x0000000100010000
-DATA table73<>+168(SB)/8, $0x0000000100010001
-DATA table73<>+176(SB)/8, $0x0000000100010100
-DATA table73<>+184(SB)/8, $0x0000000100010101
-DATA table73<>+192(SB)/8, $0x0000000101000000
-DATA table73<>+200(SB)/8, $0x0000000101000001
-DATA table73<>+208(SB)/8, $0x0000000101000100
-DATA table73<>+216(SB)/8, $0x0000000101000101
-DATA table73<>+224(SB)/8, $0x0000000101010000
-DATA table73<>+232(SB)/8, $0x0000000101010001
-DATA table73<>+240(SB)/8, $0x0000000101010100
-DATA table73<>+248(SB)/8, $0x0000000101010101
-DATA table73<>+256(SB)/8, $0x0000010000000000
-DATA table73<>+264(SB)/8, $0x0000010000000001
-DATA table73<>+272(SB)/8, $0x0000010000000100
-DATA table73<>+280(SB)/8, $0x0000010000000101
-DATA table73<>+288(SB)/8, $0x0000010000010000
-DATA table73<>+296(SB)/8, $0x0000010000010001
-DATA table73<>+304(SB)/8, $0x0000010000010100
-DATA table73<>+312(SB)/8, $0x0000010000010101
-DATA table73<>+320(SB)/8, $0x0000010001000000
-DATA table73<>+328(SB)/8, $0x0000010001000001
-DATA table73<>+336(SB)/8, $0x0000010001000100
-DATA table73<>+344(SB)/8, $0x0000010001000101
-DATA table73<>+352(SB)/8, $0x0000010001010000
-DATA table73<>+360(SB)/8, $0x0000010001010001
-DATA table73<>+368(SB)/8, $0x0000010001010100
-DATA table73<>+376(SB)/8, $0x0000010001010101
-DATA table73<>+384(SB)/8, $0x0000010100000000
-DATA table73<>+392(SB)/8, $0x0000010100000001
-DATA table73<>+400(SB)/8, $0x0000010100000100
-DATA table73<>+408(SB)/8, $0x0000010100000101
-DATA table73<>+416(SB)/8, $0x0000010100010000
-DATA table73<>+424(SB)/8, $0x0000010100010001
-DATA table73<>+432(SB)/8, $0x0000010100010100
-DATA table73<>+440(SB)/8, $0x0000010100010101
-DATA table73<>+448(SB)/8, $0x0000010101000000
-DATA table73<>+456(SB)/8, $0x0000010101000001
-DATA table73<>+464(SB)/8, $0x0000010101000100
-DATA table73<>+472(SB)/8, $0x0000010101000101
-DATA table73<>+480(SB)/8, $0x0000010101010000
-DATA table73<>+488(SB)/8, $0x0000010101010001
-DATA table73<>+496(SB)/8, $0x0000010101010100
-DATA table73<>+504(SB)/8, $0x0000010101010101
-DATA table73<>+512(SB)/8, $0x0001000000000000
-DATA table73<>+520(SB)/8, $0x0001000000000001
-DATA table73<>+528(SB)/8, $0x0001000000000100
-DATA table73<>+536(SB)/8, $0x0001000000000101
-DATA table73<>+544(SB)/8, $0x0001000000010000
-DATA table73<>+552(SB)/8, $0x0001000000010001
-DATA table73<>+560(SB)/8, $0x0001000000010100
-DATA table73<>+568(SB)/8, $0x0001000000010101
-DATA table73<>+576(SB)/8, $0x0001000001000000
-DATA table73<>+584(SB)/8, $0x0001000001000001
-DATA table73<>+592(SB)/8, $0x0001000001000100
-DATA table73<>+600(SB)/8, $0x0001000001000101
-DATA table73<>+608(SB)/8, $0x0001000001010000
-DATA table73<>+616(SB)/8, $0x0001000001010001
-DATA table73<>+624(SB)/8, $0x0001000001010100
-DATA table73<>+632(SB)/8, $0x0001000001010101
-DATA table73<>+640(SB)/8, $0x0001000100000000
-DATA table73<>+648(SB)/8, $0x0001000100000001
-DATA table73<>+656(SB)/8, $0x0001000100000100
-DATA table73<>+664(SB)/8, $0x0001000100000101
-DATA table73<>+672(SB)/8, $0x0001000100010000
-DATA table73<>+680(SB)/8, $0x0001000100010001
-DATA table73<>+688(SB)/8, $0x0001000100010100
-DATA table73<>+696(SB)/8, $0x0001000100010101
-DATA table73<>+704(SB)/8, $0x0001000101000000
-DATA table73<>+712(SB)/8, $0x0001000101000001
-DATA table73<>+720(SB)/8, $0x0001000101000100
-DATA table73<>+728(SB)/8, $0x0001000101000101
-DATA table73<>+736(SB)/8, $0x0001000101010000
-DATA table73<>+744(SB)/8, $0x0001000101010001
-DATA table73<>+752(SB)/8, $0x0001000101010100
-DATA table73<>+760(SB)/8, $0x0001000101010101
-DATA table73<>+768(SB)/8, $0x0001010000000000
-DATA table73<>+776(SB)/8, $0x0001010000000001
-DATA table73<>+784(SB)/8, $0x0001010000000100
-DATA table73<>+792(SB)/8, $0x0001010000000101
-DATA table73<>+800(SB)/8, $0x0001010000010000
-DATA table73<>+808(SB)/8, $0x0001010000010001
-DATA table73<>+816(SB)/8, $0x0001010000010100
-DATA table73<>+824(SB)/8, $0x0001010000010101
-DATA table73<>+832(SB)/8, $0x0001010001000000
-DATA table73<>+840(SB)/8, $0x0001010001000001
-DATA table73<>+848(SB)/8, $0x0001010001000100
-DATA table73<>+856(SB)/8, $0x0001010001000101
-DATA table73<>+864(SB)/8, $0x0001010001010000
-DATA table73<>+872(SB)/8, $0x0001010001010001
-DATA table73<>+880(SB)/8, $0x0001010001010100
-DATA table73<>+888(SB)/8, $0x0001010001010101
-DATA table73<>+896(SB)/8, $0x0001010100000000
-DATA table73<>+904(SB)/8, $0x0001010100000001
-DATA table73<>+912(SB)/8, $0x0001010100000100
-DATA table73<>+920(SB)/8, $0x0001010100000101
-DATA table73<>+928(SB)/8, $0x0001010100010000
-DATA table73<>+936(SB)/8, $0x0001010100010001
-DATA table73<>+944(SB)/8, $0x0001010100010100
-DATA table73<>+952(SB)/8, $0x0001010100010101
-DATA table73<>+960(SB)/8, $0x0001010101000000
-DATA table73<>+968(SB)/8, $0x0001010101000001
-DATA table73<>+976(SB)/8, $0x0001010101000100
-DATA table73<>+984(SB)/8, $0x0001010101000101
-DATA table73<>+992(SB)/8, $0x0001010101010000
-DATA table73<>+1000(SB)/8, $0x0001010101010001
-DATA table73<>+1008(SB)/8, $0x0001010101010100
-DATA table73<>+1016(SB)/8, $0x0001010101010101
-DATA table73<>+1024(SB)/8, $0x0100000000000000
-DATA table73<>+1032(SB)/8, $0x0100000000000001
-DATA table73<>+1040(SB)/8, $0x0100000000000100
-DATA table73<>+1048(SB)/8, $0x0100000000000101
-DATA table73<>+1056(SB)/8, $0x0100000000010000
-DATA table73<>+1064(SB)/8, $0x0100000000010001
-DATA table73<>+1072(SB)/8, $0x0100000000010100
-DATA table73<>+1080(SB)/8, $0x0100000000010101
-DATA table73<>+1088(SB)/8, $0x0100000001000000
-DATA table73<>+1096(SB)/8, $0x0100000001000001
-DATA table73<>+1104(SB)/8, $0x0100000001000100
-DATA table73<>+1112(SB)/8, $0x0100000001000101
-DATA table73<>+1120(SB)/8, $0x0100000001010000
-DATA table73<>+1128(SB)/8, $0x0100000001010001
-DATA table73<>+1136(SB)/8, $0x0100000001010100
-DATA table73<>+1144(SB)/8, $0x0100000001010101
-DATA table73<>+1152(SB)/8, $0x0100000100000000
-DATA table73<>+1160(SB)/8, $0x0100000100000001
-DATA table73<>+1168(SB)/8, $0x0100000100000100
-DATA table73<>+1176(SB)/8, $0x0100000100000101
-DATA table73<>+1184(SB)/8, $0x0100000100010000
-DATA table73<>+1192(SB)/8, $0x0100000100010001
-DATA table73<>+1200(SB)/8, $0x0100000100010100
-DATA table73<>+1208(SB)/8, $0x0100000100010101
-DATA table73<>+1216(SB)/8, $0x0100000101000000
-DATA table73<>+1224(SB)/8, $0x0100000101000001
-DATA table73<>+1232(SB)/8, $0x0100000101000100
-DATA table73<>+1240(SB)/8, $0x0100000101000101
-DATA table73<>+1248(SB)/8, $0x0100000101010000
-DATA table73<>+1256(SB)/8, $0x0100000101010001
-DATA table73<>+1264(SB)/8, $0x0100000101010100
-DATA table73<>+1272(SB)/8, $0x0100000101010101
-DATA table73<>+1280(SB)/8, $0x0100010000000000
-DATA table73<>+1288(SB)/8, $0x0100010000000001
-DATA table73<>+1296(SB)/8, $0x0100010000000100
-DATA table73<>+1304(SB)/8, $0x0100010000000101
-DATA table73<>+1312(SB)/8, $0x0100010000010000
-DATA table73<>+1320(SB)/8, $0x0100010000010001
-DATA table73<>+1328(SB)/8, $0x0100010000010100
-DATA table73<>+1336(SB)/8, $0x0100010000010101
-DATA table73<>+1344(SB)/8, $0x0100010001000000
-DATA table73<>+1352(SB)/8, $0x0100010001000001
-DATA table73<>+1360(SB)/8, $0x0100010001000100
-DATA table73<>+1368(SB)/8, $0x0100010001000101
-DATA table73<>+1376(SB)/8, $0x0100010001010000
-DATA table73<>+1384(SB)/8, $0x0100010001010001
-DATA table73<>+1392(SB)/8, $0x0100010001010100
-DATA table73<>+1400(SB)/8, $0x0100010001010101
-DATA table73<>+1408(SB)/8, $0x0100010100000000
-DATA table73<>+1416(SB)/8, $0x0100010100000001
-DATA table73<>+1424(SB)/8, $0x0100010100000100
-DATA table73<>+1432(SB)/8, $0x0100010100000101
-DATA table73<>+1440(SB)/8, $0x0100010100010000
-DATA table73<>+1448(SB)/8, $0x0100010100010001
-DATA table73<>+1456(SB)/8, $0x0100010100010100
-DATA table73<>+1464(SB)/8, $0x0100010100010101
-DATA table73<>+1472(SB)/8, $0x0100010101000000
-DATA table73<>+1480(SB)/8, $0x0100010101000001
-DATA table73<>+1488(SB)/8, $0x0100010101000100
-DATA table73<>+1496(SB)/8, $0x0100010101000101
-DATA table73<>+1504(SB)/8, $0x0100010101010000
-DATA table73<>+1512(SB)/8, $0x0100010101010001
-DATA table73<>+1520(SB)/8, $0x0100010101010100
-DATA table73<>+1528(SB)/8, $0x0100010101010101
-DATA table73<>+1536(SB)/8, $0x0101000000000000
-DATA table73<>+1544(SB)/8, $0x0101000000000001
-DATA table73<>+1552(SB)/8, $0x0101000000000100
-DATA table73<>+1560(SB)/8, $0x0101000000000101
-DATA table73<>+1568(SB)/8, $0x0101000000010000
-DATA table73<>+1576(SB)/8, $0x0101000000010001
-DATA table73<>+1584(SB)/8, $0x0101000000010100
-DATA table73<>+1592(SB)/8, $0x0101000000010101
-DATA table73<>+1600(SB)/8, $0x0101000001000000
-DATA table73<>+1608(SB)/8, $0x0101000001000001
-DATA table73<>+1616(SB)/8, $0x0101000001000100
-DATA table73<>+1624(SB)/8, $0x0101000001000101
-DATA table73<>+1632(SB)/8, $0x0101000001010000
-DATA table73<>+1640(SB)/8, $0x0101000001010001
-DATA table73<>+1648(SB)/8, $0x0101000001010100
-DATA table73<>+1656(SB)/8, $0x0101000001010101
-DATA table73<>+1664(SB)/8, $0x0101000100000000
-DATA table73<>+1672(SB)/8, $0x0101000100000001
-DATA table73<>+1680(SB)/8, $0x0101000100000100
-DATA table73<>+1688(SB)/8, $0x0101000100000101
-DATA table73<>+1696(SB)/8, $0x0101000100010000
-DATA table73<>+1704(SB)/8, $0x0101000100010001
-DATA table73<>+1712(SB)/8, $0x0101000100010100
-DATA table73<>+1720(SB)/8, $0x0101000100010101
-DATA table73<>+1728(SB)/8, $0x0101000101000000
-DATA table73<>+1736(SB)/8, $0x0101000101000001
-DATA table73<>+1744(SB)/8, $0x0101000101000100
-DATA table73<>+1752(SB)/8, $0x0101000101000101
-DATA table73<>+1760(SB)/8, $0x0101000101010000
-DATA table73<>+1768(SB)/8, $0x0101000101010001
-DATA table73<>+1776(SB)/8, $0x0101000101010100
-DATA table73<>+1784(SB)/8, $0x0101000101010101
-DATA table73<>+1792(SB)/8, $0x0101010000000000
-DATA table73<>+1800(SB)/8, $0x0101010000000001
-DATA table73<>+1808(SB)/8, $0x0101010000000100
-DATA table73<>+1816(SB)/8, $0x0101010000000101
-DATA table73<>+1824(SB)/8, $0x0101010000010000
-DATA table73<>+1832(SB)/8, $0x0101010000010001
-DATA table73<>+1840(SB)/8, $0x0101010000010100
-DATA table73<>+1848(SB)/8, $0x0101010000010101
-DATA table73<>+1856(SB)/8, $0x0101010001000000
-DATA table73<>+1864(SB)/8, $0x0101010001000001
-DATA table73<>+1872(SB)/8, $0x0101010001000100
-DATA table73<>+1880(SB)/8, $0x0101010001000101
-DATA table73<>+1888(SB)/8, $0x0101010001010000
-DATA table73<>+1896(SB)/8, $0x0101010001010001
-DATA table73<>+1904(SB)/8, $0x0101010001010100
-DATA table73<>+1912(SB)/8, $0x0101010001010101
-DATA table73<>+1920(SB)/8, $0x0101010100000000
-DATA table73<>+1928(SB)/8, $0x0101010100000001
-DATA table73<>+1936(SB)/8, $0x0101010100000100
-DATA table73<>+1944(SB)/8, $0x0101010100000101
-DATA table73<>+1952(SB)/8, $0x0101010100010000
-DATA table73<>+1960(SB)/8, $0x0101010100010001
-DATA table73<>+1968(SB)/8, $0x0101010100010100
-DATA table73<>+1976(SB)/8, $0x0101010100010101
-DATA table73<>+1984(SB)/8, $0x0101010101000000
-DATA table73<>+1992(SB)/8, $0x0101010101000001
-DATA table73<>+2000(SB)/8, $0x0101010101000100
-DATA table73<>+2008(SB)/8, $0x0101010101000101
-DATA table73<>+2016(SB)/8, $0x0101010101010000
-DATA table73<>+2024(SB)/8, $0x0101010101010001
-DATA table73<>+2032(SB)/8, $0x0101010101010100
-DATA table73<>+2040(SB)/8, $0x0101010101010101
-GLOBL table73<>(SB), RODATA|NOPTR, $2048
+DATA table75<>+0(SB)/8, $0x0000000000000000
+DATA table75<>+8(SB)/8, $0x0000000000000001
+DATA table75<>+16(SB)/8, $0x0000000000000100
+DATA table75<>+24(SB)/8, $0x0000000000000101
+DATA table75<>+32(SB)/8, $0x0000000000010000
+DATA table75<>+40(SB)/8, $0x0000000000010001
+DATA table75<>+48(SB)/8, $0x0000000000010100
+DATA table75<>+56(SB)/8, $0x0000000000010101
+DATA table75<>+64(SB)/8, $0x0000000001000000
+DATA table75<>+72(SB)/8, $0x0000000001000001
+DATA table75<>+80(SB)/8, $0x0000000001000100
+DATA table75<>+88(SB)/8, $0x0000000001000101
+DATA table75<>+96(SB)/8, $0x0000000001010000
+DATA table75<>+104(SB)/8, $0x0000000001010001
+DATA table75<>+112(SB)/8, $0x0000000001010100
+DATA table75<>+120(SB)/8, $0x0000000001010101
+DATA table75<>+128(SB)/8, $0x0000000100000000
+DATA table75<>+136(SB)/8, $0x0000000100000001
+DATA table75<>+144(SB)/8, $0x0000000100000100
+DATA table75<>+152(SB)/8, $0x0000000100000101
+DATA table75<>+160(SB)/8, $0x0000000100010000
+DATA table75<>+168(SB)/8, $0x0000000100010001
+DATA table75<>+176(SB)/8, $0x0000000100010100
+DATA table75<>+184(SB)/8, $0x0000000100010101
+DATA table75<>+192(SB)/8, $0x0000000101000000
+DATA table75<>+200(SB)/8, $0x0000000101000001
+DATA table75<>+208(SB)/8, $0x0000000101000100
+DATA table75<>+216(SB)/8, $0x0000000101000101
+DATA table75<>+224(SB)/8, $0x0000000101010000
+DATA table75<>+232(SB)/8, $0x0000000101010001
+DATA table75<>+240(SB)/8, $0x0000000101010100
+DATA table75<>+248(SB)/8, $0x0000000101010101
+DATA table75<>+256(SB)/8, $0x0000010000000000
+DATA table75<>+264(SB)/8, $0x0000010000000001
+DATA table75<>+272(SB)/8, $0x0000010000000100
+DATA table75<>+280(SB)/8, $0x0000010000000101
+DATA table75<>+288(SB)/8, $0x0000010000010000
+DATA table75<>+296(SB)/8, $0x0000010000010001
+DATA table75<>+304(SB)/8, $0x0000010000010100
+DATA table75<>+312(SB)/8, $0x0000010000010101
+DATA table75<>+320(SB)/8, $0x0000010001000000
+DATA table75<>+328(SB)/8, $0x0000010001000001
+DATA table75<>+336(SB)/8, $0x0000010001000100
+DATA table75<>+344(SB)/8, $0x0000010001000101
+DATA table75<>+352(SB)/8, $0x0000010001010000
+DATA table75<>+360(SB)/8, $0x0000010001010001
+DATA table75<>+368(SB)/8, $0x0000010001010100
+DATA table75<>+376(SB)/8, $0x0000010001010101
+DATA table75<>+384(SB)/8, $0x0000010100000000
+DATA table75<>+392(SB)/8, $0x0000010100000001
+DATA table75<>+400(SB)/8, $0x0000010100000100
+DATA table75<>+408(SB)/8, $0x0000010100000101
+DATA table75<>+416(SB)/8, $0x0000010100010000
+DATA table75<>+424(SB)/8, $0x0000010100010001
+DATA table75<>+432(SB)/8, $0x0000010100010100
+DATA table75<>+440(SB)/8, $0x0000010100010101
+DATA table75<>+448(SB)/8, $0x0000010101000000
+DATA table75<>+456(SB)/8, $0x0000010101000001
+DATA table75<>+464(SB)/8, $0x0000010101000100
+DATA table75<>+472(SB)/8, $0x0000010101000101
+DATA table75<>+480(SB)/8, $0x0000010101010000
+DATA table75<>+488(SB)/8, $0x0000010101010001
+DATA table75<>+496(SB)/8, $0x0000010101010100
+DATA table75<>+504(SB)/8, $0x0000010101010101
+DATA table75<>+512(SB)/8, $0x0001000000000000
+DATA table75<>+520(SB)/8, $0x0001000000000001
+DATA table75<>+528(SB)/8, $0x0001000000000100
+DATA table75<>+536(SB)/8, $0x0001000000000101
+DATA table75<>+544(SB)/8, $0x0001000000010000
+DATA table75<>+552(SB)/8, $0x0001000000010001
+DATA table75<>+560(SB)/8, $0x0001000000010100
+DATA table75<>+568(SB)/8, $0x0001000000010101
+DATA table75<>+576(SB)/8, $0x0001000001000000
+DATA table75<>+584(SB)/8, $0x0001000001000001
+DATA table75<>+592(SB)/8, $0x0001000001000100
+DATA table75<>+600(SB)/8, $0x0001000001000101
+DATA table75<>+608(SB)/8, $0x0001000001010000
+DATA table75<>+616(SB)/8, $0x0001000001010001
+DATA table75<>+624(SB)/8, $0x0001000001010100
+DATA table75<>+632(SB)/8, $0x0001000001010101
+DATA table75<>+640(SB)/8, $0x0001000100000000
+DATA table75<>+648(SB)/8, $0x0001000100000001
+DATA table75<>+656(SB)/8, $0x0001000100000100
+DATA table75<>+664(SB)/8, $0x0001000100000101
+DATA table75<>+672(SB)/8, $0x0001000100010000
+DATA table75<>+680(SB)/8, $0x0001000100010001
+DATA table75<>+688(SB)/8, $0x0001000100010100
+DATA table75<>+696(SB)/8, $0x0001000100010101
+DATA table75<>+704(SB)/8, $0x0001000101000000
+DATA table75<>+712(SB)/8, $0x0001000101000001
+DATA table75<>+720(SB)/8, $0x0001000101000100
+DATA table75<>+728(SB)/8, $0x0001000101000101
+DATA table75<>+736(SB)/8, $0x0001000101010000
+DATA table75<>+744(SB)/8, $0x0001000101010001
+DATA table75<>+752(SB)/8, $0x0001000101010100
+DATA table75<>+760(SB)/8, $0x0001000101010101
+DATA table75<>+768(SB)/8, $0x0001010000000000
+DATA table75<>+776(SB)/8, $0x0001010000000001
+DATA table75<>+784(SB)/8, $0x0001010000000100
+DATA table75<>+792(SB)/8, $0x0001010000000101
+DATA table75<>+800(SB)/8, $0x0001010000010000
+DATA table75<>+808(SB)/8, $0x0001010000010001
+DATA table75<>+816(SB)/8, $0x0001010000010100
+DATA table75<>+824(SB)/8, $0x0001010000010101
+DATA table75<>+832(SB)/8, $0x0001010001000000
+DATA table75<>+840(SB)/8, $0x0001010001000001
+DATA table75<>+848(SB)/8, $0x0001010001000100
+DATA table75<>+856(SB)/8, $0x0001010001000101
+DATA table75<>+864(SB)/8, $0x0001010001010000
+DATA table75<>+872(SB)/8, $0x0001010001010001
+DATA table75<>+880(SB)/8, $0x0001010001010100
+DATA table75<>+888(SB)/8, $0x0001010001010101
+DATA table75<>+896(SB)/8, $0x0001010100000000
+DATA table75<>+904(SB)/8, $0x0001010100000001
+DATA table75<>+912(SB)/8, $0x0001010100000100
+DATA table75<>+920(SB)/8, $0x0001010100000101
+DATA table75<>+928(SB)/8, $0x0001010100010000
+DATA table75<>+936(SB)/8, $0x0001010100010001
+DATA table75<>+944(SB)/8, $0x0001010100010100
+DATA table75<>+952(SB)/8, $0x0001010100010101
+DATA table75<>+960(SB)/8, $0x0001010101000000
+DATA table75<>+968(SB)/8, $0x0001010101000001
+DATA table75<>+976(SB)/8, $0x0001010101000100
+DATA table75<>+984(SB)/8, $0x0001010101000101
+DATA table75<>+992(SB)/8, $0x0001010101010000
+DATA table75<>+1000(SB)/8, $0x0001010101010001
+DATA table75<>+1008(SB)/8, $0x0001010101010100
+DATA table75<>+1016(SB)/8, $0x0001010101010101
+DATA table75<>+1024(SB)/8, $0x0100000000000000
+DATA table75<>+1032(SB)/8, $0x0100000000000001
+DATA table75<>+1040(SB)/8, $0x0100000000000100
+DATA table75<>+1048(SB)/8, $0x0100000000000101
+DATA table75<>+1056(SB)/8, $0x0100000000010000
+DATA table75<>+1064(SB)/8, $0x0100000000010001
+DATA table75<>+1072(SB)/8, $0x0100000000010100
+DATA table75<>+1080(SB)/8, $0x0100000000010101
+DATA table75<>+1088(SB)/8, $0x0100000001000000
+DATA table75<>+1096(SB)/8, $0x0100000001000001
+DATA table75<>+1104(SB)/8, $0x0100000001000100
+DATA table75<>+1112(SB)/8, $0x0100000001000101
+DATA table75<>+1120(SB)/8, $0x0100000001010000
+DATA table75<>+1128(SB)/8, $0x0100000001010001
+DATA table75<>+1136(SB)/8, $0x0100000001010100
+DATA table75<>+1144(SB)/8, $0x0100000001010101
+DATA table75<>+1152(SB)/8, $0x0100000100000000
+DATA table75<>+1160(SB)/8, $0x0100000100000001
+DATA table75<>+1168(SB)/8, $0x0100000100000100
+DATA table75<>+1176(SB)/8, $0x0100000100000101
+DATA table75<>+1184(SB)/8, $0x0100000100010000
+DATA table75<>+1192(SB)/8, $0x0100000100010001
+DATA table75<>+1200(SB)/8, $0x0100000100010100
+DATA table75<>+1208(SB)/8, $0x0100000100010101
+DATA table75<>+1216(SB)/8, $0x0100000101000000
+DATA table75<>+1224(SB)/8, $0x0100000101000001
+DATA table75<>+1232(SB)/8, $0x0100000101000100
+DATA table75<>+1240(SB)/8, $0x0100000101000101
+DATA table75<>+1248(SB)/8, $0x0100000101010000
+DATA table75<>+1256(SB)/8, $0x0100000101010001
+DATA table75<>+1264(SB)/8, $0x0100000101010100
+DATA table75<>+1272(SB)/8, $0x0100000101010101
+DATA table75<>+1280(SB)/8, $0x0100010000000000
+DATA table75<>+1288(SB)/8, $0x0100010000000001
+DATA table75<>+1296(SB)/8, $0x0100010000000100
+DATA table75<>+1304(SB)/8, $0x0100010000000101
+DATA table75<>+1312(SB)/8, $0x0100010000010000
+DATA table75<>+1320(SB)/8, $0x0100010000010001
+DATA table75<>+1328(SB)/8, $0x0100010000010100
+DATA table75<>+1336(SB)/8, $0x0100010000010101
+DATA table75<>+1344(SB)/8, $0x0100010001000000
+DATA table75<>+1352(SB)/8, $0x0100010001000001
+DATA table75<>+1360(SB)/8, $0x0100010001000100
+DATA table75<>+1368(SB)/8, $0x0100010001000101
+DATA table75<>+1376(SB)/8, $0x0100010001010000
+DATA table75<>+1384(SB)/8, $0x0100010001010001
+DATA table75<>+1392(SB)/8, $0x0100010001010100
+DATA table75<>+1400(SB)/8, $0x0100010001010101
+DATA table75<>+1408(SB)/8, $0x0100010100000000
+DATA table75<>+1416(SB)/8, $0x0100010100000001
+DATA table75<>+1424(SB)/8, $0x0100010100000100
+DATA table75<>+1432(SB)/8, $0x0100010100000101
+DATA table75<>+1440(SB)/8, $0x0100010100010000
+DATA table75<>+1448(SB)/8, $0x0100010100010001
+DATA table75<>+1456(SB)/8, $0x0100010100010100
+DATA table75<>+1464(SB)/8, $0x0100010100010101
+DATA table75<>+1472(SB)/8, $0x0100010101000000
+DATA table75<>+1480(SB)/8, $0x0100010101000001
+DATA table75<>+1488(SB)/8, $0x0100010101000100
+DATA table75<>+1496(SB)/8, $0x0100010101000101
+DATA table75<>+1504(SB)/8, $0x0100010101010000
+DATA table75<>+1512(SB)/8, $0x0100010101010001
+DATA table75<>+1520(SB)/8, $0x0100010101010100
+DATA table75<>+1528(SB)/8, $0x0100010101010101
+DATA table75<>+1536(SB)/8, $0x0101000000000000
+DATA table75<>+1544(SB)/8, $0x0101000000000001
+DATA table75<>+1552(SB)/8, $0x0101000000000100
+DATA table75<>+1560(SB)/8, $0x0101000000000101
+DATA table75<>+1568(SB)/8, $0x0101000000010000
+DATA table75<>+1576(SB)/8, $0x0101000000010001
+DATA table75<>+1584(SB)/8, $0x0101000000010100
+DATA table75<>+1592(SB)/8, $0x0101000000010101
+DATA table75<>+1600(SB)/8, $0x0101000001000000
+DATA table75<>+1608(SB)/8, $0x0101000001000001
+DATA table75<>+1616(SB)/8, $0x0101000001000100
+DATA table75<>+1624(SB)/8, $0x0101000001000101
+DATA table75<>+1632(SB)/8, $0x0101000001010000
+DATA table75<>+1640(SB)/8, $0x0101000001010001
+DATA table75<>+1648(SB)/8, $0x0101000001010100
+DATA table75<>+1656(SB)/8, $0x0101000001010101
+DATA table75<>+1664(SB)/8, $0x0101000100000000
+DATA table75<>+1672(SB)/8, $0x0101000100000001
+DATA table75<>+1680(SB)/8, $0x0101000100000100
+DATA table75<>+1688(SB)/8, $0x0101000100000101
+DATA table75<>+1696(SB)/8, $0x0101000100010000
+DATA table75<>+1704(SB)/8, $0x0101000100010001
+DATA table75<>+1712(SB)/8, $0x0101000100010100
+DATA table75<>+1720(SB)/8, $0x0101000100010101
+DATA table75<>+1728(SB)/8, $0x0101000101000000
+DATA table75<>+1736(SB)/8, $0x0101000101000001
+DATA table75<>+1744(SB)/8, $0x0101000101000100
+DATA table75<>+1752(SB)/8, $0x0101000101000101
+DATA table75<>+1760(SB)/8, $0x0101000101010000
+DATA table75<>+1768(SB)/8, $0x0101000101010001
+DATA table75<>+1776(SB)/8, $0x0101000101010100
+DATA table75<>+1784(SB)/8, $0x0101000101010101
+DATA table75<>+1792(SB)/8, $0x0101010000000000
+DATA table75<>+1800(SB)/8, $0x0101010000000001
+DATA table75<>+1808(SB)/8, $0x0101010000000100
+DATA table75<>+1816(SB)/8, $0x0101010000000101
+DATA table75<>+1824(SB)/8, $0x0101010000010000
+DATA table75<>+1832(SB)/8, $0x0101010000010001
+DATA table75<>+1840(SB)/8, $0x0101010000010100
+DATA table75<>+1848(SB)/8, $0x0101010000010101
+DATA table75<>+1856(SB)/8, $0x0101010001000000
+DATA table75<>+1864(SB)/8, $0x0101010001000001
+DATA table75<>+1872(SB)/8, $0x0101010001000100
+DATA table75<>+1880(SB)/8, $0x0101010001000101
+DATA table75<>+1888(SB)/8, $0x0101010001010000
+DATA table75<>+1896(SB)/8, $0x0101010001010001
+DATA table75<>+1904(SB)/8, $0x0101010001010100
+DATA table75<>+1912(SB)/8, $0x0101010001010101
+DATA table75<>+1920(SB)/8, $0x0101010100000000
+DATA table75<>+1928(SB)/8, $0x0101010100000001
+DATA table75<>+1936(SB)/8, $0x0101010100000100
+DATA table75<>+1944(SB)/8, $0x0101010100000101
+DATA table75<>+1952(SB)/8, $0x0101010100010000
+DATA table75<>+1960(SB)/8, $0x0101010100010001
+DATA table75<>+1968(SB)/8, $0x0101010100010100
+DATA table75<>+1976(SB)/8, $0x0101010100010101
+DATA table75<>+1984(SB)/8, $0x0101010101000000
+DATA table75<>+1992(SB)/8, $0x0101010101000001
+DATA table75<>+2000(SB)/8, $0x0101010101000100
+DATA table75<>+2008(SB)/8, $0x0101010101000101
+DATA table75<>+2016(SB)/8, $0x0101010101010000
+DATA table75<>+2024(SB)/8, $0x0101010101010001
+DATA table75<>+2032(SB)/8, $0x0101010101010100
+DATA table75<>+2040(SB)/8, $0x0101010101010101
+GLOBL table75<>(SB), RODATA|NOPTR, $2048

@@ -66,8 +66,8 @@ func avx2Table() routines {
 	r.lookupSpread[4], r.lookupSpread[8], r.lookupSpread[16] = lookupSpread4AVX2, lookupSpread8AVX2, lookupSpread16AVX2
 	r.lookupSmall[1], r.lookupSmall[4] = lookupSmall1AVX2, lookupSmall4AVX2
 	r.inRange[1], r.inRange[2], r.inRange[4], r.inRange[8] = inRange1AVX2, inRange2AVX2, inRange4AVX2, inRange8AVX2
-	r.spread[1], r.spread[4], r.spread[8], r.spread[16] = spread1AVX2, spread4AVX2, spread8AVX2, spread16AVX2
-	r.compact[1], r.compact[4], r.compact[8], r.compact[16] = compact1AVX2, compact4AVX2, compact8AVX2, compact16AVX2
+	r.spread[1], r.spread[2], r.spread[4], r.spread[8], r.spread[16] = spread1AVX2, spread2AVX2, spread4AVX2, spread8AVX2, spread16AVX2
+	r.compact[1], r.compact[2], r.compact[4], r.compact[8], r.compact[16] = compact1AVX2, compact2AVX2, compact4AVX2, compact8AVX2, compact16AVX2
 	r.narrow[1], r.narrow[2] = narrow1AVX2, narrow2AVX2
 	r.deal = dealAVX2
 	r.lookupShort[4], r.lookupShort[8] = lookupShort4AVX2, lookupShort8AVX2

@@ -29,7 +29,7 @@ func main() {
 	for _, width := range []int{1, 2, 4, 8} {
 		inRange(width)
 	}
-	for _, width := range []int{1, 4, 8, 16} {
+	for _, width := range []int{1, 2, 4, 8, 16} {
 		spread(width)
 		compact(width)
 	}

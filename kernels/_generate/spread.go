@@ -44,6 +44,16 @@ func (m mover) move(piece GPVirtual, from, to Mem, zeroing bool) {
 		VMOVQ(values, to)
 		return
 	}
+	if m.width == 2 { // An index i becomes the bytes 2i and 2i+1, and -1 two that are negative.
+		values, row := XMM(), XMM()
+		VMOVDQU(from, values)
+		VPMOVSXBW(index(m.rows, piece, 8), row)
+		VPMULLW(pattern(2, 0x0202), row, row)
+		VPADDW(pattern(2, 0x0100), row, row)
+		VPSHUFB(row, values, values)
+		VMOVDQU(values, to)
+		return
+	}
 	row := vec(VPMOVSXBD, index(m.rows, piece, 8))
 	values := vec(VPERMD, from, row)
 	if zeroing {

@@ -17,33 +17,44 @@ const (
 )
 
 // int96 converts 8 bytes of nanoseconds within a day, and 4 of the Julian day.
-func int96(unit arrow.TimeUnit) Func {
-	nanosPerUnit := int64(unit.Multiplier())
-	perDay := nanosPerDay / nanosPerUnit
-	safeDays := (1<<63-1)/perDay - 1
-	return func(dst, src []byte) (err error) {
-		out := pool.As[int64](dst)[:len(src)/12]
-		for i := range out {
-			value := src[12*i:][:12]
-			nanos := int64(binary.LittleEndian.Uint64(value))
-			days := int64(int32(binary.LittleEndian.Uint32(value[8:]))) - unixJulianDay
-			if uint64(nanos) >= nanosPerDay || days > safeDays || days < -safeDays {
-				if out[i], err = distantInt96(days, nanos, unit); err != nil {
-					return err
-				}
-				continue
-			}
-			switch unit { // division by a constant is a multiplication
-			case arrow.Nanosecond:
-			case arrow.Microsecond:
-				nanos /= 1e3
-			default:
-				nanos /= nanosPerUnit
-			}
-			out[i] = days*perDay + nanos
+func int96(dst, src []byte, unit arrow.TimeUnit) (err error) {
+	in := pool.As[[12]byte](src)
+	out := pool.As[int64](dst)[:len(in)]
+	for i := 0; ; i++ {
+		if i += nearInt96(out[i:], in[i:], int64(unit.Multiplier())); i == len(in) {
+			return nil
 		}
-		return nil
+		days, nanos := splitInt96(&in[i])
+		if out[i], err = distantInt96(days, nanos, unit); err != nil {
+			return err
+		}
 	}
+}
+
+func splitInt96(value *[12]byte) (days, nanos int64) {
+	return int64(int32(binary.LittleEndian.Uint32(value[8:]))) - unixJulianDay, int64(binary.LittleEndian.Uint64(value[:]))
+}
+
+// nearInt96 converts values until one might overflow, and returns their count.
+func nearInt96(out []int64, in [][12]byte, nanosPerUnit int64) int {
+	perDay := nanosPerDay / nanosPerUnit
+	safeDays := math.MaxInt64/perDay - 1
+	out = out[:len(in)]
+	for i := range in {
+		days, nanos := splitInt96(&in[i])
+		if uint64(nanos) >= nanosPerDay || uint64(days+safeDays) > uint64(2*safeDays) {
+			return i
+		}
+		switch nanosPerUnit { // division by a constant is a multiplication
+		case 1:
+		case 1e3:
+			nanos /= 1e3
+		default:
+			nanos /= nanosPerUnit
+		}
+		out[i] = days*perDay + nanos
+	}
+	return len(in)
 }
 
 // distantInt96 converts a value near or past the unit's range, or with a time outside its day.

@@ -20,7 +20,7 @@ func timestamps(leaf *schema.Leaf, unit arrow.TimeUnit) Func {
 	var counts Func
 	switch {
 	case leaf.Physical == thriftgen.Type_INT96:
-		counts = int96(unit)
+		counts = func(dst, src []byte) error { return int96(dst, src, unit) }
 	case leaf.Form == schema.Timestamp96:
 		counts = timestamp96(leaf.StoredUnit(), unit)
 	}

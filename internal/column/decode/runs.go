@@ -155,17 +155,49 @@ func newRunBooleans(data []byte) (Decoder, error) {
 }
 
 func (d *booleans) Next(dst []byte) ([]byte, error) {
-	var codes [1024]uint32
-	for at := 0; at < len(dst); at += len(codes) {
-		part := codes[:min(len(codes), len(dst)-at)]
-		if err := d.runs.read(part); err != nil {
-			return nil, err
+	for r, out := &d.runs, dst; len(out) > 0; {
+		if r.left == 0 {
+			if err := r.open(); err != nil {
+				return nil, err
+			}
 		}
-		if !kernels.Lookup(dst[at:at+len(part)], []byte{0, 1}, part, 1) {
+		n := min(r.left, len(out))
+		switch {
+		case r.packed != nil:
+			bitsToBytes(out[:n], r.packed, r.at)
+		case r.value > 1 && n > 0:
 			return nil, errs.Corrupt("a boolean is neither 0 nor 1")
+		default:
+			fill(out[:n], byte(r.value))
 		}
+		out, r.at, r.left = out[n:], r.at+n, r.left-n
 	}
 	return dst, nil
+}
+
+// bytesOfBits has a byte for each bit of its index.
+var bytesOfBits = func() (table [256][8]byte) {
+	for bits := range table {
+		for k := range 8 {
+			table[bits][k] = byte(bits >> k & 1)
+		}
+	}
+	return table
+}()
+
+// bitsToBytes fills dst from the bits of packed that start at a bit.
+func bitsToBytes(dst, packed []byte, from int) {
+	packed = packed[from/8:]
+	if from%8 != 0 && len(dst) > 0 {
+		dst, packed = dst[copy(dst, bytesOfBits[packed[0]][from%8:]):], packed[1:]
+	}
+	eights := pool.As[[8]byte](dst)
+	for i, bits := range packed[:len(eights)] {
+		eights[i] = bytesOfBits[bits]
+	}
+	if rest := dst[8*len(eights):]; len(rest) > 0 {
+		copy(rest, bytesOfBits[packed[len(eights)]][:])
+	}
 }
 
 func (d *booleans) Skip(n int) error { return d.runs.Skip(n) }
