@@ -2,9 +2,11 @@ package pool
 
 import (
 	"runtime"
+	"runtime/debug"
 	"testing"
 	"time"
 	"unsafe"
+	"weak"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
@@ -78,4 +80,23 @@ func TestAViewGetsItsOwnBlocksBack(t *testing.T) {
 	others.Release()
 	require.Same(t, own, one.Get(1000))
 	require.Same(t, others, one.Get(1000))
+}
+
+func TestBlocksTooLargeToKeepServeAgainUntilTheyAreCollected(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	use := func(p *Pool, n int) *byte {
+		buffer := p.Finish(p.Get(n))
+		defer buffer.Release()
+		return &buffer.Bytes()[0]
+	}
+	reusing, keeping := New(nil, true).View(0), New(nil, false).View(0)
+	for _, size := range []int{2*minDiscarded + 1000, maxRecycled + 1000} {
+		first := use(reusing, size)
+		require.Same(t, first, use(reusing, size))
+		require.Same(t, first, use(keeping, size-100))
+		require.NotSame(t, first, use(keeping, size), "the caller may still be reading it")
+	}
+	gone := weak.Make(use(reusing, maxRecycled))
+	runtime.GC()
+	require.Nil(t, gone.Value())
 }

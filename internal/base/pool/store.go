@@ -32,7 +32,8 @@ var Poison atomic.Bool
 
 // store keeps idle blocks by size class, last in first out. Its lock is taken before its allocator's, and no other.
 type store struct {
-	mem memory.Allocator // nil for Go's heap
+	mem       memory.Allocator // nil for Go's heap
+	discarded discarded
 
 	mu        sync.Mutex
 	classes   [4 * 27]class
@@ -128,6 +129,9 @@ func (s *store) allocate(n int) *Block {
 	if s.mem != nil {
 		return &Block{store: s, whole: s.mem.Allocate(n)}
 	}
+	if object, size := s.discarded.take(n); object != nil {
+		return s.blockAt(object, size)
+	}
 	// A strings.Builder is the standard library's one source of heap memory that is not zeroed first.
 	var raw strings.Builder
 	raw.Grow(n + 63)
@@ -213,6 +217,8 @@ func (s *store) expireLater() {
 func (s *store) free(b *Block) {
 	if s.mem != nil {
 		s.mem.Free(b.whole)
+	} else if !b.shown.Load() {
+		s.discarded.add(b)
 	}
 }
 
