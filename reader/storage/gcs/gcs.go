@@ -86,6 +86,8 @@ func (s *store) get(ctx context.Context, path string, query url.Values, byteRang
 	}
 	if byteRange != "" {
 		request.Header.Set("Range", byteRange)
+		// Otherwise GCS decompresses an object that is stored as gzip, and ignores the range: a cut body could not be resumed.
+		request.Header.Set("Accept-Encoding", "gzip")
 	}
 	if o.Credentials != nil {
 		token, err := o.Credentials.Token(ctx)

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"testing"
 	"time"
 
@@ -38,7 +40,7 @@ func TestFakeGCSServer(t *testing.T) {
 	}}
 	b.Check(t)
 
-	// It decompresses, as GCS does, an object that was stored with a Content-Encoding.
+	// An object that was stored with a Content-Encoding.
 	table := testfile.File{Columns: []testfile.Column{testfile.Int64("id").With(1, 2, 3)}}
 	post("/upload/storage/v1/b/data/o?uploadType=media&contentEncoding=gzip&name=gzipped/f", testserver.Gzip(table.Bytes()))
 	for _, path := range []string{"gzipped/", "gzipped/f"} {
@@ -98,4 +100,30 @@ func TestRequesterPays(t *testing.T) {
 	t.Setenv("GS_USER_PROJECT", "mine")
 	_, err = store.Open(t.Context(), storage.Entry{Name: "gs://data/f"})
 	require.NoError(t, err)
+}
+
+func TestCutBodyOfACompressedObjectIsResumed(t *testing.T) {
+	content := bytes.Repeat([]byte("PAR1"), 1000)
+	stored := testserver.Gzip(content)
+	web := testserver.NewWeb(t)
+	web.Always(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		answer := httptest.NewRecorder()
+		if r.Header.Get("Accept-Encoding") == "gzip" {
+			http.ServeContent(answer, r, "", time.Time{}, bytes.NewReader(stored))
+			answer.Header().Set("Content-Encoding", "gzip")
+		} else {
+			answer.Body.Write(content)
+		}
+		maps.Copy(w.Header(), answer.Header())
+		w.Header().Set("Content-Length", strconv.Itoa(answer.Body.Len()))
+		w.WriteHeader(answer.Code)
+		_, _ = w.Write(answer.Body.Next(10))
+	})
+	store := gcs.New(gcs.Options{Endpoint: web.URL, Anonymous: true, Retries: storage.Retries{Attempts: 2, Wait: time.Millisecond}})
+	o, err := store.Open(t.Context(), storage.Entry{Name: "gs://data/f"})
+	require.NoError(t, err)
+	defer o.Close()
+	got := make([]byte, o.Size())
+	require.NoError(t, o.ReadAt(t.Context(), got, 0))
+	assert.Equal(t, content, got)
 }
