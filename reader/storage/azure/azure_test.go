@@ -81,13 +81,13 @@ func TestURLsThatPeoplePaste(t *testing.T) {
 	secret := "AccountName=me;AccountKey=" + testserver.Secret
 	for want, o := range map[string]azure.Options{
 		"me.blob.core.windows.net/box": {ConnectionString: secret},
-		"files.test/box":               {ConnectionString: secret + ";BlobEndpoint=https://files.test"},
+		"files.test/box":               {ConnectionString: secret + "; BlobEndpoint=https://files.test;\r\n"},
 	} {
 		o.Client, o.Anonymous = web.Dialing(), true // no other way to sign in is tried
 		store := azure.New(o)
 		for _, folder := range []string{
 			"az://box/d", "azure://box/d", "wasbs://box@me.blob.core.windows.net/d", "abfss://box@me.dfs.core.windows.net/d",
-			"az://me.blob.core.windows.net/box/d", "abfss://me.dfs.core.windows.net/box/d",
+			"az://me.blob.core.windows.net/box/d", "abfss://me.dfs.core.windows.net/box/d", "abfss://box@Me.dfs.core.windows.net/d",
 		} {
 			var listed []string
 			for e, err := range store.List(t.Context(), folder, true) {

@@ -59,7 +59,19 @@ func (o Options) orEnvironment() Options {
 		o.SASToken = os.Getenv("AZURE_STORAGE_SAS_TOKEN")
 		o.Anonymous = remote.Enabled("AZURE_NO_SIGN_REQUEST")
 	}
+	o.ConnectionString = withoutSpaces(o.ConnectionString)
 	return o
+}
+
+// withoutSpaces drops the spaces and line ends around a connection string's settings, which the SDK refuses.
+func withoutSpaces(connection string) string {
+	var settings []string
+	for setting := range strings.SplitSeq(connection, ";") {
+		if setting = strings.TrimSpace(setting); setting != "" {
+			settings = append(settings, setting)
+		}
+	}
+	return strings.Join(settings, ";")
 }
 
 // connect returns a client for "container" or "container@account.domain".
@@ -70,7 +82,7 @@ func connect(o Options, host string) (*container.Client, error) {
 	settings.Retry.MaxRetries = -1
 
 	name, account, named := strings.Cut(host, "@")
-	parts := accountHost.FindStringSubmatch(cmp.Or(account, o.Account))
+	parts := accountHost.FindStringSubmatch(cmp.Or(strings.ToLower(account), o.Account))
 	if named && parts == nil {
 		return nil, fmt.Errorf("%q is not the host of an Azure storage account", account)
 	}
