@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -87,7 +88,8 @@ func (f *finder) find(ctx context.Context, name string) (Found, error) {
 		o, err := f.store.Open(ctx, storage.Entry{Name: name})
 		switch {
 		case err == nil && o.Size() == 0 && names.Scheme(name) != "" && !names.IsWeb(name):
-			_ = o.Close() // it stands for a folder
+			_ = o.Close()
+			return f.behindEmptyObject(ctx, name)
 		case err == nil:
 			return f.file(name, o)
 		case names.IsWeb(name) || !errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "*?") && (!IsGlob(name) || !errors.Is(err, fs.ErrPermission)):
@@ -95,6 +97,15 @@ func (f *finder) find(ctx context.Context, name string) (Found, error) {
 		}
 	}
 	return Expand(ctx, f.store, name)
+}
+
+// behindEmptyObject lists the folder that an empty object in a bucket may stand for.
+func (f *finder) behindEmptyObject(ctx context.Context, name string) (Found, error) {
+	found, err := Expand(ctx, f.store, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the object is empty, and there are no data files in a folder of that name: %w", fs.ErrNotExist)
+	}
+	return found, err
 }
 
 // file takes over a file that was named by itself.
