@@ -19,7 +19,7 @@ func newRootCommand() *cobra.Command {
 		Long: `Chevron reads Parquet into Arrow.
 
 A SRC is a file, a folder, a glob, a URL, or - for standard input.
-The exit status is 0 for success, 1 for a failure and 2 for a wrong call.`,
+The exit status is 0 for success, 1 for a failure and 2 for wrong usage.`,
 		Example: `  chevron inspect trips.parquet
   chevron cat trips.parquet --where "fare > 20" --limit 10
   chevron export trips/ -o trips.arrow

@@ -115,7 +115,8 @@ func (f *scanFlags) deliver(cmd *cobra.Command, rows *reader.Scan, progress gaug
 		watched.stop = showProgress(cmd.Context(), progress)
 	}
 	err := out.write(cmd, watched, inputs)
-	if watched.stop(); err != nil || !f.stats {
+	watched.stop()
+	if err != nil || !f.stats {
 		return err
 	}
 	return json.NewEncoder(cmd.ErrOrStderr()).Encode(rows.Stats())

@@ -65,9 +65,9 @@ type Account struct {
 	budget *Budget
 	window int64
 
-	used, spare int64
-	turns       int
-	over        bool // its last need was met beyond the limit
+	used, borrowed int64
+	turns          int
+	over           bool // its last need was met beyond the limit
 }
 
 // Open returns an account that works ahead only while it holds at most window.
@@ -163,7 +163,7 @@ func (a *Account) Borrow(amount int64, urgent bool) bool {
 	if !urgent && (b.pressed || !b.canSpare(amount)) {
 		return false
 	}
-	a.spare += amount
+	a.borrowed += amount
 	b.used += amount
 	b.moves++
 	return true
@@ -174,7 +174,7 @@ func (a *Account) Repay(amount int64) {
 	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	a.spare -= amount
+	a.borrowed -= amount
 	b.used -= amount
 	b.moves++
 	b.admit(false)
@@ -188,11 +188,12 @@ func (a *Account) add(amount int64) {
 
 func (b *Budget) canSpare(amount int64) bool { return b.used+amount <= b.limit-b.limit/4 }
 
-// admit grants every request that may go. With stalled, the first in need goes whether it fits or not.
+// admit grants every request that may go: needs first, then work ahead. With stalled, the first in need goes whether it fits or not.
 func (b *Budget) admit(stalled bool) {
 	for {
 		r, heldByNeedy := b.firstInNeed()
-		if b.pressed = r != nil; r == nil {
+		b.pressed = r != nil
+		if r == nil {
 			break
 		}
 		fits := b.used+r.amount <= b.limit
@@ -206,9 +207,13 @@ func (b *Budget) admit(stalled bool) {
 	var refused []*Account
 	for i := 0; i < len(b.waiting); {
 		r := b.waiting[i]
-		if a := r.account; a.used+r.amount <= a.window && b.canSpare(r.amount) && !slices.Contains(refused, a) {
-			b.grant(r)
-		} else if i++; i < len(b.waiting) {
+		a := r.account
+		if a.used+r.amount <= a.window && b.canSpare(r.amount) && !slices.Contains(refused, a) {
+			b.grant(r) // which removes it from waiting
+			continue
+		}
+		i++
+		if i < len(b.waiting) { // the last one has nobody to hold back, and so need not allocate
 			refused = append(refused, a)
 		}
 	}
@@ -218,7 +223,7 @@ func (b *Budget) admit(stalled bool) {
 func (b *Budget) firstInNeed() (first *request, held int64) {
 	rank := func(a *Account) int {
 		switch {
-		case a.over:
+		case a.over: // so that only one account at a time is past the limit
 			return 2
 		case a.used > 0:
 			return 1
@@ -231,7 +236,7 @@ func (b *Budget) firstInNeed() (first *request, held int64) {
 		if a.turns > 0 || slices.Contains(seen, a) {
 			continue
 		}
-		seen, held = append(seen, a), held+a.used+a.spare
+		seen, held = append(seen, a), held+a.used+a.borrowed
 		if first == nil || rank(a) > rank(first.account) {
 			first = r
 		}
