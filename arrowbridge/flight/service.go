@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/chevron/chevron/internal/base/printable"
 	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/io/fetch"
 	"github.com/chevron/chevron/reader"
@@ -158,7 +159,8 @@ func statusOf(err error) *status.Status {
 	}
 	// The message travels in a header, which clients bound.
 	const longest = 2000
-	return status.New(code, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), longest)], ""))
+	message := printable.Error(err)
+	return status.New(code, strings.ToValidUTF8(message[:min(len(message), longest)], ""))
 }
 
 // query is an open dataset, and the options of a request.

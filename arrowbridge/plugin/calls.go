@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chevron/chevron/internal/base/printable"
 	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/io/remote"
 )
@@ -26,7 +27,7 @@ const pollInterval = 50 * time.Millisecond
 func call(message **C.char, work func() error) C.int {
 	err := scan.Guard(work)
 	if err != nil && message != nil {
-		*message = C.CString(strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", `\0`), "\uFFFD"))
+		*message = C.CString(printable.Error(err))
 	}
 	return C.int(errnoOf(err))
 }

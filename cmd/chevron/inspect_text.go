@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/chevron/chevron/cmd/chevron/internal/render"
+	"github.com/chevron/chevron/internal/base/printable"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -33,7 +34,7 @@ func newPage(w io.Writer) page {
 }
 
 func (p page) title(format string, args ...any) {
-	fmt.Fprintln(p.table, render.Escape(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.table, printable.Text(fmt.Sprintf(format, args...)))
 }
 
 func (p page) section(title string, columns ...string) {
@@ -46,7 +47,7 @@ func (p page) section(title string, columns ...string) {
 
 func (p page) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = render.Escape(cell)
+		cells[i] = printable.Text(cell)
 	}
 	fmt.Fprintln(p.table, "  "+strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 }

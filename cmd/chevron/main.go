@@ -9,13 +9,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chevron/chevron/cmd/chevron/internal/render"
+	"github.com/chevron/chevron/internal/base/printable"
 	"github.com/chevron/chevron/reader"
 )
 
@@ -73,7 +72,7 @@ func exitStatus(cmd *cobra.Command, err error) int {
 	if err == nil || isClosedPipe(err) {
 		return 0
 	}
-	notice(cmd, "%s", oneLine(err))
+	notice(cmd, "%s", printable.Error(err))
 	if errors.Is(err, reader.ErrKey) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Keys are given with --keys FILE, and an AAD prefix with --aad-prefix.")
 	}
@@ -91,26 +90,9 @@ func isClosedPipe(err error) bool {
 	return ok && errors.Is(path.Err, syscall.EPIPE)
 }
 
-// notice prints a message as one line of standard error, whatever it quotes from a file.
+// notice prints a message on standard error.
 func notice(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "chevron:", render.Escape(strings.TrimSpace(fmt.Sprintf(format, args...))))
-}
-
-// oneLine returns an error's text, with semicolons where errors.Join puts line ends.
-func oneLine(err error) string {
-	type joinedErrors interface {
-		error
-		Unwrap() []error
-	}
-	joined, ok := errors.AsType[joinedErrors](err)
-	if !ok {
-		return err.Error()
-	}
-	var texts, lines []string
-	for _, part := range joined.Unwrap() {
-		texts, lines = append(texts, part.Error()), append(lines, oneLine(part))
-	}
-	return strings.Replace(err.Error(), strings.Join(texts, "\n"), strings.Join(lines, "; "), 1)
+	fmt.Fprintln(cmd.ErrOrStderr(), "chevron:", fmt.Sprintf(format, args...))
 }
 
 // usageError is a wrong call, as against a failure.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -146,7 +145,4 @@ func TestAnErrorIsOneLine(t *testing.T) {
 	r := chevron(t, "cat", trips+"\nchevron: done")
 	assert.Contains(t, r.stderr, `\nchevron: done`)
 	assert.Equal(t, 1, strings.Count(r.stderr, "\n"))
-
-	first, second := errors.New("a\nb"), errors.New("c")
-	assert.Equal(t, "f: a\nb; c; c", oneLine(fmt.Errorf("f: %w", errors.Join(errors.Join(first, second), second))))
 }

@@ -195,6 +195,8 @@ def test_names_are_shown_as_text(write: Callable[..., Path]) -> None:
     assert repr(scan).endswith("table.parquet\n  <b>\\x1b[2J: int64")
     assert "<td>&lt;b&gt;\\x1b[2J</td><td>int64</td>" in scan._repr_html_()
     assert "cannot be read" in repr(scan.replace(columns=["absent"]))
+    with pytest.raises(FileNotFoundError, match=r"absent\\x1b\[2J\\n"):
+        chevron.scan("absent\x1b[2J\n").count()
 
 
 def test_the_standard_library_is_enough(trips: Path, python: Callable[..., str]) -> None:

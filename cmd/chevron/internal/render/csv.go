@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/internal/base/printable"
 )
 
 // CSV writes a header and rows. A null is nothing, and an empty string is "". A null that is alone on
@@ -101,7 +103,7 @@ func (c *CSV) guard(text string) string {
 		text = "'" + text
 	}
 	if c.Terminal {
-		return Escape(text)
+		return printable.Text(text)
 	}
 	return text
 }

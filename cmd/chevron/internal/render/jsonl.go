@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/chevron/chevron/internal/base/printable"
 )
 
 const bufferSize = 64 << 10
@@ -46,7 +48,7 @@ func JSON(w io.Writer, value any) error {
 func EscapeJSON(data []byte) []byte {
 	out := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {
-		if r != '\n' && commandsTerminal(r) { // the others can stand only inside a string
+		if r != '\n' && printable.IsControl(r) { // the others can stand only inside a string
 			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
 			out = utf8.AppendRune(out, r)

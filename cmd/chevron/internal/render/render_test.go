@@ -18,6 +18,7 @@ import (
 
 	"github.com/chevron/chevron/cmd/chevron/internal/render"
 	"github.com/chevron/chevron/internal/base/errs"
+	"github.com/chevron/chevron/internal/base/printable"
 )
 
 var (
@@ -228,8 +229,8 @@ func TestTableWidensForLaterRows(t *testing.T) {
 func FuzzTextStaysText(f *testing.F) {
 	f.Add("=a\x1b[2J\"\\\u202e\U0001F600")
 	f.Fuzz(func(t *testing.T, s string) {
-		assert.NotContains(t, render.Escape(s), "\x1b")
-		assert.True(t, utf8.ValidString(render.Escape(s)))
+		assert.NotContains(t, printable.Text(s), "\x1b")
+		assert.True(t, utf8.ValidString(printable.Text(s)))
 		if !utf8.ValidString(s) {
 			return
 		}

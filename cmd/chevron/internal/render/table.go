@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/rivo/uniseg"
+
+	"github.com/chevron/chevron/internal/base/printable"
 )
 
 const (
@@ -42,7 +44,7 @@ func (t *Table) Write(w io.Writer, rows array.RecordReader) error {
 	n := rows.Schema().NumFields()
 	t.out, t.kinds, t.needs = bufio.NewWriterSize(w, bufferSize), make([]kind, n), make([]int, n)
 	for k, field := range rows.Schema().Fields() {
-		name, typeName := Escape(field.Name), Escape(shortTypeName(field))
+		name, typeName := printable.Text(field.Name), printable.Text(shortTypeName(field))
 		t.heading[0], t.heading[1] = append(t.heading[0], name), append(t.heading[1], typeName)
 		t.needs[k] = max(textWidth(name), textWidth(typeName))
 	}
@@ -60,7 +62,7 @@ func (t *Table) add(b *batch) error {
 			return err
 		}
 		for k, column := range b.columns {
-			row[k] = Escape(row[k])
+			row[k] = printable.Text(row[k])
 			t.kinds[k], t.needs[k] = column.kind, max(t.needs[k], textWidth(row[k]))
 			t.bytes += len(row[k]) + len(gap)
 		}
@@ -165,7 +167,7 @@ func cut(text string, limit int) (string, int) {
 
 // Shorten escapes text, and cuts it to at most width cells of a terminal.
 func Shorten(text string, width int) string {
-	if text = Escape(text); textWidth(text) > width {
+	if text = printable.Text(text); textWidth(text) > width {
 		text, _ = cut(text, width)
 	}
 	return text

@@ -3,48 +3,20 @@ package render
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/chevron/chevron/internal/base/printable"
 )
 
-// commandsTerminal reports whether a terminal would act on r, or reorder the text around it, and not show it.
-func commandsTerminal(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7f
-	}
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// Escape returns s with control characters and invalid UTF-8 spelled as in Go, for a terminal.
-func Escape(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, commandsTerminal) {
-		return s
-	}
-	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if commandsTerminal(r) || r == utf8.RuneError && size == 1 {
-			quoted := strconv.Quote(s[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
-		} else {
-			out.WriteString(s[:size])
-		}
-		s = s[size:]
-	}
-	return out.String()
-}
-
 // appendQuoted appends s as a JSON string. It escapes more than encoding/json does, all that
-// commandsTerminal names, so that the text is both exact and safe to show.
+// printable.IsControl names, so that the text is both exact and safe to show.
 func appendQuoted(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for _, r := range s {
 		switch {
 		case r == '"' || r == '\\':
 			dst = append(dst, '\\', byte(r))
-		case !commandsTerminal(r):
+		case !printable.IsControl(r):
 			dst = utf8.AppendRune(dst, r)
 		case r == '\n':
 			dst = append(dst, `\n`...)

@@ -1,0 +1,14 @@
+package printable
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestErrorIsOneLine(t *testing.T) {
+	first, second := errors.New("a\n\x1b[2J\u202e\xff"), errors.New("é")
+	assert.Equal(t, `f: a\n\x1b[2J\u202e\xff; é; é`, Error(fmt.Errorf("f: %w", errors.Join(errors.Join(first, second), second))))
+}
