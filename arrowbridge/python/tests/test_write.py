@@ -1,3 +1,4 @@
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,20 @@ def test_advise_and_pack(trips: Path, tmp_path: Path) -> None:
     narrow, whole = (chevron.scan(packed, [selector]).batches() for selector in ("features[7]", "features"))
     assert sum(map(len, narrow)) == sum(map(len, whole))
     assert narrow.stats()["bytes_read"] < whole.stats()["bytes_read"] / 2
+
+
+def test_text_is_not_taken_for_keys_of_one_character(tmp_path: Path) -> None:
+    table = pa.table({"m": pa.array([[("g", 1), ("s", 2)]], pa.map_(pa.string(), pa.int8()))})
+    wrong: Any
+    for wrong in ("groups.json", {"groups": [["g"]]}, ["gs"]):
+        with pytest.raises(TypeError, match="list"):
+            chevron.hybrid.pack(table, tmp_path / "packed.parquet", {"m": wrong})
+    for wrong in ("log.jsonl", io.StringIO('{"keys": ["g"]}'), ["gs"]):
+        with pytest.raises(TypeError, match="list"):
+            chevron.hybrid.advise(table, "m", wrong)
+    wrong = "keys.json"
+    with pytest.raises(TypeError, match="for a key file"):
+        chevron.scan("absent", keys=wrong)
 
 
 def test_a_failure_leaves_the_old_file(trips: Path, damaged: Path, tmp_path: Path) -> None:

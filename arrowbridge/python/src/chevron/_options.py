@@ -66,6 +66,8 @@ def quote(text: str, mark: str) -> str:
 
 
 def map_keys(keys: Iterable[Key]) -> list[Key]:
+    if isinstance(keys, str | bytes) or not isinstance(keys, Iterable):  # text would pass for a key a character
+        raise TypeError(f"a map's keys are given as a list, such as [2, 7] or ['age'], not as {keys!r}")
     return [str(key) if isinstance(key, str) else operator.index(key) for key in keys]
 
 
@@ -152,8 +154,10 @@ def members(name: str, value: Any) -> dict[str, Any]:
         case "partition_types", _:
             pairs = value.items() if isinstance(value, Mapping) else zip(value.names, value.types, strict=True)
             return {name: {key: type_name(kind) for key, kind in pairs}}
-        case "keys", _:
+        case "keys", Mapping():
             return {name: {(key.decode() if isinstance(key, bytes) else key): secret for key, secret in value.items()}}
+        case "keys", _:
+            raise TypeError("keys takes a dict from key id to key; for a key file, pass json.load(file)")
         case "as_of", datetime.date():
             return {name: value.isoformat()}
         case "schema", _:

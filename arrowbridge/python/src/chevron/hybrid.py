@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -37,6 +39,8 @@ def advise(
         keys, weight = (request["keys"], request.get("weight", 1)) if isinstance(request, Mapping) else (request, 1)
         return {"keys": map_keys(keys), "weight": float(weight)}
 
+    if isinstance(requests, str | os.PathLike | io.IOBase):
+        raise TypeError("requests takes lists of keys; for a log, pass map(json.loads, file)")
     if isinstance(data, Scan) and column in (selectors := data._selectors()):
         data = data._select([column], selectors)
     job = {"column": column, "requests": list(map(weighted, requests)), "overfetch": overfetch, "batch_rows": batch_rows}
@@ -55,6 +59,8 @@ def pack(
     bloom_filters: str | Iterable[str] = (),
 ) -> None:
     """Writes a hybrid file, whole or not at all. maps has the groups of each map; other keys go to the group Default."""
+    if not isinstance(maps, Mapping) or any(isinstance(groups, str | os.PathLike | Mapping) for groups in maps.values()):
+        raise TypeError('maps takes lists of groups, as in {"features": [[1, 2], [3]]}; for a groups file, pass json.load(file)["groups"]')
     groups = {column: [map_keys(group) for group in groups] for column, groups in maps.items()}
     sizes = {"batch_rows": batch_rows, "batch_bytes": batch_bytes, "row_group_bytes": row_group_bytes}
     consume(data, {"pack": {"path": output(path), "maps": groups, "bloom_filters": listed(bloom_filters), **sizes}})
