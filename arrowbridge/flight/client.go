@@ -54,6 +54,7 @@ func Dial(address string, o ClientOptions) (*Client, error) {
 	case o.TLS != nil:
 		return nil, fmt.Errorf("%s: TLS is configured, and the address is not grpc+tls://", address)
 	}
+	o.Token = strings.TrimSpace(o.Token) // the line end of a token file
 	o.Allocator = cmp.Or(o.Allocator, memory.DefaultAllocator)
 	// A dictionary, a row and a stored batch each travel whole, so no size is refused.
 	conn, err := grpc.NewClient("dns:///"+host, grpc.WithTransportCredentials(security), grpc.WithDisableServiceConfig(),

@@ -120,7 +120,7 @@ func TestServeWithTLSAndATokenUntilASignal(t *testing.T) {
 	require.Equal(t, grpc_health_v1.HealthCheckResponse_SERVING, check.GetStatus())
 	require.NoError(t, conn.Close())
 
-	client, err := flight.Dial("grpc+tls://"+address, flight.ClientOptions{Token: "sesame", TLS: trust})
+	client, err := flight.Dial("grpc+tls://"+address, flight.ClientOptions{Token: "sesame\r\n", TLS: trust})
 	require.NoError(t, err)
 	rows, err := client.Scan(t.Context(), flight.Request{Path: "trips.parquet"})
 	require.NoError(t, err)
