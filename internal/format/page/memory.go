@@ -15,6 +15,19 @@ func (m *Memory) holds(offset, size int64) bool {
 	return offset >= m.Offset && size >= 0 && size <= int64(len(m.Bytes))-(offset-m.Offset)
 }
 
+// inMemory is a file that may have some of its bytes at hand.
+type inMemory interface {
+	// window returns a range of the file, or nil if that must be read.
+	window(from, to int64) []byte
+}
+
+func (m *Memory) window(from, to int64) []byte {
+	if !m.holds(from, to-from) {
+		return nil
+	}
+	return m.Slice(from, to-from)
+}
+
 // Slice returns a range of the file, which m holds.
 func (m *Memory) Slice(offset, size int64) []byte {
 	return m.Bytes[offset-m.Offset:][:size:size]

@@ -77,9 +77,6 @@ func (s *Source) walker(from, to int64) Walker {
 	if to-from <= 2*tinyBytes {
 		w.readSize = to - from
 	}
-	if m, ok := s.R.(*Memory); ok && m.holds(from, to-from) {
-		w.window = m.Slice(from, to-from)
-	}
 	return w
 }
 
@@ -178,6 +175,9 @@ func (w *Walker) step(p *Stored) error {
 
 // readHeader widens the window until it holds a whole header, and returns the header's size.
 func (w *Walker) readHeader(p *Stored) (int, error) {
+	if m, ok := w.source.R.(inMemory); ok && w.window == nil {
+		w.window = m.window(w.position, w.limit)
+	}
 	for {
 		if len(w.window) > 0 {
 			if size, err := w.parseWindow(p); !errors.Is(err, errShort) {

@@ -47,14 +47,16 @@ type Group struct {
 	rows   int64
 	spans  []Span // not yet cut, in the group's rows
 	reader *fetch.Reader
+	span   *page.Span // nil unless the chunks are read at once
 	chunks []*column.Chunk
 	folded []*packed.Folded
 	lanes  []column.Lane // for each leaf of each of the file's columns, then of each term's
 	lead   int           // the lane of the largest chunk, at whose pages tasks end
 
-	limit   int64 // the scan's MemoryLimit
-	ledger  column.Ledger
-	covered int // the chunks whose pages are counted to the end of the next task
+	limit      int64 // the scan's MemoryLimit
+	ledger     column.Ledger
+	unreserved int64 // the weight of the span, until the first task has taken it into the ledger
+	covered    int   // the chunks whose pages are counted to the end of the next task
 }
 
 // Close releases the group, once its tasks have finished.
@@ -62,6 +64,7 @@ func (g *Group) Close() {
 	for _, c := range g.chunks {
 		c.Close()
 	}
+	g.span.Release()
 	g.reader.Close()
 }
 
@@ -239,10 +242,16 @@ func (p *Planner) openChunks(g *Group) error {
 	}
 	g.reader.Want(indexes)
 
+	var pages io.ReaderAt = g.reader
+	if !partial {
+		if g.span = p.spanOf(g, metas); g.span != nil {
+			pages, g.unreserved = g.span, g.span.Range.Length
+		}
+	}
 	var wanted []footer.Range
 	for i, leaf := range leaves {
 		meta := metas[i]
-		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, Skipping: skipping, Ledger: &g.ledger, Source: page.SourceOf(meta, g.reader)}
+		stored := column.Stored{Rows: g.rows, FirstRow: g.FirstRow, Skipping: skipping, Ledger: &g.ledger, Source: page.SourceOf(meta, pages)}
 		var err error
 		if indexed(meta, leaf.Leaf) {
 			if stored.Locations, err = judge.Locate(meta, leaf.Leaf); err != nil {

@@ -68,6 +68,7 @@ func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
 		return nil, nil
 	}
 	t, before := &Task{Group: g}, g.ledger.Reserved
+	g.ledger.Reserved, g.unreserved = before+g.unreserved, 0
 	blocked, err := g.bound(t)
 	switch {
 	case err != nil:
