@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -55,7 +56,11 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 	if p.source.Table != nil {
 		return p.readTableColumns(r, f)
 	}
-	have, err := p.fieldsOf(f, nil)
+	whole, err := p.columnsIn(f, nil)
+	if err != nil {
+		return nil, err
+	}
+	have, err := p.mergedForm(f, whole)
 	if err != nil {
 		return nil, err
 	}
@@ -63,13 +68,28 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	selectors := []string{}
-	for _, path := range view.Paths(p.paths) {
-		selectors = append(selectors, f.Footer.Schema.Selector(path))
+	r.Columns = whole
+	if paths := view.Paths(p.paths); !areColumns(paths, whole) {
+		r.Columns, err = f.Footer.Schema.Select(selectorsOf(f, paths), p.fileLayout())
 	}
-	r.Columns, err = f.Footer.Schema.Select(selectors, p.fileLayout())
 	r.places = p.match.Pair(fieldsOf(p.columns), fieldsOf(r.Columns))
 	return view, err
+}
+
+// areColumns reports whether paths name exactly these columns, whole, so that they need not be selected again.
+func areColumns(paths []schema.Path, columns []*schema.Node) bool {
+	return slices.EqualFunc(paths, columns, func(path schema.Path, column *schema.Node) bool {
+		return len(path) == 1 && path[0].Name == column.Field.Name
+	})
+}
+
+// selectorsOf spells paths in a file's terms. It is never nil, which would select every column.
+func selectorsOf(f *source.Parquet, paths []schema.Path) []string {
+	selectors := make([]string, len(paths))
+	for i, path := range paths {
+		selectors[i] = f.Footer.Schema.Selector(path)
+	}
+	return selectors
 }
 
 func (p *Plan) readFilter(r *reading, f *source.Parquet, view *unify.View) error {

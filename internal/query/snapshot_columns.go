@@ -63,11 +63,10 @@ func (p *Plan) readTableColumns(r *reading, f *source.Parquet) (*unify.View, err
 	for i := range paths {
 		paths[i] = t.Schema.UpToVariant(paths[i])
 	}
-	selectors = selectors[:0]
-	for _, path := range view.Paths(paths) {
-		selectors = append(selectors, f.Footer.Schema.Selector(path))
+	r.Columns = whole
+	if paths = view.Paths(paths); !areColumns(paths, whole) {
+		r.Columns, err = p.selectOfTable(f, selectorsOf(f, paths))
 	}
-	r.Columns, err = p.selectOfTable(f, selectors)
 	r.places = p.match.Pair(fieldsOf(p.columns), fieldsOf(r.Columns))
 	return view, err
 }

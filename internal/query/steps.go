@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -206,8 +207,16 @@ func (p *Plan) unstored(o output, r *reading) (field arrow.Field, text *string, 
 
 // repeated makes a column of one value. A view or a dictionary points into that, so it comes from the query's allocator.
 func (p *Plan) repeated(text *string, t arrow.DataType) maker {
-	return func(b plan.Batch, mem *pool.Pool) arrow.ArrayData {
+	parse := func() arrow.ArrayData {
 		one, _ := source.ParseValues([]*string{text}, t, cmp.Or(p.Allocator, memory.DefaultAllocator)) // unstored has checked it
+		return one
+	}
+	if p.Allocator == nil { // the collector frees it, so all of the file's batches can share one
+		one := sync.OnceValue(parse)
+		return func(b plan.Batch, mem *pool.Pool) arrow.ArrayData { return take.Repeat(one(), b.Len, mem) }
+	}
+	return func(b plan.Batch, mem *pool.Pool) arrow.ArrayData {
+		one := parse()
 		defer one.Release()
 		return take.Repeat(one, b.Len, mem)
 	}

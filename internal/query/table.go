@@ -244,6 +244,11 @@ func (p *Plan) fieldsOf(f *source.Parquet, others map[string]bool) ([]arrow.Fiel
 	if err != nil {
 		return nil, err
 	}
+	return p.mergedForm(f, nodes)
+}
+
+// mergedForm returns the fields of a file's columns as they are merged.
+func (p *Plan) mergedForm(f *source.Parquet, nodes []*schema.Node) ([]arrow.Field, error) {
 	fields := unify.Fields(nodes)
 	for i := 0; p.Layout.Unshred && i < len(nodes); i++ {
 		whole, err := variant.NewPlan(nodes[i])

@@ -177,9 +177,15 @@ func (o *Options) cachedFooter(ctx context.Context, object storage.Object, key f
 	return read, err
 }
 
+// localTail is how much of a local file's end is read in the hope that it holds the footer.
+const localTail = 2 << 10
+
 func (o *Options) readFooter(ctx context.Context, path string, object storage.Object) (*Footer, error) {
 	options := o.Options
 	options.Material = o.keyMaterial(ctx, path)
+	if path != "" && object.Local() { // a second read costs less than a long guess
+		options.Tail = localTail
+	}
 	f := &Footer{ObjectVersion: object.Version()}
 	return f, scan.Guard(func() error {
 		stored, err := footer.Read(fetch.Direct(ctx, object), object.Size(), options)

@@ -19,19 +19,31 @@ func isInt96(n *schema.Node) bool {
 
 func markedInt96(f arrow.Field) bool { return f.Metadata.FindKey(int96Mark) >= 0 }
 
-// Fields returns a file's columns in the form that is merged and checked. It changes the nodes.
+// Fields returns a file's columns in the form that is merged and checked.
 func Fields(columns []*schema.Node) []arrow.Field {
 	fields := make([]arrow.Field, len(columns))
 	for i, top := range columns {
-		for _, leaf := range top.Leaves() {
-			if isInt96(leaf) {
-				leaf.Field.Metadata = with(leaf.Field.Metadata, int96Mark, "")
-				top.Retype()
-			}
-		}
-		fields[i] = top.Field
+		fields[i], _ = marked(top)
 	}
 	return fields
+}
+
+// marked returns a node's field with a mark on each INT96 in it, and whether there is any.
+func marked(n *schema.Node) (f arrow.Field, found bool) {
+	f = n.Field
+	if isInt96(n) {
+		f.Metadata = with(f.Metadata, int96Mark, "")
+		return f, true
+	}
+	children := make([]arrow.Field, len(n.Children))
+	for i, child := range n.Children {
+		field, has := marked(child)
+		children[i], found = field, found || has
+	}
+	if found {
+		f.Type = schema.WithFields(f.Type, children)
+	}
+	return f, found
 }
 
 // withZoneOf returns f's type, in the zone of the other field if f is INT96.
