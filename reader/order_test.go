@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -176,4 +177,20 @@ func TestTheTopKDoesNotHoldEveryRowGroupsCategories(t *testing.T) {
 		scanBytes(t, file.Bytes(), reader.OrderBy("n DESC"), reader.BatchRows(7), reader.MemoryLimit(2<<20)).
 			is(t, testfile.Series(2*groups, func(i int) any { return row(2*groups - 1 - i) }), ordered)
 	}
+}
+
+func TestASortThatFindsASharedBudgetBusyTakesItsTurn(t *testing.T) {
+	const rows = 100_000
+	file := counting(rows, 20_000)
+	f, shared := fileOfBytes(t, file.Bytes()), reader.NewBudget(13<<20)
+	sorted := []reader.ScanOption{reader.WithBudget(shared), reader.OrderBy("id DESC"), reader.BatchRows(1000), reader.Parallelism(1)}
+	first, err := f.Scan(t.Context(), sorted...)
+	require.NoError(t, err)
+	defer first.Release()
+	require.True(t, first.Next(), "%v", first.Err())
+
+	want := file.Rows()
+	slices.Reverse(want)
+	second := scanRows(t, f, sorted...).is(t, want)
+	assert.Greater(t, second.stats.RowsConsidered, first.Stats().RowsConsidered, "it started again")
 }

@@ -3,12 +3,14 @@ package query
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
 
 	"github.com/chevron/chevron/internal/arrays/take"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/exec/budget"
 	"github.com/chevron/chevron/internal/exec/scan"
 	"github.com/chevron/chevron/internal/exec/topk"
 	"github.com/chevron/chevron/internal/format/schema"
@@ -28,8 +30,8 @@ type sorted struct {
 	left []int
 }
 
-func (p *Plan) newSorted(ctx context.Context, mem *pool.Pool) *sorted {
-	return &sorted{ctx: ctx, plan: p, mem: mem, memory: topk.NewMemory(p.MemoryLimit, p.Budget)}
+func (p *Plan) newSorted(ctx context.Context, mem *pool.Pool, shared *budget.Budget) *sorted {
+	return &sorted{ctx: ctx, plan: p, mem: mem, memory: topk.NewMemory(p.MemoryLimit, shared)}
 }
 
 // ranked is how many rows of the order it takes to fill the caller's window.
@@ -77,7 +79,7 @@ func (p *Plan) sortGroups(g *groups) (sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := p.newSorted(g.ctx, g.mem)
+	s := p.newSorted(g.ctx, g.mem, nil) // groups are outside a shared budget
 	g.window, g.batchRows, g.mem = Everything, plan.DefaultBatchRows, g.mem.Recycling()
 	s.fill = func() ([]int, error) {
 		defer g.Close()
@@ -119,9 +121,9 @@ func (p *Plan) sortRows(ctx context.Context, config scan.Config) (sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := p.newSorted(ctx, config.Env.Mem)
+	s := p.newSorted(ctx, config.Env.Mem, p.Budget)
 	s.held = &topk.Held{Memory: s.memory, Workers: p.Workers}
-	s.fill = func() ([]int, error) {
+	attempt := func() ([]int, error) {
 		search := &search{Plan: keyed, config: config, order: order, ranking: order.NewRanking(p.ranked(), p.Workers, s.memory)}
 		if err := search.run(ctx, p.ranked()); err != nil {
 			return nil, err
@@ -131,6 +133,17 @@ func (p *Plan) sortRows(ctx context.Context, config scan.Config) (sink, error) {
 			return nil, err
 		}
 		return winners.Order, s.fetch(winners, config)
+	}
+	s.fill = func() ([]int, error) {
+		rows, err := attempt()
+		if !errors.Is(err, topk.ErrBusy) {
+			return rows, err
+		}
+		s.held.Release()
+		if err := s.memory.AwaitTurn(ctx); err != nil {
+			return nil, err
+		}
+		return attempt()
 	}
 	return s, nil
 }

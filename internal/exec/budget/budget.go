@@ -14,6 +14,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,7 +24,9 @@ const patience = 3 * time.Second
 // Budget is an amount of bytes, or of files, that accounts draw on. It is safe for concurrent use. Its
 // lock guards its accounts too, and no other lock is taken under it.
 type Budget struct {
-	limit int64
+	limit  int64
+	latest chan overdraft // has the last one given, except while the first caller in line holds that
+	inLine atomic.Int64   // callers that wait for an overdraft
 
 	mu       sync.Mutex
 	used     int64
@@ -40,7 +43,11 @@ type request struct {
 }
 
 // New returns a budget of limit units.
-func New(limit int64) *Budget { return &Budget{limit: limit} }
+func New(limit int64) *Budget {
+	b := &Budget{limit: limit, latest: make(chan overdraft, 1)}
+	b.latest <- nil
+	return b
+}
 
 // Limit is the size of the budget.
 func (b *Budget) Limit() int64 { return b.limit }
@@ -52,11 +59,11 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
-// Short reports whether somebody waits in need, or has been let past the limit.
+// Short reports whether somebody waits in need or for an overdraft, or has been let past the limit.
 func (b *Budget) Short() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.pressed || b.used > b.limit
+	return b.pressed || b.inLine.Load() > 0 || b.used > b.limit
 }
 
 // Account is what one scan has drawn. It is safe for concurrent use, and needs no Close once all

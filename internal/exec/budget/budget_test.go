@@ -110,3 +110,34 @@ func TestManyAccountsStayWithinTheLimit(t *testing.T) {
 	require.Zero(t, b.Used())
 	require.Positive(t, Files().Limit())
 }
+
+func TestOverdraftsTakeTurnsUnlessNothingMoves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100)
+		endFirst, err := b.Overdraft(t.Context())
+		require.NoError(t, err)
+		require.False(t, b.Short())
+		var given atomic.Int32
+		cancelled, cancel := context.WithCancel(t.Context())
+		for _, ctx := range []context.Context{cancelled, t.Context(), t.Context()} {
+			go func() {
+				if _, err := b.Overdraft(ctx); err == nil {
+					given.Add(1)
+				}
+			}()
+			synctest.Wait()
+		}
+		cancel()
+		for range 10 {
+			b.Open(100).Add(1)
+			time.Sleep(patience / 2)
+		}
+		require.Zero(t, given.Load())
+		require.True(t, b.Short())
+		endFirst()
+		synctest.Wait()
+		require.EqualValues(t, 1, given.Load())
+		time.Sleep(patience + time.Second)
+		require.EqualValues(t, 2, given.Load())
+	})
+}
