@@ -1,6 +1,8 @@
 package prune
 
 import (
+	"strings"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/column/convert"
@@ -25,7 +27,8 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	order := f.ColumnOrder(leaf.Index)
 	bytes := leaf.Physical == thriftgen.Type_BYTE_ARRAY || leaf.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY
 	float := id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64
-	int96, byteDecimal, polars := leaf.Physical == thriftgen.Type_INT96, bytes && arrow.IsDecimal(id), w.Name == "polars"
+	int96, byteDecimal := leaf.Physical == thriftgen.Type_INT96, bytes && arrow.IsDecimal(id)
+	polars := w.Name == "polars" || strings.HasPrefix(w.Name, "arrow2") // its writer began as that library's
 
 	// Bounds in no declared order were chosen as signed numbers, and so were those of early writers.
 	signed := !bytes && !int96 && !arrow.IsUnsignedInteger(id)
@@ -55,8 +58,9 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	return trust{
 		signedBounds: ordered && signed,
 		// Polars leaves every page with a NaN out of the chunk's bounds, and merges the bounds of
-		// decimal pages as unsigned bytes. The bounds of the pages are right.
-		chunkBounds: ordered && (!polars || !float && !byteDecimal),
+		// decimal pages as unsigned bytes. Until 1.35 at least, it merged those of strings as if "ab"
+		// were equal to "a", and its files have no version. The bounds of the pages are right.
+		chunkBounds: ordered && (!polars || !float && !byteDecimal && leaf.Physical != thriftgen.Type_BYTE_ARRAY),
 		pageBounds:  ordered,
 		totalOrder:  ordered && order == footer.OrderIEEE754,
 		noNulls:     !undercounts && topNulls,

@@ -159,6 +159,8 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 		"decimals of Arrow 3":          {decimals, []edit{by("parquet-cpp-arrow version 3.0.0")}, verdicts{"x > 5": some}},
 		"decimals of Arrow 4":          {decimals, []edit{by("parquet-cpp-arrow version 4.0.0")}, verdicts{"x > 5": none}},
 		"decimals of Polars":           {decimals, []edit{polars, indexed, bounds([]byte{0, 0, 100}, []byte{0, 0, 200})}, verdicts{"x < 0": part, "x > 5": none}},
+		"strings of Polars":            {word.With("ab", "z", "a", "zz"), []edit{polars, indexed, bounds([]byte("ab"), []byte("z"))}, verdicts{"x = 'a'": part, "x = 'zz'": part, "x > 'zz'": none}},
+		"strings of arrow2":            {word.With("ab", "a"), []edit{by("Arrow2 - Native Rust implementation of Arrow"), bounds([]byte("ab"), []byte("ab"))}, verdicts{"x = 'a'": some}},
 		"Polars with any version":      {decimals, []edit{by("Polars version 9.0.0")}, verdicts{"x > 5": some}},
 		"NaN is not counted":           {double.With(3.0, nan), nil, verdicts{"x != 3": some, "x = 3": some, "NOT x < 4": some, "x < 4": some, "x IS NAN": some, "x > 3": none, "x != 4": every}},
 		"NaN is a bound":               {doubles, []edit{bounds(le(3.0), le(nan))}, verdicts{"x < 2": some, "x > 9": some}},
