@@ -54,6 +54,8 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	// Old parquet-mr, which did not always sign its files, counts too few nulls. In a struct,
 	// writers differ on whether a null parent counts.
 	undercounts := earlyStrings || w.Before("parquet-mr", 1, 11, 0) || w.Name == "" && order == footer.OrderAbsent
+	// Polars counted none in a dictionary column while it still gave its footers version 2.
+	undercounts = undercounts || polars && f.Version > 1
 	topNulls := leaf.MaxDef == 1 && leaf.Element.Repetition == thriftgen.FieldRepetitionType_OPTIONAL
 	return trust{
 		signedBounds: ordered && signed,
