@@ -49,7 +49,9 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	// batch alone, and before 6 it counted none of their nulls. A file need not say how they came.
 	earlyStrings := leaf.Physical == thriftgen.Type_BYTE_ARRAY && (w.Name == "parquet-cpp" || w.Before("parquet-cpp-arrow", 11, 0, 0))
 	firstBatch := earlyStrings && w.Major >= 6
-	ordered = ordered && !unordered(leaf) && !wrongDecimals && !firstBatch
+	// xitongsys/parquet-go starts its bounds afresh after a NaN, and miscounts nulls in both directions.
+	xitongsys := w.Name == "parquet-go"
+	ordered = ordered && !unordered(leaf) && !wrongDecimals && !firstBatch && (!xitongsys || !float)
 
 	// Old parquet-mr, which did not always sign its files, counts too few nulls. In a struct,
 	// writers differ on whether a null parent counts.
@@ -65,9 +67,9 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 		chunkBounds: ordered && (!polars || !float && !byteDecimal && leaf.Physical != thriftgen.Type_BYTE_ARRAY),
 		pageBounds:  ordered,
 		totalOrder:  ordered && order == footer.OrderIEEE754,
-		noNulls:     !undercounts && topNulls,
+		noNulls:     !undercounts && !xitongsys && topNulls,
 		// Polars gives each page the nulls of its whole chunk, and the chunk the sum of those.
-		allNulls:  !polars && !firstBatch && leaf.MaxDef > 0,
+		allNulls:  !polars && !xitongsys && !firstBatch && leaf.MaxDef > 0,
 		nanCounts: !polars,
 	}
 }

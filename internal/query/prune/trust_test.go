@@ -111,6 +111,7 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 		indexed    = pages(func(*thriftgen.ColumnIndex) {})
 		bloom      = func(f *testfile.File) { f.Layout.Bloom, f.Layout.NoStatistics = true, true }
 		polars     = by("Polars")
+		xitongsys  = by("parquet-go version latest")
 
 		p, nan, minusZero = arrow.PrimitiveTypes, math.NaN(), math.Copysign(0, -1)
 
@@ -197,6 +198,9 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 		"null counts of Polars":      {number.With(1, nil), []edit{polars, bounds(nil, nil), nulls(new(int64(2)))}, verdicts{"x IS NOT NULL": some, "x IS NULL": some}},
 		"no nulls by Polars":         {numbers, []edit{polars, inFooter(func(m *metadata) { m.Version = 1 })}, verdicts{"x IS NULL": none}},
 		"no nulls by early Polars":   {number.With(1, nil), []edit{polars, nulls(new(int64(0)))}, verdicts{"x IS NULL": some, "x = 1": some}},
+		"no nulls by xitongsys":      {number.With(1, nil), []edit{xitongsys, nulls(new(int64(0)))}, verdicts{"x IS NULL": some, "x > 1": none}},
+		"all null by xitongsys":      {number.With(1, nil), []edit{xitongsys, bounds(nil, nil), nulls(new(int64(2)))}, verdicts{"x = 1": some}},
+		"floats of xitongsys":        {double.With(1.0, nan, 3.0), []edit{xitongsys, bounds(le(3.0), le(3.0))}, verdicts{"x = 1": some}},
 		"too many nulls":             {numbers, []edit{bounds(nil, nil), nulls(new(int64(5)))}, verdicts{"x = 1": some, "x IS NULL": some}},
 		"all null beside bounds":     {numbers, []edit{nulls(new(int64(4)))}, verdicts{"x = 1": some, "x IS NULL": some}},
 		"too few nulls":              {number.With(1, nil), []edit{by("parquet-mr version 1.8.1"), nulls(new(int64(0)))}, verdicts{"x IS NULL": some, "x = 1": some}},
