@@ -53,6 +53,7 @@ type schemaCase struct {
 	shape  string
 	want   of             // nil for the column's own values
 	hint   arrow.DataType // in ARROW:schema
+	writer string
 }
 
 func runSchemaCases(t *testing.T, cases map[string]schemaCase) {
@@ -60,6 +61,7 @@ func runSchemaCases(t *testing.T, cases map[string]schemaCase) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			f := oneColumn(c.column, tf.Layout{PageValues: 2})
+			f.CreatedBy = c.writer
 			if c.hint != nil {
 				f.ArrowSchema = arrow.NewSchema([]arrow.Field{{Name: c.column.Element.Name, Type: c.hint, Nullable: true}}, nil)
 			}
@@ -84,6 +86,7 @@ func TestEveryShapeOfList(t *testing.T) {
 		},
 		"the child is a list":      {column: tf.ListOf("v", tf.ListOf("array", x)).With(of{of{1, 2}, of{}}, of{}), shape: "[[int32]]"},
 		"the child is named array": {column: tf.ListOf("v", tf.Group("array", y)).With(of{of{"a"}, of{nil}}), shape: "[{y utf8?}]"},
+		"an array of DuckDB 1.1":   {column: tf.ListOf("v", tf.Wrapper("array", y)).With(of{"a", nil}), writer: "DuckDB version v1.1.3", shape: "[utf8?]"},
 		"the child is a tuple":     {column: tf.ListOf("v", tf.Group("v_tuple", y)).With(of{of{"a"}, of{nil}}), shape: "[{y utf8?}]"},
 		"another list's tuple":     {column: tf.ListOf("v", tf.Wrapper("w_tuple", y)).With(of{"a", nil}), shape: "[utf8?]"},
 		"three levels, any names":  {column: tf.ListOf("v", tf.Wrapper("bag", x)).Optional().With(of{1}, nil), shape: "[int32]"},

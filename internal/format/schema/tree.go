@@ -116,7 +116,9 @@ func (s *Schema) collection(at int32, kind Kind, l levels) *Node {
 }
 
 // isElement reports whether the repeated child of a LIST is itself the element, as in older files.
+// DuckDB until 1.2 gave the usual three levels of a fixed-size array one of those files' names.
 func (s *Schema) isElement(middle int32, list string) bool {
 	e := &s.file.Elements[middle]
-	return e.NumChildren != 1 || s.repeated(middle+1) || e.Name == "array" || e.Name == list+"_tuple"
+	legacyName := e.Name == "array" && s.file.Writer.Name != "duckdb" || e.Name == list+"_tuple"
+	return e.NumChildren != 1 || s.repeated(middle+1) || legacyName
 }
