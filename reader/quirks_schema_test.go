@@ -192,6 +192,15 @@ func TestDecimalsOnEveryPhysicalType(t *testing.T) {
 	}
 }
 
+func TestFastparquetStoresTimedeltasAsTimes(t *testing.T) {
+	const writer = "fastparquet-python version 2025.12.0 (build 0)"
+	times := tf.Int64("v").Converted(thriftgen.ConvertedType_TIME_MICROS)
+	runSchemaCases(t, map[string]schemaCase{
+		"below zero and past a day": {column: times.With(-1, 3*86_400_000_000), writer: writer, shape: "duration[us]"},
+		"another writer's":          {column: times.With(1), shape: "time64[us]"},
+	})
+}
+
 func TestArrowSchemaIsAHint(t *testing.T) {
 	stamps := func(unit arrow.TimeUnit) tf.Column {
 		return tf.NodeOf(arrow.Field{Name: "v", Type: &arrow.TimestampType{Unit: unit, TimeZone: "UTC"}}).With(3000)

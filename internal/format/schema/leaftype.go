@@ -50,6 +50,10 @@ func (s *Schema) annotate(leaf *Leaf) {
 		} else if s.legacy != nil && s.legacy.DateTime && t.TimeZone != "" && t.Unit != arrow.Nanosecond {
 			leaf.Calendar = s.legacy // Spark never rebased its local timestamps, and had no nanoseconds
 		}
+	case *arrow.Time64Type:
+		if e.Logical == nil && s.file.Writer.Name == "fastparquet-python" {
+			leaf.fitted = &arrow.DurationType{Unit: t.Unit} // it stores timedeltas so, and has no times of day
+		}
 	case *arrow.Date32Type:
 		if s.legacy != nil && s.legacy.DateTime {
 			leaf.Calendar = s.legacy
