@@ -208,10 +208,13 @@ func TestArrowSchemaIsAHint(t *testing.T) {
 	text, int32s := tf.String("v").Optional().With("a", nil, "a long string, not inline", "a"), arrow.PrimitiveTypes.Int32
 	lists := tf.List("v", tf.Int32("e").Optional()).Optional().With(of{1, nil}, nil, of{3, 4})
 	runSchemaCases(t, map[string]schemaCase{
-		"a time zone": {column: stamps(arrow.Millisecond), hint: &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "Asia/Tokyo"}, shape: "timestamp[ms, tz=Asia/Tokyo]"},
-		"a duration":  {column: tf.Int64("v").With(7), hint: arrow.FixedWidthTypes.Duration_s, shape: "duration[s]"},
-		"large":       {column: text, hint: arrow.BinaryTypes.LargeString, shape: "large_utf8"},
-		"views":       {column: text, hint: arrow.BinaryTypes.StringView, shape: "string_view"},
+		"a time zone":   {column: stamps(arrow.Millisecond), hint: &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "Asia/Tokyo"}, shape: "timestamp[ms, tz=Asia/Tokyo]"},
+		"a duration":    {column: tf.Int64("v").With(7), hint: arrow.FixedWidthTypes.Duration_s, shape: "duration[s]"},
+		"bare seconds":  {column: tf.Int64("v").With(7), hint: arrow.FixedWidthTypes.Timestamp_s, shape: "timestamp[s, tz=UTC]"},
+		"a bare time":   {column: tf.Int32("v").With(7), hint: arrow.FixedWidthTypes.Time32s, shape: "time32[s]"},
+		"a bare date64": {column: tf.Int64("v").With(86_400_000), hint: arrow.FixedWidthTypes.Date64, shape: "date64"},
+		"large":         {column: text, hint: arrow.BinaryTypes.LargeString, shape: "large_utf8"},
+		"views":         {column: text, hint: arrow.BinaryTypes.StringView, shape: "string_view"},
 		"a dictionary": {
 			column: text, hint: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String},
 			shape: "dictionary<values=utf8, indices=int8, ordered=false>",

@@ -167,6 +167,9 @@ func (n *Node) applyDictionaryHint(dictionary object) bool {
 
 // restore returns the type of a leaf that is stored as one type and was written from another.
 func restore(stored, want arrow.DataType, physical thriftgen.Type) arrow.DataType {
+	if storedAsInteger(stored, want) {
+		return want
+	}
 	switch want := want.(type) {
 	case *arrow.TimestampType:
 		t, ok := stored.(*arrow.TimestampType)
@@ -175,10 +178,6 @@ func restore(stored, want arrow.DataType, physical thriftgen.Type) arrow.DataTyp
 		}
 		if ok && t.TimeZone != "" && want.TimeZone != "" {
 			return &arrow.TimestampType{Unit: t.Unit, TimeZone: want.TimeZone} // the file's unit describes the values
-		}
-	case *arrow.DurationType:
-		if stored.ID() == arrow.INT64 {
-			return want
 		}
 	case arrow.DecimalType:
 		if t, ok := stored.(arrow.DecimalType); ok && t.GetPrecision() == want.GetPrecision() && t.GetScale() == want.GetScale() {
@@ -190,6 +189,21 @@ func restore(stored, want arrow.DataType, physical thriftgen.Type) arrow.DataTyp
 		}
 	}
 	return stored
+}
+
+// storedAsInteger reports whether a type that Parquet cannot annotate was written as its bare counts.
+// Every writer does that with durations, and parquet-rs with seconds and date64.
+func storedAsInteger(stored, want arrow.DataType) bool {
+	switch want := want.(type) {
+	case *arrow.DurationType, *arrow.Date64Type:
+		return stored.ID() == arrow.INT64
+	case *arrow.TimestampType:
+		return stored.ID() == arrow.INT64 && want.Unit == arrow.Second
+	case *arrow.Time32Type:
+		return stored.ID() == arrow.INT32 && want.Unit == arrow.Second
+	default:
+		return false
+	}
 }
 
 var plainHints = map[int]arrow.DataType{
