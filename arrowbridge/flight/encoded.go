@@ -24,8 +24,8 @@ const (
 	batchMessage  = 'B'
 )
 
-// versionHeader is the request header that gives the newest hybrid format that a client decodes. The first
-// clients sent none. It is no part of the ticket, where the first servers would refuse it.
+// versionHeader is the request header that gives the newest hybrid format that a client decodes. Clients that
+// know only format 1 send none. It is not in the ticket, since servers that know only format 1 would refuse that.
 const versionHeader = "chevron-hybrid"
 
 // withVersionHeader says in a call's headers which formats this client decodes.

@@ -100,7 +100,8 @@ func (r *received) Next() bool {
 		default:
 			err = cmp.Or(r.status, r.plain.Err(), io.EOF)
 		}
-		if r.ended = err != nil; err != io.EOF { //nolint:errorlint // only the stream's own end is no error
+		r.ended = err != nil
+		if err != io.EOF { //nolint:errorlint // only the stream's own end is no error
 			r.err = err
 		}
 	}
@@ -126,7 +127,8 @@ func (r *received) Release() {
 	}
 	r.cancel()
 	r.dropBatch()
-	if r.ended = true; r.plain != nil {
+	r.ended = true
+	if r.plain != nil {
 		r.plain.Release()
 	}
 }

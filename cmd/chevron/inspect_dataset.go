@@ -58,7 +58,8 @@ func (in *inspection) dataset(ctx context.Context, name string, data *reader.Dat
 		r.NumRows, r.Size = r.NumRows+member.NumRows, r.Size+member.Size
 	}
 	schema, err := data.Schema(ctx)
-	if failure = cmp.Or(err, failure); err == nil {
+	failure = cmp.Or(err, failure)
+	if err == nil {
 		r.Fields = describeFields(schema)
 	}
 	if in.json {

@@ -97,8 +97,8 @@ func (t *table) addRecord(p *parcel, key []byte, slot uint32) {
 	}
 }
 
-// reset empties the table. One that filled before it could combine many rows is a mere stop on their
-// way to the store, and from then on is kept small enough to be a cheap one.
+// reset empties the table. One that filled before it could combine many rows saves the store no work,
+// so from then on it is kept small enough to stay in the cache.
 func (t *table) reset() {
 	if t.seen < 2*t.size(len(t.keys)) && t.limit > 2*cachedTable {
 		*t = *newTable(t.plan, t.grouping, 2*cachedTable)

@@ -70,7 +70,7 @@ func (l long) fits(result arrow.DataType) bool {
 	return result.ID() == arrow.UINT64 && l[1] == 0
 }
 
-// mean rounds once.
+// mean divides a sum of values of a decimal scale by their count, and rounds only the result.
 func (l long) mean(count int64, scale int32) float64 {
 	divisor := float64(count) * math.Pow10(int(scale))
 	if sum, ok := l.small(); ok && math.Abs(float64(sum)) < 1<<53 && divisor < 1<<53 {

@@ -21,7 +21,7 @@ type partition struct {
 	records int
 	chunks  [][]uint64 // of records, one after another. Growing copies none
 	words   int        // that the chunks can hold
-	fetched uint64     // see prefetch
+	fetched uint64     // the sum of what prefetch loaded, kept so that the compiler cannot drop the loads
 }
 
 // hashed is a record among others, and its key's hash.

@@ -62,7 +62,7 @@ func (f *spillFile) close() {
 	}
 }
 
-// keyStream returns a run's own: no two runs start at one offset, unless the first is empty.
+// keyStream returns the key stream of the run at an offset. No two runs start at one offset, unless the first is empty.
 func (f *spillFile) keyStream(from int64) cipher.Stream {
 	var counter [aes.BlockSize]byte
 	binary.BigEndian.PutUint64(counter[:], uint64(from))
@@ -144,7 +144,8 @@ type cursor struct {
 }
 
 func (c *cursor) advance() error {
-	if c.key = nil; c.left == 0 {
+	c.key = nil
+	if c.left == 0 {
 		return nil
 	}
 	header, err := c.reader.Peek(8)

@@ -133,7 +133,8 @@ const (
 )
 
 func (b *block) spread(lanes []uint8) {
-	if b.lanes = nil; b.single || b.size*laneCount > laneCells {
+	b.lanes = nil
+	if b.single || b.size*laneCount > laneCells {
 		return
 	}
 	b.lanes = lanes[:len(b.slots)]

@@ -54,7 +54,8 @@ func (s *wordSet) id(word uint64) uint32 {
 // findNear makes near if it would be no larger than twice the table. It leaves room on both sides.
 func (s *wordSet) findNear() {
 	words := s.words[s.first:]
-	if s.near = s.near[:0]; len(words) == 0 {
+	s.near = s.near[:0]
+	if len(words) == 0 {
 		return
 	}
 	low, high := slices.Min(words), slices.Max(words)

@@ -72,7 +72,8 @@ func Answer(r *http.Response, version string, detail func(body []byte) string) (
 	if r.StatusCode == http.StatusOK {
 		return answer, nil
 	}
-	if answer.ContentRange = r.Header.Get("Content-Range"); r.StatusCode == http.StatusPartialContent && answer.ContentRange != "" {
+	answer.ContentRange = r.Header.Get("Content-Range")
+	if r.StatusCode == http.StatusPartialContent && answer.ContentRange != "" {
 		return answer, nil
 	}
 	body, _ := io.ReadAll(io.LimitReader(r.Body, 16<<10)) // the status is the news, whatever became of the body

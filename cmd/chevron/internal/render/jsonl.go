@@ -22,7 +22,8 @@ func JSONLines(w io.Writer, rows array.RecordReader) error {
 	err := eachBatch(rows, func(b *batch) error {
 		appendRow := object(rows.Schema().Fields(), b.columns)
 		for i := range b.rows {
-			if line = append(appendRow(line[:0], i), '\n'); b.err != nil {
+			line = append(appendRow(line[:0], i), '\n')
+			if b.err != nil {
 				return b.err
 			}
 			if _, err := out.Write(line); err != nil {

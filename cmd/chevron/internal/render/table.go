@@ -135,7 +135,8 @@ func (t *Table) writeLine(row []string) {
 		if t.kinds[k] == kindNumber {
 			before, after = after, before
 		}
-		if owed += before; text != "" {
+		owed += before
+		if text != "" {
 			for ; owed > 0; owed-- {
 				line = append(line, ' ')
 			}
