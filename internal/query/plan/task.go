@@ -100,12 +100,16 @@ func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
 		if ok, err := lead.Cover(from, to); !ok || err != nil {
 			return lead, err
 		}
-		_, to = lead.Edges(to - 1)
+		var lastPage int64
+		lastPage, to = lead.Edges(to - 1)
 		if rows := min(to, end) - from; g.File.WholePages {
 			from, _ = lead.Edges(from)
 			end = max(end, to)
 		} else if rows > g.maxRows && (rows < g.rows || rows > g.wholeRows) {
-			to = from + divideUp(rows, divideUp(rows, g.maxRows))
+			// A task that ends inside a page holds up the next, so only a page that is too long by itself is divided.
+			if to = lastPage; lastPage <= from {
+				to = from + divideUp(rows, divideUp(rows, g.maxRows))
+			}
 		}
 	}
 	t.From, t.To = from, from+min(end-from, divideUp(to-from, g.unitRows)*g.unitRows)
