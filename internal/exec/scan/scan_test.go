@@ -160,7 +160,7 @@ func gives(t *testing.T, s *scan.Scan, want []any) {
 }
 
 func TestTasksThatDropRowsEndWithPages(t *testing.T) {
-	const rows, pageRows = 6000, 170
+	const rows, pageRows = 6000, 150
 	written := tf.File{
 		Layout:  tf.Layout{PageValues: pageRows},
 		Columns: []tf.Column{tf.String("text").With(tf.Series(rows, func(i int) any { return fmt.Sprintf("%100d", i) })...)},
