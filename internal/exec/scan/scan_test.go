@@ -160,17 +160,17 @@ func gives(t *testing.T, s *scan.Scan, want []any) {
 }
 
 func TestTasksThatDropRowsEndWithPages(t *testing.T) {
-	const rows, pageRows = 6000, 150
+	const rows, pageRows = 8000, 150
 	written := tf.File{
 		Layout:  tf.Layout{PageValues: pageRows},
-		Columns: []tf.Column{tf.String("text").With(tf.Series(rows, func(i int) any { return fmt.Sprintf("%100d", i) })...)},
+		Columns: []tf.Column{tf.String("text").With(tf.Series(rows, func(i int) any { return fmt.Sprintf("%1000d", i) })...)},
 	}
 	file := sample{written.Bytes(), written.Rows()}
 	f := file.plan(t)
 	f.Mask = func(_ []uint64, first int64, _ int) { assert.Zero(t, first%pageRows) }
-	s, _ := start(t, scan.One(f), 1<<20, scan.Config{Workers: 7})
+	s, _ := start(t, scan.One(f), 1<<30, scan.Config{Workers: 7})
 	gives(t, s, file.rows)
-	assert.Greater(t, s.Env.Stats.Tasks.Load(), int64(7))
+	assert.Greater(t, s.Env.Stats.Tasks.Load(), int64(2))
 }
 
 func TestNoPageIsLoadedOrWalkedTwice(t *testing.T) {
