@@ -259,6 +259,11 @@ func largestCodeAVX2(v []uint32) (top uint64, done int)
 //go:noescape
 func commonPrefixAVX2(a []byte, b []byte) int
 
+// findPairAVX2 returns the first place that has the byte first, and second gap bytes on, or else the number of places, which is at least 32.
+//
+//go:noescape
+func findPairAVX2(text []byte, gap int, first int, second int) int
+
 // countWordsAVX2 counts the set bits of the first done words, four at a time.
 //
 //go:noescape

@@ -10833,6 +10833,45 @@ stop375:
 	VZEROUPPER
 	RET
 
+// func findPairAVX2(text []byte, gap int, first int, second int) int
+// Requires: AVX, AVX2, BMI, CMOV
+TEXT ·findPairAVX2(SB), $0-56
+	MOVQ         text_base+0(FP), AX
+	MOVQ         gap+24(FP), CX
+	MOVQ         text_len+8(FP), DX
+	MOVQ         first+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         second+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	LEAQ         (AX)(CX*1), BX
+	SUBQ         CX, DX
+	MOVQ         $+0, CX
+	LEAQ         -32(DX), SI
+
+loop378:
+	CMPQ      CX, SI
+	CMOVQGT   SI, CX
+	VPCMPEQB  (AX)(CX*1), Y0, Y2
+	VPCMPEQB  (BX)(CX*1), Y1, Y3
+	VPAND     Y2, Y3, Y2
+	VPMOVMSKB Y2, DI
+	TZCNTL    DI, DI
+	JCC       found377
+	ADDQ      $0x20, CX
+	CMPQ      CX, DX
+	JLT       loop378
+	MOVQ      DX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+found377:
+	LEAQ (CX)(DI*1), AX
+	MOVQ AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func countWordsAVX2(b []uint64) (count int, done int)
 // Requires: AVX, AVX2
 TEXT ·countWordsAVX2(SB), $0-40
@@ -10844,9 +10883,9 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test377
+	JMP     test379
 
-loop378:
+loop380:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -10858,9 +10897,9 @@ loop378:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test377:
+test379:
 	CMPQ    DX, CX
-	JLE     loop378
+	JLE     loop380
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -10892,9 +10931,9 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test379
+	JMP  test381
 
-loop380:
+loop382:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
@@ -11025,9 +11064,9 @@ loop380:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test379:
+test381:
 	CMPQ SI, BX
-	JLE  loop380
+	JLE  loop382
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11047,9 +11086,9 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test381
+	JMP  test383
 
-loop382:
+loop384:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPXOR   table66<>+0(SB), Y1, Y2
@@ -11180,9 +11219,9 @@ loop382:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test381:
+test383:
 	CMPQ SI, BX
-	JLE  loop382
+	JLE  loop384
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11199,21 +11238,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word385:
+word387:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done384
+	JGE     done386
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next383
+	JZ      next385
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done384
+	JGT     done386
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more386:
+more388:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -11264,15 +11303,15 @@ more386:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more386
+	JGT     more388
 
-next383:
+next385:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word385
+	JMP     word387
 
-done384:
+done386:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -11299,11 +11338,11 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	MOVQ    $+0, R10
 	VMOVDQU table68<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done387
+	JGE     done389
 
-string388:
+string390:
 	CMPQ    BX, SI
-	JGT     done387
+	JGT     done389
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -11321,9 +11360,9 @@ string388:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string388
+	JLT     string390
 
-done387:
+done389:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
@@ -11412,11 +11451,11 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done389
+	JGE     done391
 
-string390:
+string392:
 	CMPQ    DX, BX
-	JGT     done389
+	JGT     done391
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -11436,9 +11475,9 @@ string390:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string390
+	JLT     string392
 
-done389:
+done391:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -11476,27 +11515,27 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    $+96, R8
 	LEAQ    table69<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done392
+	JGT     done394
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string393:
+string395:
 	CMPQ      DI, 24(SP)
-	JGE       done392
+	JGE       done394
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done392
+	JLT       done394
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done392
+	JGT       done394
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done392
+	JGT       done394
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -11512,45 +11551,45 @@ string393:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long391
+	JHI       long393
 
-next394:
+next396:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string393
+	JMP  string395
 
-long391:
+long393:
 	CMPQ R10, R8
-	JLS  suffix395
+	JLS  suffix397
 	MOVQ R8, CX
 
-rest396:
+rest398:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest396
+	JLT     rest398
 
-suffix395:
+suffix397:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest397:
+rest399:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest397
-	JMP     next394
+	JLT     rest399
+	JMP     next396
 
-done392:
+done394:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -11596,18 +11635,18 @@ TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test398
+	JMP     test400
 
-loop399:
+loop401:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test398:
+test400:
 	CMPQ    DX, CX
-	JLE     loop399
+	JLE     loop401
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -11639,16 +11678,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done400
+	JGE  done402
 
-string401:
+string403:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done400
+	JGT        done402
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11660,32 +11699,32 @@ string401:
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
-	JHI        long402
+	JHI        long404
 
-copied403:
+copied405:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string401
+	JLT  string403
 
-done400:
+done402:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long402:
+long404:
 	MOVQ $0x00000010, R12
 
-rest404:
+rest406:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest404
-	JMP     copied403
+	JLT     rest406
+	JMP     copied405
 
 // func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11703,32 +11742,32 @@ TEXT ·plainToOffsets16AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done405
+	JGE  done407
 
-string406:
+string408:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done405
+	JHI        done407
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done405
+	JGT        done407
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
-	JHI        long407
+	JHI        long409
 
-copied408:
+copied410:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string406
+	JLT  string408
 
-done405:
+done407:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11736,18 +11775,18 @@ done405:
 	VZEROUPPER
 	RET
 
-long407:
+long409:
 	MOVQ $0x00000010, R13
 
-rest409:
+rest411:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest409
-	JMP     copied408
+	JLT     rest411
+	JMP     copied410
 
 // func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11760,9 +11799,9 @@ TEXT ·copyEntries16AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done410
+	JGE  done412
 
-string411:
+string413:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11774,29 +11813,29 @@ string411:
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
-	JHI        long412
+	JHI        long414
 
-copied413:
+copied415:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string411
+	JLT  string413
 
-done410:
+done412:
 	VZEROUPPER
 	RET
 
-long412:
+long414:
 	MOVQ $0x00000010, R12
 
-rest414:
+rest416:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest414
-	JMP     copied413
+	JLT     rest416
+	JMP     copied415
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11813,16 +11852,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done415
+	JGE  done417
 
-string416:
+string418:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done415
+	JGT        done417
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11834,32 +11873,32 @@ string416:
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
-	JHI        long417
+	JHI        long419
 
-copied418:
+copied420:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string416
+	JLT  string418
 
-done415:
+done417:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long417:
+long419:
 	MOVQ $0x00000020, R12
 
-rest419:
+rest421:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest419
-	JMP     copied418
+	JLT     rest421
+	JMP     copied420
 
 // func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11877,32 +11916,32 @@ TEXT ·plainToOffsets32AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done420
+	JGE  done422
 
-string421:
+string423:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done420
+	JHI        done422
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done420
+	JGT        done422
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
-	JHI        long422
+	JHI        long424
 
-copied423:
+copied425:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string421
+	JLT  string423
 
-done420:
+done422:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11910,18 +11949,18 @@ done420:
 	VZEROUPPER
 	RET
 
-long422:
+long424:
 	MOVQ $0x00000020, R13
 
-rest424:
+rest426:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest424
-	JMP     copied423
+	JLT     rest426
+	JMP     copied425
 
 // func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11934,9 +11973,9 @@ TEXT ·copyEntries32AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done425
+	JGE  done427
 
-string426:
+string428:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11948,29 +11987,29 @@ string426:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
-	JHI        long427
+	JHI        long429
 
-copied428:
+copied430:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string426
+	JLT  string428
 
-done425:
+done427:
 	VZEROUPPER
 	RET
 
-long427:
+long429:
 	MOVQ $0x00000020, R12
 
-rest429:
+rest431:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest429
-	JMP     copied428
+	JLT     rest431
+	JMP     copied430
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11987,16 +12026,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done430
+	JGE  done432
 
-string431:
+string433:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done430
+	JGT        done432
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -12010,32 +12049,32 @@ string431:
 	VMOVDQU    32(R13), Y0
 	VMOVDQU    Y0, 32(R14)
 	CMPQ       R11, $0x00000040
-	JHI        long432
+	JHI        long434
 
-copied433:
+copied435:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string431
+	JLT  string433
 
-done430:
+done432:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long432:
+long434:
 	MOVQ $0x00000040, R12
 
-rest434:
+rest436:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest434
-	JMP     copied433
+	JLT     rest436
+	JMP     copied435
 
 // func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -12053,18 +12092,18 @@ TEXT ·plainToOffsets64AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done435
+	JGE  done437
 
-string436:
+string438:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done435
+	JHI        done437
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done435
+	JGT        done437
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -12073,14 +12112,14 @@ string436:
 	VMOVDQU    32(R11), Y0
 	VMOVDQU    Y0, 32(R12)
 	CMPQ       R10, $0x00000040
-	JHI        long437
+	JHI        long439
 
-copied438:
+copied440:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string436
+	JLT  string438
 
-done435:
+done437:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12088,18 +12127,18 @@ done435:
 	VZEROUPPER
 	RET
 
-long437:
+long439:
 	MOVQ $0x00000040, R13
 
-rest439:
+rest441:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest439
-	JMP     copied438
+	JLT     rest441
+	JMP     copied440
 
 // func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -12112,9 +12151,9 @@ TEXT ·copyEntries64AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done440
+	JGE  done442
 
-string441:
+string443:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12128,29 +12167,29 @@ string441:
 	VMOVDQU    32(R9), Y0
 	VMOVDQU    Y0, 32(R10)
 	CMPQ       R11, $0x00000040
-	JHI        long442
+	JHI        long444
 
-copied443:
+copied445:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string441
+	JLT  string443
 
-done440:
+done442:
 	VZEROUPPER
 	RET
 
-long442:
+long444:
 	MOVQ $0x00000040, R12
 
-rest444:
+rest446:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest444
-	JMP     copied443
+	JLT     rest446
+	JMP     copied445
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -12167,16 +12206,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done445
+	JGE  done447
 
-string446:
+string448:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done445
+	JGT        done447
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -12198,32 +12237,32 @@ string446:
 	VMOVDQU    32(R13)(R12*1), Y0
 	VMOVDQU    Y0, 32(R14)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long447
+	JHI        long449
 
-copied448:
+copied450:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string446
+	JLT  string448
 
-done445:
+done447:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long447:
+long449:
 	MOVQ $0x00000040, R12
 
-rest449:
+rest451:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest449
-	JMP     copied448
+	JLT     rest451
+	JMP     copied450
 
 // func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, CMOV, MMX+
@@ -12241,18 +12280,18 @@ TEXT ·plainToOffsets128AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done450
+	JGE  done452
 
-string451:
+string453:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done450
+	JHI        done452
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done450
+	JGT        done452
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 2048(R12)
@@ -12269,14 +12308,14 @@ string451:
 	VMOVDQU    32(R11)(R13*1), Y0
 	VMOVDQU    Y0, 32(R12)(R13*1)
 	CMPQ       R10, $0x00000080
-	JHI        long452
+	JHI        long454
 
-copied453:
+copied455:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string451
+	JLT  string453
 
-done450:
+done452:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12284,18 +12323,18 @@ done450:
 	VZEROUPPER
 	RET
 
-long452:
+long454:
 	MOVQ $0x00000040, R13
 
-rest454:
+rest456:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest454
-	JMP     copied453
+	JLT     rest456
+	JMP     copied455
 
 // func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, CMOV, MMX+
@@ -12308,9 +12347,9 @@ TEXT ·copyEntries128AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done455
+	JGE  done457
 
-string456:
+string458:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12332,29 +12371,29 @@ string456:
 	VMOVDQU    32(R9)(R12*1), Y0
 	VMOVDQU    Y0, 32(R10)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long457
+	JHI        long459
 
-copied458:
+copied460:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string456
+	JLT  string458
 
-done455:
+done457:
 	VZEROUPPER
 	RET
 
-long457:
+long459:
 	MOVQ $0x00000040, R12
 
-rest459:
+rest461:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest459
-	JMP     copied458
+	JLT     rest461
+	JMP     copied460
 
 // func validUTF8AVX2(b []byte) (ok bool, ascii bool)
 // Requires: AVX, AVX2, CMOV
@@ -12417,28 +12456,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip462:
+skip464:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other460
+	JGT     other462
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other460
+	JNZ     other462
 	MOVQ    DX, AX
-	JMP     skip462
+	JMP     skip464
 
-other460:
+other462:
 	CMPQ    AX, CX
-	JGE     done461
+	JGE     done463
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more463:
+more465:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -12462,10 +12501,10 @@ more463:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more463
-	JMP      skip462
+	JLT      more465
+	JMP      skip464
 
-done461:
+done463:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8
@@ -12522,19 +12561,19 @@ TEXT ·dealAVX2(SB), $0-120
 	MOVQ         lanes_len+8(FP), R10
 	SUBQ         $0x00000048, R10
 
-word466:
+word468:
 	MOVQ tile_len+56(FP), R11
 	CMPQ R8, R11
-	JGE  done465
+	JGE  done467
 	CMPQ R9, R10
-	JGT  done465
+	JGT  done467
 	MOVQ (DI), R11
 	CMPQ R11, $0x00
-	JEQ  next464
+	JEQ  next466
 	VPOR Y2, Y2, Y3
 	MOVQ SI, R12
 
-step467:
+step469:
 	MOVBQZX   R11, R13
 	POPCNTQ   R13, R14
 	VPMOVZXBD (AX)(R13*8), Y4
@@ -12550,16 +12589,16 @@ step467:
 	ADDQ      R14, R9
 	ADDQ      $0x20, R12
 	SHRQ      $0x08, R11
-	JNE       step467
+	JNE       step469
 
-next464:
+next466:
 	VPADDD Y1, Y2, Y2
 	ADDQ   $0x00000200, DI
 	ADDQ   $0x00000100, SI
 	INCQ   R8
-	JMP    word466
+	JMP    word468
 
-done465:
+done467:
 	MOVQ R8, words+104(FP)
 	MOVQ R9, dealt+112(FP)
 	VZEROUPPER

@@ -48,6 +48,7 @@ func avx2Table() routines {
 		between32:    between32AVX2,
 		between64:    between64AVX2,
 		commonPrefix: commonPrefixAVX2,
+		findPair:     findPairAVX2,
 
 		countWords: countWordsAVX2,
 		squeeze:    squeezeAVX2,

@@ -66,6 +66,7 @@ func TestAssemblyTakesOrdinaryInput(t *testing.T) {
 	most("JoinPrefixes", values)
 
 	most("Narrow", min(asm.narrow[1](dst, ones), asm.narrow[2](dst, ones)))
+	most("Index", asm.findPair(make([]byte, n), 3, 0, 1))
 	most("Widen128", asm.widen128(make([]wide, n), dst, 3, new([16]byte), new([2]uint64)))
 
 	var r sequenceReader

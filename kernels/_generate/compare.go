@@ -112,3 +112,24 @@ func commonPrefix() {
 	}
 	finish(i)
 }
+
+// findPair ends with a step that overlaps the one before, in which nothing was found.
+func findPair() {
+	routine("findPair", "(text []byte, gap, first, second int) int",
+		"returns the first place that has the byte first, and second gap bytes on, or else the number of places, which is at least 32.")
+	text, gap, places := base("text"), argument("gap"), length("text")
+	first, second, later := broadcast(1, argument("first")), broadcast(1, argument("second")), sum(text, gap, 0)
+	SUBQ(gap, places)
+	i, last, hits, found := number(0), gp(LEAQ, at(places, -32)), GP64(), label("found")
+	loop := here("loop")
+	CMPQ(i, last)
+	CMOVQGT(last, i)
+	VPMOVMSKB(vec(and, vec(VPCMPEQB, index(text, i, 1), first), vec(VPCMPEQB, index(later, i, 1), second)), hits.As32())
+	TZCNTL(hits.As32(), hits.As32())
+	JCC(found)
+	ADDQ(U8(32), i)
+	when(i, JLT, places, loop)
+	finish(places)
+	place(found)
+	finish(sum(i, hits, 0))
+}

@@ -49,6 +49,7 @@ func main() {
 	largest("largestByte", "byte", 1)
 	largest("largestCode", "uint32", 4)
 	commonPrefix()
+	findPair()
 	countWords()
 	eachFourWords("squeeze", squeeze)
 	eachFourWords("stretch", stretch)

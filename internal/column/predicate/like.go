@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/chevron/chevron/internal/query/expr"
+	"github.com/chevron/chevron/kernels"
 )
 
 // like returns the test for a pattern and its optional escape character. The text before the first
@@ -89,7 +90,7 @@ func matchPieces(pieces [][]byte, value []byte) bool {
 		return false
 	}
 	for _, piece := range pieces[1 : len(pieces)-1] {
-		at := bytes.Index(value, piece)
+		at := kernels.Index(value, piece)
 		if at < 0 {
 			return false
 		}

@@ -1,7 +1,6 @@
 package predicate
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chevron/chevron/internal/query/expr"
+	"github.com/chevron/chevron/kernels"
 )
 
 // appendLower appends text with each character in lower case. Bytes that are not UTF-8 stay as they are.
@@ -79,7 +79,7 @@ func (d domain) regexp(operands []expr.Literal) (*Test, error) {
 	tree, _ := syntax.Parse(source, syntax.Perl) // it has compiled
 	needle := requiredText(tree)
 	return &Test{domain: d, may: everything, needle: needle, match: func(value []byte) bool {
-		return bytes.Contains(value, needle) && pattern.Match(value)
+		return kernels.Index(value, needle) >= 0 && pattern.Match(value)
 	}}, nil
 }
 

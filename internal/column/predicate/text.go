@@ -1,7 +1,6 @@
 package predicate
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"unsafe"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/chevron/chevron/internal/arrays/strarray"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/kernels"
 )
 
 // sought returns the strings that pass, or with invert those that fail, if they can be listed.
@@ -142,7 +142,7 @@ func holding(d arrow.ArrayData, needle []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		offsets, data := offsetsAndData(d)
 		for row := 0; row < d.Len(); row++ {
-			at := bytes.Index(data[offsets[row]:offsets[d.Len()]], needle)
+			at := kernels.Index(data[offsets[row]:offsets[d.Len()]], needle)
 			if at < 0 {
 				return
 			}
