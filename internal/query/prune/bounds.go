@@ -5,7 +5,6 @@ import (
 
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/schema"
-	"github.com/chevron/chevron/thriftgen"
 )
 
 // Bounds are what a row group's values lie between, nulls and NaNs aside.
@@ -48,12 +47,12 @@ func (g Group) OnlyNulls(leaf *schema.Node) bool {
 func (c *column) attained(b Bounds) bool {
 	details, _ := c.Details() // the bounds came from it
 	s, leaf, typ := details.Statistics, c.node.Leaf, c.node.Field.Type
-	switch bytes := leaf.Physical == thriftgen.Type_BYTE_ARRAY || leaf.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY; {
+	switch {
 	case isFalse(s.IsMinValueExact) || isFalse(s.IsMaxValueExact):
 		return false
 	case c.test.Float():
 		return ordinary(b.Low, typ) && ordinary(b.High, typ)
-	case bytes && !arrow.IsDecimal(typ.ID()):
+	case storedAsBytes(leaf) && !arrow.IsDecimal(typ.ID()):
 		return s.IsMinValueExact != nil && s.IsMaxValueExact != nil
 	}
 	return true

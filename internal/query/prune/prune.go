@@ -1,6 +1,7 @@
 // Package prune rules out row groups and pages by their statistics, page indexes and Bloom filters.
 //
-// It only ever saves work. trust.go decides which statistics to believe; a doubtful one is ignored.
+// It only ever saves work. trust.go decides which statistics to believe, and faults.go lists those that
+// writers get wrong. A doubtful one is ignored.
 package prune
 
 import (

@@ -1,7 +1,7 @@
 package prune
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -25,10 +25,7 @@ type trust struct {
 func trustIn(f *footer.File, node *schema.Node) trust {
 	leaf, w, id := node.Leaf, f.Writer, node.Field.Type.ID()
 	order := f.ColumnOrder(leaf.Index)
-	bytes := leaf.Physical == thriftgen.Type_BYTE_ARRAY || leaf.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY
-	float := id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64
-	int96, byteDecimal := leaf.Physical == thriftgen.Type_INT96, bytes && arrow.IsDecimal(id)
-	polars := w.Name == "polars" || strings.HasPrefix(w.Name, "arrow2") // its writer began as that library's
+	bytes, float, int96 := storedAsBytes(leaf), arrow.IsFloating(id), leaf.Physical == thriftgen.Type_INT96
 
 	// Bounds in no declared order were chosen as signed numbers, and so were those of early writers.
 	signed := !bytes && !int96 && !arrow.IsUnsignedInteger(id)
@@ -43,35 +40,23 @@ func trustIn(f *footer.File, node *schema.Node) trust {
 	case footer.OrderInt96:
 		ordered = int96
 	}
-	// Arrow C++ compared decimals of bytes wrongly until 4.0, under both its names.
-	wrongDecimals := byteDecimal && (w.Name == "parquet-cpp" || w.Before("parquet-cpp-arrow", 4, 0, 0))
-	// Until 11 it described strings that came as a dictionary, as pandas categories do, by their first
-	// batch alone, and before 6 it counted none of their nulls. A file need not say how they came.
-	earlyStrings := leaf.Physical == thriftgen.Type_BYTE_ARRAY && (w.Name == "parquet-cpp" || w.Before("parquet-cpp-arrow", 11, 0, 0))
-	firstBatch := earlyStrings && w.Major >= 6
-	// xitongsys/parquet-go starts its bounds afresh after a NaN, and miscounts nulls in both directions.
-	xitongsys := w.Name == "parquet-go"
-	ordered = ordered && !unordered(leaf) && !wrongDecimals && !firstBatch && (!xitongsys || !float)
+	ordered = ordered && !unordered(leaf) && !wrongBounds(w, leaf, id)
 
-	// Old parquet-mr, which did not always sign its files, counts too few nulls. In a struct,
-	// writers differ on whether a null parent counts.
-	undercounts := earlyStrings || w.Before("parquet-mr", 1, 11, 0) || w.Name == "" && order == footer.OrderAbsent
-	// Polars counted none in a dictionary column while it still gave its footers version 2.
-	undercounts = undercounts || polars && f.Version > 1
+	// In a struct, writers differ on whether a null parent counts.
 	topNulls := leaf.MaxDef == 1 && leaf.Element.Repetition == thriftgen.FieldRepetitionType_OPTIONAL
 	return trust{
 		signedBounds: ordered && signed,
-		// Polars leaves every page with a NaN out of the chunk's bounds, and merges the bounds of
-		// decimal pages as unsigned bytes. Until 1.35 at least, it merged those of strings as if "ab"
-		// were equal to "a", and its files have no version. The bounds of the pages are right.
-		chunkBounds: ordered && (!polars || !float && !byteDecimal && leaf.Physical != thriftgen.Type_BYTE_ARRAY),
-		pageBounds:  ordered,
-		totalOrder:  ordered && order == footer.OrderIEEE754,
-		noNulls:     !undercounts && !xitongsys && topNulls,
-		// Polars gives each page the nulls of its whole chunk, and the chunk the sum of those.
-		allNulls:  !polars && !xitongsys && !firstBatch && leaf.MaxDef > 0,
-		nanCounts: !polars,
+		chunkBounds:  ordered && !mergesBoundsWrongly(w, leaf, id),
+		pageBounds:   ordered,
+		totalOrder:   ordered && order == footer.OrderIEEE754,
+		noNulls:      topNulls && !undercountsNulls(f, leaf),
+		allNulls:     leaf.MaxDef > 0 && !overcountsNulls(w, leaf),
+		nanCounts:    !isPolars(w),
 	}
+}
+
+func storedAsBytes(leaf *schema.Leaf) bool {
+	return leaf.Physical == thriftgen.Type_BYTE_ARRAY || leaf.Physical == thriftgen.Type_FIXED_LEN_BYTE_ARRAY
 }
 
 // unordered reports whether the format gives the column's type no order, or we do not know it.
@@ -145,10 +130,16 @@ func (c *column) pageContents(index *thriftgen.ColumnIndex, page int, rows int64
 		nulls = unknown
 	}
 	held := c.counted(rows, nulls, nans, flagged)
-	if c.pageBounds && !flagged {
+	if c.pageBounds && !flagged && !c.mayBeCutShort(index.MaxValues[page]) {
 		c.bound(&held, index.MinValues[page], index.MaxValues[page])
 	}
 	return held
+}
+
+// mayBeCutShort reports whether a page's upper bound is all 0xFF. A writer that shortens a bound must
+// raise its last byte, and parquet-go left such a one as it was, below the page's values.
+func (c *column) mayBeCutShort(high []byte) bool {
+	return storedAsBytes(c.node.Leaf) && !slices.ContainsFunc(high, func(b byte) bool { return b != 0xFF })
 }
 
 const unknown int64 = -1
