@@ -82,7 +82,7 @@ func (p *planner) plan(ctx context.Context, s *snapshot) ([]table.File, error) {
 }
 
 // decode fetches an Avro file and parses it. A damaged one must not end the program by a panic in a library.
-func (p *planner) decode(ctx context.Context, location string, parse func(io.Reader) error) (err error) {
+func (p *planner) decode(ctx context.Context, location string, defaults map[string]string, parse func(io.Reader) error) (err error) {
 	name, err := p.place.locate(location)
 	if err != nil {
 		return err
@@ -97,7 +97,11 @@ func (p *planner) decode(ctx context.Context, location string, parse func(io.Rea
 		}
 		err = errs.InFile(err, names.Redact(name))
 	}()
-	return parse(avroReader(data))
+	r, err := avroReader(data, defaults)
+	if err != nil {
+		return err
+	}
+	return parse(r)
 }
 
 func (p *planner) manifests(ctx context.Context, s *snapshot) (manifests []ice.ManifestFile, err error) {
@@ -110,7 +114,7 @@ func (p *planner) manifests(ctx context.Context, s *snapshot) (manifests []ice.M
 		}
 		return manifests, nil
 	}
-	err = p.decode(ctx, s.ManifestList, func(r io.Reader) (err error) {
+	err = p.decode(ctx, s.ManifestList, nil, func(r io.Reader) (err error) {
 		if manifests, err = ice.ReadManifestList(r); err != nil {
 			return errs.Corrupt("the manifest list: %w", err)
 		}
@@ -126,7 +130,9 @@ func (p *planner) readManifest(ctx context.Context, manifest ice.ManifestFile) (
 	if len(manifest.KeyMetadata()) > 0 {
 		return nil, errEncrypted
 	}
-	err = p.decode(ctx, manifest.FilePath(), func(r io.Reader) error {
+	// A tool that rewrites a manifest's paths may drop its header's notes, which the list repeats.
+	defaults := map[string]string{"content": manifest.ManifestContent().String()}
+	err = p.decode(ctx, manifest.FilePath(), defaults, func(r io.Reader) error {
 		reader, err := ice.NewManifestReader(manifest, r)
 		if err != nil {
 			return errs.Corrupt("the manifest: %w", err)
