@@ -15,6 +15,8 @@ func wrongBounds(w footer.Writer, leaf *schema.Leaf, id arrow.Type) bool {
 	switch {
 	case describesFirstBatch(w, leaf):
 		return true
+	case strings.HasSuffix(w.Name, "/nanoparquet") && (leaf.Physical == thriftgen.Type_INT64 || id == arrow.TIME32):
+		return true // it bounds a dictionary of times in R's seconds, whatever their stored unit
 	case arrow.IsFloating(id): // these lose the values before a NaN, or after it; Polars did until 1.0
 		return isPolars(w) || isXitongsys(w) || parquetGoBefore(w, 34)
 	case arrow.IsUnsignedInteger(id): // its min stayed at the type's greatest value
