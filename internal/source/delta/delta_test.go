@@ -235,3 +235,17 @@ func FuzzCommit(f *testing.F) {
 		}
 	})
 }
+
+func TestInlineVectorWithAShortLastWord(t *testing.T) {
+	const head = "^Bg9^0rr910000000000iXQKl0rr91000005c8Xg" // of any bitmap of one small row, which takes two more bytes
+	for tail, want := range map[string]string{"##031": "[[10] [12]]", "##062": "[[10] [11]]", "0rr91": "[[10] [12]]", "##999": "", "#####": ""} {
+		d := tt.NewDelta(t, t.TempDir())
+		inline := object{"storageType": "i", "pathOrInlineDv": head + tail, "sizeInBytes": 34, "cardinality": 1}
+		d.Commit(tt.Protocol("deletionVectors"), tt.Metadata(idSchema, nil), d.Add("a.parquet", ids(10, 11, 12), object{"deletionVector": inline}))
+		if want == "" {
+			assert.ErrorContains(t, tt.Error(t, d.Root), "Z85", tail)
+		} else {
+			assert.Equal(t, want, tt.Text(t, tt.Open(t, d.Root)), tail)
+		}
+	}
+}

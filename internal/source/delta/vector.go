@@ -3,7 +3,6 @@ package delta
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/chevron/chevron/internal/base/errs"
@@ -67,21 +66,27 @@ func (v *vector) resolve(s *state) (_ *table.Vector, err error) {
 
 const z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 
-// decodeZ85 turns each five digits into four bytes.
+// decodeZ85 turns each five digits into four bytes. Spark pads the bytes to a multiple of four. Rust's writers
+// instead begin the last five with a # for each byte that it lacks, as no five digits that fit four bytes can begin.
 func decodeZ85(text string) (data []byte, ok bool) {
 	for ; len(text) >= 5; text = text[5:] {
+		digits := text[:5]
+		if len(text) == 5 {
+			digits = strings.TrimLeft(digits, "#")
+		}
 		var word uint64
-		for _, char := range []byte(text[:5]) {
+		for _, char := range []byte(digits) {
 			digit := strings.IndexByte(z85, char)
 			if digit < 0 {
 				return nil, false
 			}
 			word = word*85 + uint64(digit)
 		}
-		if word > math.MaxUint32 {
+		size := len(digits) - 1
+		if size < 1 || word>>(8*size) != 0 {
 			return nil, false
 		}
-		data = binary.BigEndian.AppendUint32(data, uint32(word))
+		data = append(data, binary.BigEndian.AppendUint64(nil, word)[8-size:]...)
 	}
 	return data, text == ""
 }
