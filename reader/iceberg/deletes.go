@@ -108,7 +108,7 @@ func (p *planner) indexDeletes(entries []entry) (*deleteIndex, error) {
 				index.equalities[key.scope] = append(index.equalities[key.scope], groups[key])
 			}
 			p.equalityFiles++
-			groups[key].Files = append(groups[key].Files, table.EqualityFile{Path: path, Size: e.size, Rows: e.rows, Sequence: e.sequence})
+			groups[key].Files = append(groups[key].Files, table.EqualityFile{Path: path, Size: e.size, Sequence: e.sequence})
 		case d.vector && (d.target == "" || d.size < 8):
 			return nil, errs.Corrupt("the manifest does not say where the deletion vector in %s lies, or which file it is for", names.Redact(path))
 		case d.vector && index.vectors[d.target] != nil:
@@ -118,10 +118,10 @@ func (p *planner) indexDeletes(entries []entry) (*deleteIndex, error) {
 			index.vectors[d.target] = &table.Vector{Path: path, Offset: d.offset, Size: d.size - 8, Rows: e.rows}
 		case d.target != "":
 			p.positionFiles++
-			index.own[d.target] = index.own[d.target].with(&table.PositionFile{Path: path, Size: e.size, Rows: e.rows}, e.sequence)
+			index.own[d.target] = index.own[d.target].with(&table.PositionFile{Path: path, Size: e.size}, e.sequence)
 		default:
 			p.positionFiles++
-			index.shared[e.partition] = index.shared[e.partition].with(&table.PositionFile{Path: path, Size: e.size, Rows: e.rows}, e.sequence)
+			index.shared[e.partition] = index.shared[e.partition].with(&table.PositionFile{Path: path, Size: e.size}, e.sequence)
 		}
 	}
 	return index, nil

@@ -307,3 +307,15 @@ func FuzzMetadata(f *testing.F) {
 		}
 	})
 }
+
+func TestADeleteFileCountsForTheRowsThatItHas(t *testing.T) {
+	b := newTable(t, 2, idField)
+	data := b.data(nil, longs(1, "id", 1, 2, 3, 4, 5))
+	b.commit(data)
+	saidToHaveOne := func(content ice.ManifestEntryContent, columns ...testfile.Column) *ice.DataFileBuilder {
+		return b.entry(content, ice.ParquetFile, nil, testfile.File{Columns: columns}.Bytes(), 1)
+	}
+	b.commit(saidToHaveOne(ice.EntryContentEqDeletes, longs(1, "id", 1, 2)).EqualityFieldIDs([]int{1}).Build(),
+		saidToHaveOne(ice.EntryContentPosDeletes, testfile.String("file_path").With(data.FilePath(), data.FilePath()), testfile.Int64("pos").With(3, 4)).Build())
+	assert.Equal(t, "[[3]]", tt.Text(t, tt.Open(t, b.Root)))
+}

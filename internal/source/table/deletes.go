@@ -32,7 +32,6 @@ type Deletes struct {
 type PositionFile struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
-	Rows int64  `json:"rows"`
 
 	byFile kept[map[string]*roaring.Bitmap]
 }
@@ -63,7 +62,7 @@ var positionSchema = Schema{Match: ByName, Fields: []Field{
 
 func (p *PositionFile) load(ctx context.Context, r Reader) (map[string]*roaring.Bitmap, error) {
 	byFile := map[string]*roaring.Bitmap{}
-	for batch, err := range r.Rows(ctx, File{Path: p.Path, Size: p.Size, Rows: p.Rows}, positionSchema) {
+	for batch, err := range r.Rows(ctx, File{Path: p.Path, Size: p.Size, Rows: UnknownRows}, positionSchema) {
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,6 @@ type Equality struct {
 type EqualityFile struct {
 	Path     string `json:"path"`
 	Size     int64  `json:"size"`
-	Rows     int64  `json:"rows"`
 	Sequence int64  `json:"sequence"`
 }
 
@@ -38,7 +37,7 @@ func (e *Equality) load(ctx context.Context, r Reader) (map[string]int64, error)
 	latest := map[string]int64{}
 	key := Schema{Match: e.Key.Match, Fields: inDeleteFile(e.Key.Fields)}
 	for _, f := range e.Files {
-		for batch, err := range r.Rows(ctx, File{Path: f.Path, Size: f.Size, Rows: f.Rows}, key) {
+		for batch, err := range r.Rows(ctx, File{Path: f.Path, Size: f.Size, Rows: UnknownRows}, key) {
 			if err != nil {
 				return nil, err
 			}
