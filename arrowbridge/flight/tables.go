@@ -43,16 +43,19 @@ func pinToSnapshot(model *part, splits []reader.Split, info *reader.TableInfo) b
 }
 
 // openAtSnapshot opens a ticket's path. The request as it stands goes first, since Iceberg's current snapshot may
-// have a later schema than the same snapshot has when it is asked for by its id.
+// have a later schema than the same snapshot has when it is asked for by its id. That may fail where the snapshot
+// does not, as when a later commit needs a feature that Chevron lacks.
 func (s *Service) openAtSnapshot(ctx context.Context, t *ticket, options []reader.OpenOption) (*reader.Dataset, error) {
 	d, err := reader.OpenDataset(ctx, []string{t.Path}, slices.Concat(s.options.Open, options)...)
-	if err != nil || t.Split == nil || t.Split.Snapshot == nil {
+	if t.Split == nil || t.Split.Snapshot == nil {
 		return d, err
 	}
-	if info := d.Table(); info != nil && info.Version == *t.Split.Snapshot {
-		return d, nil
+	if err == nil {
+		if info := d.Table(); info != nil && info.Version == *t.Split.Snapshot {
+			return d, nil
+		}
+		_ = d.Close() // nothing was written
 	}
-	_ = d.Close() // nothing was written
 	return reader.OpenDataset(ctx, []string{t.Path}, append(slices.Clip(s.options.Open), reader.TableVersion(*t.Split.Snapshot))...)
 }
 

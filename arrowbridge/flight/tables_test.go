@@ -39,6 +39,11 @@ func TestATablesTicketsStayOnTheirSnapshot(t *testing.T) {
 	}
 	_, _, err := s.get(`{"path": "lake/orders", "split": {"path": "lake/orders/aa/north.parquet", "length": 999, "table": {"snapshot": "{}"}}}`)
 	assert.ErrorContains(t, err, `cannot have a "table"`)
+
+	orders.Commit(tabletest.Protocol("aFeatureToCome"))
+	_, rows, err = serveRoot(t, Options{}, root).get(string(info.Endpoint[0].Ticket.Ticket))
+	require.NoError(t, err)
+	assert.Equal(t, "[[0 north] [2 north]]", fmt.Sprint(rows))
 }
 
 func TestATableIsOneFlight(t *testing.T) {
