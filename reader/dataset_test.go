@@ -159,6 +159,17 @@ func TestPartitionsPruneFilesUnopened(t *testing.T) {
 	assert.ErrorContains(t, scanRows(t, d, passing(t, "y < 3"), reader.Columns("idd")).err, `did you mean "id"`)
 }
 
+func TestAPartitionOfOnlyNullsTakesAnyTest(t *testing.T) {
+	d := tree{"t/k=__HIVE_DEFAULT_PARTITION__/n=1/a": withIDs(1), "t/k=__HIVE_DEFAULT_PARTITION__/n=2/b": withIDs(2)}.open(t)
+	for text, ids := range map[string][]any{
+		"k = 1": nil, "NOT k > 0.5": nil, "k": nil, "k IN (DATE '2024-01-31')": nil, "k LIKE 'a%'": nil, "k < id": nil, "k < n": nil, "n < k": nil,
+		"k = 1 OR id = 2": tuple(2), "k < id OR id = 1": tuple(1), "k IS NULL": tuple(1, 2),
+	} {
+		scanRows(t, d, reader.Columns("id"), passing(t, text)).is(t, asRows(ids...), text)
+	}
+	scanRows(t, d, passing(t, "k = 1 OR id = 2")).is(t, []any{tuple(2, nil, 2)})
+}
+
 func TestStoredPartitionColumnGivesItsType(t *testing.T) {
 	d := tree{"t/x=10/f": typed(arrow.BinaryTypes.String, "10"), "t/x=9/f": typed(arrow.BinaryTypes.String, "9")}.open(t)
 	scanRows(t, d).is(t, asRows("10", "9"))

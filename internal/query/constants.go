@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/base/errs"
@@ -42,6 +43,19 @@ func (c *constant) values() arrow.ArrayData {
 		c.parsed, c.misfits = source.ParseValues(c.Values, t, memory.DefaultAllocator)
 	}
 	return c.parsed
+}
+
+// untyped reports whether the column is text only because no path gives it a value.
+func (c *constant) untyped() bool {
+	return !c.stored && unify.IsText(c.Type) && c.values().NullN() == len(c.Values) && len(c.misfits) == 0
+}
+
+// tested is values for a filter, which may compare an untyped column with anything.
+func (c *constant) tested() arrow.ArrayData {
+	if c.untyped() {
+		return array.NewNull(len(c.Values)).Data()
+	}
+	return c.values()
 }
 
 // misfit returns why a file's path gives no value, or nil.

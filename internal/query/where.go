@@ -54,8 +54,8 @@ func (p *Plan) newWhere(use func(*constant) bool) *where {
 		}
 		test = spelledAsPath(test, c.Type)
 		if use(c) {
-			field := arrow.Field{Name: c.Name, Type: c.values().DataType(), Nullable: true, Metadata: c.marks}
-			if v, err := judge(test, field, c.values(), p.source.Limits); err == nil {
+			field := arrow.Field{Name: c.Name, Type: c.tested().DataType(), Nullable: true, Metadata: c.marks}
+			if v, err := judge(test, field, c.tested(), p.source.Limits); err == nil {
 				v.of = c
 				w.judged[test], w.tests = v, append(w.tests, test)
 			}
@@ -133,6 +133,8 @@ func (p *Plan) bindWhere() (*predicate.Node, error) {
 			return p.rowNumberField(), nil
 		case p.added(name):
 			return p.fileNameField(), nil
+		case len(path) == 1 && p.constant(name) != nil && p.constant(name).untyped():
+			return arrow.Field{Name: name, Type: arrow.Null, Nullable: true}, nil
 		}
 		top, err := p.names.SelectPath(path, p.testedLayout())
 		if err == nil && p.source.Table != nil { // testAfterReading runs it on whole columns

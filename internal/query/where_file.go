@@ -253,7 +253,7 @@ func (w *fileWhere) valueOf(at place) arrow.ArrayData {
 	if at.value != nil {
 		return at.value
 	}
-	if at.constant == nil {
+	if at.constant == nil || at.constant.untyped() {
 		return oneNull
 	}
 	value, _ := source.ParseValues(at.constant.Values[w.index:][:1], at.constant.Type, memory.DefaultAllocator) // locate has checked it
