@@ -67,8 +67,8 @@ func tableMarkedBy(name string) (root string, format TableFormat) {
 func (l *lister) noteTable(root string, format TableFormat) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// A Delta or Hudi table may carry another format's metadata too, which trails its own.
-	if known := l.tables[root]; known == "" || known == Iceberg {
+	// A Delta table may carry Hudi's or Iceberg's metadata too, and a Hudi table Iceberg's, which trails its own.
+	if known := l.tables[root]; known == "" || known == Iceberg || format == Delta {
 		l.tables[root] = format
 	}
 }
@@ -259,9 +259,9 @@ func (l *lister) stopAtRoot(seen int) error {
 		askAfter = 1
 	}
 	var err error
-	if l.tables[root] == Iceberg { // which a Delta table may carry too
+	if known := l.tables[root]; known == Iceberg || known == Hudi { // which a Delta table may carry too
 		err = l.lookForLog(l.name, names.DeltaLog)
-	} else if l.tables[root] == "" && seen == askAfter {
+	} else if known == "" && seen == askAfter {
 		err = l.lookForTable(l.name)
 	}
 	if format := l.tables[root]; err == nil && format != "" {

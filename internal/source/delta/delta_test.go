@@ -249,3 +249,12 @@ func TestInlineVectorWithAShortLastWord(t *testing.T) {
 		}
 	}
 }
+
+func TestATableWithOtherFormatsMetadata(t *testing.T) {
+	d := tt.NewDelta(t, t.TempDir())
+	d.Commit(tt.Protocol(), tt.Metadata(idSchema, nil, "delta.universalFormat.enabledFormats=hudi,iceberg"), d.Add("a.parquet", ids(1)))
+	for _, other := range []string{".hoodie/hoodie.properties", ".hoodie_partition_metadata", "metadata/v1.metadata.json"} {
+		d.Put(other, []byte("{}"))
+		assert.Equal(t, "[[1]]", tt.Text(t, tt.Open(t, d.Root)), other)
+	}
+}
