@@ -23,6 +23,8 @@ func wrongBounds(w footer.Writer, leaf *schema.Leaf, id arrow.Type) bool {
 		return w.Before("arrow-go", 18, 9, 0)
 	case arrow.IsDecimal(id) && storedAsBytes(leaf):
 		return arrowCppBefore(w, 4)
+	case leaf.Physical == thriftgen.Type_BYTE_ARRAY: // it left out the empty strings of a dictionary
+		return w.Before("arrow-go", 18, 9, 0)
 	}
 	return false
 }

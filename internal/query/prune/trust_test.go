@@ -179,6 +179,7 @@ func TestWhichStatisticsAreTrusted(t *testing.T) {
 		"strings of parquet-go 0.25":     {words, []edit{parquetGo("0.25.1")}, verdicts{"x < 'b'": none}},
 		"a page's max cut to 0xFF":       {testfile.Binary("x").With("a", "\xff\xffz"), []edit{pages(func(c *thriftgen.ColumnIndex) { c.MaxValues[0] = []byte{0xFF, 0xFF} })}, verdicts{"x = X'ffff7a'": some}},
 		"times of nanoparquet":           {millis, []edit{by("https://github.com/gaborcsardi/nanoparquet"), bounds(le(int64(0)), le(int64(0)))}, verdicts{"x < '1970-01-01'": some}},
+		"strings of arrow-go 17":         {word.With("", "b"), []edit{by("parquet-go version 17.0.0"), bounds([]byte("b"), []byte("b"))}, verdicts{"x = ''": some}},
 		"unsigned bounds of Polars":      {unsigned, []edit{polars, indexed, bounds(le(uint32(1)), le(uint32(2)))}, verdicts{"x = 4e9": part, "x > 4e9": none}},
 		"unsigned bounds of arrow-go 17": {of(p.Uint8).With(0, 255), []edit{by("parquet-go version 17.0.0"), bounds(le(uint32(255)), le(uint32(255)))}, verdicts{"x = 0": some}},
 		"a NaN page and two nulls":       {double.With(nil, nil, nan, 9.0), []edit{polars, flagged(2), bounds(nil, nil)}, verdicts{"x > 5": some}},
