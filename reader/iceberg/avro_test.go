@@ -53,8 +53,19 @@ func makeOptional(record object) {
 	}
 }
 
+func addOrdinal(record object) {
+	for _, f := range record["fields"].([]any) {
+		if f := f.(object); f["name"] == "data_file" {
+			file := f["type"].(object)
+			file["fields"] = append(file["fields"].([]any), object{"name": "file_ordinal", "type": "int", "default": 0, "field-id": 106})
+		}
+	}
+}
+
 func TestManifestsOfOtherWriters(t *testing.T) {
-	for name, change := range map[string]func(object){"no notes in the header": func(object) {}, "every field optional": makeOptional} {
+	for name, change := range map[string]func(object){
+		"no notes in the header": func(object) {}, "every field optional": makeOptional, "a retired field": addOrdinal,
+	} {
 		t.Run(name, func(t *testing.T) {
 			b := newTable(t, 2, idField, field(2, "shop", "long"))
 			b.partitionBy(2, "identity")

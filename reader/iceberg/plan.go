@@ -133,7 +133,8 @@ func (p *planner) readManifest(ctx context.Context, manifest ice.ManifestFile) (
 	// A tool that rewrites a manifest's paths may drop its header's notes, which the list repeats.
 	defaults := map[string]string{"content": manifest.ManifestContent().String()}
 	err = p.decode(ctx, manifest.FilePath(), defaults, func(r io.Reader) error {
-		reader, err := ice.NewManifestReader(manifest, r)
+		// Without a projection, iceberg-go refuses any field that it does not know, such as version 1's file_ordinal.
+		reader, err := ice.NewManifestReaderWithProjection(manifest, r, ice.ManifestEntryProjection{IncludePruningStats: true})
 		if err != nil {
 			return errs.Corrupt("the manifest: %w", err)
 		}
