@@ -133,6 +133,8 @@ func (s *store) allocate(n int) *Block {
 		return s.blockAt(object, size)
 	}
 	// A strings.Builder is the standard library's one source of heap memory that is not zeroed first.
+	// Asking for huge pages would save a third of a first read, but makes it four times as slow in a virtual
+	// machine that gives its free pages back to the host.
 	var raw strings.Builder
 	raw.Grow(n + 63)
 	raw.WriteByte(0)
