@@ -113,6 +113,14 @@ func TestEntriesRefuseEndsThatWrap(t *testing.T) {
 	require.True(t, e.Ends(make([]int32, len(codes)+1), codes))
 }
 
+func TestMultiples(t *testing.T) {
+	everyLength(t, 100, func(c *trial, n int) {
+		got, step := dirty[int32](c, n), c.IntN(1000)
+		Multiples(got, step)
+		equal(c, generate(n, func(i int) int32 { return int32(i * step) }), got)
+	})
+}
+
 func TestSpreadOffsetsAndWiden(t *testing.T) {
 	everyLength(t, 300, func(c *trial, n int) {
 		valid := c.flags(n)

@@ -46,7 +46,8 @@ func Widen128(dst, src []byte, width int, bigEndian bool) (bound [2]uint64) {
 	if asm.widen128 != nil && len(src) > 16 {
 		var sources [16]byte // of each byte of a result; the sign's for those that are added
 		for i := range sources {
-			if sources[i] = byte(min(i, width-1)); bigEndian {
+			sources[i] = byte(min(i, width-1))
+			if bigEndian {
 				sources[i] = byte(width-1) - sources[i]
 			}
 		}

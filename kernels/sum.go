@@ -18,6 +18,12 @@ func PrefixSum64(v []uint64, add, last uint64) uint64 {
 	return prefixSum(v, done, add, last)
 }
 
+// Multiples sets each v[i] to i*step, which makes the offsets of values that all have one length.
+func Multiples(v []int32, step int) {
+	clear(v)
+	PrefixSum32(as[uint32](bytesOf(v)), uint32(step), uint32(-step))
+}
+
 func prefixSum[T uint32 | uint64](v []T, done int, add, last T) T {
 	if done > 0 {
 		v, last = v[done:], v[done-1]

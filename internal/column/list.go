@@ -11,6 +11,7 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/levels"
 	"github.com/chevron/chevron/internal/format/schema"
+	"github.com/chevron/chevron/kernels"
 )
 
 // list builds a list or a map over its elements, and takes over the caller's reference to them.
@@ -157,10 +158,7 @@ func (r *ramp) get(n, width int, mem *pool.Pool) *pool.Block {
 	if r.width != width || len(r.block.Bytes) < 4*(n+1) {
 		r.release()
 		r.block, r.width = mem.Get(4*(n+1)), width
-		offsets := pool.As[int32](r.block.Bytes)
-		for i := range offsets {
-			offsets[i] = int32(i * width)
-		}
+		kernels.Multiples(pool.As[int32](r.block.Bytes), width)
 	}
 	r.block.Retain()
 	return r.block

@@ -64,8 +64,8 @@ func (s *steps) buffer(n, length int, large bool, mem *pool.Pool) *memory.Buffer
 	}
 	if s.length != length || len(s.block.Bytes) < size {
 		s.release()
-		s.block, s.length = mem.Zeroed(4*(n+1)), length
-		kernels.PrefixSum32(pool.As[uint32](s.block.Bytes)[1:], uint32(length), 0)
+		s.block, s.length = mem.Get(4*(n+1)), length
+		kernels.Multiples(pool.As[int32](s.block.Bytes), length)
 		if large {
 			s.block = widen(s.block, mem)
 		}

@@ -60,7 +60,7 @@ func (p *Plan) readColumns(r *reading, f *source.Parquet) (*unify.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	have, err := p.mergedForm(f, whole)
+	have, err := mergedForm(f, whole, p.Layout.Unshred)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/arrays/sortkey"
-	"github.com/chevron/chevron/internal/arrays/variant"
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/column/predicate"
 	"github.com/chevron/chevron/internal/format/schema"
@@ -47,13 +46,9 @@ func (p *Plan) readTableColumns(r *reading, f *source.Parquet) (*unify.View, err
 	if err != nil {
 		return nil, err
 	}
-	have := unify.Fields(whole)
-	for i := 0; t.HasVariants && i < len(whole); i++ {
-		rebuilt, err := variant.NewPlan(whole[i])
-		if err != nil {
-			return nil, err
-		}
-		have[i].Type = rebuilt.Type(have[i].Type)
+	have, err := mergedForm(f, whole, t.HasVariants)
+	if err != nil {
+		return nil, err
 	}
 	view, err := unify.NewView(p.match, p.fields, have, nil)
 	if err != nil {

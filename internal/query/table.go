@@ -244,13 +244,13 @@ func (p *Plan) fieldsOf(f *source.Parquet, others map[string]bool) ([]arrow.Fiel
 	if err != nil {
 		return nil, err
 	}
-	return p.mergedForm(f, nodes)
+	return mergedForm(f, nodes, p.Layout.Unshred)
 }
 
-// mergedForm returns the fields of a file's columns as they are merged.
-func (p *Plan) mergedForm(f *source.Parquet, nodes []*schema.Node) ([]arrow.Field, error) {
+// mergedForm returns the fields of a file's columns as they are merged. With unshred, variants are whole.
+func mergedForm(f *source.Parquet, nodes []*schema.Node, unshred bool) ([]arrow.Field, error) {
 	fields := unify.Fields(nodes)
-	for i := 0; p.Layout.Unshred && i < len(nodes); i++ {
+	for i := 0; unshred && i < len(nodes); i++ {
 		whole, err := variant.NewPlan(nodes[i])
 		if err != nil {
 			return nil, errs.InFile(err, f.Name)

@@ -54,8 +54,9 @@ func (p *Plan) newWhere(use func(*constant) bool) *where {
 		}
 		test = spelledAsPath(test, c.Type)
 		if use(c) {
-			field := arrow.Field{Name: c.Name, Type: c.tested().DataType(), Nullable: true, Metadata: c.marks}
-			if v, err := judge(test, field, c.tested(), p.source.Limits); err == nil {
+			values := c.tested()
+			field := arrow.Field{Name: c.Name, Type: values.DataType(), Nullable: true, Metadata: c.marks}
+			if v, err := judge(test, field, values, p.source.Limits); err == nil {
 				v.of = c
 				w.judged[test], w.tests = v, append(w.tests, test)
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/kernels"
 )
 
 // Repeat returns n copies of the only row of d, whose offset is 0. The caller keeps the result within the
@@ -22,10 +23,7 @@ func Repeat(d arrow.ArrayData, n int, mem *pool.Pool) arrow.ArrayData {
 	case t.ID() == arrow.STRING || t.ID() == arrow.BINARY:
 		length := pool.As[int32](bytesOf(d, 1))[1]
 		block := mem.Get(4 * (n + 1))
-		offsets := pool.As[int32](block.Bytes)
-		for i := range offsets {
-			offsets[i] = int32(i) * length
-		}
+		kernels.Multiples(pool.As[int32](block.Bytes), int(length))
 		buffers = []*memory.Buffer{nil, mem.Finish(block), tiled(bytesOf(d, 2)[:length], n, mem)}
 	case isFixed:
 		buffers = []*memory.Buffer{nil, tiled(bytesOf(d, 1)[:fixed.Bytes()], n, mem)}

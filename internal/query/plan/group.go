@@ -47,7 +47,7 @@ type Group struct {
 	rows   int64
 	spans  []Span // not yet cut, in the group's rows
 	reader *fetch.Reader
-	span   *page.Span // nil unless the chunks are read at once
+	bundle *page.Bundle // nil unless the chunks are read at once
 	chunks []*column.Chunk
 	folded []*packed.Folded
 	lanes  []column.Lane // for each leaf of each of the file's columns, then of each term's
@@ -55,7 +55,7 @@ type Group struct {
 
 	limit      int64 // the scan's MemoryLimit
 	ledger     column.Ledger
-	unreserved int64 // the weight of the span, until the first task has taken it into the ledger
+	unreserved int64 // the weight of the bundle, until the first task has taken it into the ledger
 	covered    int   // the chunks whose pages are counted to the end of the next task
 }
 
@@ -64,7 +64,7 @@ func (g *Group) Close() {
 	for _, c := range g.chunks {
 		c.Close()
 	}
-	g.span.Release()
+	g.bundle.Release()
 	g.reader.Close()
 }
 
@@ -244,8 +244,8 @@ func (p *Planner) openChunks(g *Group) error {
 
 	var pages io.ReaderAt = g.reader
 	if !partial {
-		if g.span = p.spanOf(g, metas); g.span != nil {
-			pages, g.unreserved = g.span, g.span.Range.Length
+		if g.bundle = p.bundleOf(g, metas); g.bundle != nil {
+			pages, g.unreserved = g.bundle, g.bundle.Range.Length
 		}
 	}
 	var wanted []footer.Range

@@ -107,7 +107,9 @@ func (g *Group) bound(t *Task) (blocked *column.Chunk, err error) {
 			end = max(end, to)
 		} else if rows > g.maxRows && (rows < g.rows || rows > g.wholeRows) {
 			// A task that ends inside a page holds up the next, so only a page that is too long by itself is divided.
-			if to = lastPage; lastPage <= from {
+			if lastPage > from {
+				to = lastPage
+			} else {
 				to = from + divideUp(rows, divideUp(rows, g.maxRows))
 			}
 		}

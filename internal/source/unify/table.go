@@ -16,6 +16,7 @@ import (
 	"github.com/chevron/chevron/internal/base/pool"
 	"github.com/chevron/chevron/internal/format/schema"
 	"github.com/chevron/chevron/internal/source/table"
+	"github.com/chevron/chevron/kernels"
 )
 
 // A Delta or Iceberg table's schema has the last word on what its files mean. Beyond what a dataset
@@ -115,9 +116,7 @@ func fixedAsBinary(d arrow.ArrayData, mem *pool.Pool) (arrow.ArrayData, error) {
 		return nil, errs.Limit("a batch has more than 2 GiB of one binary column: lower BatchRows")
 	}
 	block := mem.Get(4 * (d.Len() + 1))
-	for i, ends := 0, pool.As[int32](block.Bytes); i <= d.Len(); i++ {
-		ends[i] = int32(i * width)
-	}
+	kernels.Multiples(pool.As[int32](block.Bytes), width)
 	offsets := mem.Finish(block)
 	defer offsets.Release()
 	return array.NewData(arrow.BinaryTypes.Binary, d.Len(), []*memory.Buffer{d.Buffers()[0], offsets, d.Buffers()[1]}, nil, d.NullN(), 0), nil

@@ -8,10 +8,10 @@ import (
 	"github.com/chevron/chevron/internal/format/footer"
 )
 
-// Span is a file in which one range, of many small chunks, is read in one piece when its first header is wanted.
+// Bundle is a file in which one range, of many small chunks, is read in one piece when its first header is wanted.
 // A Source that reads from it then takes that range's pages from memory. If the piece cannot be read, each page
 // is read by itself as usual, so the error comes from the page that it harms.
-type Span struct {
+type Bundle struct {
 	io.ReaderAt
 	Range footer.Range
 	Mem   *pool.Pool
@@ -22,19 +22,19 @@ type Span struct {
 }
 
 // window implements inMemory.
-func (s *Span) window(from, to int64) []byte {
-	s.read.Do(func() {
-		s.block = s.Mem.Get(int(s.Range.Length))
-		if whole := (Memory{s.block.Bytes, s.Range.Offset}); whole.Fill(s.ReaderAt) == nil {
-			s.memory = whole
+func (b *Bundle) window(from, to int64) []byte {
+	b.read.Do(func() {
+		b.block = b.Mem.Get(int(b.Range.Length))
+		if whole := (Memory{b.block.Bytes, b.Range.Offset}); whole.Fill(b.ReaderAt) == nil {
+			b.memory = whole
 		}
 	})
-	return s.memory.window(from, to)
+	return b.memory.window(from, to)
 }
 
 // Release gives the memory back, once no Stored page of it is in use. It does nothing on nil.
-func (s *Span) Release() {
-	if s != nil {
-		s.block.Release()
+func (b *Bundle) Release() {
+	if b != nil {
+		b.block.Release()
 	}
 }

@@ -9,21 +9,21 @@ import (
 
 // Writers that partition as they go leave row groups of a few hundred rows, whose chunks cost less to copy than to ask for.
 const (
-	spanBytesEach = 8 << 10 // for each chunk that is wanted, the gaps included
-	maxSpanBytes  = 1 << 20
+	bundleBytesEach = 8 << 10 // for each chunk that is wanted, the gaps included
+	maxBundleBytes  = 1 << 20
 )
 
-// spanOf returns the one read that takes the place of a local group's many small ones, or nil if they are not small.
-func (p *Planner) spanOf(g *Group, metas []*footer.Chunk) *page.Span {
+// bundleOf returns the one read that takes the place of a local group's many small ones, or nil if they are not small.
+func (p *Planner) bundleOf(g *Group, metas []*footer.Chunk) *page.Bundle {
 	from, to := int64(math.MaxInt64), int64(0)
 	for _, meta := range metas {
 		if meta.NumValues > 0 {
 			from, to = min(from, meta.Start), max(to, meta.Limit)
 		}
 	}
-	most := min(spanBytesEach*int64(len(metas)), maxSpanBytes, p.Env.MemoryLimit/64)
+	most := min(bundleBytesEach*int64(len(metas)), maxBundleBytes, p.Env.MemoryLimit/64)
 	if g.reader.Remote() || len(metas) < 2 || to <= from || to-from > most {
 		return nil
 	}
-	return &page.Span{ReaderAt: g.reader, Range: footer.Range{Offset: from, Length: to - from}, Mem: p.Env.Mem}
+	return &page.Bundle{ReaderAt: g.reader, Range: footer.Range{Offset: from, Length: to - from}, Mem: p.Env.Mem}
 }
