@@ -78,7 +78,9 @@ func (w *watchedFile) take(offset int64, length int) (sample, error) {
 
 // readAt checks the file after the read, unless the caller will.
 func (w *watchedFile) readAt(ctx context.Context, p []byte, off int64) (int, error) {
-	n, readErr := w.file.ReadAt(p, off)
+	cached := readCached(w.file, p, off)
+	n, readErr := w.file.ReadAt(p[cached:], off+int64(cached))
+	n += cached
 	if readErr != nil || !recheck.PutOff(ctx, &w.checker) {
 		if err := w.check(); err != nil {
 			return 0, err
