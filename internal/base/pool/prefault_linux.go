@@ -3,6 +3,7 @@ package pool
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,8 @@ import (
 
 const (
 	hugePageBytes = 2 << 20
+	// populateBytes bounds one call, since the collector cannot stop a goroutine that is in it.
+	populateBytes = 1 << 20
 	// slowHugePage is several times what it takes to clear a huge page, and about what its small pages would take.
 	slowHugePage = 1200 * time.Microsecond
 	// maxSkipped is the most chances of a huge page that are passed over after slow ones.
@@ -33,7 +36,15 @@ func prefault(block []byte) {
 	for at := int(-addressOf(pages) % hugePageBytes); at < len(pages) && hugePages.shouldTry(); at += hugePageBytes {
 		hugePages.record(touchAsHugePage(&pages[at]))
 	}
-	_ = unix.Madvise(pages, unix.MADV_POPULATE_WRITE)
+	for piece := range slices.Chunk(pages, populateBytes) {
+		advise(&piece[0], len(piece), unix.MADV_POPULATE_WRITE)
+	}
+}
+
+// advise keeps the goroutine's processor, as the page faults that it replaces would. Go takes that from an ordinary system
+// call that lasts so long, and the thread switches cost a tenth of a first read.
+func advise(first *byte, bytes int, advice uintptr) {
+	_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, uintptr(unsafe.Pointer(first)), uintptr(bytes), advice)
 }
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
@@ -53,11 +64,8 @@ func isResident(page []byte) bool {
 // touchAsHugePage faults in the huge page that starts at a byte, and returns how long that took. It takes the advice
 // back at once, or the kernel would later fill again what the collector has given back.
 func touchAsHugePage(first *byte) time.Duration {
-	advise := func(advice uintptr) {
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, uintptr(unsafe.Pointer(first)), hugePageBytes, advice)
-	}
-	advise(unix.MADV_HUGEPAGE)
-	defer advise(unix.MADV_NOHUGEPAGE)
+	advise(first, hugePageBytes, unix.MADV_HUGEPAGE)
+	defer advise(first, hugePageBytes, unix.MADV_NOHUGEPAGE)
 	began := time.Now()
 	*first = 0
 	return time.Since(began)
