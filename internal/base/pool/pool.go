@@ -65,7 +65,7 @@ func (p *Pool) Close() {
 
 // Get returns a block of n dirty bytes, aligned to 64, with one reference.
 func (p *Pool) Get(n int) *Block {
-	b := p.store.get(n+Slack, p.view)
+	b := p.store.get(n+Slack, p.policy)
 	b.Bytes, b.policy = b.whole[:n], p.policy
 	b.refs.Store(1)
 	return b
@@ -114,6 +114,7 @@ type Block struct {
 
 	whole  []byte // as the allocator gave it
 	object *byte  // the start of its allocation, on Go's heap
+	excess int    // its part of the store's
 	policy
 	store *store
 	refs  atomic.Int32

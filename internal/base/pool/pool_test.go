@@ -52,7 +52,7 @@ func TestShownBlocksComeBackOnlyOnceNothingPointsIntoThem(t *testing.T) {
 	class, _ := classOf(size + Slack)
 	require.Eventually(t, func() bool {
 		runtime.GC()
-		b := heap.pop(class, 0)
+		b := heap.pop(class, policy{})
 		return b != nil && uintptr(unsafe.Pointer(&b.whole[0])) == dropped
 	}, 5*time.Second, time.Millisecond)
 	runtime.GC()
@@ -70,6 +70,32 @@ func TestIdleBlocksMakeWayForSizesInUse(t *testing.T) {
 	wanted.Release()
 	require.Equal(t, Size(1000), mem.CurrentAlloc())
 	require.Same(t, wanted, p.Get(1000))
+}
+
+func TestALargerBlockServesWhileTheExcessInUseIsSmall(t *testing.T) {
+	const large = 1 << 20
+	p := New(memory.NewCheckedAllocator(memory.NewGoAllocator()), true).View(4 << 20)
+	defer p.Close()
+	getAfterLarge := func(size, want int) *Block {
+		p.Get(large - Slack).Release()
+		b := p.Get(size - Slack)
+		require.Equal(t, want, cap(b.Bytes))
+		return b
+	}
+	getAfterLarge(large/4, large/4)
+	first := getAfterLarge(large/2, large)
+	getAfterLarge(large/2, large)
+	getAfterLarge(large/2, large)
+	getAfterLarge(large/2, large/2)
+	first.Release()
+	getAfterLarge(large/2, large)
+}
+
+func TestEachClassHasItsSize(t *testing.T) {
+	for n := 1; n <= maxRecycled; n += n/9 + 1 {
+		class, size := classOf(n)
+		require.Equal(t, size, sizeOf(class))
+	}
 }
 
 func TestAViewGetsItsOwnBlocksBack(t *testing.T) {

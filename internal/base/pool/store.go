@@ -2,7 +2,6 @@ package pool
 
 import (
 	"math/bits"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,7 +40,8 @@ type store struct {
 	classes   [4 * 27]class
 	idleBytes int
 	minIdle   int // idle bytes that are kept whatever a block's pool says
-	watched   int // bytes that are expected back from the collector
+	excess    int // by which the blocks that are in use are larger than their sizes called for
+	watched   watched
 	clock     int // counts the requests
 	closed    bool
 	expiring  bool
@@ -63,6 +63,8 @@ func KeepIdle(bytes int) {
 // Drain leaves the idle blocks of Go's heap to the collector.
 func Drain() { heap.drain() }
 
+const classesToDouble = 4
+
 // classOf rounds n up to one of four sizes in each power of two.
 func classOf(n int) (class, size int) {
 	n = max(n, 256) - 1
@@ -70,7 +72,10 @@ func classOf(n int) (class, size int) {
 	return 4*shift + n>>shift&3, (n>>shift + 1) << shift
 }
 
-func (s *store) get(n int, view int64) *Block {
+// sizeOf is the size of a class's blocks.
+func sizeOf(class int) int { return (5 + class&3) << (class / 4) }
+
+func (s *store) get(n int, p policy) *Block {
 	var b *Block
 	wanted := n
 	if n <= maxRecycled {
@@ -78,8 +83,8 @@ func (s *store) get(n int, view int64) *Block {
 		class, n = classOf(n)
 		if s.isSmall(n) {
 			b, _ = small[class].Get().(*Block)
-		} else {
-			b = s.pop(class, view)
+		} else if b = s.pop(class, p); b == nil && s.collect(p.maxIdle) {
+			b = s.pop(class, p)
 		}
 	}
 	if b == nil {
@@ -100,16 +105,25 @@ func fill(bytes []byte, value byte) {
 
 func (s *store) isSmall(n int) bool { return s.mem == nil && n <= maxSmall }
 
-// pop returns an idle block of a class, or else of the next, or nil.
-func (s *store) pop(class int, view int64) *Block {
+// pop returns an idle block of a class, or else of a larger one, or nil. Real pages and batches come in all sizes, and
+// a block that is twice too large is far cheaper than a new one. But a caller may keep it, so such excess is bounded.
+func (s *store) pop(class int, p policy) *Block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.clock++
 	s.classes[class].lastWanted = s.clock
-	if b := s.take(&s.classes[class], view); b != nil {
-		return b
+	largest := class + 1
+	if s.excess < p.maxIdle/4 {
+		largest = class + classesToDouble
 	}
-	return s.take(&s.classes[class+1], view)
+	for at := class; at <= largest; at++ {
+		if b := s.take(&s.classes[at], p.view); b != nil {
+			b.excess = len(b.whole) - min(sizeOf(class+1), len(b.whole))
+			s.excess += b.excess
+			return b
+		}
+	}
+	return nil
 }
 
 // take returns the last of a class's recent blocks that a view had, or else the last, or nil.
@@ -158,6 +172,11 @@ func (s *store) put(b *Block) {
 	if !shown && Poison.Load() {
 		fill(b.whole, releasedPoison)
 	}
+	if b.excess > 0 {
+		s.mu.Lock()
+		s.excess, b.excess = max(s.excess-b.excess, 0), 0
+		s.mu.Unlock()
+	}
 	switch {
 	case size > maxRecycled || shown && (s.mem != nil || s.isSmall(size)):
 		s.free(b)
@@ -169,29 +188,6 @@ func (s *store) put(b *Block) {
 	default:
 		s.push(b)
 	}
-}
-
-// watch has a block that a caller has seen come back, once the collector finds that nothing points into it.
-// That is as safe as leaving it to the collector: a string or slice that the caller kept holds it for as long
-// as it lives. Left there, it would start a collection every few megabytes in a program with a small heap, and
-// its pages would go back to the system, only to be faulted in again.
-func (s *store) watch(b *Block) {
-	size, maxIdle := len(b.whole), b.maxIdle
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.watched+s.idleBytes+size > maxIdle {
-		return
-	}
-	s.watched += size
-	s.expireLater()
-	runtime.SetFinalizer(b.object, func(object *byte) {
-		s.mu.Lock()
-		s.watched = max(s.watched-size, 0)
-		s.mu.Unlock()
-		back := s.blockAt(object, size)
-		back.maxIdle = maxIdle
-		s.push(back)
-	})
 }
 
 // push keeps a block, if need be in place of those whose size has not been wanted for longer.
@@ -243,7 +239,7 @@ func (s *store) drain() {
 		}
 		s.classes[i].idle = nil
 	}
-	s.idleBytes, s.watched, s.expiring = 0, 0, false
+	s.idleBytes, s.excess, s.watched, s.expiring = 0, 0, watched{}, false
 }
 
 func (s *store) close() {
