@@ -21,7 +21,7 @@ func (s *store) watch(b *Block) {
 	size, maxIdle := len(b.whole), b.maxIdle
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watched.bytes+s.idleBytes+size > maxIdle {
+	if s.watched.bytes+size > maxIdle {
 		return
 	}
 	s.watched.bytes += size
