@@ -5450,7 +5450,7 @@ TEXT ·lookupShort4AVX2(SB), $0-96
 	JMP            test282
 
 loop283:
-	PREFETCHT0   2048(AX)
+	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
 	SHRQ         $0x20, R8
@@ -5769,7 +5769,7 @@ TEXT ·lookupShort8AVX2(SB), $0-96
 	JMP            test292
 
 loop293:
-	PREFETCHT0   2048(AX)
+	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
 	SHRQ         $0x20, R8
@@ -8486,7 +8486,7 @@ TEXT ·lookup4AVX2(SB), $0-80
 	JMP  test333
 
 loop334:
-	PREFETCHT0   2048(AX)
+	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -8549,7 +8549,7 @@ word338:
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
 	JGT          done337
-	PREFETCHT0   2048(CX)
+	PREFETCHT0   4096(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x000000ff, R10
 	POPCNTL      R10, R11
@@ -8622,7 +8622,7 @@ word338:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 32(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2112(CX)
+	PREFETCHT0   4160(CX)
 	RORXQ        $0x10, R9, R10
 	ANDL         $0x000000ff, R10
 	POPCNTL      R10, R11
@@ -8695,7 +8695,7 @@ word338:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 96(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2176(CX)
+	PREFETCHT0   4224(CX)
 	RORXQ        $0x20, R9, R10
 	ANDL         $0x000000ff, R10
 	POPCNTL      R10, R11
@@ -8768,7 +8768,7 @@ word338:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 160(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2240(CX)
+	PREFETCHT0   4288(CX)
 	RORXQ        $0x30, R9, R10
 	ANDL         $0x000000ff, R10
 	POPCNTL      R10, R11
@@ -9134,7 +9134,7 @@ TEXT ·lookup8AVX2(SB), $0-80
 	JMP  test339
 
 loop340:
-	PREFETCHT0   2048(AX)
+	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
 	SHRQ         $0x20, DI
@@ -9197,7 +9197,7 @@ word344:
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
 	JGT          done343
-	PREFETCHT0   2048(CX)
+	PREFETCHT0   4096(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9242,7 +9242,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 32(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2112(CX)
+	PREFETCHT0   4160(CX)
 	RORXQ        $0x08, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9287,7 +9287,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 96(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2176(CX)
+	PREFETCHT0   4224(CX)
 	RORXQ        $0x10, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9332,7 +9332,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 160(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2240(CX)
+	PREFETCHT0   4288(CX)
 	RORXQ        $0x18, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9377,7 +9377,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 224(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2304(CX)
+	PREFETCHT0   4352(CX)
 	RORXQ        $0x20, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9422,7 +9422,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 288(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2368(CX)
+	PREFETCHT0   4416(CX)
 	RORXQ        $0x28, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9467,7 +9467,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 352(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2432(CX)
+	PREFETCHT0   4480(CX)
 	RORXQ        $0x30, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9512,7 +9512,7 @@ word344:
 	VPANDN       Y2, Y1, Y1
 	VMOVDQU      Y1, 416(CX)
 	ADDQ         R11, R8
-	PREFETCHT0   2496(CX)
+	PREFETCHT0   4544(CX)
 	RORXQ        $0x38, R9, R10
 	ANDL         $0x0000000f, R10
 	POPCNTL      R10, R11
@@ -9618,7 +9618,7 @@ TEXT ·lookup16AVX2(SB), $0-80
 	JMP  test345
 
 loop346:
-	PREFETCHT0     2048(AX)
+	PREFETCHT0     4096(AX)
 	MOVQ           (DX)(SI*4), DI
 	MOVL           DI, R8
 	SHRQ           $0x20, DI
@@ -9635,7 +9635,7 @@ loop346:
 	VBROADCASTI128 (CX)(R8*8), Y0
 	VINSERTI128    $0x01, (CX)(DI*8), Y0, Y0
 	VMOVDQU        Y0, 32(AX)
-	PREFETCHT0     2112(AX)
+	PREFETCHT0     4160(AX)
 	MOVQ           16(DX)(SI*4), DI
 	MOVL           DI, R8
 	SHRQ           $0x20, DI
@@ -9686,7 +9686,7 @@ word350:
 	MOVQ           codes_len+56(FP), R11
 	CMPQ           R10, R11
 	JGT            done349
-	PREFETCHT0     2048(CX)
+	PREFETCHT0     4096(CX)
 	RORXQ          $0x00, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9719,7 +9719,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 32(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2112(CX)
+	PREFETCHT0     4160(CX)
 	RORXQ          $0x04, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9752,7 +9752,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 96(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2176(CX)
+	PREFETCHT0     4224(CX)
 	RORXQ          $0x08, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9785,7 +9785,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 160(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2240(CX)
+	PREFETCHT0     4288(CX)
 	RORXQ          $0x0c, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9818,7 +9818,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 224(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2304(CX)
+	PREFETCHT0     4352(CX)
 	RORXQ          $0x10, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9851,7 +9851,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 288(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2368(CX)
+	PREFETCHT0     4416(CX)
 	RORXQ          $0x14, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9884,7 +9884,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 352(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2432(CX)
+	PREFETCHT0     4480(CX)
 	RORXQ          $0x18, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9917,7 +9917,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 416(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2496(CX)
+	PREFETCHT0     4544(CX)
 	RORXQ          $0x1c, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9950,7 +9950,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 480(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2560(CX)
+	PREFETCHT0     4608(CX)
 	RORXQ          $0x20, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -9983,7 +9983,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 544(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2624(CX)
+	PREFETCHT0     4672(CX)
 	RORXQ          $0x24, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10016,7 +10016,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 608(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2688(CX)
+	PREFETCHT0     4736(CX)
 	RORXQ          $0x28, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10049,7 +10049,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 672(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2752(CX)
+	PREFETCHT0     4800(CX)
 	RORXQ          $0x2c, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10082,7 +10082,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 736(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2816(CX)
+	PREFETCHT0     4864(CX)
 	RORXQ          $0x30, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10115,7 +10115,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 800(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2880(CX)
+	PREFETCHT0     4928(CX)
 	RORXQ          $0x34, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10148,7 +10148,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 864(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     2944(CX)
+	PREFETCHT0     4992(CX)
 	RORXQ          $0x38, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10181,7 +10181,7 @@ word350:
 	VPANDN         Y2, Y1, Y1
 	VMOVDQU        Y1, 928(CX)
 	ADDQ           R11, R8
-	PREFETCHT0     3008(CX)
+	PREFETCHT0     5056(CX)
 	RORXQ          $0x3c, R9, R10
 	ANDL           $0x00000003, R10
 	POPCNTL        R10, R11
@@ -10438,7 +10438,7 @@ TEXT ·widenAVX2(SB), $0-56
 	JMP  test361
 
 loop362:
-	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 4096(AX)(BX*8)
 	VPMOVSXDQ  (CX)(BX*4), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
 	VPMOVSXDQ  16(CX)(BX*4), Y0
@@ -10473,7 +10473,7 @@ TEXT ·widen128AVX2(SB), $0-80
 	JMP            test363
 
 loop364:
-	PREFETCHT0  2048(AX)
+	PREFETCHT0  4096(AX)
 	VMOVDQU     (CX), X3
 	VINSERTI128 $0x01, (CX)(DX*1), Y3, Y3
 	VPSHUFB     Y1, Y3, Y7
@@ -11797,7 +11797,7 @@ string409:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 2048(R14)
+	PREFETCHT0 4096(R14)
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
@@ -11858,7 +11858,7 @@ string414:
 	JGT        done413
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 2048(R12)
+	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
@@ -11911,7 +11911,7 @@ string419:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 2048(R10)
+	PREFETCHT0 4096(R10)
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
@@ -11971,7 +11971,7 @@ string424:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 2048(R14)
+	PREFETCHT0 4096(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
@@ -12032,7 +12032,7 @@ string429:
 	JGT        done428
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 2048(R12)
+	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
@@ -12085,7 +12085,7 @@ string434:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 2048(R10)
+	PREFETCHT0 4096(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
@@ -12145,7 +12145,7 @@ string439:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 2048(R14)
+	PREFETCHT0 4096(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	VMOVDQU    32(R13), Y0
@@ -12208,7 +12208,7 @@ string444:
 	JGT        done443
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 2048(R12)
+	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	VMOVDQU    32(R11), Y0
@@ -12263,7 +12263,7 @@ string449:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 2048(R10)
+	PREFETCHT0 4096(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	VMOVDQU    32(R9), Y0
@@ -12325,7 +12325,7 @@ string454:
 	MOVQ       (DI)(R12*8), R12
 	CMOVQLS    SI, R12
 	ADDQ       R12, R13
-	PREFETCHT0 2048(R14)
+	PREFETCHT0 4096(R14)
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	VMOVDQU    32(R13), Y0
@@ -12396,7 +12396,7 @@ string459:
 	JGT        done458
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
-	PREFETCHT0 2048(R12)
+	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	VMOVDQU    32(R11), Y0
@@ -12459,7 +12459,7 @@ string464:
 	SUBL       R10, R11
 	ADDQ       DX, R9
 	ADDQ       AX, R10
-	PREFETCHT0 2048(R10)
+	PREFETCHT0 4096(R10)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	VMOVDQU    32(R9), Y0
@@ -12517,7 +12517,7 @@ loop469:
 	MOVQ       (CX)(R8*4), R11
 	MOVL       R11, R12
 	SHRQ       $0x20, R11
-	PREFETCHT0 2048(AX)(R12*1)
+	PREFETCHT0 4096(AX)(R12*1)
 	MOVL       (BX)(R10*4), R10
 	VMOVDQU    (DX)(R10*1), X0
 	VMOVDQU    X0, (AX)(R12*1)
@@ -12565,7 +12565,7 @@ loop471:
 	MOVQ       (CX)(R8*4), R11
 	MOVL       R11, R12
 	SHRQ       $0x20, R11
-	PREFETCHT0 2048(AX)(R12*1)
+	PREFETCHT0 4096(AX)(R12*1)
 	MOVL       (BX)(R10*4), R10
 	VMOVDQU    (DX)(R10*1), Y0
 	VMOVDQU    Y0, (AX)(R12*1)
@@ -12578,7 +12578,7 @@ loop471:
 	MOVQ       8(CX)(R8*4), R11
 	MOVL       R11, R12
 	SHRQ       $0x20, R11
-	PREFETCHT0 2048(AX)(R12*1)
+	PREFETCHT0 4096(AX)(R12*1)
 	MOVL       (BX)(R10*4), R10
 	VMOVDQU    (DX)(R10*1), Y0
 	VMOVDQU    Y0, (AX)(R12*1)

@@ -9,7 +9,7 @@ import (
 )
 
 // warm asks early for memory that will be written. Output is rarely in the cache, and only a few narrow stores can wait for it at once.
-func warm(to Mem) { PREFETCHT0(to.Offset(2048)) }
+func warm(to Mem) { PREFETCHT0(to.Offset(4096)) }
 
 // copyString copies n bytes, and up to 64 more. No branch depends on a length of up to reach.
 // It returns a function that emits the rest, to be called where the routine does not run into it.
