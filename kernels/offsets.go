@@ -1,6 +1,9 @@
 package kernels
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // The loops here copy strings end to end. Each makes one move of a fixed size, its reach, whatever the
 // string's length, and the next string overwrites what was too much. So no branch depends on the length of
@@ -45,10 +48,28 @@ func withSpare(b []byte) unsafe.Pointer {
 // PlainToOffsets appends the strings at src[pos:], each of which follows its 4-byte length, to
 // data[:offsets[0]], and writes their ends to the other offsets. It stops before a string that passes the
 // end of src or of data, and returns how many it copied and the position of the next. usual is a guess
-// at their length. data is shorter than 2 GiB.
+// at their length. data is shorter than 2 GiB, and either lies apart from src or is src.
 func PlainToOffsets(offsets []int32, data, src []byte, pos, usual int) (count, next int) {
 	_, _ = data[offsets[0]:], src[pos:]
-	switch routine := asm.plainToOffsets.covering(usual * 3 / 2); {
+	if unsafe.SliceData(data) != unsafe.SliceData(src) {
+		return plainToOffsetsWithin(offsets, data, src, pos, usual, math.MaxInt)
+	}
+	// In place, each string falls further behind its source. Once that is by spareBytes, no move reaches what is unread.
+	for ; pos-int(offsets[count]) < spareBytes; count++ {
+		length := int(uint32(load(src, pos)))
+		if count+1 == len(offsets) || pos+4+length > len(src) {
+			return count, pos
+		}
+		offsets[count+1] = offsets[count] + int32(copy(data[offsets[count]:], src[pos+4:][:length]))
+		pos += 4 + length
+	}
+	rest, next := plainToOffsetsWithin(offsets[count:], data, src, pos, usual, spareBytes) // a longer reach moves a string's end first
+	return count + rest, next
+}
+
+// plainToOffsetsWithin picks the loop that suits the usual length, among those of at most a reach.
+func plainToOffsetsWithin(offsets []int32, data, src []byte, pos, usual, maxReach int) (count, next int) {
+	switch routine := asm.plainToOffsets.covering(min(usual*3/2, maxReach)); {
 	case routine != nil:
 		withSpare(data)
 		withSpare(src)

@@ -52,6 +52,19 @@ func TestPlainToOffsets(t *testing.T) {
 	})
 }
 
+func TestPlainToOffsetsInPlace(t *testing.T) {
+	everyLength(t, 150, func(c *trial, n int) {
+		values := generate(n+1, func(int) []byte { return c.bytes(c.IntN([]int{1, 20, 70, 400}[c.IntN(4)])) })
+		page, offsets, usual, cut := spared(c, plainOf(values)), make([]int32, n+2), c.IntN(200), c.IntN(n+1)
+		count, next := PlainToOffsets(offsets[:cut+1], page, page, 0, usual)
+		equal(c, cut, count)
+		count, next = PlainToOffsets(offsets[cut:], page[:len(page)-1], page[:len(page)-1], next, usual)
+		equal(c, n-cut, count)
+		_, next = PlainToOffsets(offsets[n:], page, page, next, usual)
+		equal(c, []any{len(page), offsetsOf(0, values), string(bytes.Join(values, nil))}, []any{next, offsets, string(page[:offsets[n+1]])})
+	})
+}
+
 func entriesOf(c *trial, values [][]byte) *Entries {
 	page, space := spared(c, plainOf(values)), make([]uint32, 2*len(values))
 	if len(page) > 0 {

@@ -34,3 +34,50 @@ func TestLongStringsInTheirDictionaryPage(t *testing.T) {
 	require.True(t, scan.Next())
 	assert.EqualValues(t, 1, scan.Stats().ZeroCopyBuffers)
 }
+
+func TestStringsInTheirPlainPage(t *testing.T) {
+	const rowCount, pageRows = 120, 40
+	document := func(i int) any {
+		if i%7 == 3 {
+			return nil
+		}
+		return strings.Repeat(fmt.Sprint(i, " é"), i%5*100)
+	}
+	documents := tf.Series(rowCount, document)
+	lists := tf.Series(rowCount, func(i int) any { return of{document(i), document(i + 1)} })
+	repeats := tf.Series(rowCount, func(int) any { return strings.Repeat("x", 5000) })
+	rows := tf.Series(rowCount, func(i int) any { return of{documents[i], lists[i], repeats[i]} })
+	for _, codec := range []thriftgen.CompressionCodec{thriftgen.CompressionCodec_UNCOMPRESSED, thriftgen.CompressionCodec_ZSTD} {
+		f := fileOfBytes(t, tf.File{
+			Columns: []tf.Column{
+				tf.String("text").Optional().With(documents...),
+				tf.List("list", tf.String("element").Optional()).With(lists...),
+				tf.String("same").With(repeats...),
+			},
+			LayoutOf: func(path string, _ thriftgen.Type) tf.Layout {
+				if path == "same" {
+					return tf.Layout{Encoding: thriftgen.Encoding_RLE_DICTIONARY}
+				}
+				return tf.Layout{Encoding: thriftgen.Encoding_PLAIN, PageValues: pageRows, Codec: codec}
+			},
+		}.Bytes())
+		for range 3 {
+			scanRows(t, f).is(t, rows)
+			scanRows(t, f, whereText(t, "text IS NULL OR text NOT LIKE '%x'")).is(t, rows)
+			scanRows(t, f, reader.Offset(59)).is(t, rows[59:])
+			for _, batchRows := range []int{pageRows / 2, pageRows - 1, pageRows, pageRows + 1} {
+				scanRows(t, f, reader.BatchRows(batchRows)).is(t, rows)
+			}
+			scanRows(t, f, reader.BatchRows(pageRows), reader.BatchBytes(250_000)).is(t, rows) // too few, as the last column shows
+		}
+		for column, pages := range map[string]int{"text": 3, "list": 6} {
+			scan, err := f.Scan(t.Context(), reader.Columns(column), reader.BatchRows(rowCount/pages), reader.Parallelism(1))
+			require.NoError(t, err)
+			for scan.Next() {
+				assert.EqualValues(t, rowCount/pages, scan.RecordBatch().NumRows())
+			}
+			assert.EqualValues(t, pages, scan.Stats().ZeroCopyBuffers, column)
+			scan.Release()
+		}
+	}
+}

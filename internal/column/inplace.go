@@ -4,14 +4,18 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/column/decode"
 )
 
 // leastInPlaceBytes is the average length from which strings are cheaper to move one by one within their page
 // than to copy, with moves of a fixed size, to another buffer.
 const leastInPlaceBytes = 256
 
+// leastInPageBytes is the average size of a PLAIN string from which its length is little for a batch to keep.
+const leastInPageBytes = 24
+
 // MayJoinInPlace reports whether a chunk of so many uncompressed bytes is of long strings, which may need no copy
-// if they are read as one batch.
+// if a batch has all of a page.
 func (c *Chunk) MayJoinInPlace(bytes int64) bool {
 	return hasOffsets(c.node.Field.Type) && bytes >= leastInPlaceBytes*c.stored.Rows
 }
@@ -45,6 +49,29 @@ func (l *leaf) joinInDictionary(rows Rows, slots int) (*memory.Buffer, error) {
 	l.joined.count = len(codes)
 	l.w.env.Stats.ZeroCopyBuffers.Add(1)
 	return l.mem.Share(block, d.entries.JoinInPlace(offsets, codes)), nil
+}
+
+// joinInPage is the path with no second buffer for a PLAIN page of n strings. If the batch is the whole page and no other
+// reader holds it, nothing else needs its lengths. So the strings close up over them, and the page becomes the batch's data.
+// Otherwise this is false, and has changed nothing.
+func (l *leaf) joinInPage(plain *decode.PlainStrings, n int) (bool, error) {
+	page := l.data.values
+	if !l.wholePage || len(page.Data) < leastInPageBytes*n || !l.w.mayPin() {
+		return false, nil
+	}
+	if l.page.holds.Load() > 1 || !l.page.takeOver(l.data, page.Block) {
+		return false, nil
+	}
+	if err := l.chargeJoined(int64(len(page.Data))); err != nil {
+		return false, err
+	}
+	j := &l.joined
+	page.Block.Retain()
+	j.data, page.Block.Bytes = page.Block, page.Data
+	done, _, err := plain.Join(j.nextOffsets(n, l.levels.Entries, l.mem), page.Data)
+	j.count = done
+	l.w.env.Stats.ZeroCopyBuffers.Add(1)
+	return true, err
 }
 
 // takeOver reports whether the caller is the only user of the loaded page and of its block. If so, the page forgets

@@ -27,6 +27,7 @@ type leaf struct {
 	constant    constant
 	dictionary  *loaded
 	sparse      bool    // the batch outlives its task, and holds few of the task's rows
+	wholePage   bool    // the batch is the current page, no more and no less
 	nullFree    bool    // the last batch was. If not, codes are kept, to be looked up and spread at once
 	oneEntry    bool    // the last batch's dictionary had one. If so, codes are kept, and need no look-up
 	expected    int     // entries in the batch
@@ -46,7 +47,7 @@ func (l *leaf) clear() {
 func (l *leaf) beginBatch(rows Rows, coded bool) {
 	l.clear()
 	l.levels.Reset()
-	l.values.width, l.coded = l.chunk.format.width, coded
+	l.values.width, l.coded, l.wholePage = l.chunk.format.width, coded, false
 	if coded {
 		l.values.width = decode.CodeWidth
 	}
@@ -73,6 +74,7 @@ func (l *leaf) gatherPage(rows Rows, from, to int) error {
 	}
 	part := rows.Part(from, to, &l.w.segment)
 	row := int(part.First - l.page.firstRow)
+	l.wholePage = part.Count == rows.Count && part.Count == int(l.page.rows) && !l.page.continues && !l.runsOn()
 	start := l.seek(row)
 	if err := l.append(start, l.seek(row+part.N), part.Keep); err != nil {
 		return err
@@ -165,6 +167,9 @@ func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {
 			return err
 		}
 		stream.At += n
+		if joined, err := l.joinInPage(plain, n); joined || err != nil {
+			return err
+		}
 		return l.joinPlain(plain, n)
 	}
 	var out decode.Output

@@ -81,8 +81,8 @@ func (p *Planner) size(g *Group, metas []footer.Chunk) (largest int) {
 		case stored <= total/2 || g.Selective():
 		case g.chunks[largest].MayShareEach(int64(stored), columns):
 			s.BatchRows = 1
-		case g.rows <= min(fitting, DefaultBatchRows) && g.chunks[largest].MayJoinInPlace(int64(stored)):
-			s.BatchRows = max(s.BatchRows, int(g.rows)) // Batches still end where pages do.
+		case g.chunks[largest].MayJoinInPlace(int64(stored)):
+			s.BatchRows = int(min(fitting, DefaultBatchRows)) // Batches still end where pages do.
 		}
 		s.edgeRows = rowsOf(edgeBytes, most)
 		s.taskRows = max(s.taskRows, min(int64(s.BatchRows), wideRows))
