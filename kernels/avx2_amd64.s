@@ -2972,7 +2972,7 @@ GLOBL table37<>(SB), RODATA|NOPTR, $48
 
 // func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
 // Requires: AVX, AVX2, CMOV
-TEXT ·lz4AVX2(SB), $24-80
+TEXT ·lz4AVX2(SB), $32-80
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  d+48(FP), CX
 	LEAQ  (AX)(CX*1), AX
@@ -2992,6 +2992,7 @@ TEXT ·lz4AVX2(SB), $24-80
 	SUBQ  $0x00000040, BX
 	LEAQ  (DX)(BX*1), DX
 	MOVQ  DX, 16(SP)
+	MOVQ  $0x00000020, 24(SP)
 
 apart164:
 	CMPQ           CX, (SP)
@@ -3002,9 +3003,9 @@ apart164:
 	SHRQ           $0x04, SI
 	ANDQ           $0x0f, BX
 	CMPQ           SI, $0x0f
-	JEQ            long166
+	JEQ            long167
 	CMPQ           BX, $0x0f
-	JEQ            long166
+	JEQ            long167
 	MOVWQZX        (DX)(SI*1), DI
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R8
@@ -3017,30 +3018,33 @@ apart164:
 	CMPQ           DX, 8(SP)
 	JLT            stop163
 	CMPQ           DI, $0x20
-	JCS            within171
+	JCS            near172
 	VMOVDQU        (DX), Y0
 	VMOVDQU        Y0, (R8)
+	LEAQ           (R8)(BX*1), AX
+	ADDQ           $0x03, CX
+	ADDQ           SI, CX
+	JMP            apart164
 
-matched173:
-	LEAQ (R8)(BX*1), AX
-	ADDQ $0x03, CX
-	ADDQ SI, CX
-	JMP  apart164
-
-within171:
+near172:
 	CMPQ DI, $0x10
-	JLS  within172
+	JLS  within173
 	MOVQ $+0, AX
 
-more174:
+more176:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R8)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more174
-	JMP     matched173
+	JLT     more176
+	LEAQ    (R8)(BX*1), AX
+	ADDQ    $0x03, CX
+	ADDQ    SI, CX
+	SUBQ    $0x02, 24(SP)
+	JGE     apart164
+	JMP     mixed166
 
-within172:
+within173:
 	LEAQ           -16(R8), DX
 	CMPQ           DX, 8(SP)
 	JLT            stop163
@@ -3056,9 +3060,11 @@ within172:
 	LEAQ           (R8)(BX*1), AX
 	ADDQ           $0x03, CX
 	ADDQ           SI, CX
-	JMP            nearby165
+	SUBQ           $0x02, 24(SP)
+	JGE            nearby165
+	JMP            mixed166
 
-long166:
+long167:
 	MOVBQZX        (DX), DI
 	ADDQ           $0x0f, DI
 	CMPQ           SI, $0x0f
@@ -3085,65 +3091,69 @@ long166:
 	VBROADCASTI128 (DX), Y0
 	VMOVDQU        X0, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals175
+	JHI            manyLiterals177
 
-copied177:
+copied179:
 	MOVQ    R9, DX
 	SUBQ    R8, DX
 	CMPQ    DX, 8(SP)
 	JLT     stop163
 	CMPQ    R8, $0x20
-	JCS     within179
+	JCS     near181
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    BX, $0x20
-	JHI     longMatch176
+	JHI     longMatch178
 
-matched181:
+matched184:
 	LEAQ (R9)(BX*1), AX
 	MOVQ DI, CX
 	JMP  apart164
 
-manyLiterals175:
+manyLiterals177:
 	MOVQ $0x00000010, R10
 
-rest182:
+rest185:
 	VMOVDQU (DX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(DX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest182
-	JMP     copied177
+	JLT     rest185
+	JMP     copied179
 
-longMatch176:
+longMatch178:
 	MOVQ $0x00000020, AX
 
-rest183:
+rest186:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(DX)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, BX
-	JLT     rest183
-	JMP     matched181
+	JLT     rest186
+	JMP     matched184
 
-within179:
+near181:
 	CMPQ R8, $0x10
-	JLS  within180
+	JLS  within182
 	MOVQ $+0, AX
 
-more184:
+more187:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more184
-	JMP     matched181
+	JLT     more187
+	LEAQ    (R9)(BX*1), AX
+	MOVQ    DI, CX
+	SUBQ    $0x02, 24(SP)
+	JGE     apart164
+	JMP     mixed166
 
-within180:
+within182:
 	LEAQ           -16(R9), DX
 	CMPQ           DX, 8(SP)
 	JLT            stop163
@@ -3158,10 +3168,10 @@ within180:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(R9)
 	CMPQ           AX, $0x40
-	JLS            rest185
+	JLS            rest188
 	MOVQ           R9, CX
 
-more186:
+more189:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, CX
@@ -3171,13 +3181,16 @@ more186:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(CX)
 	CMPQ           AX, $0x40
-	JHI            more186
+	JHI            more189
 
-rest185:
+rest188:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(BX*1), AX
 	MOVQ           DI, CX
+	SUBQ           $0x02, 24(SP)
+	JGE            nearby165
+	JMP            mixed166
 
 nearby165:
 	CMPQ           CX, (SP)
@@ -3188,9 +3201,9 @@ nearby165:
 	SHRQ           $0x04, SI
 	ANDQ           $0x0f, BX
 	CMPQ           SI, $0x0f
-	JEQ            long187
+	JEQ            long190
 	CMPQ           BX, $0x0f
-	JEQ            long187
+	JEQ            long190
 	MOVWQZX        (DX)(SI*1), DI
 	ADDQ           $0x04, BX
 	LEAQ           (AX)(SI*1), R8
@@ -3199,7 +3212,8 @@ nearby165:
 	VBROADCASTI128 (DX), Y1
 	VMOVDQU        X1, (AX)
 	CMPQ           DI, $0x10
-	JHI            copied190
+	JHI            copied193
+	INCQ           24(SP)
 	LEAQ           table37<>+0(SB), DX
 	VBROADCASTI128 (DX)(SI*1), Y2
 	VPSHUFB        Y2, Y1, Y1
@@ -3207,7 +3221,7 @@ nearby165:
 	VPSHUFB        Y2, Y0, Y0
 	VPOR           Y1, Y0, Y0
 
-recalled191:
+recalled194:
 	SHLQ           $0x07, DI
 	JZ             stop163
 	LEAQ           table36<>+0(SB), AX
@@ -3221,43 +3235,44 @@ recalled191:
 	ADDQ           SI, CX
 	JMP            nearby165
 
-copied190:
+copied193:
 	MOVQ    R8, DX
 	SUBQ    DI, DX
 	CMPQ    DX, 8(SP)
 	JLT     stop163
 	CMPQ    DI, $0x20
-	JCS     within192
+	JCS     near195
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R8)
+	LEAQ    (R8)(BX*1), AX
+	ADDQ    $0x03, CX
+	ADDQ    SI, CX
+	JMP     apart164
 
-matched194:
-	LEAQ (R8)(BX*1), AX
-	ADDQ $0x03, CX
-	ADDQ SI, CX
-	JMP  apart164
-
-within192:
+near195:
 	CMPQ DI, $0x10
-	JLS  within193
+	JLS  within196
 	MOVQ $+0, AX
 
-more195:
+more199:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R8)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more195
-	JMP     matched194
+	JLT     more199
+	LEAQ    (R8)(BX*1), AX
+	ADDQ    $0x03, CX
+	ADDQ    SI, CX
+	JMP     apart164
 
-within193:
+within196:
 	LEAQ           -16(R8), DX
 	CMPQ           DX, 8(SP)
 	JLT            stop163
 	VBROADCASTI128 -16(R8), Y0
-	JMP            recalled191
+	JMP            recalled194
 
-long187:
+long190:
 	MOVBQZX        (DX), DI
 	ADDQ           $0x0f, DI
 	CMPQ           SI, $0x0f
@@ -3284,9 +3299,10 @@ long187:
 	VBROADCASTI128 (DX), Y1
 	VMOVDQU        X1, (AX)
 	CMPQ           SI, $0x10
-	JHI            manyLiterals196
+	JHI            manyLiterals200
 	CMPQ           R8, $0x10
-	JHI            copied198
+	JHI            copied202
+	INCQ           24(SP)
 	LEAQ           table37<>+0(SB), DX
 	VBROADCASTI128 (DX)(SI*1), Y2
 	VPSHUFB        Y2, Y1, Y1
@@ -3294,7 +3310,7 @@ long187:
 	VPSHUFB        Y2, Y0, Y0
 	VPOR           Y1, Y0, Y0
 
-recalled199:
+recalled203:
 	SHLQ    $0x07, R8
 	JZ      stop163
 	LEAQ    table36<>+0(SB), AX
@@ -3305,10 +3321,10 @@ recalled199:
 	VPSHUFB -80(R8), Y0, Y1
 	VMOVDQU Y1, 32(R9)
 	CMPQ    AX, $0x40
-	JLS     rest200
+	JLS     rest204
 	MOVQ    R9, CX
 
-more201:
+more205:
 	VBROADCASTI128 -64(R8), Y1
 	VPSHUFB        Y1, Y0, Y0
 	ADDQ           $0x40, CX
@@ -3318,77 +3334,277 @@ more201:
 	VPSHUFB        -80(R8), Y0, Y1
 	VMOVDQU        Y1, 32(CX)
 	CMPQ           AX, $0x40
-	JHI            more201
+	JHI            more205
 
-rest200:
+rest204:
 	VBROADCASTI128 -128(R8)(AX*1), Y1
 	VPSHUFB        Y1, Y0, Y0
 	LEAQ           (R9)(BX*1), AX
 	MOVQ           DI, CX
 	JMP            nearby165
 
-copied198:
+copied202:
 	MOVQ    R9, DX
 	SUBQ    R8, DX
 	CMPQ    DX, 8(SP)
 	JLT     stop163
 	CMPQ    R8, $0x20
-	JCS     within202
+	JCS     near206
 	VMOVDQU (DX), Y0
 	VMOVDQU Y0, (R9)
 	CMPQ    BX, $0x20
-	JHI     longMatch197
+	JHI     longMatch201
 
-matched204:
+matched209:
 	LEAQ (R9)(BX*1), AX
 	MOVQ DI, CX
 	JMP  apart164
 
-manyLiterals196:
+manyLiterals200:
 	MOVQ $0x00000010, R10
 
-rest205:
+rest210:
 	VMOVDQU (DX)(R10*1), Y0
 	VMOVDQU Y0, (AX)(R10*1)
 	VMOVDQU 32(DX)(R10*1), Y0
 	VMOVDQU Y0, 32(AX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, SI
-	JLT     rest205
-	JMP     copied198
+	JLT     rest210
+	JMP     copied202
 
-longMatch197:
+longMatch201:
 	MOVQ $0x00000020, AX
 
-rest206:
+rest211:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU Y0, (R9)(AX*1)
 	VMOVDQU 32(DX)(AX*1), Y0
 	VMOVDQU Y0, 32(R9)(AX*1)
 	ADDQ    $0x40, AX
 	CMPQ    AX, BX
-	JLT     rest206
-	JMP     matched204
+	JLT     rest211
+	JMP     matched209
 
-within202:
+near206:
 	CMPQ R8, $0x10
-	JLS  within203
+	JLS  within207
 	MOVQ $+0, AX
 
-more207:
+more212:
 	VMOVDQU (DX)(AX*1), X0
 	VMOVDQU X0, (R9)(AX*1)
 	ADDQ    $0x10, AX
 	CMPQ    AX, BX
-	JLT     more207
-	JMP     matched204
+	JLT     more212
+	LEAQ    (R9)(BX*1), AX
+	MOVQ    DI, CX
+	JMP     apart164
 
-within203:
+within207:
 	LEAQ           -16(R9), DX
 	CMPQ           DX, 8(SP)
 	JLT            stop163
 	VBROADCASTI128 -16(R9), Y0
-	JMP            recalled199
+	JMP            recalled203
+
+mixed166:
+	CMPQ           CX, (SP)
+	JGT            stop163
+	LEAQ           1(CX), DX
+	MOVBQZX        (CX), BX
+	MOVQ           BX, SI
+	SHRQ           $0x04, SI
+	ANDQ           $0x0f, BX
+	CMPQ           SI, $0x0f
+	JEQ            long213
+	CMPQ           BX, $0x0f
+	JEQ            long213
+	MOVWQZX        (DX)(SI*1), DI
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R8
+	CMPQ           R8, 16(SP)
+	JGT            stop163
+	VBROADCASTI128 (DX), Y0
+	VMOVDQU        X0, (AX)
+	MOVQ           R8, DX
+	SUBQ           DI, DX
+	CMPQ           DX, 8(SP)
+	JLT            stop163
+	CMPQ           DI, BX
+	JCS            near218
+
+far220:
+	VMOVDQU (DX), Y0
+	VMOVDQU Y0, (R8)
+	LEAQ    (R8)(BX*1), AX
+	ADDQ    $0x03, CX
+	ADDQ    SI, CX
+	JMP     mixed166
+
+near218:
+	CMPQ DI, $0x20
+	JCC  far220
+	CMPQ DI, $0x10
+	JLS  within219
+	MOVQ $+0, AX
+
+more222:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R8)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more222
+	LEAQ    (R8)(BX*1), AX
+	ADDQ    $0x03, CX
+	ADDQ    SI, CX
+	JMP     mixed166
+
+within219:
+	LEAQ           -16(R8), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop163
+	VBROADCASTI128 -16(R8), Y0
+	SHLQ           $0x07, DI
+	JZ             stop163
+	LEAQ           table36<>+0(SB), AX
+	ADDQ           AX, DI
+	VPSHUFB        -112(DI), Y0, Y1
+	VMOVDQU        Y1, (R8)
+	VBROADCASTI128 -128(DI)(BX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R8)(BX*1), AX
+	ADDQ           $0x03, CX
+	ADDQ           SI, CX
+	JMP            mixed166
+
+long213:
+	MOVBQZX        (DX), DI
+	ADDQ           $0x0f, DI
+	CMPQ           SI, $0x0f
+	CMOVQEQ        DI, SI
+	SBBQ           $-1, DX
+	CMPQ           SI, $0x0000010e
+	JEQ            stop163
+	LEAQ           2(DX)(SI*1), DI
+	CMPQ           DI, (SP)
+	JGT            stop163
+	MOVWQZX        -2(DI), R8
+	MOVBQZX        (DI), R9
+	ADDQ           $0x0f, R9
+	CMPQ           BX, $0x0f
+	CMOVQEQ        R9, BX
+	SBBQ           $-1, DI
+	CMPQ           BX, $0x0000010e
+	JEQ            stop163
+	ADDQ           $0x04, BX
+	LEAQ           (AX)(SI*1), R9
+	LEAQ           (R9)(BX*1), R10
+	CMPQ           R10, 16(SP)
+	JGT            stop163
+	VBROADCASTI128 (DX), Y0
+	VMOVDQU        X0, (AX)
+	CMPQ           SI, $0x10
+	JHI            manyLiterals223
+
+copied225:
+	MOVQ R9, DX
+	SUBQ R8, DX
+	CMPQ DX, 8(SP)
+	JLT  stop163
+	CMPQ R8, BX
+	JCS  near227
+
+far229:
+	VMOVDQU (DX), Y0
+	VMOVDQU Y0, (R9)
+	CMPQ    BX, $0x20
+	JHI     longMatch224
+
+matched230:
+	LEAQ (R9)(BX*1), AX
+	MOVQ DI, CX
+	JMP  mixed166
+
+manyLiterals223:
+	MOVQ $0x00000010, R10
+
+rest231:
+	VMOVDQU (DX)(R10*1), Y0
+	VMOVDQU Y0, (AX)(R10*1)
+	VMOVDQU 32(DX)(R10*1), Y0
+	VMOVDQU Y0, 32(AX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, SI
+	JLT     rest231
+	JMP     copied225
+
+longMatch224:
+	MOVQ $0x00000020, AX
+
+rest232:
+	VMOVDQU (DX)(AX*1), Y0
+	VMOVDQU Y0, (R9)(AX*1)
+	VMOVDQU 32(DX)(AX*1), Y0
+	VMOVDQU Y0, 32(R9)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, BX
+	JLT     rest232
+	JMP     matched230
+
+near227:
+	CMPQ R8, $0x20
+	JCC  far229
+	CMPQ R8, $0x10
+	JLS  within228
+	MOVQ $+0, AX
+
+more233:
+	VMOVDQU (DX)(AX*1), X0
+	VMOVDQU X0, (R9)(AX*1)
+	ADDQ    $0x10, AX
+	CMPQ    AX, BX
+	JLT     more233
+	LEAQ    (R9)(BX*1), AX
+	MOVQ    DI, CX
+	JMP     mixed166
+
+within228:
+	LEAQ           -16(R9), DX
+	CMPQ           DX, 8(SP)
+	JLT            stop163
+	VBROADCASTI128 -16(R9), Y0
+	SHLQ           $0x07, R8
+	JZ             stop163
+	LEAQ           table36<>+0(SB), AX
+	ADDQ           AX, R8
+	MOVQ           BX, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (R9)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(R9)
+	CMPQ           AX, $0x40
+	JLS            rest234
+	MOVQ           R9, CX
+
+more235:
+	VBROADCASTI128 -64(R8), Y1
+	VPSHUFB        Y1, Y0, Y0
+	ADDQ           $0x40, CX
+	SUBQ           $0x40, AX
+	VPSHUFB        -112(R8), Y0, Y1
+	VMOVDQU        Y1, (CX)
+	VPSHUFB        -80(R8), Y0, Y1
+	VMOVDQU        Y1, 32(CX)
+	CMPQ           AX, $0x40
+	JHI            more235
+
+rest234:
+	VBROADCASTI128 -128(R8)(AX*1), Y1
+	VPSHUFB        Y1, Y0, Y0
+	LEAQ           (R9)(BX*1), AX
+	MOVQ           DI, CX
+	JMP            mixed166
 
 stop163:
 	MOVQ dst_base+0(FP), DX
@@ -3429,23 +3645,23 @@ TEXT ·inflateAVX2(SB), $104-89
 	LEAQ  (BX)(SI*1), BX
 	MOVQ  $+1, 96(SP)
 	CMPQ  BX, 8(SP)
-	JGT   stop208
+	JGT   stop236
 	CMPQ  CX, (SP)
-	JGT   stop208
+	JGT   stop236
 	MOVQ  BX, SI
 	MOVL  BX, DI
 	SHRQ  $0x03, SI
 	ANDL  $0x07, DI
 	SHRXQ DI, (SI), SI
 
-round213:
+round241:
 	MOVL    SI, R8
 	ANDL    $0x000007ff, R8
 	MOVBQZX (AX)(R8*8), R9
 	TESTL   R9, R9
-	JZ      longCode210
+	JZ      longCode238
 
-found214:
+found242:
 	MOVQ    AX, R11
 	MOVBQZX 6(AX)(R8*8), R12
 	SHRXQ   R9, SI, R10
@@ -3468,7 +3684,7 @@ found214:
 	MOVBQZX 3(AX)(R8*8), SI
 	ADDQ    SI, CX
 
-second215:
+second243:
 	MOVBQZX 1(R11)(R10*8), R9
 	SHRXQ   R9, DI, SI
 	ADDQ    R9, BX
@@ -3488,23 +3704,23 @@ second215:
 	MOVQ    CX, R14
 	CMOVQEQ 24(SP), R14
 	CMPQ    R13, DX
-	JLT     invalid209
+	JLT     invalid237
 	CMPQ    R9, R12
-	JCS     overlaps211
+	JCS     overlaps239
 	VMOVDQU (R13), Y0
 	VMOVDQU Y0, (R14)
 	CMPQ    R12, $0x20
-	JHI     long212
+	JHI     long240
 
-copied216:
+copied244:
 	ADDQ R12, CX
 	CMPQ BX, 8(SP)
-	JGT  stop208
+	JGT  stop236
 	CMPQ CX, (SP)
-	JLE  round213
-	JMP  stop208
+	JLE  round241
+	JMP  stop236
 
-longCode210:
+longCode238:
 	MOVQ    BX, SI
 	MOVL    BX, DI
 	SHRQ    $0x03, SI
@@ -3512,62 +3728,62 @@ longCode210:
 	SHRXQ   DI, (SI), SI
 	MOVWQZX 4(AX)(R8*8), R8
 	TESTQ   R8, R8
-	JZ      stop208
+	JZ      stop236
 	MOVQ    SI, DI
 	SHRQ    $0x0b, DI
 	ANDL    $0x0000000f, DI
 	ADDQ    DI, R8
 	MOVBQZX (AX)(R8*8), R9
 	TESTL   R9, R9
-	JNZ     found214
-	JMP     stop208
+	JNZ     found242
+	JMP     stop236
 
-long212:
+long240:
 	CMPB    6(AX)(R8*8), $0xff
 	MOVQ    $+258, DI
 	CMOVQEQ DI, R12
 	MOVQ    $+32, DI
 
-more217:
+more245:
 	VMOVDQU (R13)(DI*1), Y0
 	VMOVDQU Y0, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	CMPQ    DI, R12
-	JLT     more217
-	JMP     copied216
+	JLT     more245
+	JMP     copied244
 
-overlaps211:
+overlaps239:
 	TESTQ   R9, R9
-	JZ      longDistance218
+	JZ      longDistance246
 	CMPB    6(AX)(R8*8), $0xff
 	MOVQ    $+258, DI
 	CMOVQEQ DI, R12
 	CMPQ    R9, $0x20
-	JCS     within219
+	JCS     within247
 	MOVQ    $+0, DI
 
-more221:
+more249:
 	VMOVDQU (R13)(DI*1), Y0
 	VMOVDQU Y0, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	CMPQ    DI, R12
-	JLT     more221
-	JMP     copied216
+	JLT     more249
+	JMP     copied244
 
-within219:
+within247:
 	CMPQ R9, $0x10
-	JCS  within220
+	JCS  within248
 	MOVQ $+0, DI
 
-more222:
+more250:
 	VMOVDQU (R13)(DI*1), X0
 	VMOVDQU X0, (CX)(DI*1)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R12
-	JLT     more222
-	JMP     copied216
+	JLT     more250
+	JMP     copied244
 
-within220:
+within248:
 	LEAQ           table38<>+0(SB), DI
 	MOVBQZX        (DI)(R9*1), DI
 	SHLQ           $0x05, R9
@@ -3576,27 +3792,27 @@ within220:
 	VPSHUFB        (R8)(R9*1), Y0, Y0
 	MOVQ           $+0, R8
 
-more223:
+more251:
 	VMOVDQU Y0, (CX)(R8*1)
 	ADDQ    DI, R8
 	CMPQ    R8, R12
-	JLT     more223
-	JMP     copied216
+	JLT     more251
+	JMP     copied244
 
-longDistance218:
+longDistance246:
 	MOVWQZX 4(R11)(R10*8), R10
 	TESTQ   R10, R10
-	JZ      invalid209
+	JZ      invalid237
 	MOVQ    DI, SI
 	SHRQ    $0x09, SI
 	ANDL    $0x0000003f, SI
 	ADDQ    SI, R10
-	JMP     second215
+	JMP     second243
 
-invalid209:
+invalid237:
 	MOVQ $+0, 96(SP)
 
-stop208:
+stop236:
 	SUBQ DX, CX
 	MOVQ src_base+24(FP), AX
 	SHLQ $0x03, AX
@@ -3680,7 +3896,7 @@ GLOBL table39<>(SB), RODATA|NOPTR, $512
 
 // func zstdSequencesAVX2(dst []byte, literals []byte, d int, src []byte, state *[1546]uint64) (nextD int, used int)
 // Requires: AVX, AVX2, BMI2
-TEXT ·zstdSequencesAVX2(SB), $32-104
+TEXT ·zstdSequencesAVX2(SB), $40-104
 	MOVQ    state+80(FP), AX
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    d+48(FP), DX
@@ -3710,12 +3926,13 @@ TEXT ·zstdSequencesAVX2(SB), $32-104
 	SUBQ    $0x00000040, R10
 	LEAQ    (R9)(R10*1), R9
 	MOVQ    R9, 24(SP)
+	MOVQ    $0x00000020, 32(SP)
 
-apart226:
+apart254:
 	CMPQ           R12, $0x01
-	JLE            stop225
+	JLE            stop253
 	CMPQ           BX, 8(SP)
-	JLT            stop225
+	JLT            stop253
 	MOVQ           BX, R13
 	MOVQ           BX, R9
 	SHRQ           $0x03, R13
@@ -3727,7 +3944,7 @@ apart226:
 	ADDB           80(AX)(R8*8), R9
 	SHRXQ          R9, R13, R13
 	CMPQ           R9, $0x00000087
-	JLT            stop225
+	JLT            stop253
 	LEAQ           -192(BX)(R9*1), BX
 	MOVL           84(AX)(R8*8), R11
 	MOVBQZX        81(AX)(R8*8), R9
@@ -3768,82 +3985,86 @@ apart226:
 	VMOVD          X0, R11
 	DECQ           R12
 	CMPQ           R11, 16(AX)
-	JHI            pending224
+	JHI            pending252
 	LEAQ           (DX)(R9*1), R13
 	CMPQ           R13, (SP)
-	JGT            pending224
+	JGT            pending252
 	LEAQ           (CX)(R9*1), R13
 	LEAQ           (R13)(R10*1), R14
 	CMPQ           R14, 24(SP)
-	JGT            pending224
+	JGT            pending252
 	VBROADCASTI128 (DX), Y1
 	VMOVDQU        X1, (CX)
 	CMPQ           R9, $0x10
-	JHI            manyLiterals228
+	JHI            manyLiterals257
 
-copied230:
+copied259:
 	MOVQ    R13, R14
 	SUBQ    R11, R14
 	CMPQ    R14, 16(SP)
-	JLT     pending224
+	JLT     pending252
 	CMPQ    R11, $0x20
-	JCS     within232
+	JCS     near261
 	VMOVDQU (R14), Y1
 	VMOVDQU Y1, (R13)
 	CMPQ    R10, $0x20
-	JHI     longMatch229
+	JHI     longMatch258
 
-matched234:
+matched264:
 	LEAQ (R13)(R10*1), CX
 	ADDQ R9, DX
-	JMP  apart226
+	JMP  apart254
 
-manyLiterals228:
+manyLiterals257:
 	MOVQ $0x00000010, R14
 
-rest235:
+rest265:
 	VMOVDQU (DX)(R14*1), Y1
 	VMOVDQU Y1, (CX)(R14*1)
 	VMOVDQU 32(DX)(R14*1), Y1
 	VMOVDQU Y1, 32(CX)(R14*1)
 	ADDQ    $0x40, R14
 	CMPQ    R14, R9
-	JLT     rest235
-	JMP     copied230
+	JLT     rest265
+	JMP     copied259
 
-longMatch229:
+longMatch258:
 	MOVQ $0x00000020, CX
 
-rest236:
+rest266:
 	VMOVDQU (R14)(CX*1), Y1
 	VMOVDQU Y1, (R13)(CX*1)
 	VMOVDQU 32(R14)(CX*1), Y1
 	VMOVDQU Y1, 32(R13)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest236
-	JMP     matched234
+	JLT     rest266
+	JMP     matched264
 
-within232:
+near261:
 	CMPQ R11, $0x10
-	JLS  within233
+	JLS  within262
 	MOVQ $+0, CX
 
-more237:
+more267:
 	VMOVDQU (R14)(CX*1), X1
 	VMOVDQU X1, (R13)(CX*1)
 	ADDQ    $0x10, CX
 	CMPQ    CX, R10
-	JLT     more237
-	JMP     matched234
+	JLT     more267
+	LEAQ    (R13)(R10*1), CX
+	ADDQ    R9, DX
+	SUBQ    $0x02, 32(SP)
+	JGE     apart254
+	JMP     mixed256
 
-within233:
+within262:
 	LEAQ           -16(R13), R14
 	CMPQ           R14, 16(SP)
-	JLT            pending224
+	JLT            pending252
 	VBROADCASTI128 -16(R13), Y1
 	SHLQ           $0x07, R11
-	JZ             pending224
+	JZ             pending252
 	LEAQ           table36<>+0(SB), CX
 	ADDQ           CX, R11
 	MOVQ           R10, CX
@@ -3852,10 +4073,10 @@ within233:
 	VPSHUFB        -80(R11), Y1, Y2
 	VMOVDQU        Y2, 32(R13)
 	CMPQ           CX, $0x40
-	JLS            rest238
+	JLS            rest268
 	MOVQ           R13, R14
 
-more239:
+more269:
 	VBROADCASTI128 -64(R11), Y2
 	VPSHUFB        Y2, Y1, Y1
 	ADDQ           $0x40, R14
@@ -3865,19 +4086,22 @@ more239:
 	VPSHUFB        -80(R11), Y1, Y2
 	VMOVDQU        Y2, 32(R14)
 	CMPQ           CX, $0x40
-	JHI            more239
+	JHI            more269
 
-rest238:
+rest268:
 	VBROADCASTI128 -128(R11)(CX*1), Y2
 	VPSHUFB        Y2, Y1, Y1
 	LEAQ           (R13)(R10*1), CX
 	ADDQ           R9, DX
+	SUBQ           $0x02, 32(SP)
+	JGE            nearby255
+	JMP            mixed256
 
-nearby227:
+nearby255:
 	CMPQ           R12, $0x01
-	JLE            stop225
+	JLE            stop253
 	CMPQ           BX, 8(SP)
-	JLT            stop225
+	JLT            stop253
 	MOVQ           BX, R13
 	MOVQ           BX, R9
 	SHRQ           $0x03, R13
@@ -3889,7 +4113,7 @@ nearby227:
 	ADDB           80(AX)(R8*8), R9
 	SHRXQ          R9, R13, R13
 	CMPQ           R9, $0x00000087
-	JLT            stop225
+	JLT            stop253
 	LEAQ           -192(BX)(R9*1), BX
 	MOVL           84(AX)(R8*8), R11
 	MOVBQZX        81(AX)(R8*8), R9
@@ -3930,20 +4154,21 @@ nearby227:
 	VMOVD          X0, R11
 	DECQ           R12
 	CMPQ           R11, 16(AX)
-	JHI            pending224
+	JHI            pending252
 	LEAQ           (DX)(R9*1), R13
 	CMPQ           R13, (SP)
-	JGT            pending224
+	JGT            pending252
 	LEAQ           (CX)(R9*1), R13
 	LEAQ           (R13)(R10*1), R14
 	CMPQ           R14, 24(SP)
-	JGT            pending224
+	JGT            pending252
 	VBROADCASTI128 (DX), Y2
 	VMOVDQU        X2, (CX)
 	CMPQ           R9, $0x10
-	JHI            manyLiterals240
+	JHI            manyLiterals270
 	CMPQ           R11, $0x10
-	JHI            copied242
+	JHI            copied272
+	INCQ           32(SP)
 	LEAQ           table37<>+0(SB), R14
 	VBROADCASTI128 (R14)(R9*1), Y3
 	VPSHUFB        Y3, Y2, Y2
@@ -3951,9 +4176,9 @@ nearby227:
 	VPSHUFB        Y3, Y1, Y1
 	VPOR           Y2, Y1, Y1
 
-recalled243:
+recalled273:
 	SHLQ    $0x07, R11
-	JZ      pending224
+	JZ      pending252
 	LEAQ    table36<>+0(SB), CX
 	ADDQ    CX, R11
 	MOVQ    R10, CX
@@ -3962,10 +4187,10 @@ recalled243:
 	VPSHUFB -80(R11), Y1, Y2
 	VMOVDQU Y2, 32(R13)
 	CMPQ    CX, $0x40
-	JLS     rest244
+	JLS     rest274
 	MOVQ    R13, R14
 
-more245:
+more275:
 	VBROADCASTI128 -64(R11), Y2
 	VPSHUFB        Y2, Y1, Y1
 	ADDQ           $0x40, R14
@@ -3975,84 +4200,255 @@ more245:
 	VPSHUFB        -80(R11), Y1, Y2
 	VMOVDQU        Y2, 32(R14)
 	CMPQ           CX, $0x40
-	JHI            more245
+	JHI            more275
 
-rest244:
+rest274:
 	VBROADCASTI128 -128(R11)(CX*1), Y2
 	VPSHUFB        Y2, Y1, Y1
 	LEAQ           (R13)(R10*1), CX
 	ADDQ           R9, DX
-	JMP            nearby227
+	JMP            nearby255
 
-copied242:
+copied272:
 	MOVQ    R13, R14
 	SUBQ    R11, R14
 	CMPQ    R14, 16(SP)
-	JLT     pending224
+	JLT     pending252
 	CMPQ    R11, $0x20
-	JCS     within246
+	JCS     near276
 	VMOVDQU (R14), Y1
 	VMOVDQU Y1, (R13)
 	CMPQ    R10, $0x20
-	JHI     longMatch241
+	JHI     longMatch271
 
-matched248:
+matched279:
 	LEAQ (R13)(R10*1), CX
 	ADDQ R9, DX
-	JMP  apart226
+	JMP  apart254
 
-manyLiterals240:
+manyLiterals270:
 	MOVQ $0x00000010, R14
 
-rest249:
+rest280:
 	VMOVDQU (DX)(R14*1), Y1
 	VMOVDQU Y1, (CX)(R14*1)
 	VMOVDQU 32(DX)(R14*1), Y1
 	VMOVDQU Y1, 32(CX)(R14*1)
 	ADDQ    $0x40, R14
 	CMPQ    R14, R9
-	JLT     rest249
-	JMP     copied242
+	JLT     rest280
+	JMP     copied272
 
-longMatch241:
+longMatch271:
 	MOVQ $0x00000020, CX
 
-rest250:
+rest281:
 	VMOVDQU (R14)(CX*1), Y1
 	VMOVDQU Y1, (R13)(CX*1)
 	VMOVDQU 32(R14)(CX*1), Y1
 	VMOVDQU Y1, 32(R13)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest250
-	JMP     matched248
+	JLT     rest281
+	JMP     matched279
 
-within246:
+near276:
 	CMPQ R11, $0x10
-	JLS  within247
+	JLS  within277
 	MOVQ $+0, CX
 
-more251:
+more282:
 	VMOVDQU (R14)(CX*1), X1
 	VMOVDQU X1, (R13)(CX*1)
 	ADDQ    $0x10, CX
 	CMPQ    CX, R10
-	JLT     more251
-	JMP     matched248
+	JLT     more282
+	LEAQ    (R13)(R10*1), CX
+	ADDQ    R9, DX
+	JMP     apart254
 
-within247:
+within277:
 	LEAQ           -16(R13), R14
 	CMPQ           R14, 16(SP)
-	JLT            pending224
+	JLT            pending252
 	VBROADCASTI128 -16(R13), Y1
-	JMP            recalled243
+	JMP            recalled273
 
-pending224:
+mixed256:
+	CMPQ           R12, $0x01
+	JLE            stop253
+	CMPQ           BX, 8(SP)
+	JLT            stop253
+	MOVQ           BX, R13
+	MOVQ           BX, R9
+	SHRQ           $0x03, R13
+	NOTL           R9
+	ANDL           $0x07, R9
+	SHLXQ          R9, -7(R13), R13
+	MOVBQZX        80(AX)(SI*8), R9
+	ADDB           80(AX)(DI*8), R9
+	ADDB           80(AX)(R8*8), R9
+	SHRXQ          R9, R13, R13
+	CMPQ           R9, $0x00000087
+	JLT            stop253
+	LEAQ           -192(BX)(R9*1), BX
+	MOVL           84(AX)(R8*8), R11
+	MOVBQZX        81(AX)(R8*8), R9
+	BZHIQ          R9, R13, R10
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(R8*8), R8
+	ADDQ           R10, R8
+	MOVL           84(AX)(DI*8), R10
+	MOVBQZX        81(AX)(DI*8), R9
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	MOVWQZX        82(AX)(DI*8), DI
+	ADDQ           R14, DI
+	MOVL           84(AX)(SI*8), R9
+	MOVBQZX        81(AX)(SI*8), R14
+	BZHIQ          R14, R13, R15
+	SHRXQ          R14, R13, R13
+	MOVWQZX        82(AX)(SI*8), SI
+	ADDQ           R15, SI
+	BZHIQ          R9, R13, R14
+	SHRXQ          R9, R13, R13
+	SHRL           $0x08, R9
+	ADDL           R14, R9
+	BZHIQ          R10, R13, R14
+	SHRXQ          R10, R13, R13
+	SHRL           $0x08, R10
+	ADDL           R14, R10
+	BZHIQ          R11, R13, R13
+	VPINSRD        $0x03, R13, X0, X0
+	SHRL           $0x01, R13
+	ADCL           R11, R11
+	CMPL           R9, $0x01
+	ADCL           R11, R11
+	SHLL           $0x05, R11
+	LEAQ           table40<>+0(SB), R13
+	VPSHUFB        (R13)(R11*1), X0, X0
+	VPADDD         16(R13)(R11*1), X0, X0
+	VMOVD          X0, R11
+	DECQ           R12
+	CMPQ           R11, 16(AX)
+	JHI            pending252
+	LEAQ           (DX)(R9*1), R13
+	CMPQ           R13, (SP)
+	JGT            pending252
+	LEAQ           (CX)(R9*1), R13
+	LEAQ           (R13)(R10*1), R14
+	CMPQ           R14, 24(SP)
+	JGT            pending252
+	VBROADCASTI128 (DX), Y1
+	VMOVDQU        X1, (CX)
+	CMPQ           R9, $0x10
+	JHI            manyLiterals283
+
+copied285:
+	MOVQ R13, R14
+	SUBQ R11, R14
+	CMPQ R14, 16(SP)
+	JLT  pending252
+	CMPQ R11, R10
+	JCS  near287
+
+far289:
+	VMOVDQU (R14), Y1
+	VMOVDQU Y1, (R13)
+	CMPQ    R10, $0x20
+	JHI     longMatch284
+
+matched290:
+	LEAQ (R13)(R10*1), CX
+	ADDQ R9, DX
+	JMP  mixed256
+
+manyLiterals283:
+	MOVQ $0x00000010, R14
+
+rest291:
+	VMOVDQU (DX)(R14*1), Y1
+	VMOVDQU Y1, (CX)(R14*1)
+	VMOVDQU 32(DX)(R14*1), Y1
+	VMOVDQU Y1, 32(CX)(R14*1)
+	ADDQ    $0x40, R14
+	CMPQ    R14, R9
+	JLT     rest291
+	JMP     copied285
+
+longMatch284:
+	MOVQ $0x00000020, CX
+
+rest292:
+	VMOVDQU (R14)(CX*1), Y1
+	VMOVDQU Y1, (R13)(CX*1)
+	VMOVDQU 32(R14)(CX*1), Y1
+	VMOVDQU Y1, 32(R13)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R10
+	JLT     rest292
+	JMP     matched290
+
+near287:
+	CMPQ R11, $0x20
+	JCC  far289
+	CMPQ R11, $0x10
+	JLS  within288
+	MOVQ $+0, CX
+
+more293:
+	VMOVDQU (R14)(CX*1), X1
+	VMOVDQU X1, (R13)(CX*1)
+	ADDQ    $0x10, CX
+	CMPQ    CX, R10
+	JLT     more293
+	LEAQ    (R13)(R10*1), CX
+	ADDQ    R9, DX
+	JMP     mixed256
+
+within288:
+	LEAQ           -16(R13), R14
+	CMPQ           R14, 16(SP)
+	JLT            pending252
+	VBROADCASTI128 -16(R13), Y1
+	SHLQ           $0x07, R11
+	JZ             pending252
+	LEAQ           table36<>+0(SB), CX
+	ADDQ           CX, R11
+	MOVQ           R10, CX
+	VPSHUFB        -112(R11), Y1, Y2
+	VMOVDQU        Y2, (R13)
+	VPSHUFB        -80(R11), Y1, Y2
+	VMOVDQU        Y2, 32(R13)
+	CMPQ           CX, $0x40
+	JLS            rest294
+	MOVQ           R13, R14
+
+more295:
+	VBROADCASTI128 -64(R11), Y2
+	VPSHUFB        Y2, Y1, Y1
+	ADDQ           $0x40, R14
+	SUBQ           $0x40, CX
+	VPSHUFB        -112(R11), Y1, Y2
+	VMOVDQU        Y2, (R14)
+	VPSHUFB        -80(R11), Y1, Y2
+	VMOVDQU        Y2, 32(R14)
+	CMPQ           CX, $0x40
+	JHI            more295
+
+rest294:
+	VBROADCASTI128 -128(R11)(CX*1), Y2
+	VPSHUFB        Y2, Y1, Y1
+	LEAQ           (R13)(R10*1), CX
+	ADDQ           R9, DX
+	JMP            mixed256
+
+pending252:
 	MOVL R9, 64(AX)
 	MOVL R10, 68(AX)
 	MOVL R11, 72(AX)
 
-stop225:
+stop253:
 	MOVQ    SI, 24(AX)
 	MOVQ    DI, 32(AX)
 	MOVQ    R8, 40(AX)
@@ -4641,7 +5037,7 @@ TEXT ·huffmanAVX2(SB), $8-80
 	SHLXQ R14, R13, R13
 	MOVQ  $+53, R14
 
-group252:
+group296:
 	SHRXQ        R14, DI, R15
 	MOVBQZX      (DX)(R15*1), BP
 	SHLXQ        BP, DI, DI
@@ -4757,7 +5153,7 @@ group252:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	CMPQ         AX, (SP)
-	JLT          group252
+	JLT          group296
 	MOVQ         src_base+24(FP), AX
 	SHLQ         $0x03, AX
 	SUBQ         AX, SI
@@ -4797,25 +5193,25 @@ TEXT ·runsToBitsAVX2(SB), $0-80
 	SUBQ    $0x00000040, DI
 	LEAQ    (SI)(DI*1), DI
 	CMPQ    SI, DI
-	JGT     done256
+	JGT     done300
 
-run257:
+run301:
 	MOVBQZX (SI), R8
 	LEAQ    1(SI), R9
 	TESTB   R8, R8
-	JS      longHeader253
+	JS      longHeader297
 
-header254:
+header298:
 	SHRQ         $0x01, R8
-	JCC          repeated255
+	JCC          repeated299
 	MOVQ         R8, R10
 	ADDQ         R9, R10
 	SHLQ         $0x03, R8
 	CMPQ         R10, DI
-	JGT          done256
+	JGT          done300
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done256
+	JCC          done300
 	SUBQ         R8, BX
 	MOVBQZX      (R9), SI
 	SHLXQ        AX, SI, SI
@@ -4832,7 +5228,7 @@ header254:
 	MOVQ         CX, SI
 	LEAQ         (CX)(R8*1), CX
 
-more258:
+more302:
 	VMOVDQU 1(R9), Y2
 	VPSLLVQ Y0, Y2, Y2
 	VMOVDQU (R9), Y3
@@ -4842,23 +5238,23 @@ more258:
 	ADDQ    $0x20, R9
 	ADDQ    $0x20, SI
 	SUBQ    $0x00000020, R8
-	JGT     more258
+	JGT     more302
 	MOVQ    R10, SI
-	JMP     run257
+	JMP     run301
 
-repeated255:
+repeated299:
 	MOVQ         R9, R10
 	ADDQ         $0x01, R10
 	CMPQ         R10, DI
-	JGT          done256
+	JGT          done300
 	LEAQ         -1(R8), R11
 	CMPQ         R11, BX
-	JCC          done256
+	JCC          done300
 	MOVQ         BX, R11
 	SUBQ         R8, R11
 	MOVBQZX      (R9), R12
 	CMPQ         R12, $0x01
-	JHI          done256
+	JHI          done300
 	NEGQ         R12
 	VPBROADCASTB (R9), Y0
 	VPXOR        Y1, Y1, Y1
@@ -4876,32 +5272,32 @@ repeated255:
 	MOVQ         CX, BX
 	LEAQ         (CX)(R8*1), CX
 
-more259:
+more303:
 	VMOVDQU Y0, 1(BX)
 	ADDQ    $0x20, BX
 	SUBQ    $0x00000020, R8
-	JGT     more259
+	JGT     more303
 	MOVQ    R11, BX
 	MOVQ    R10, SI
-	JMP     run257
+	JMP     run301
 
-longHeader253:
+longHeader297:
 	BTRQ    $0x07, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x07, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00004000
-	JLT     header254
+	JLT     header298
 	BTRQ    $0x0e, R8
 	MOVBQZX (R9), R10
 	INCQ    R9
 	SHLQ    $0x0e, R10
 	ORQ     R10, R8
 	CMPQ    R10, $0x00200000
-	JLT     header254
+	JLT     header298
 
-done256:
+done300:
 	MOVQ src_base+40(FP), AX
 	SUBQ AX, SI
 	MOVB DL, (CX)
@@ -4942,31 +5338,31 @@ TEXT ·runsToBytesAVX2(SB), $0-80
 	SUBQ           $0x00000040, SI
 	LEAQ           (BX)(SI*1), SI
 	CMPQ           BX, SI
-	JGT            done263
+	JGT            done307
 
-run264:
+run308:
 	MOVBQZX (BX), DI
 	LEAQ    1(BX), R8
 	TESTB   DI, DI
-	JS      longHeader260
+	JS      longHeader304
 
-header261:
+header305:
 	SHRQ  $0x01, DI
-	JCC   repeated262
+	JCC   repeated306
 	MOVQ  DI, R9
 	IMULQ CX, R9
 	ADDQ  R8, R9
 	SHLQ  $0x03, DI
 	CMPQ  R9, SI
-	JGT   done263
+	JGT   done307
 	LEAQ  -1(DI), R10
 	CMPQ  R10, DX
-	JCC   done263
+	JCC   done307
 	SUBQ  DI, DX
 	MOVQ  AX, BX
 	LEAQ  (AX)(DI*1), AX
 
-more265:
+more309:
 	VMOVDQU     (R8), X6
 	VINSERTI128 $0x01, (R8)(CX*2), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -4993,49 +5389,49 @@ more265:
 	LEAQ        (R8)(CX*4), R8
 	ADDQ        $0x40, BX
 	SUBQ        $0x00000040, DI
-	JGT         more265
+	JGT         more309
 	MOVQ        R9, BX
-	JMP         run264
+	JMP         run308
 
-repeated262:
+repeated306:
 	MOVQ         R8, R9
 	ADDQ         $0x01, R9
 	CMPQ         R9, SI
-	JGT          done263
+	JGT          done307
 	LEAQ         -1(DI), R10
 	CMPQ         R10, DX
-	JCC          done263
+	JCC          done307
 	SUBQ         DI, DX
 	MOVQ         AX, BX
 	LEAQ         (AX)(DI*1), AX
 	VPBROADCASTB (R8), Y7
 
-more266:
+more310:
 	VMOVDQU Y7, (BX)
 	VMOVDQU Y7, 32(BX)
 	ADDQ    $0x40, BX
 	SUBQ    $0x00000040, DI
-	JGT     more266
+	JGT     more310
 	MOVQ    R9, BX
-	JMP     run264
+	JMP     run308
 
-longHeader260:
+longHeader304:
 	BTRQ    $0x07, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x07, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00004000
-	JLT     header261
+	JLT     header305
 	BTRQ    $0x0e, DI
 	MOVBQZX (R8), R9
 	INCQ    R8
 	SHLQ    $0x0e, R9
 	ORQ     R9, DI
 	CMPQ    R9, $0x00200000
-	JLT     header261
+	JLT     header305
 
-done263:
+done307:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, BX
 	MOVQ room+24(FP), AX
@@ -5139,31 +5535,31 @@ TEXT ·runsToCodesAVX2(SB), $8-88
 	SUBQ         $0x00000040, R8
 	LEAQ         (DI)(R8*1), R8
 	CMPQ         DI, R8
-	JGT          done270
+	JGT          done314
 
-run271:
+run315:
 	MOVBQZX (DI), R9
 	LEAQ    1(DI), R10
 	TESTB   R9, R9
-	JS      longHeader267
+	JS      longHeader311
 
-header268:
+header312:
 	SHRQ  $0x01, R9
-	JCC   repeated269
+	JCC   repeated313
 	MOVQ  R9, R11
 	IMULQ CX, R11
 	ADDQ  R10, R11
 	SHLQ  $0x03, R9
 	CMPQ  R11, R8
-	JGT   done270
+	JGT   done314
 	LEAQ  -1(R9), R12
 	CMPQ  R12, SI
-	JCC   done270
+	JCC   done314
 	SUBQ  R9, SI
 	MOVQ  AX, DI
 	LEAQ  (AX)(R9*4), AX
 
-more272:
+more316:
 	VMOVDQU     (R10)(BX*1), X4
 	VINSERTI128 $0x01, (R10)(DX*1), Y4, Y4
 	VPSHUFB     Y0, Y4, Y5
@@ -5180,50 +5576,50 @@ more272:
 	ADDQ        CX, R10
 	ADDQ        $0x40, DI
 	SUBQ        $0x00000010, R9
-	JGT         more272
+	JGT         more316
 	MOVQ        R11, DI
-	JMP         run271
+	JMP         run315
 
-repeated269:
+repeated313:
 	MOVQ         R10, R11
 	ADDQ         (SP), R11
 	CMPQ         R11, R8
-	JGT          done270
+	JGT          done314
 	LEAQ         -1(R9), R12
 	CMPQ         R12, SI
-	JCC          done270
+	JCC          done314
 	SUBQ         R9, SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(R9*4), AX
 	VPBROADCASTD (R10), Y5
 	VPAND        Y3, Y5, Y5
 
-more273:
+more317:
 	VMOVDQU Y5, (DI)
 	VMOVDQU Y5, 32(DI)
 	ADDQ    $0x40, DI
 	SUBQ    $0x00000010, R9
-	JGT     more273
+	JGT     more317
 	MOVQ    R11, DI
-	JMP     run271
+	JMP     run315
 
-longHeader267:
+longHeader311:
 	BTRQ    $0x07, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x07, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00004000
-	JLT     header268
+	JLT     header312
 	BTRQ    $0x0e, R9
 	MOVBQZX (R10), R11
 	INCQ    R10
 	SHLQ    $0x0e, R11
 	ORQ     R11, R9
 	CMPQ    R11, $0x00200000
-	JLT     header268
+	JLT     header312
 
-done270:
+done314:
 	MOVQ src_base+32(FP), AX
 	SUBQ AX, DI
 	MOVQ room+24(FP), AX
@@ -5256,13 +5652,13 @@ TEXT ·unpack32AVX2(SB), $0-72
 	SUBQ         DX, R8
 	MOVQ         $+0, R9
 	CMPQ         DX, $0x19
-	JGT          wide274
+	JGT          wide318
 	CMPQ         R9, DI
-	JGT          done275
+	JGT          done319
 
-group276:
+group320:
 	CMPQ        CX, R8
-	JGT         done275
+	JGT         done319
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -5272,16 +5668,16 @@ group276:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group276
-	JMP         done275
+	JLE         group320
+	JMP         done319
 
-wide274:
+wide318:
 	CMPQ R9, DI
-	JGT  done275
+	JGT  done319
 
-group277:
+group321:
 	CMPQ        CX, R8
-	JGT         done275
+	JGT         done319
 	VMOVDQU     (CX)(SI*1), X3
 	VINSERTI128 $0x01, (CX)(BX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y4
@@ -5298,9 +5694,9 @@ group277:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R9
 	CMPQ        R9, DI
-	JLE         group277
+	JLE         group321
 
-done275:
+done319:
 	MOVQ R9, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5324,9 +5720,9 @@ TEXT ·prefixSum32AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -8(CX), CX
-	JMP          test278
+	JMP          test322
 
-loop279:
+loop323:
 	VPADDD     (AX)(DX*4), Y0, Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y2, Y3, Y2
@@ -5342,9 +5738,9 @@ loop279:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test278:
+test322:
 	CMPQ DX, CX
-	JLE  loop279
+	JLE  loop323
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5369,9 +5765,9 @@ TEXT ·between32AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test280
+	JMP          test324
 
-loop281:
+loop325:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -5421,9 +5817,9 @@ loop281:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test280:
+test324:
 	CMPQ BX, CX
-	JLE  loop281
+	JLE  loop325
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5447,9 +5843,9 @@ TEXT ·lookupShort4AVX2(SB), $0-96
 	MOVQ           codes_len+56(FP), SI
 	MOVQ           $+0, DI
 	LEAQ           -8(SI), SI
-	JMP            test282
+	JMP            test326
 
-loop283:
+loop327:
 	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
@@ -5484,9 +5880,9 @@ loop283:
 	LEAQ         (AX)(BX*2), AX
 	ADDQ         $0x00000008, DI
 
-test282:
+test326:
 	CMPQ DI, SI
-	JLE  loop283
+	JLE  loop327
 	MOVQ DI, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -5522,13 +5918,13 @@ TEXT ·unpack64AVX2(SB), $0-72
 	SUBQ         DX, R10
 	MOVQ         $+0, R11
 	CMPQ         DX, $0x39
-	JGT          wide284
+	JGT          wide328
 	CMPQ         R11, R9
-	JGT          done285
+	JGT          done329
 
-group286:
+group330:
 	CMPQ        CX, R10
-	JGT         done285
+	JGT         done329
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -5544,16 +5940,16 @@ group286:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group286
-	JMP         done285
+	JLE         group330
+	JMP         done329
 
-wide284:
+wide328:
 	CMPQ R11, R9
-	JGT  done285
+	JGT  done329
 
-group287:
+group331:
 	CMPQ        CX, R10
-	JGT         done285
+	JGT         done329
 	VMOVDQU     (CX)(SI*1), X6
 	VINSERTI128 $0x01, (CX)(DI*1), Y6, Y6
 	VPSHUFB     Y0, Y6, Y7
@@ -5583,9 +5979,9 @@ group287:
 	ADDQ        DX, CX
 	ADDQ        $0x08, R11
 	CMPQ        R11, R9
-	JLE         group287
+	JLE         group331
 
-done285:
+done329:
 	MOVQ R11, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5603,9 +5999,9 @@ TEXT ·prefixSum64AVX2(SB), $0-48
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -4(CX), CX
-	JMP          test288
+	JMP          test332
 
-loop289:
+loop333:
 	VPADDQ     (AX)(DX*8), Y0, Y2
 	VPSLLDQ    $0x08, Y2, Y3
 	VPADDQ     Y2, Y3, Y2
@@ -5619,9 +6015,9 @@ loop289:
 	VMOVDQU    Y2, (AX)(DX*8)
 	ADDQ       $0x00000004, DX
 
-test288:
+test332:
 	CMPQ DX, CX
-	JLE  loop289
+	JLE  loop333
 	MOVQ DX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5646,9 +6042,9 @@ TEXT ·between64AVX2(SB), $0-72
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test290
+	JMP          test334
 
-loop291:
+loop335:
 	VMOVDQU   224(AX)(BX*8), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -5746,9 +6142,9 @@ loop291:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test290:
+test334:
 	CMPQ BX, CX
-	JLE  loop291
+	JLE  loop335
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5766,9 +6162,9 @@ TEXT ·lookupShort8AVX2(SB), $0-96
 	MOVQ           codes_len+56(FP), SI
 	MOVQ           $+0, DI
 	LEAQ           -8(SI), SI
-	JMP            test292
+	JMP            test336
 
-loop293:
+loop337:
 	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(DI*4), R8
 	MOVL         R8, R9
@@ -5806,9 +6202,9 @@ loop293:
 	LEAQ         (AX)(BX*2), AX
 	ADDQ         $0x00000008, DI
 
-test292:
+test336:
 	CMPQ DI, SI
-	JLE  loop293
+	JLE  loop337
 	MOVQ DI, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -5823,9 +6219,9 @@ TEXT ·transpose2AVX2(SB), $0-72
 	MOVQ n+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -32(BX), BX
-	JMP  test294
+	JMP  test338
 
-loop295:
+loop339:
 	VMOVDQU    (DX)(SI*1), Y0
 	VMOVDQU    (CX)(SI*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5836,9 +6232,9 @@ loop295:
 	VMOVDQU    Y0, 32(AX)(SI*2)
 	ADDQ       $0x00000020, SI
 
-test294:
+test338:
 	CMPQ SI, BX
-	JLE  loop295
+	JLE  loop339
 	MOVQ SI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5855,9 +6251,9 @@ TEXT ·transpose4AVX2(SB), $0-72
 	MOVQ n+56(FP), DI
 	MOVQ $+0, R8
 	LEAQ -32(DI), DI
-	JMP  test296
+	JMP  test340
 
-loop297:
+loop341:
 	VMOVDQU    (DX)(R8*1), Y0
 	VMOVDQU    (BX)(R8*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5880,9 +6276,9 @@ loop297:
 	VMOVDQU    Y0, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 
-test296:
+test340:
 	CMPQ R8, DI
-	JLE  loop297
+	JLE  loop341
 	MOVQ R8, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5903,9 +6299,9 @@ TEXT ·transpose8AVX2(SB), $0-72
 	MOVQ n+56(FP), R11
 	MOVQ $+0, R12
 	LEAQ -32(R11), R11
-	JMP  test298
+	JMP  test342
 
-loop299:
+loop343:
 	VMOVDQU    (DX)(R12*1), Y0
 	VMOVDQU    (BX)(R12*1), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -5956,9 +6352,9 @@ loop299:
 	VMOVDQU    Y0, 224(AX)(R12*8)
 	ADDQ       $0x00000020, R12
 
-test298:
+test342:
 	CMPQ R12, R11
-	JLE  loop299
+	JLE  loop343
 	MOVQ R12, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5980,9 +6376,9 @@ TEXT ·inRange1AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test300
+	JMP          test344
 
-loop301:
+loop345:
 	VPADDB    (AX)(BX*1), Y0, Y2
 	VPCMPGTB  Y1, Y2, Y2
 	VPMOVMSKB Y2, SI
@@ -5996,9 +6392,9 @@ loop301:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test300:
+test344:
 	CMPQ BX, CX
-	JLE  loop301
+	JLE  loop345
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6026,9 +6422,9 @@ TEXT ·inRange2AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test302
+	JMP          test346
 
-loop303:
+loop347:
 	VPADDW    32(AX)(BX*2), Y0, Y2
 	VPCMPGTW  Y1, Y2, Y2
 	VPADDW    (AX)(BX*2), Y0, Y3
@@ -6050,9 +6446,9 @@ loop303:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test302:
+test346:
 	CMPQ BX, CX
-	JLE  loop303
+	JLE  loop347
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6080,9 +6476,9 @@ TEXT ·inRange4AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test304
+	JMP          test348
 
-loop305:
+loop349:
 	VPADDD    96(AX)(BX*4), Y0, Y2
 	VPCMPGTD  Y1, Y2, Y2
 	VPADDD    64(AX)(BX*4), Y0, Y3
@@ -6118,9 +6514,9 @@ loop305:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test304:
+test348:
 	CMPQ BX, CX
-	JLE  loop305
+	JLE  loop349
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6148,9 +6544,9 @@ TEXT ·inRange8AVX2(SB), $0-80
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test306
+	JMP          test350
 
-loop307:
+loop351:
 	VPADDQ    224(AX)(BX*8), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y2
 	VPADDQ    192(AX)(BX*8), Y0, Y3
@@ -6218,9 +6614,9 @@ loop307:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test306:
+test350:
 	CMPQ BX, CX
-	JLE  loop307
+	JLE  loop351
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6244,14 +6640,14 @@ TEXT ·spread1AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word309:
+word353:
 	CMPQ    DX, $0x00
-	JEQ     done308
+	JEQ     done352
 	MOVQ    -8(CX)(DX*8), R8
 	POPCNTQ R8, R9
 	LEAQ    8(BX)(R9*1), R9
 	CMPQ    R9, DI
-	JHI     done308
+	JHI     done352
 	SUBQ    $0x00000040, SI
 	RORXQ   $0x38, R8, R9
 	ANDL    $0x000000ff, R9
@@ -6326,9 +6722,9 @@ word309:
 	NEGQ    R9
 	LEAQ    (DI)(R9*1), DI
 	DECQ    DX
-	JMP     word309
+	JMP     word353
 
-done308:
+done352:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -6605,17 +7001,17 @@ TEXT ·compact1AVX2(SB), $0-88
 	SUBQ $0x00000008, DI
 	LEAQ (SI)(DI*1), DI
 
-word312:
+word356:
 	MOVQ    mask_len+56(FP), R8
 	CMPQ    DX, R8
-	JGE     done311
+	JGE     done355
 	MOVQ    (CX)(DX*8), R8
 	CMPQ    R8, $0x00
-	JEQ     next310
+	JEQ     next354
 	POPCNTQ R8, R9
 	LEAQ    (SI)(R9*1), R9
 	CMPQ    R9, DI
-	JGT     done311
+	JGT     done355
 	RORXQ   $0x00, R8, R9
 	ANDL    $0x000000ff, R9
 	POPCNTL R9, R10
@@ -6681,12 +7077,12 @@ word312:
 	VMOVQ   X0, (SI)
 	LEAQ    (SI)(R9*1), SI
 
-next310:
+next354:
 	ADDQ $0x00000040, BX
 	INCQ DX
-	JMP  word312
+	JMP  word356
 
-done311:
+done355:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -6965,14 +7361,14 @@ TEXT ·spread2AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word314:
+word358:
 	CMPQ      DX, $0x00
-	JEQ       done313
+	JEQ       done357
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      16(BX)(R9*2), R9
 	CMPQ      R9, DI
-	JHI       done313
+	JHI       done357
 	SUBQ      $0x00000080, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -7063,9 +7459,9 @@ word314:
 	NEGQ      R9
 	LEAQ      (DI)(R9*2), DI
 	DECQ      DX
-	JMP       word314
+	JMP       word358
 
-done313:
+done357:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7096,17 +7492,17 @@ TEXT ·compact2AVX2(SB), $0-88
 	SUBQ $0x00000010, DI
 	LEAQ (SI)(DI*1), DI
 
-word317:
+word361:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done316
+	JGE       done360
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next315
+	JEQ       next359
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*2), R9
 	CMPQ      R9, DI
-	JGT       done316
+	JGT       done360
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -7188,12 +7584,12 @@ word317:
 	VMOVDQU   X0, (SI)
 	LEAQ      (SI)(R9*2), SI
 
-next315:
+next359:
 	ADDQ $0x00000080, BX
 	INCQ DX
-	JMP  word317
+	JMP  word361
 
-done316:
+done360:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7214,14 +7610,14 @@ TEXT ·spread4AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word319:
+word363:
 	CMPQ      DX, $0x00
-	JEQ       done318
+	JEQ       done362
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*4), R9
 	CMPQ      R9, DI
-	JHI       done318
+	JHI       done362
 	SUBQ      $0x00000100, SI
 	RORXQ     $0x38, R8, R9
 	ANDL      $0x000000ff, R9
@@ -7304,9 +7700,9 @@ word319:
 	NEGQ      R9
 	LEAQ      (DI)(R9*4), DI
 	DECQ      DX
-	JMP       word319
+	JMP       word363
 
-done318:
+done362:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7325,17 +7721,17 @@ TEXT ·compact4AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word322:
+word366:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done321
+	JGE       done365
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next320
+	JEQ       next364
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*4), R9
 	CMPQ      R9, DI
-	JGT       done321
+	JGT       done365
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x000000ff, R9
 	POPCNTL   R9, R10
@@ -7393,12 +7789,12 @@ word322:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*4), SI
 
-next320:
+next364:
 	ADDQ $0x00000100, BX
 	INCQ DX
-	JMP  word322
+	JMP  word366
 
-done321:
+done365:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7419,14 +7815,14 @@ TEXT ·spread8AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word324:
+word368:
 	CMPQ      DX, $0x00
-	JEQ       done323
+	JEQ       done367
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done323
+	JHI       done367
 	SUBQ      $0x00000200, SI
 	RORXQ     $0x3c, R8, R9
 	ANDL      $0x0000000f, R9
@@ -7589,9 +7985,9 @@ word324:
 	NEGQ      R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word324
+	JMP       word368
 
-done323:
+done367:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -7628,17 +8024,17 @@ TEXT ·compact8AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word327:
+word371:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done326
+	JGE       done370
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next325
+	JEQ       next369
 	POPCNTQ   R8, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done326
+	JGT       done370
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x0000000f, R9
 	POPCNTL   R9, R10
@@ -7752,12 +8148,12 @@ word327:
 	VMOVDQU   Y0, (SI)
 	LEAQ      (SI)(R9*8), SI
 
-next325:
+next369:
 	ADDQ $0x00000200, BX
 	INCQ DX
-	JMP  word327
+	JMP  word371
 
-done326:
+done370:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -7796,15 +8192,15 @@ TEXT ·spread16AVX2(SB), $0-88
 	MOVQ src_len+32(FP), DI
 	LEAQ (BX)(DI*1), DI
 
-word329:
+word373:
 	CMPQ      DX, $0x00
-	JEQ       done328
+	JEQ       done372
 	MOVQ      -8(CX)(DX*8), R8
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      32(BX)(R9*8), R9
 	CMPQ      R9, DI
-	JHI       done328
+	JHI       done372
 	SUBQ      $0x00000400, SI
 	RORXQ     $0x3e, R8, R9
 	ANDL      $0x00000003, R9
@@ -8159,9 +8555,9 @@ word329:
 	ADDQ      R9, R9
 	LEAQ      (DI)(R9*8), DI
 	DECQ      DX
-	JMP       word329
+	JMP       word373
 
-done328:
+done372:
 	SUBQ BX, DI
 	MOVQ DX, words+72(FP)
 	MOVQ DI, srcBytes+80(FP)
@@ -8186,18 +8582,18 @@ TEXT ·compact16AVX2(SB), $0-88
 	SUBQ $0x00000020, DI
 	LEAQ (SI)(DI*1), DI
 
-word332:
+word376:
 	MOVQ      mask_len+56(FP), R8
 	CMPQ      DX, R8
-	JGE       done331
+	JGE       done375
 	MOVQ      (CX)(DX*8), R8
 	CMPQ      R8, $0x00
-	JEQ       next330
+	JEQ       next374
 	POPCNTQ   R8, R9
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), R9
 	CMPQ      R9, DI
-	JGT       done331
+	JGT       done375
 	RORXQ     $0x00, R8, R9
 	ANDL      $0x00000003, R9
 	POPCNTL   R9, R10
@@ -8455,12 +8851,12 @@ word332:
 	ADDQ      R9, R9
 	LEAQ      (SI)(R9*8), SI
 
-next330:
+next374:
 	ADDQ $0x00000400, BX
 	INCQ DX
-	JMP  word332
+	JMP  word376
 
-done331:
+done375:
 	MOVQ dst_base+0(FP), AX
 	SUBQ AX, SI
 	MOVQ DX, words+72(FP)
@@ -8483,9 +8879,9 @@ TEXT ·lookup4AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test333
+	JMP  test377
 
-loop334:
+loop378:
 	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
@@ -8518,9 +8914,9 @@ loop334:
 	ADDQ         $0x20, AX
 	ADDQ         $0x00000008, SI
 
-test333:
+test377:
 	CMPQ SI, BX
-	JLE  loop334
+	JLE  loop378
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8537,18 +8933,18 @@ TEXT ·lookupSpread4AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word338:
+word382:
 	MOVQ         valid_len+80(FP), R9
 	CMPQ         DI, R9
-	JGE          done337
+	JGE          done381
 	MOVQ         (SI)(DI*8), R9
 	CMPQ         R9, $0x00
-	JEQ          allNull335
+	JEQ          allNull379
 	POPCNTQ      R9, R10
 	LEAQ         8(R8)(R10*1), R10
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
-	JGT          done337
+	JGT          done381
 	PREFETCHT0   4096(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x000000ff, R10
@@ -8842,12 +9238,12 @@ word338:
 	VMOVDQU      Y1, 224(CX)
 	ADDQ         R10, R8
 
-next336:
+next380:
 	ADDQ $0x00000100, CX
 	INCQ DI
-	JMP  word338
+	JMP  word382
 
-allNull335:
+allNull379:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -8856,9 +9252,9 @@ allNull335:
 	VMOVDQU Y0, 160(CX)
 	VMOVDQU Y0, 192(CX)
 	VMOVDQU Y0, 224(CX)
-	JMP     next336
+	JMP     next380
 
-done337:
+done381:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
@@ -9131,9 +9527,9 @@ TEXT ·lookup8AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test339
+	JMP  test383
 
-loop340:
+loop384:
 	PREFETCHT0   4096(AX)
 	MOVQ         (DX)(SI*4), DI
 	MOVL         DI, R8
@@ -9166,9 +9562,9 @@ loop340:
 	ADDQ         $0x40, AX
 	ADDQ         $0x00000008, SI
 
-test339:
+test383:
 	CMPQ SI, BX
-	JLE  loop340
+	JLE  loop384
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9185,18 +9581,18 @@ TEXT ·lookupSpread8AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word344:
+word388:
 	MOVQ         valid_len+80(FP), R9
 	CMPQ         DI, R9
-	JGE          done343
+	JGE          done387
 	MOVQ         (SI)(DI*8), R9
 	CMPQ         R9, $0x00
-	JEQ          allNull341
+	JEQ          allNull385
 	POPCNTQ      R9, R10
 	LEAQ         4(R8)(R10*1), R10
 	MOVQ         codes_len+56(FP), R11
 	CMPQ         R10, R11
-	JGT          done343
+	JGT          done387
 	PREFETCHT0   4096(CX)
 	RORXQ        $0x00, R9, R10
 	ANDL         $0x0000000f, R10
@@ -9558,12 +9954,12 @@ word344:
 	VMOVDQU      Y1, 480(CX)
 	ADDQ         R10, R8
 
-next342:
+next386:
 	ADDQ $0x00000200, CX
 	INCQ DI
-	JMP  word344
+	JMP  word388
 
-allNull341:
+allNull385:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -9580,9 +9976,9 @@ allNull341:
 	VMOVDQU Y0, 416(CX)
 	VMOVDQU Y0, 448(CX)
 	VMOVDQU Y0, 480(CX)
-	JMP     next342
+	JMP     next386
 
-done343:
+done387:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
@@ -9615,9 +10011,9 @@ TEXT ·lookup16AVX2(SB), $0-80
 	MOVQ codes_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -8(BX), BX
-	JMP  test345
+	JMP  test389
 
-loop346:
+loop390:
 	PREFETCHT0     4096(AX)
 	MOVQ           (DX)(SI*4), DI
 	MOVL           DI, R8
@@ -9655,9 +10051,9 @@ loop346:
 	ADDQ           $0x80, AX
 	ADDQ           $0x00000008, SI
 
-test345:
+test389:
 	CMPQ SI, BX
-	JLE  loop346
+	JLE  loop390
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9674,18 +10070,18 @@ TEXT ·lookupSpread16AVX2(SB), $0-112
 	MOVQ  $+0, R8
 	VPXOR Y0, Y0, Y0
 
-word350:
+word394:
 	MOVQ           valid_len+80(FP), R9
 	CMPQ           DI, R9
-	JGE            done349
+	JGE            done393
 	MOVQ           (SI)(DI*8), R9
 	CMPQ           R9, $0x00
-	JEQ            allNull347
+	JEQ            allNull391
 	POPCNTQ        R9, R10
 	LEAQ           2(R8)(R10*1), R10
 	MOVQ           codes_len+56(FP), R11
 	CMPQ           R10, R11
-	JGT            done349
+	JGT            done393
 	PREFETCHT0     4096(CX)
 	RORXQ          $0x00, R9, R10
 	ANDL           $0x00000003, R10
@@ -10215,12 +10611,12 @@ word350:
 	VMOVDQU        Y1, 992(CX)
 	ADDQ           R10, R8
 
-next348:
+next392:
 	ADDQ $0x00000400, CX
 	INCQ DI
-	JMP  word350
+	JMP  word394
 
-allNull347:
+allNull391:
 	VMOVDQU Y0, (CX)
 	VMOVDQU Y0, 32(CX)
 	VMOVDQU Y0, 64(CX)
@@ -10253,9 +10649,9 @@ allNull347:
 	VMOVDQU Y0, 928(CX)
 	VMOVDQU Y0, 960(CX)
 	VMOVDQU Y0, 992(CX)
-	JMP     next348
+	JMP     next392
 
-done349:
+done393:
 	MOVQ DI, words+96(FP)
 	MOVQ R8, used+104(FP)
 	VZEROUPPER
@@ -10277,9 +10673,9 @@ TEXT ·lookupSmall1AVX2(SB), $0-64
 	MOVQ           codes_len+40(FP), DX
 	MOVQ           $+0, BX
 	LEAQ           -32(DX), DX
-	JMP            test351
+	JMP            test395
 
-loop352:
+loop396:
 	VMOVDQU   96(CX)(BX*4), Y1
 	VMOVDQU   64(CX)(BX*4), Y2
 	VPACKSSDW Y1, Y2, Y1
@@ -10293,9 +10689,9 @@ loop352:
 	VMOVDQU   Y1, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test351:
+test395:
 	CMPQ BX, DX
-	JLE  loop352
+	JLE  loop396
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -10310,17 +10706,17 @@ TEXT ·lookupSmall4AVX2(SB), $0-64
 	MOVQ    codes_len+40(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    -8(DX), DX
-	JMP     test353
+	JMP     test397
 
-loop354:
+loop398:
 	VMOVDQU (CX)(BX*4), Y1
 	VPERMD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 
-test353:
+test397:
 	CMPQ BX, DX
-	JLE  loop354
+	JLE  loop398
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -10337,9 +10733,9 @@ TEXT ·lookupPlanes1AVX2(SB), $0-72
 	MOVQ    codes_len+48(FP), SI
 	MOVQ    $+0, DI
 	LEAQ    -32(SI), SI
-	JMP     test355
+	JMP     test399
 
-loop356:
+loop400:
 	VMOVDQU   64(BX)(DI*4), Y2
 	VPACKUSDW 96(BX)(DI*4), Y2, Y2
 	VMOVDQU   (BX)(DI*4), Y3
@@ -10350,7 +10746,7 @@ loop356:
 	VPXOR     Y3, Y3, Y3
 	MOVQ      $+0, R8
 
-more357:
+more401:
 	VPADDUSB       Y0, Y2, Y4
 	VBROADCASTI128 (CX)(R8*1), Y5
 	VPSHUFB        Y4, Y5, Y4
@@ -10358,13 +10754,13 @@ more357:
 	VPSUBB         Y1, Y2, Y2
 	ADDQ           $0x10, R8
 	CMPQ           R8, DX
-	JLT            more357
+	JLT            more401
 	VMOVDQU        Y3, (AX)(DI*1)
 	ADDQ           $0x00000020, DI
 
-test355:
+test399:
 	CMPQ DI, SI
-	JLE  loop356
+	JLE  loop400
 	MOVQ DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -10387,9 +10783,9 @@ TEXT ·lookupPlanes2AVX2(SB), $0-72
 	MOVQ    codes_len+48(FP), SI
 	MOVQ    $+0, DI
 	LEAQ    -32(SI), SI
-	JMP     test358
+	JMP     test402
 
-loop359:
+loop403:
 	VMOVDQU   64(BX)(DI*4), Y2
 	VPACKUSDW 96(BX)(DI*4), Y2, Y2
 	VMOVDQU   (BX)(DI*4), Y3
@@ -10402,7 +10798,7 @@ loop359:
 	VPXOR     Y4, Y4, Y4
 	MOVQ      $+0, R8
 
-more360:
+more404:
 	VPADDUSB       Y0, Y2, Y5
 	VBROADCASTI128 (CX)(R8*1), Y6
 	VPSHUFB        Y5, Y6, Y6
@@ -10413,16 +10809,16 @@ more360:
 	VPSUBB         Y1, Y2, Y2
 	ADDQ           $0x10, R8
 	CMPQ           R8, DX
-	JLT            more360
+	JLT            more404
 	VPUNPCKLBW     Y4, Y3, Y2
 	VMOVDQU        Y2, (AX)(DI*2)
 	VPUNPCKHBW     Y4, Y3, Y2
 	VMOVDQU        Y2, 32(AX)(DI*2)
 	ADDQ           $0x00000020, DI
 
-test358:
+test402:
 	CMPQ DI, SI
-	JLE  loop359
+	JLE  loop403
 	MOVQ DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -10435,9 +10831,9 @@ TEXT ·widenAVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -8(DX), DX
-	JMP  test361
+	JMP  test405
 
-loop362:
+loop406:
 	PREFETCHT0 4096(AX)(BX*8)
 	VPMOVSXDQ  (CX)(BX*4), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
@@ -10445,9 +10841,9 @@ loop362:
 	VMOVDQU    Y0, 32(AX)(BX*8)
 	ADDQ       $0x00000008, BX
 
-test361:
+test405:
 	CMPQ BX, DX
-	JLE  loop362
+	JLE  loop406
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10470,9 +10866,9 @@ TEXT ·widen128AVX2(SB), $0-80
 	MOVQ           dst_len+8(FP), BX
 	MOVQ           $+0, SI
 	LEAQ           -4(BX), BX
-	JMP            test363
+	JMP            test407
 
-loop364:
+loop408:
 	PREFETCHT0  4096(AX)
 	VMOVDQU     (CX), X3
 	VINSERTI128 $0x01, (CX)(DX*1), Y3, Y3
@@ -10499,9 +10895,9 @@ loop364:
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000004, SI
 
-test363:
+test407:
 	CMPQ    SI, BX
-	JLE     loop364
+	JLE     loop408
 	VPERMQ  $0x4e, Y6, Y0
 	VPMAXUD Y6, Y0, Y0
 	MOVQ    bound+64(FP), AX
@@ -10524,9 +10920,9 @@ TEXT ·narrow1AVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -32(DX), DX
-	JMP  test365
+	JMP  test409
 
-loop366:
+loop410:
 	VMOVDQU   64(CX)(BX*4), Y0
 	VPACKUSDW 96(CX)(BX*4), Y0, Y0
 	VMOVDQU   (CX)(BX*4), Y1
@@ -10537,9 +10933,9 @@ loop366:
 	VMOVDQU   Y0, (AX)(BX*1)
 	ADDQ      $0x00000020, BX
 
-test365:
+test409:
 	CMPQ BX, DX
-	JLE  loop366
+	JLE  loop410
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10552,18 +10948,18 @@ TEXT ·narrow2AVX2(SB), $0-56
 	MOVQ src_len+32(FP), DX
 	MOVQ $+0, BX
 	LEAQ -16(DX), DX
-	JMP  test367
+	JMP  test411
 
-loop368:
+loop412:
 	VMOVDQU   (CX)(BX*4), Y0
 	VPACKUSDW 32(CX)(BX*4), Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	VMOVDQU   Y0, (AX)(BX*2)
 	ADDQ      $0x00000010, BX
 
-test367:
+test411:
 	CMPQ BX, DX
-	JLE  loop368
+	JLE  loop412
 	MOVQ BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10576,9 +10972,9 @@ TEXT ·runningMaxAVX2(SB), $0-32
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -8(CX), CX
-	JMP   test369
+	JMP   test413
 
-loop370:
+loop414:
 	VMOVDQU    (AX)(DX*4), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPMAXUD    Y1, Y2, Y1
@@ -10594,9 +10990,9 @@ loop370:
 	VMOVDQU    Y1, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 
-test369:
+test413:
 	CMPQ DX, CX
-	JLE  loop370
+	JLE  loop414
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10611,9 +11007,9 @@ TEXT ·lookupBitsAVX2(SB), $0-80
 	ANDQ $-64, BX
 	MOVQ $+0, SI
 	LEAQ -16(BX), BX
-	JMP  test371
+	JMP  test415
 
-loop372:
+loop416:
 	XORL DI, DI
 	MOVQ 24(DX)(SI*4), R8
 	MOVL R8, R9
@@ -10677,9 +11073,9 @@ loop372:
 	ADDQ $0x02, AX
 	ADDQ $0x00000010, SI
 
-test371:
+test415:
 	CMPQ SI, BX
-	JLE  loop372
+	JLE  loop416
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10743,9 +11139,9 @@ TEXT ·lookupBitsSmallAVX2(SB), $0-64
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         -64(CX), CX
-	JMP          test373
+	JMP          test417
 
-loop374:
+loop418:
 	VMOVDQU   96(AX)(BX*4), Y2
 	VPANDN    Y1, Y2, Y3
 	VPSRLD    $0x05, Y2, Y2
@@ -10803,9 +11199,9 @@ loop374:
 	ADDQ      $0x08, DX
 	ADDQ      $0x00000040, BX
 
-test373:
+test417:
 	CMPQ BX, CX
-	JLE  loop374
+	JLE  loop418
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -10825,16 +11221,16 @@ TEXT ·largestByteAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -64(CX), CX
-	JMP   test375
+	JMP   test419
 
-loop376:
+loop420:
 	VPMAXUB (AX)(DX*1), Y0, Y0
 	VPMAXUB 32(AX)(DX*1), Y1, Y1
 	ADDQ    $0x00000040, DX
 
-test375:
+test419:
 	CMPQ    DX, CX
-	JLE     loop376
+	JLE     loop420
 	VPMAXUB Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUB Y0, Y1, Y0
@@ -10863,16 +11259,16 @@ TEXT ·largestCodeAVX2(SB), $0-40
 	MOVQ  v_len+8(FP), CX
 	MOVQ  $+0, DX
 	LEAQ  -16(CX), CX
-	JMP   test377
+	JMP   test421
 
-loop378:
+loop422:
 	VPMAXUD (AX)(DX*4), Y0, Y0
 	VPMAXUD 32(AX)(DX*4), Y1, Y1
 	ADDQ    $0x00000010, DX
 
-test377:
+test421:
 	CMPQ    DX, CX
-	JLE     loop378
+	JLE     loop422
 	VPMAXUD Y0, Y1, Y0
 	VPERMQ  $0x4e, Y0, Y1
 	VPMAXUD Y0, Y1, Y0
@@ -10897,9 +11293,9 @@ TEXT ·commonPrefixAVX2(SB), $0-56
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000080, BX
 
-loop380:
+loop424:
 	CMPQ    DX, BX
-	JGT     stop379
+	JGT     stop423
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VMOVDQU 32(CX)(DX*1), Y1
@@ -10912,25 +11308,25 @@ loop380:
 	VPXOR   96(AX)(DX*1), Y1, Y1
 	VPOR    Y0, Y1, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop379
+	JNZ     stop423
 	ADDQ    $0x00000080, DX
-	JMP     loop380
+	JMP     loop424
 
-stop379:
+stop423:
 	MOVQ a_len+8(FP), BX
 	SUBQ $0x00000020, BX
 
-loop382:
+loop426:
 	CMPQ    DX, BX
-	JGT     stop381
+	JGT     stop425
 	VMOVDQU (CX)(DX*1), Y0
 	VPXOR   (AX)(DX*1), Y0, Y0
 	VPTEST  Y0, Y0
-	JNZ     stop381
+	JNZ     stop425
 	ADDQ    $0x00000020, DX
-	JMP     loop382
+	JMP     loop426
 
-stop381:
+stop425:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10952,7 +11348,7 @@ TEXT ·findPairAVX2(SB), $0-56
 	MOVQ         $+0, CX
 	LEAQ         -32(DX), SI
 
-loop384:
+loop428:
 	CMPQ      CX, SI
 	CMOVQGT   SI, CX
 	VPCMPEQB  (AX)(CX*1), Y0, Y2
@@ -10960,15 +11356,15 @@ loop384:
 	VPAND     Y2, Y3, Y2
 	VPMOVMSKB Y2, DI
 	TZCNTL    DI, DI
-	JCC       found383
+	JCC       found427
 	ADDQ      $0x20, CX
 	CMPQ      CX, DX
-	JLT       loop384
+	JLT       loop428
 	MOVQ      DX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-found383:
+found427:
 	LEAQ (CX)(DI*1), AX
 	MOVQ AX, ret+48(FP)
 	VZEROUPPER
@@ -10985,9 +11381,9 @@ TEXT ·countWordsAVX2(SB), $0-40
 	MOVQ    b_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -4(CX), CX
-	JMP     test385
+	JMP     test429
 
-loop386:
+loop430:
 	VMOVDQU (AX)(DX*8), Y4
 	VPAND   Y2, Y4, Y5
 	VPSHUFB Y5, Y3, Y5
@@ -10999,9 +11395,9 @@ loop386:
 	VPADDQ  Y4, Y0, Y0
 	ADDQ    $0x00000004, DX
 
-test385:
+test429:
 	CMPQ    DX, CX
-	JLE     loop386
+	JLE     loop430
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -11033,9 +11429,9 @@ TEXT ·squeezeAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test387
+	JMP  test431
 
-loop388:
+loop432:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPAND   Y1, Y0, Y0
@@ -11166,9 +11562,9 @@ loop388:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test387:
+test431:
 	CMPQ SI, BX
-	JLE  loop388
+	JLE  loop432
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11188,9 +11584,9 @@ TEXT ·stretchAVX2(SB), $0-80
 	MOVQ mask_len+56(FP), BX
 	MOVQ $+0, SI
 	LEAQ -4(BX), BX
-	JMP  test389
+	JMP  test433
 
-loop390:
+loop434:
 	VMOVDQU (CX)(SI*8), Y0
 	VMOVDQU (DX)(SI*8), Y1
 	VPXOR   table67<>+0(SB), Y1, Y2
@@ -11321,9 +11717,9 @@ loop390:
 	VMOVDQU Y0, (AX)(SI*8)
 	ADDQ    $0x00000004, SI
 
-test389:
+test433:
 	CMPQ SI, BX
-	JLE  loop390
+	JLE  loop434
 	MOVQ SI, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11340,21 +11736,21 @@ TEXT ·ranksAVX2(SB), $0-96
 	MOVQ dst_len+8(FP), R8
 	SUBQ $0x00000008, R8
 
-word393:
+word437:
 	MOVQ    at_len+32(FP), R9
 	CMPQ    BX, R9
-	JGE     done392
+	JGE     done436
 	MOVQ    (CX)(BX*8), R9
 	MOVQ    (DX)(BX*8), R10
 	POPCNTQ R9, R11
-	JZ      next391
+	JZ      next435
 	LEAQ    (SI)(R11*1), R12
 	CMPQ    R12, R8
-	JGT     done392
+	JGT     done436
 	LEAQ    (AX)(SI*4), R12
 	ADDQ    R11, SI
 
-more394:
+more438:
 	TZCNTQ  R9, R13
 	BLSRQ   R9, R9
 	BZHIQ   R13, R10, R13
@@ -11405,15 +11801,15 @@ more394:
 	MOVL    R13, 28(R12)
 	ADDQ    $0x20, R12
 	SUBQ    $0x00000008, R11
-	JGT     more394
+	JGT     more438
 
-next391:
+next435:
 	POPCNTQ R10, R9
 	ADDQ    R9, DI
 	INCQ    BX
-	JMP     word393
+	JMP     word437
 
-done392:
+done436:
 	MOVQ BX, words+72(FP)
 	MOVQ SI, count+80(FP)
 	MOVQ DI, before+88(FP)
@@ -11440,11 +11836,11 @@ TEXT ·plainToViewsAVX2(SB), $0-84
 	MOVQ    $+0, R10
 	VMOVDQU table69<>+0(SB), Y1
 	CMPQ    DI, CX
-	JGE     done395
+	JGE     done439
 
-string396:
+string440:
 	CMPQ    BX, SI
-	JGT     done395
+	JGT     done439
 	MOVL    (DX)(BX*1), R11
 	VMOVDQU (DX)(BX*1), X2
 	ADDQ    $0x04, BX
@@ -11462,9 +11858,9 @@ string396:
 	VPADDD  X1, X0, X0
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JLT     string396
+	JLT     string440
 
-done395:
+done439:
 	MOVQ DI, viewBytes+64(FP)
 	MOVQ BX, next+72(FP)
 	MOVL R10, lengthBits+80(FP)
@@ -11553,11 +11949,11 @@ TEXT ·lengthsToViewsAVX2(SB), $0-104
 	VPINSRD $0x02, R11, X0, X0
 	VPINSRD $0x03, DX, X0, X0
 	CMPQ    R8, DI
-	JGE     done397
+	JGE     done441
 
-string398:
+string442:
 	CMPQ    DX, BX
-	JGT     done397
+	JGT     done441
 	MOVL    (SI)(R8*4), R11
 	VMOVD   (SI)(R8*4), X1
 	VMOVDQU (CX)(DX*1), X2
@@ -11577,9 +11973,9 @@ string398:
 	ADDQ    $0x10, AX
 	INCQ    R8
 	CMPQ    R8, DI
-	JLT     string398
+	JLT     string442
 
-done397:
+done441:
 	MOVQ R8, count+88(FP)
 	MOVQ DX, next+96(FP)
 	VZEROUPPER
@@ -11617,27 +12013,27 @@ TEXT ·joinPrefixesAVX2(SB), $32-144
 	MOVQ    $+96, R8
 	LEAQ    table70<>+96(SB), R9
 	CMPQ    AX, (SP)
-	JGT     done400
+	JGT     done444
 	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU 64(DX), Y2
 
-string401:
+string445:
 	CMPQ      DI, 24(SP)
-	JGE       done400
+	JGE       done444
 	MOVL      (BX)(DI*4), R10
 	MOVL      (SI)(DI*4), R11
 	MOVQ      CX, R12
 	SUBQ      R10, R12
 	ADDQ      R10, R11
 	CMPQ      R12, 16(SP)
-	JLT       done400
+	JLT       done444
 	LEAQ      (R12)(R11*1), R13
 	CMPQ      R13, 8(SP)
-	JGT       done400
+	JGT       done444
 	LEAQ      (AX)(R11*1), R13
 	CMPQ      R13, (SP)
-	JGT       done400
+	JGT       done444
 	MOVQ      R9, CX
 	MOVQ      R10, R13
 	CMPQ      R13, R8
@@ -11653,45 +12049,45 @@ string401:
 	VPBLENDVB Y3, 64(R12), Y2, Y2
 	VMOVDQU   Y2, 64(AX)
 	CMPQ      R11, R8
-	JHI       long399
+	JHI       long443
 
-next402:
+next446:
 	MOVQ AX, DX
 	ADDQ R11, AX
 	LEAQ (R12)(R11*1), CX
 	INCQ DI
-	JMP  string401
+	JMP  string445
 
-long399:
+long443:
 	CMPQ R10, R8
-	JLS  suffix403
+	JLS  suffix447
 	MOVQ R8, CX
 
-rest404:
+rest448:
 	VMOVDQU (DX)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(DX)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R10
-	JLT     rest404
+	JLT     rest448
 
-suffix403:
+suffix447:
 	CMPQ    R10, R8
 	CMOVQLS R8, R10
 	MOVQ    R10, CX
 
-rest405:
+rest449:
 	VMOVDQU (R12)(CX*1), Y3
 	VMOVDQU Y3, (AX)(CX*1)
 	VMOVDQU 32(R12)(CX*1), Y3
 	VMOVDQU Y3, 32(AX)(CX*1)
 	ADDQ    $0x40, CX
 	CMPQ    CX, R11
-	JLT     rest405
-	JMP     next402
+	JLT     rest449
+	JMP     next446
 
-done400:
+done444:
 	MOVQ dst_base+0(FP), DX
 	SUBQ DX, AX
 	MOVQ suffixes_base+40(FP), DX
@@ -11737,18 +12133,18 @@ TEXT ·viewBytesAVX2(SB), $0-40
 	MOVQ    views_len+8(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    -64(CX), CX
-	JMP     test406
+	JMP     test450
 
-loop407:
+loop451:
 	VPAND  (AX)(DX*1), Y1, Y2
 	VPAND  32(AX)(DX*1), Y1, Y3
 	VPADDQ Y2, Y3, Y2
 	VPADDQ Y2, Y0, Y0
 	ADDQ   $0x00000040, DX
 
-test406:
+test450:
 	CMPQ    DX, CX
-	JLE     loop407
+	JLE     loop451
 	VPERMQ  $0x4e, Y0, Y1
 	VPADDQ  Y0, Y1, Y0
 	VPSHUFD $0x4e, Y0, Y1
@@ -11780,16 +12176,16 @@ TEXT ·viewsToOffsets16AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done408
+	JGE  done452
 
-string409:
+string453:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done408
+	JGT        done452
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11801,32 +12197,32 @@ string409:
 	VMOVDQU    (R13), X0
 	VMOVDQU    X0, (R14)
 	CMPQ       R11, $0x00000010
-	JHI        long410
+	JHI        long454
 
-copied411:
+copied455:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string409
+	JLT  string453
 
-done408:
+done452:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long410:
+long454:
 	MOVQ $0x00000010, R12
 
-rest412:
+rest456:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest412
-	JMP     copied411
+	JLT     rest456
+	JMP     copied455
 
 // func plainToOffsets16AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -11844,32 +12240,32 @@ TEXT ·plainToOffsets16AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done413
+	JGE  done457
 
-string414:
+string458:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done413
+	JHI        done457
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done413
+	JGT        done457
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), X0
 	VMOVDQU    X0, (R12)
 	CMPQ       R10, $0x00000010
-	JHI        long415
+	JHI        long459
 
-copied416:
+copied460:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string414
+	JLT  string458
 
-done413:
+done457:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -11877,18 +12273,18 @@ done413:
 	VZEROUPPER
 	RET
 
-long415:
+long459:
 	MOVQ $0x00000010, R13
 
-rest417:
+rest461:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest417
-	JMP     copied416
+	JLT     rest461
+	JMP     copied460
 
 // func copyEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -11901,9 +12297,9 @@ TEXT ·copyEntries16AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done418
+	JGE  done462
 
-string419:
+string463:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -11915,29 +12311,29 @@ string419:
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	CMPQ       R11, $0x00000010
-	JHI        long420
+	JHI        long464
 
-copied421:
+copied465:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string419
+	JLT  string463
 
-done418:
+done462:
 	VZEROUPPER
 	RET
 
-long420:
+long464:
 	MOVQ $0x00000010, R12
 
-rest422:
+rest466:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest422
-	JMP     copied421
+	JLT     rest466
+	JMP     copied465
 
 // func viewsToOffsets32AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -11954,16 +12350,16 @@ TEXT ·viewsToOffsets32AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done423
+	JGE  done467
 
-string424:
+string468:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done423
+	JGT        done467
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -11975,32 +12371,32 @@ string424:
 	VMOVDQU    (R13), Y0
 	VMOVDQU    Y0, (R14)
 	CMPQ       R11, $0x00000020
-	JHI        long425
+	JHI        long469
 
-copied426:
+copied470:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string424
+	JLT  string468
 
-done423:
+done467:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long425:
+long469:
 	MOVQ $0x00000020, R12
 
-rest427:
+rest471:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest427
-	JMP     copied426
+	JLT     rest471
+	JMP     copied470
 
 // func plainToOffsets32AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -12018,32 +12414,32 @@ TEXT ·plainToOffsets32AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done428
+	JGE  done472
 
-string429:
+string473:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done428
+	JHI        done472
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done428
+	JGT        done472
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 4096(R12)
 	VMOVDQU    (R11), Y0
 	VMOVDQU    Y0, (R12)
 	CMPQ       R10, $0x00000020
-	JHI        long430
+	JHI        long474
 
-copied431:
+copied475:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string429
+	JLT  string473
 
-done428:
+done472:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12051,18 +12447,18 @@ done428:
 	VZEROUPPER
 	RET
 
-long430:
+long474:
 	MOVQ $0x00000020, R13
 
-rest432:
+rest476:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest432
-	JMP     copied431
+	JLT     rest476
+	JMP     copied475
 
 // func copyEntries32AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -12075,9 +12471,9 @@ TEXT ·copyEntries32AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done433
+	JGE  done477
 
-string434:
+string478:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12089,29 +12485,29 @@ string434:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	CMPQ       R11, $0x00000020
-	JHI        long435
+	JHI        long479
 
-copied436:
+copied480:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string434
+	JLT  string478
 
-done433:
+done477:
 	VZEROUPPER
 	RET
 
-long435:
+long479:
 	MOVQ $0x00000020, R12
 
-rest437:
+rest481:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest437
-	JMP     copied436
+	JLT     rest481
+	JMP     copied480
 
 // func viewsToOffsets64AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -12128,16 +12524,16 @@ TEXT ·viewsToOffsets64AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done438
+	JGE  done482
 
-string439:
+string483:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done438
+	JGT        done482
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -12151,32 +12547,32 @@ string439:
 	VMOVDQU    32(R13), Y0
 	VMOVDQU    Y0, 32(R14)
 	CMPQ       R11, $0x00000040
-	JHI        long440
+	JHI        long484
 
-copied441:
+copied485:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string439
+	JLT  string483
 
-done438:
+done482:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long440:
+long484:
 	MOVQ $0x00000040, R12
 
-rest442:
+rest486:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest442
-	JMP     copied441
+	JLT     rest486
+	JMP     copied485
 
 // func plainToOffsets64AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, MMX+
@@ -12194,18 +12590,18 @@ TEXT ·plainToOffsets64AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done443
+	JGE  done487
 
-string444:
+string488:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done443
+	JHI        done487
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done443
+	JGT        done487
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 4096(R12)
@@ -12214,14 +12610,14 @@ string444:
 	VMOVDQU    32(R11), Y0
 	VMOVDQU    Y0, 32(R12)
 	CMPQ       R10, $0x00000040
-	JHI        long445
+	JHI        long489
 
-copied446:
+copied490:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string444
+	JLT  string488
 
-done443:
+done487:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12229,18 +12625,18 @@ done443:
 	VZEROUPPER
 	RET
 
-long445:
+long489:
 	MOVQ $0x00000040, R13
 
-rest447:
+rest491:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest447
-	JMP     copied446
+	JLT     rest491
+	JMP     copied490
 
 // func copyEntries64AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, MMX+
@@ -12253,9 +12649,9 @@ TEXT ·copyEntries64AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done448
+	JGE  done492
 
-string449:
+string493:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12269,29 +12665,29 @@ string449:
 	VMOVDQU    32(R9), Y0
 	VMOVDQU    Y0, 32(R10)
 	CMPQ       R11, $0x00000040
-	JHI        long450
+	JHI        long494
 
-copied451:
+copied495:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string449
+	JLT  string493
 
-done448:
+done492:
 	VZEROUPPER
 	RET
 
-long450:
+long494:
 	MOVQ $0x00000040, R12
 
-rest452:
+rest496:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest452
-	JMP     copied451
+	JLT     rest496
+	JMP     copied495
 
 // func viewsToOffsets128AVX2(ends []int32, data []byte, size int, views []byte, buffers [][]byte) int
 // Requires: AVX, CMOV, MMX+
@@ -12308,16 +12704,16 @@ TEXT ·viewsToOffsets128AVX2(SB), $0-112
 	MOVQ size+48(FP), R9
 	MOVQ $+0, R10
 	CMPQ R8, CX
-	JGE  done453
+	JGE  done497
 
-string454:
+string498:
 	MOVL       -4(SI), R11
 	MOVL       4(SI), R12
 	MOVL       8(SI), R13
 	LEAQ       (DX)(R9*1), R14
 	ADDQ       R11, R9
 	CMPQ       R9, BX
-	JGT        done453
+	JGT        done497
 	LEAQ       (R12)(R12*2), R12
 	CMPQ       R11, $0x0c
 	CMOVQLS    R10, R12
@@ -12339,32 +12735,32 @@ string454:
 	VMOVDQU    32(R13)(R12*1), Y0
 	VMOVDQU    Y0, 32(R14)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long455
+	JHI        long499
 
-copied456:
+copied500:
 	MOVL R9, (AX)(R8*4)
 	ADDQ $0x10, SI
 	INCQ R8
 	CMPQ R8, CX
-	JLT  string454
+	JLT  string498
 
-done453:
+done497:
 	MOVQ R8, ret+104(FP)
 	VZEROUPPER
 	RET
 
-long455:
+long499:
 	MOVQ $0x00000040, R12
 
-rest457:
+rest501:
 	VMOVDQU (R13)(R12*1), Y0
 	VMOVDQU Y0, (R14)(R12*1)
 	VMOVDQU 32(R13)(R12*1), Y0
 	VMOVDQU Y0, 32(R14)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest457
-	JMP     copied456
+	JLT     rest501
+	JMP     copied500
 
 // func plainToOffsets128AVX2(ends []int32, data []byte, size int, src []byte, pos int) (count int, next int)
 // Requires: AVX, CMOV, MMX+
@@ -12382,18 +12778,18 @@ TEXT ·plainToOffsets128AVX2(SB), $0-104
 	LEAQ (R8)(R9*1), R8
 	MOVQ $+0, R9
 	CMPQ R9, CX
-	JGE  done458
+	JGE  done502
 
-string459:
+string503:
 	MOVL       (DI), R10
 	LEAQ       4(DI), R11
 	LEAQ       (DX)(BX*1), R12
 	LEAQ       (R11)(R10*1), R13
 	CMPQ       R13, R8
-	JHI        done458
+	JHI        done502
 	ADDQ       R10, BX
 	CMPQ       BX, SI
-	JGT        done458
+	JGT        done502
 	MOVQ       R13, DI
 	MOVL       BX, (AX)(R9*4)
 	PREFETCHT0 4096(R12)
@@ -12410,14 +12806,14 @@ string459:
 	VMOVDQU    32(R11)(R13*1), Y0
 	VMOVDQU    Y0, 32(R12)(R13*1)
 	CMPQ       R10, $0x00000080
-	JHI        long460
+	JHI        long504
 
-copied461:
+copied505:
 	INCQ R9
 	CMPQ R9, CX
-	JLT  string459
+	JLT  string503
 
-done458:
+done502:
 	MOVQ src_base+56(FP), AX
 	SUBQ AX, DI
 	MOVQ R9, count+88(FP)
@@ -12425,18 +12821,18 @@ done458:
 	VZEROUPPER
 	RET
 
-long460:
+long504:
 	MOVQ $0x00000040, R13
 
-rest462:
+rest506:
 	VMOVDQU (R11)(R13*1), Y0
 	VMOVDQU Y0, (R12)(R13*1)
 	VMOVDQU 32(R11)(R13*1), Y0
 	VMOVDQU Y0, 32(R12)(R13*1)
 	ADDQ    $0x40, R13
 	CMPQ    R13, R10
-	JLT     rest462
-	JMP     copied461
+	JLT     rest506
+	JMP     copied505
 
 // func copyEntries128AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32)
 // Requires: AVX, CMOV, MMX+
@@ -12449,9 +12845,9 @@ TEXT ·copyEntries128AVX2(SB), $0-120
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	CMPQ R8, DI
-	JGE  done463
+	JGE  done507
 
-string464:
+string508:
 	MOVL       (SI)(R8*4), R9
 	MOVL       (BX)(R9*4), R9
 	MOVL       (CX)(R8*4), R10
@@ -12473,29 +12869,29 @@ string464:
 	VMOVDQU    32(R9)(R12*1), Y0
 	VMOVDQU    Y0, 32(R10)(R12*1)
 	CMPQ       R11, $0x00000080
-	JHI        long465
+	JHI        long509
 
-copied466:
+copied510:
 	INCQ R8
 	CMPQ R8, DI
-	JLT  string464
+	JLT  string508
 
-done463:
+done507:
 	VZEROUPPER
 	RET
 
-long465:
+long509:
 	MOVQ $0x00000040, R12
 
-rest467:
+rest511:
 	VMOVDQU (R9)(R12*1), Y0
 	VMOVDQU Y0, (R10)(R12*1)
 	VMOVDQU 32(R9)(R12*1), Y0
 	VMOVDQU Y0, 32(R10)(R12*1)
 	ADDQ    $0x40, R12
 	CMPQ    R12, R11
-	JLT     rest467
-	JMP     copied466
+	JLT     rest511
+	JMP     copied510
 
 // func copyShortEntries16AVX2(data []byte, offsets []int32, page []byte, starts []uint32, codes []uint32) int
 // Requires: AVX, MMX+
@@ -12508,9 +12904,9 @@ TEXT ·copyShortEntries16AVX2(SB), $0-128
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	LEAQ -4(DI), DI
-	JMP  test468
+	JMP  test512
 
-loop469:
+loop513:
 	MOVQ       (SI)(R8*4), R9
 	MOVL       R9, R10
 	SHRQ       $0x20, R9
@@ -12538,9 +12934,9 @@ loop469:
 	VMOVDQU    X0, (AX)(R11*1)
 	ADDQ       $0x00000004, R8
 
-test468:
+test512:
 	CMPQ R8, DI
-	JLE  loop469
+	JLE  loop513
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -12556,9 +12952,9 @@ TEXT ·copyShortEntries32AVX2(SB), $0-128
 	MOVQ codes_len+104(FP), DI
 	MOVQ $+0, R8
 	LEAQ -4(DI), DI
-	JMP  test470
+	JMP  test514
 
-loop471:
+loop515:
 	MOVQ       (SI)(R8*4), R9
 	MOVL       R9, R10
 	SHRQ       $0x20, R9
@@ -12587,9 +12983,9 @@ loop471:
 	VMOVDQU    Y0, (AX)(R11*1)
 	ADDQ       $0x00000004, R8
 
-test470:
+test514:
 	CMPQ R8, DI
-	JLE  loop471
+	JLE  loop515
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -12655,28 +13051,28 @@ TEXT ·validUTF8AVX2(SB), $0-26
 	VPOR       Y10, Y8, Y8
 	ADDQ       $0x20, AX
 
-skip474:
+skip518:
 	LEAQ    128(AX), DX
 	CMPQ    DX, CX
-	JGT     other472
+	JGT     other516
 	VMOVDQU -3(AX), Y9
 	VPOR    (AX), Y9, Y9
 	VPOR    32(AX), Y9, Y9
 	VPOR    64(AX), Y9, Y9
 	VPOR    96(AX), Y9, Y9
 	VPTEST  Y4, Y9
-	JNZ     other472
+	JNZ     other516
 	MOVQ    DX, AX
-	JMP     skip474
+	JMP     skip518
 
-other472:
+other516:
 	CMPQ    AX, CX
-	JGE     done473
+	JGE     done517
 	LEAQ    512(AX), DX
 	CMPQ    DX, CX
 	CMOVQGT CX, DX
 
-more475:
+more519:
 	VMOVDQU  -1(AX), Y9
 	VMOVDQU  (AX), Y10
 	VPSRLW   $0x04, Y9, Y11
@@ -12700,10 +13096,10 @@ more475:
 	VPOR     Y10, Y8, Y8
 	ADDQ     $0x20, AX
 	CMPQ     AX, DX
-	JLT      more475
-	JMP      skip474
+	JLT      more519
+	JMP      skip518
 
-done473:
+done517:
 	VPTEST Y5, Y5
 	SETEQ  AL
 	VPTEST Y4, Y8
@@ -12760,19 +13156,19 @@ TEXT ·dealAVX2(SB), $0-120
 	MOVQ         lanes_len+8(FP), R10
 	SUBQ         $0x00000048, R10
 
-word478:
+word522:
 	MOVQ tile_len+56(FP), R11
 	CMPQ R8, R11
-	JGE  done477
+	JGE  done521
 	CMPQ R9, R10
-	JGT  done477
+	JGT  done521
 	MOVQ (DI), R11
 	CMPQ R11, $0x00
-	JEQ  next476
+	JEQ  next520
 	VPOR Y2, Y2, Y3
 	MOVQ SI, R12
 
-step479:
+step523:
 	MOVBQZX   R11, R13
 	POPCNTQ   R13, R14
 	VPMOVZXBD (AX)(R13*8), Y4
@@ -12788,16 +13184,16 @@ step479:
 	ADDQ      R14, R9
 	ADDQ      $0x20, R12
 	SHRQ      $0x08, R11
-	JNE       step479
+	JNE       step523
 
-next476:
+next520:
 	VPADDD Y1, Y2, Y2
 	ADDQ   $0x00000200, DI
 	ADDQ   $0x00000100, SI
 	INCQ   R8
-	JMP    word478
+	JMP    word522
 
-done477:
+done521:
 	MOVQ R8, words+104(FP)
 	MOVQ R9, dealt+112(FP)
 	VZEROUPPER
@@ -13081,7 +13477,7 @@ TEXT ·findWindowsAVX2(SB), $0-40
 	MOVQ           $+0, DX
 	LEAQ           -32(CX), BX
 
-loop481:
+loop525:
 	CMPQ      DX, BX
 	CMOVQGT   BX, DX
 	VMOVDQU   (AX)(DX*1), Y10
@@ -13118,15 +13514,15 @@ loop481:
 	VPCMPEQB  Y9, Y10, Y10
 	VPMOVMSKB Y10, SI
 	INCL      SI
-	JNZ       found480
+	JNZ       found524
 	ADDQ      $0x20, DX
 	CMPQ      DX, CX
-	JLT       loop481
+	JLT       loop525
 	MOVQ      CX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found480:
+found524:
 	TZCNTL SI, SI
 	LEAQ   (DX)(SI*1), AX
 	MOVQ   AX, ret+32(FP)
@@ -13149,9 +13545,9 @@ TEXT ·scale32AVX2(SB), $0-56
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -8(CX), CX
-	JMP          test482
+	JMP          test526
 
-loop483:
+loop527:
 	VPADDD    (AX)(DX*4), Y0, Y3
 	VCVTDQ2PS Y3, Y3
 	VMULPS    Y1, Y3, Y3
@@ -13159,9 +13555,9 @@ loop483:
 	VMOVDQU   Y3, (AX)(DX*4)
 	ADDQ      $0x00000008, DX
 
-test482:
+test526:
 	CMPQ DX, CX
-	JLE  loop483
+	JLE  loop527
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13185,9 +13581,9 @@ TEXT ·scale64AVX2(SB), $0-56
 	MOVQ         v_len+8(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         -4(CX), CX
-	JMP          test484
+	JMP          test528
 
-loop485:
+loop529:
 	VPADDQ   (AX)(DX*8), Y0, Y6
 	VPBLENDD $0x55, Y6, Y3, Y7
 	VPSRLQ   $0x20, Y6, Y6
@@ -13199,9 +13595,9 @@ loop485:
 	VMOVDQU  Y6, (AX)(DX*8)
 	ADDQ     $0x00000004, DX
 
-test484:
+test528:
 	CMPQ DX, CX
-	JLE  loop485
+	JLE  loop529
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13237,7 +13633,7 @@ TEXT ·copyUntilAVX2(SB), $0-40
 	VPXOR          Y3, Y3, Y3
 	MOVQ           $+0, BX
 
-loop487:
+loop531:
 	VMOVDQU   (CX)(BX*1), Y4
 	VMOVDQU   Y4, (AX)(BX*1)
 	VPAND     Y2, Y4, Y5
@@ -13249,15 +13645,15 @@ loop487:
 	VPCMPEQB  Y3, Y4, Y4
 	VPMOVMSKB Y4, SI
 	INCL      SI
-	JNZ       found486
+	JNZ       found530
 	ADDQ      $0x20, BX
 	CMPQ      BX, DX
-	JLT       loop487
+	JLT       loop531
 	MOVQ      DX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found486:
+found530:
 	TZCNTL  SI, SI
 	ADDQ    SI, BX
 	CMPQ    BX, DX
@@ -13284,7 +13680,7 @@ TEXT ·escapeUntilAVX2(SB), $0-48
 	VPXOR          Y7, Y7, Y7
 	MOVQ           $+0, SI
 
-loop488:
+loop532:
 	VMOVDQU      (CX)(SI*1), Y8
 	VPAND        Y6, Y8, Y9
 	VPSRLW       $0x04, Y8, Y10
@@ -13342,14 +13738,14 @@ loop488:
 	POPCNTL      R9, R9
 	ADDQ         R9, AX
 	CMPQ         DI, $0x20
-	JNE          last489
+	JNE          last533
 	ADDQ         $0x20, AX
 	ADDQ         $0x20, SI
 	CMPQ         SI, DX
-	JLT          loop488
+	JLT          loop532
 	XORL         DI, DI
 
-last489:
+last533:
 	ADDQ DI, SI
 	ADDQ DI, AX
 	MOVQ dst+0(FP), CX

@@ -16,38 +16,56 @@ type sequence struct {
 
 // An expander writes sequences at out. It leaves by stop before any that is invalid or ends near the end of dst.
 //
-// Its loop has two copies. While matches reach back 16 bytes or less, as in sorted numbers, it stays in
-// the second, which keeps the last 16 bytes in a register: see copyNearby.
+// Its loop has three copies. It starts in apart. While matches reach back 16 bytes or less, as in sorted numbers, it
+// stays in nearby, which keeps the last 16 bytes in a register: see copyNearby. That pays only for a run of such
+// matches, since each change of loop is a mispredicted branch. Where they come singly, as in text and prices, it
+// moves for good to mixed, which branches only for a match that overlaps itself.
 type expander struct {
-	out                 GPVirtual
-	first, last         Mem
-	recent              VecVirtual
-	apart, nearby, stop LabelRef
+	out                        GPVirtual
+	first, last                Mem
+	credit                     Mem // grows with each match in nearby, and shrinks with each near one in apart
+	recent                     VecVirtual
+	apart, nearby, mixed, stop LabelRef
 }
 
-// expandSequences emits both loops. Each calls read, which hands its sequences to write.
+const firstCredit, costOfChange = 32, 2
+
+// expandSequences emits the loops. Each calls read, which hands its sequences to write.
 func expandSequences(out GPVirtual, stop LabelRef, read func(write func(sequence))) {
-	e := expander{out, AllocLocal(8), AllocLocal(8), zeros(), label("apart"), label("nearby"), stop}
+	e := expander{out, AllocLocal(8), AllocLocal(8), AllocLocal(8), zeros(), label("apart"), label("nearby"), label("mixed"), stop}
 	MOVQ(base("dst"), e.first)
 	MOVQ(sum(base("dst"), limit("dst", maxElement), 0), e.last)
-	for _, loop := range []LabelRef{e.apart, e.nearby} {
+	MOVQ(U32(firstCredit), e.credit)
+	for _, loop := range []LabelRef{e.apart, e.nearby, e.mixed} {
 		place(loop)
-		read(func(s sequence) { e.write(s, loop == e.nearby) })
+		read(func(s sequence) { e.write(s, loop) })
 	}
 }
 
-func (e expander) write(s sequence, isNearby bool) {
+func (e expander) write(s sequence, loop LabelRef) {
 	manyLiterals, longMatch, copied, recalled := label("manyLiterals"), label("longMatch"), label("copied"), label("recalled")
 	to := sum(e.out, s.literals, 0)
-	next := func(loop LabelRef) {
+	advance := func() {
 		LEAQ(index(to, s.match, 1), e.out)
 		s.accept()
-		JMP(loop)
+	}
+	// afterNear goes on from a match that apart has had to branch for.
+	afterNear := func(next LabelRef) {
+		advance()
+		if loop == e.apart {
+			SUBQ(U8(costOfChange), e.credit)
+			JGE(next)
+		}
+		if loop == e.nearby {
+			JMP(next)
+		} else {
+			JMP(e.mixed)
+		}
 	}
 	fromRecent := func() {
 		place(recalled)
 		repeatRecent(e.recent, s, to, e.stop)
-		next(e.nearby)
+		afterNear(e.nearby)
 	}
 	if s.short {
 		when(to, JGT, e.last, e.stop)
@@ -59,23 +77,34 @@ func (e expander) write(s sequence, isNearby bool) {
 	if !s.short {
 		when(s.literals, JHI, U8(16), manyLiterals)
 	}
-	if isNearby {
+	if loop == e.nearby {
 		when(s.offset, JHI, U8(16), copied)
+		INCQ(e.credit)
 		shiftIn(e.recent, bytes, s.literals)
 		fromRecent()
 	}
 
 	place(copied)
-	from, within32, within16 := gp(MOVQ, to), label("within"), label("within")
+	from, near, within16 := gp(MOVQ, to), label("near"), label("within")
 	SUBQ(s.offset, from)
 	when(from, JLT, e.first, e.stop)
-	when(s.offset, JCS, U8(32), within32)
+	if loop == e.mixed {
+		when(s.offset, JCS, s.match, near)
+	} else {
+		when(s.offset, JCS, U8(32), near)
+	}
+	far := here("far")
 	move(32, at(from, 0), at(to, 0))
 	if !s.short {
 		when(s.match, JHI, U8(32), longMatch)
 	}
 	matched := here("matched")
-	next(e.apart)
+	advance()
+	if loop == e.mixed {
+		JMP(e.mixed)
+	} else {
+		JMP(e.apart)
+	}
 
 	if !s.short {
 		place(manyLiterals)
@@ -86,19 +115,22 @@ func (e expander) write(s sequence, isNearby bool) {
 		JMP(matched)
 	}
 
-	place(within32)
+	place(near)
+	if loop == e.mixed {
+		when(s.offset, JCC, U8(32), far)
+	}
 	when(s.offset, JLS, U8(16), within16)
 	k := number(0)
 	more := here("more")
 	move(16, index(from, k, 1), index(to, k, 1))
 	ADDQ(U8(16), k)
 	when(k, JLT, s.match, more)
-	JMP(matched)
+	afterNear(e.apart)
 
 	place(within16)
 	when(gp(LEAQ, at(to, -16)), JLT, e.first, e.stop)
 	VBROADCASTI128(at(to, -16), e.recent)
-	if isNearby {
+	if loop == e.nearby {
 		JMP(recalled)
 	} else {
 		fromRecent()
