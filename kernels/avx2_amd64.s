@@ -86,8 +86,8 @@ near10:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, DI
-	VPSHUFB        -128(DI), Y0, Y2
-	VMOVDQU        Y2, (R8)
+	VPSHUFB        -128(DI), Y0, Y3
+	VMOVDQU        Y3, (R8)
 	VPSHUFB        -96(DI), Y0, Y0
 	VMOVDQU        Y0, 32(R8)
 	JMP            next8
@@ -164,7 +164,7 @@ batch13:
 	TESTB     $0x20, SI
 	JNZ       narrow17
 	VMOVDQU64 table1<>+0(SB), Z0
-	VMOVDQU64 table2<>+0(SB), Z2
+	VMOVDQU64 table2<>+0(SB), Z3
 	MOVQ      $-3689348814741910324, R12
 	KMOVQ     R12, K1
 	MOVQ      $-1085102592571150096, R12
@@ -175,64 +175,64 @@ batch13:
 	KMOVQ     R12, K4
 	MOVQ      $-4294967296, R12
 	KMOVQ     R12, K5
-	VMOVDQU64 table3<>+0(SB), Z3
-	VMOVDQU64 table4<>+0(SB), Z4
-	VMOVDQU64 table5<>+0(SB), Z5
-	VMOVDQU64 table6<>+0(SB), Z6
-	VMOVDQU64 table7<>+0(SB), Z7
-	VMOVDQU64 table8<>+0(SB), Z8
-	VMOVDQU64 table9<>+0(SB), Z9
-	VMOVDQU64 table10<>+0(SB), Z10
-	VMOVDQU64 table11<>+0(SB), Z11
-	VMOVDQU64 table12<>+0(SB), Z12
+	VMOVDQU64 table3<>+0(SB), Z4
+	VMOVDQU64 table4<>+0(SB), Z5
+	VMOVDQU64 table5<>+0(SB), Z6
+	VMOVDQU64 table6<>+0(SB), Z7
+	VMOVDQU64 table7<>+0(SB), Z8
+	VMOVDQU64 table8<>+0(SB), Z9
+	VMOVDQU64 table9<>+0(SB), Z10
+	VMOVDQU64 table10<>+0(SB), Z11
+	VMOVDQU64 table11<>+0(SB), Z12
+	VMOVDQU64 table12<>+0(SB), Z13
 
 findWide18:
-	VMOVDQU64 (R8)(R11*1), Z13
-	VMOVDQU64 Z13, (R9)(R11*1)
-	VPERMB    Z3, Z13, Z14
-	VPSRLW    $0x02, Z13, Z15
-	VPTESTNMB Z5, Z13, K6
-	VPERMB    Z4, Z15, K6, Z14
-	VPADDB    Z0, Z14, Z14
-	VMOVDQA64 Z11, Z15
-	VPERMI2B  Z2, Z14, K1, Z15
-	VMOVDQA64 Z14, Z16
-	VPERMI2B  Z2, Z14, Z16
-	VMOVDQA64 Z15, Z14
-	VPERMI2B  Z2, Z16, K2, Z14
+	VMOVDQU64 (R8)(R11*1), Z14
+	VMOVDQU64 Z14, (R9)(R11*1)
+	VPERMB    Z4, Z14, Z15
+	VPSRLW    $0x02, Z14, Z16
+	VPTESTNMB Z6, Z14, K6
+	VPERMB    Z5, Z16, K6, Z15
+	VPADDB    Z0, Z15, Z15
+	VMOVDQA64 Z12, Z16
+	VPERMI2B  Z3, Z15, K1, Z16
+	VMOVDQA64 Z15, Z17
+	VPERMI2B  Z3, Z15, Z17
 	VMOVDQA64 Z16, Z15
-	VPERMI2B  Z2, Z16, Z15
-	VMOVDQA64 Z14, Z14
-	VPERMI2B  Z2, Z15, K3, Z14
-	VMOVDQA64 Z15, Z16
-	VPERMI2B  Z2, Z15, Z16
-	VMOVDQA64 Z14, Z14
-	VPERMI2B  Z2, Z16, K4, Z14
-	VMOVDQA64 Z16, Z15
-	VPERMI2B  Z2, Z16, Z15
-	VMOVDQA64 Z14, Z14
-	VPERMI2B  Z2, Z15, K5, Z14
-	VMOVDQA64 Z15, Z16
-	VPERMI2B  Z2, Z15, Z16
-	VMOVDQA64 Z11, Z11
-	VPERMI2B  Z2, Z16, Z11
-	VPSUBB    Z8, Z11, Z11
-	VPERMB    Z13, Z14, Z13
-	VPANDD    Z7, Z13, Z13
-	VPADDB    Z9, Z14, Z15
-	VMOVDQU64 1(R8)(R11*1), Z16
-	VPERMI2B  2(R8)(R11*1), Z16, Z15
-	VPANDD    Z7, Z14, Z14
-	VPTESTNMW Z6, Z13, K6
-	VPSUBW    Z14, Z12, K6, Z15
-	VPSUBW    Z10, Z12, Z12
-	VMOVDQU64 Z13, (SP)(R10*2)
-	VMOVDQU64 Z15, 1088(SP)(R10*2)
-	VPCMPGTW  Z14, Z10, K6
+	VPERMI2B  Z3, Z17, K2, Z15
+	VMOVDQA64 Z17, Z16
+	VPERMI2B  Z3, Z17, Z16
+	VMOVDQA64 Z15, Z15
+	VPERMI2B  Z3, Z16, K3, Z15
+	VMOVDQA64 Z16, Z17
+	VPERMI2B  Z3, Z16, Z17
+	VMOVDQA64 Z15, Z15
+	VPERMI2B  Z3, Z17, K4, Z15
+	VMOVDQA64 Z17, Z16
+	VPERMI2B  Z3, Z17, Z16
+	VMOVDQA64 Z15, Z15
+	VPERMI2B  Z3, Z16, K5, Z15
+	VMOVDQA64 Z16, Z17
+	VPERMI2B  Z3, Z16, Z17
+	VMOVDQA64 Z12, Z12
+	VPERMI2B  Z3, Z17, Z12
+	VPSUBB    Z9, Z12, Z12
+	VPERMB    Z14, Z15, Z14
+	VPANDD    Z8, Z14, Z14
+	VPADDB    Z10, Z15, Z16
+	VMOVDQU64 1(R8)(R11*1), Z17
+	VPERMI2B  2(R8)(R11*1), Z17, Z16
+	VPANDD    Z8, Z15, Z15
+	VPTESTNMW Z7, Z14, K6
+	VPSUBW    Z15, Z13, K6, Z16
+	VPSUBW    Z11, Z13, Z13
+	VMOVDQU64 Z14, (SP)(R10*2)
+	VMOVDQU64 Z16, 1088(SP)(R10*2)
+	VPCMPGTW  Z15, Z11, K6
 	KMOVD     K6, R12
 	POPCNTQ   R12, R12
 	ADDQ      R12, R10
-	VMOVD     X11, R12
+	VMOVD     X12, R12
 	MOVBQZX   R12, R12
 	CMPQ      R12, $0x00000040
 	JGE       stopped19
@@ -252,23 +252,20 @@ stopped19:
 	JMP  listed16
 
 narrow17:
-	VMOVDQU table13<>+0(SB), X0
-	VMOVDQU table14<>+0(SB), Y2
-
-find20:
-	VMOVDQU      (R8)(R11*1), Y3
-	VMOVDQU      Y3, (R9)(R11*1)
-	VPAND        table15<>+0(SB), Y3, Y4
-	VMOVDQU      table16<>+0(SB), Y5
-	VPSHUFB      Y4, Y5, Y5
-	VPSRLW       $0x02, Y3, Y6
-	VPAND        Y5, Y6, Y5
+	VMOVDQU      table13<>+0(SB), X0
+	VMOVDQU      table14<>+0(SB), Y3
+	VMOVDQU      (R8)(R11*1), Y4
+	VPAND        table15<>+0(SB), Y4, Y5
+	VMOVDQU      table16<>+0(SB), Y6
+	VPSHUFB      Y5, Y6, Y6
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        Y6, Y4, Y4
 	VMOVDQU      table17<>+0(SB), Y6
-	VPSHUFB      Y4, Y6, Y4
-	VPADDB       Y5, Y4, Y4
-	VPCMPGTB     table18<>+0(SB), Y5, Y5
-	VPAND        table19<>+0(SB), Y5, Y5
-	VPMAXUB      Y4, Y5, Y4
+	VPSHUFB      Y5, Y6, Y5
+	VPADDB       Y4, Y5, Y5
+	VPCMPGTB     table18<>+0(SB), Y4, Y4
+	VPAND        table19<>+0(SB), Y4, Y4
+	VPMAXUB      Y5, Y4, Y4
 	VPADDB       table20<>+0(SB), Y4, Y4
 	VPSHUFB      Y4, Y4, Y5
 	VPMAXUB      Y4, Y5, Y5
@@ -278,12 +275,12 @@ find20:
 	VPMAXUB      Y6, Y7, Y7
 	VPSHUFB      X0, X7, X1
 	VPMAXUB      X0, X1, X1
-	VPSUBB       table21<>+0(SB), X1, X8
+	VPSUBB       table21<>+0(SB), X1, X2
 	VMOVDQA      X0, X1
-	VINSERTI128  $0x01, X8, Y1, Y1
+	VINSERTI128  $0x01, X2, Y1, Y1
 	VEXTRACTI128 $0x01, Y7, X0
-	VPSHUFB      X8, X0, X0
-	VPMAXUB      X8, X0, X0
+	VPSHUFB      X2, X0, X0
+	VPMAXUB      X2, X0, X0
 	VPSUBB       table21<>+0(SB), X0, X0
 	VPSHUFB      Y1, Y4, Y4
 	VPAND        table22<>+0(SB), Y4, Y4
@@ -294,30 +291,96 @@ find20:
 	VPSHUFB      Y4, Y6, Y5
 	VPAND        table24<>+0(SB), Y5, Y5
 	VPMAXUB      Y4, Y5, Y4
-	VPSHUFB      Y4, Y3, Y3
-	VMOVDQU      1(R8)(R11*1), Y5
-	VPSHUFB      Y4, Y5, Y5
-	VMOVDQU      2(R8)(R11*1), Y6
-	VPSHUFB      Y4, Y6, Y6
-	VPSLLW       $0x08, Y6, Y6
-	VPOR         Y5, Y6, Y5
-	VPSLLW       $0x0e, Y3, Y6
-	VPCMPEQW     table25<>+0(SB), Y6, Y6
-	VPSUBW       Y4, Y2, Y7
-	VPBLENDVB    Y6, Y7, Y5, Y5
-	VPSUBW       table26<>+0(SB), Y2, Y2
+	VMOVDQU      32(R8)(R11*1), Y5
+	VPAND        table15<>+0(SB), Y5, Y6
+	VMOVDQU      table16<>+0(SB), Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        Y7, Y5, Y5
+	VMOVDQU      table17<>+0(SB), Y7
+	VPSHUFB      Y6, Y7, Y6
+	VPADDB       Y5, Y6, Y6
+	VPCMPGTB     table18<>+0(SB), Y5, Y5
+	VPAND        table19<>+0(SB), Y5, Y5
+	VPMAXUB      Y6, Y5, Y5
+	VPADDB       table20<>+0(SB), Y5, Y5
+	VPSHUFB      Y5, Y5, Y6
+	VPMAXUB      Y5, Y6, Y6
+	VPSHUFB      Y6, Y6, Y7
+	VPMAXUB      Y6, Y7, Y7
+	VPSHUFB      Y7, Y7, Y8
+	VPMAXUB      Y7, Y8, Y8
+
+find20:
+	VMOVDQA      X0, X1
+	VPSHUFB      X0, X8, X2
+	VPMAXUB      X0, X2, X2
+	VPSUBB       table21<>+0(SB), X2, X9
+	VMOVDQA      X0, X2
+	VINSERTI128  $0x01, X9, Y2, Y2
+	VEXTRACTI128 $0x01, Y8, X0
+	VPSHUFB      X9, X0, X0
+	VPMAXUB      X9, X0, X0
+	VPSUBB       table21<>+0(SB), X0, X0
+	VPSHUFB      Y2, Y5, Y5
+	VPAND        table22<>+0(SB), Y5, Y5
+	VPMAXUB      Y2, Y5, Y5
+	VPSHUFB      Y5, Y6, Y6
+	VPAND        table23<>+0(SB), Y6, Y6
+	VPMAXUB      Y5, Y6, Y5
+	VPSHUFB      Y5, Y7, Y6
+	VPAND        table24<>+0(SB), Y6, Y6
+	VPMAXUB      Y5, Y6, Y9
+	VMOVDQU      64(R8)(R11*1), Y5
+	VPAND        table15<>+0(SB), Y5, Y6
+	VMOVDQU      table16<>+0(SB), Y7
+	VPSHUFB      Y6, Y7, Y7
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        Y7, Y5, Y5
+	VMOVDQU      table17<>+0(SB), Y7
+	VPSHUFB      Y6, Y7, Y6
+	VPADDB       Y5, Y6, Y6
+	VPCMPGTB     table18<>+0(SB), Y5, Y5
+	VPAND        table19<>+0(SB), Y5, Y5
+	VPMAXUB      Y6, Y5, Y5
+	VPADDB       table20<>+0(SB), Y5, Y5
+	VPSHUFB      Y5, Y5, Y6
+	VPMAXUB      Y5, Y6, Y6
+	VPSHUFB      Y6, Y6, Y7
+	VPMAXUB      Y6, Y7, Y7
+	VPSHUFB      Y7, Y7, Y8
+	VPMAXUB      Y7, Y8, Y8
+	VMOVDQA      Y5, Y5
+	VMOVDQA      Y6, Y6
+	VMOVDQA      Y7, Y7
+	VMOVDQA      Y8, Y8
+	VMOVDQU      (R8)(R11*1), Y10
+	VMOVDQU      Y10, (R9)(R11*1)
+	VPSHUFB      Y4, Y10, Y10
+	VMOVDQU      1(R8)(R11*1), Y11
+	VPSHUFB      Y4, Y11, Y11
+	VMOVDQU      2(R8)(R11*1), Y12
+	VPSHUFB      Y4, Y12, Y12
+	VPSLLW       $0x08, Y12, Y12
+	VPOR         Y11, Y12, Y11
+	VPSLLW       $0x0e, Y10, Y12
+	VPCMPEQW     table25<>+0(SB), Y12, Y12
+	VPSUBW       Y4, Y3, Y13
+	VPBLENDVB    Y12, Y13, Y11, Y11
+	VPSUBW       table26<>+0(SB), Y3, Y3
 	VPMOVMSKB    Y4, R12
 	NOTL         R12
 	MOVWLZX      R12, R13
 	POPCNTL      R13, R13
 	POPCNTL      R12, R12
 	ADDQ         R10, R13
-	VMOVDQU      X3, (SP)(R10*2)
-	VEXTRACTI128 $0x01, Y3, (SP)(R13*2)
-	VMOVDQU      X5, 1088(SP)(R10*2)
-	VEXTRACTI128 $0x01, Y5, 1088(SP)(R13*2)
+	VMOVDQU      X10, (SP)(R10*2)
+	VEXTRACTI128 $0x01, Y10, (SP)(R13*2)
+	VMOVDQU      X11, 1088(SP)(R10*2)
+	VEXTRACTI128 $0x01, Y11, 1088(SP)(R13*2)
 	ADDQ         R12, R10
-	VMOVD        X0, R12
+	VMOVDQA      Y9, Y4
+	VMOVD        X1, R12
 	MOVBQZX      R12, R12
 	CMPQ         R12, $0x000000c0
 	JGE          stopped21
@@ -346,80 +409,80 @@ listed16:
 	VPBROADCASTW X0, Y0
 	SHRQ         $0x10, R8
 	VMOVQ        R8, X1
-	VPBROADCASTW X1, Y2
+	VPBROADCASTW X1, Y3
 	VMOVQ        DX, X1
-	VPBROADCASTD X1, Y3
-	VPXOR        Y4, Y4, Y4
+	VPBROADCASTD X1, Y4
 	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
 	MOVQ         5448(SP), R8
 	VMOVQ        R8, X1
-	VPBROADCASTW X1, Y6
-	VPXOR        Y7, Y7, Y7
+	VPBROADCASTW X1, Y7
+	VPXOR        Y8, Y8, Y8
 	MOVQ         $+0, R8
 
 resolve22:
-	VMOVDQU        (SP)(R8*2), Y8
-	VMOVDQU        1088(SP)(R8*2), Y9
-	VPAND          table28<>+0(SB), Y8, Y10
-	VPCMPEQW       Y5, Y10, Y11
-	VPCMPEQW       table29<>+0(SB), Y10, Y10
-	VPSRLW         $0x02, Y8, Y12
-	VPAND          table31<>+0(SB), Y12, Y13
-	VPADDW         table30<>+0(SB), Y13, Y13
-	VPADDW         table29<>+0(SB), Y12, Y12
-	VPBLENDVB      Y10, Y13, Y12, Y12
-	VPSLLW         $0x08, Y10, Y10
-	VPAND          table32<>+0(SB), Y8, Y8
-	VPSLLW         $0x03, Y8, Y8
-	VPBLENDVB      Y10, Y8, Y9, Y8
-	VPSLLDQ        $0x02, Y12, Y9
-	VPADDW         Y12, Y9, Y9
-	VPSLLDQ        $0x04, Y9, Y10
-	VPADDW         Y9, Y10, Y9
-	VPSLLDQ        $0x08, Y9, Y10
-	VPADDW         Y9, Y10, Y9
-	VPSHUFB        table33<>+0(SB), Y9, Y10
-	VPERM2I128     $0x01, Y10, Y10, Y13
-	VPAND          table34<>+0(SB), Y13, Y14
-	VPADDW         Y14, Y9, Y9
-	VPADDW         Y4, Y9, Y9
-	VPADDW         Y10, Y13, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSUBW         Y12, Y9, Y9
-	VMOVDQU        Y9, 2176(SP)(R8*2)
-	VMOVDQU        Y12, (SP)(R8*2)
-	VMOVDQU        Y8, 1088(SP)(R8*2)
-	VPSUBUSW       table21<>+0(SB), Y8, Y10
-	VPCMPEQW       Y5, Y10, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMINUW        Y6, Y8, Y10
-	VPSUBUSW       Y10, Y12, Y10
-	VPCMPEQW       Y5, Y10, Y10
-	VPAND          Y2, Y11, Y12
-	VPANDN         table35<>+0(SB), Y10, Y10
-	VPADDW         Y12, Y10, Y10
-	VPBLENDVB      Y11, Y0, Y9, Y9
-	VPUNPCKLWD     Y5, Y8, Y11
-	VPUNPCKLWD     Y10, Y9, Y12
-	VPSUBD         Y11, Y12, Y11
-	VPADDD         Y3, Y11, Y11
-	VMOVDQU        X11, 3264(SP)(R8*4)
-	VEXTRACTI128   $0x01, Y11, 3296(SP)(R8*4)
-	VPUNPCKHWD     Y5, Y8, Y8
-	VPUNPCKHWD     Y10, Y9, Y9
-	VPSUBD         Y8, Y9, Y8
-	VPADDD         Y3, Y8, Y8
-	VMOVDQU        X8, 3280(SP)(R8*4)
-	VEXTRACTI128   $0x01, Y8, 3312(SP)(R8*4)
+	VMOVDQU        (SP)(R8*2), Y9
+	VMOVDQU        1088(SP)(R8*2), Y10
+	VPAND          table28<>+0(SB), Y9, Y11
+	VPCMPEQW       Y6, Y11, Y12
+	VPCMPEQW       table29<>+0(SB), Y11, Y11
+	VPSRLW         $0x02, Y9, Y13
+	VPAND          table31<>+0(SB), Y13, Y14
+	VPADDW         table30<>+0(SB), Y14, Y14
+	VPADDW         table29<>+0(SB), Y13, Y13
+	VPBLENDVB      Y11, Y14, Y13, Y13
+	VPSLLW         $0x08, Y11, Y11
+	VPAND          table32<>+0(SB), Y9, Y9
+	VPSLLW         $0x03, Y9, Y9
+	VPBLENDVB      Y11, Y9, Y10, Y9
+	VPSLLDQ        $0x02, Y13, Y10
+	VPADDW         Y13, Y10, Y10
+	VPSLLDQ        $0x04, Y10, Y11
+	VPADDW         Y10, Y11, Y10
+	VPSLLDQ        $0x08, Y10, Y11
+	VPADDW         Y10, Y11, Y10
+	VPSHUFB        table33<>+0(SB), Y10, Y11
+	VPERM2I128     $0x01, Y11, Y11, Y14
+	VPAND          table34<>+0(SB), Y14, Y15
+	VPADDW         Y15, Y10, Y10
+	VPADDW         Y5, Y10, Y10
+	VPADDW         Y11, Y14, Y11
+	VPADDW         Y11, Y5, Y5
+	VPSUBW         Y13, Y10, Y10
+	VMOVDQU        Y10, 2176(SP)(R8*2)
+	VMOVDQU        Y13, (SP)(R8*2)
+	VMOVDQU        Y9, 1088(SP)(R8*2)
+	VPSUBUSW       table21<>+0(SB), Y9, Y11
+	VPCMPEQW       Y6, Y11, Y11
+	VPSUBW         Y11, Y8, Y8
+	VPMINUW        Y7, Y9, Y11
+	VPSUBUSW       Y11, Y13, Y11
+	VPCMPEQW       Y6, Y11, Y11
+	VPAND          Y3, Y12, Y13
+	VPANDN         table35<>+0(SB), Y11, Y11
+	VPADDW         Y13, Y11, Y11
+	VPBLENDVB      Y12, Y0, Y10, Y10
+	VPUNPCKLWD     Y6, Y9, Y12
+	VPUNPCKLWD     Y11, Y10, Y13
+	VPSUBD         Y12, Y13, Y12
+	VPADDD         Y4, Y12, Y12
+	VMOVDQU        X12, 3264(SP)(R8*4)
+	VEXTRACTI128   $0x01, Y12, 3296(SP)(R8*4)
+	VPUNPCKHWD     Y6, Y9, Y9
+	VPUNPCKHWD     Y11, Y10, Y10
+	VPSUBD         Y9, Y10, Y9
+	VPADDD         Y4, Y9, Y9
+	VMOVDQU        X9, 3280(SP)(R8*4)
+	VEXTRACTI128   $0x01, Y9, 3312(SP)(R8*4)
 	ADDQ           $0x10, R8
 	CMPQ           R8, R10
 	JLE            resolve22
 	MOVWQZX        2176(SP)(R10*2), R8
-	VPSADBW        Y5, Y7, Y0
-	VPERMQ         $0x4e, Y0, Y2
-	VPADDQ         Y0, Y2, Y0
-	VPSHUFD        $0x4e, Y0, Y2
-	VPADDQ         Y0, Y2, Y0
+	VPSADBW        Y6, Y8, Y0
+	VPERMQ         $0x4e, Y0, Y3
+	VPADDQ         Y0, Y3, Y0
+	VPSHUFD        $0x4e, Y0, Y3
+	VPADDQ         Y0, Y3, Y0
 	VMOVQ          X0, R9
 	LEAQ           80(DX)(R8*1), R12
 	CMPQ           R12, DI
@@ -445,12 +508,12 @@ nearby30:
 	JZ             corrupt2
 	LEAQ           table36<>+0(SB), R12
 	ADDQ           R12, R11
-	VPSHUFB        -112(R11), Y0, Y2
-	VMOVDQU        Y2, (SI)
-	VPSHUFB        -80(R11), Y0, Y2
-	VMOVDQU        Y2, 32(SI)
-	VBROADCASTI128 -128(R11)(R9*1), Y2
-	VPSHUFB        Y2, Y0, Y0
+	VPSHUFB        -112(R11), Y0, Y3
+	VMOVDQU        Y3, (SI)
+	VPSHUFB        -80(R11), Y0, Y3
+	VMOVDQU        Y3, 32(SI)
+	VBROADCASTI128 -128(R11)(R9*1), Y3
+	VPSHUFB        Y3, Y0, Y0
 	ADDQ           R9, SI
 	INCQ           DI
 	CMPQ           DI, R10
@@ -463,14 +526,14 @@ far27:
 	JS             unusual29
 	CMPQ           R9, $0x10
 	JHI            long28
-	VBROADCASTI128 (AX)(R11*1), Y2
-	VMOVDQU        X2, (SI)
+	VBROADCASTI128 (AX)(R11*1), Y3
+	VMOVDQU        X3, (SI)
 	LEAQ           table37<>+0(SB), R11
-	VBROADCASTI128 (R11)(R9*1), Y3
-	VPSHUFB        Y3, Y2, Y2
-	VBROADCASTI128 16(R11)(R9*1), Y3
-	VPSHUFB        Y3, Y0, Y0
-	VPOR           Y2, Y0, Y0
+	VBROADCASTI128 (R11)(R9*1), Y4
+	VPSHUFB        Y4, Y3, Y3
+	VBROADCASTI128 16(R11)(R9*1), Y4
+	VPSHUFB        Y4, Y0, Y0
+	VPOR           Y3, Y0, Y0
 	ADDQ           R9, SI
 	INCQ           DI
 	CMPQ           DI, R10
@@ -515,8 +578,8 @@ near31:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R11
 	ADDQ           R11, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (SI)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (SI)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(SI)
 
@@ -704,8 +767,8 @@ near66:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next35
@@ -746,8 +809,8 @@ near68:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next37
@@ -788,8 +851,8 @@ near70:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next39
@@ -830,8 +893,8 @@ near72:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next41
@@ -872,8 +935,8 @@ near74:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next43
@@ -914,8 +977,8 @@ near76:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next45
@@ -956,8 +1019,8 @@ near78:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next47
@@ -998,8 +1061,8 @@ near80:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next49
@@ -1040,8 +1103,8 @@ near82:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next51
@@ -1082,8 +1145,8 @@ near84:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next53
@@ -1124,8 +1187,8 @@ near86:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next55
@@ -1166,8 +1229,8 @@ near88:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next57
@@ -1208,8 +1271,8 @@ near90:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next59
@@ -1250,8 +1313,8 @@ near92:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next61
@@ -1292,8 +1355,8 @@ near94:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next63
@@ -1334,8 +1397,8 @@ near96:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next65
@@ -1514,8 +1577,8 @@ near131:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next100
@@ -1556,8 +1619,8 @@ near133:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next102
@@ -1598,8 +1661,8 @@ near135:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next104
@@ -1640,8 +1703,8 @@ near137:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next106
@@ -1682,8 +1745,8 @@ near139:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next108
@@ -1724,8 +1787,8 @@ near141:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next110
@@ -1766,8 +1829,8 @@ near143:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next112
@@ -1808,8 +1871,8 @@ near145:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next114
@@ -1850,8 +1913,8 @@ near147:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next116
@@ -1892,8 +1955,8 @@ near149:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next118
@@ -1934,8 +1997,8 @@ near151:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next120
@@ -1976,8 +2039,8 @@ near153:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next122
@@ -2018,8 +2081,8 @@ near155:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next124
@@ -2060,8 +2123,8 @@ near157:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next126
@@ -2102,8 +2165,8 @@ near159:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next128
@@ -2144,8 +2207,8 @@ near161:
 	JZ             corrupt2
 	LEAQ           table0<>+0(SB), R9
 	ADDQ           R9, R12
-	VPSHUFB        -128(R12), Y0, Y2
-	VMOVDQU        Y2, (R11)
+	VPSHUFB        -128(R12), Y0, Y3
+	VMOVDQU        Y3, (R11)
 	VPSHUFB        -96(R12), Y0, Y0
 	VMOVDQU        Y0, 32(R11)
 	JMP            next130

@@ -222,49 +222,70 @@ func (f finder) advance(entry VecVirtual, step, bias, stopBias int, loop LabelRe
 	JMP(f.listed)
 }
 
-// findNarrow is the loop of find for AVX2, whose shuffles work within lanes of 16 bytes.
+// findNarrow is the loop of find for AVX2, whose shuffles work within lanes of 16 bytes. A step is one chain of shuffles,
+// too long for the CPU to overlap with the next. So each round does a third of each of three steps, and reads up to
+// maxElement bytes past the batch.
 func (z *snappyDecoder) findNarrow(f finder) {
-	in, staged, count, used := f.in, f.staged, f.count, f.used
 	entry := XMM() // in every word: the first tag at or after the start of the lane, under a byte that selects zero
 	VMOVDQU(pattern(1, inLane, 0xff), entry)
 	const unbias = literalBias + 0xff00 + inLane
 	literalBase := fetch(table(16, 2, func(i int) int { return unbias - 1 - i/8*16 }))
 
-	loop := here("find")
-	input := index(in, used, 1)
+	input := index(f.in, f.used, 1)
+	positions, jumps := followJumps(jumpsAt(input), entry), jumpsAt(input.Offset(32))
+	loop, exit := here("find"), XMM()
+	VMOVDQA(entry, exit)
+	next := followJumps(jumps, entry)
+	for k, later := range jumpsAt(input.Offset(64)) {
+		VMOVDQA(later, jumps[k])
+	}
+	z.list(f, input, positions, literalBase)
+	VMOVDQA(next, positions)
+	f.advance(exit, 32, inLane, inLane+stopStep-32, loop)
+}
+
+// jumpsAt treats each of 32 bytes as a tag. Result k leads from each position to the tag 2^k elements on, or to the first
+// tag past the lane. Positions only grow, so a maximum keeps the one that has left.
+func jumpsAt(input Mem) []VecVirtual {
 	bytes := fetch(input)
-	VMOVDQU(bytes, index(staged, used, 1))
 	kind := vec(and, pattern(1, 3), bytes)
 	literalLen := vec(and, lookUp(pattern(1, 63, 0, 0, 0), kind), vec(VPSRLW, U8(2), bytes))
 	step := vec(VPADDB, literalLen, lookUp(pattern(1, 2, 2, 3, stopStep), kind))
 	isLong := vec(VPCMPGTB, pattern(1, 59), literalLen)
 	step = vec(VPMAXUB, step, vec(and, pattern(1, stopStep), isLong))
-
-	// jumps[k] leads from each position to the tag 2^k elements on, or to the first tag past the lane.
-	// Positions only grow, so a maximum keeps the one that has left.
 	jumps := []VecVirtual{vec(VPADDB, perLane(func(i int) int { return inLane + i }), step)}
 	for k := range 3 {
 		jumps = append(jumps, vec(VPMAXUB, jumps[k], vec(VPSHUFB, jumps[k], jumps[k])))
 	}
+	return jumps
+}
+
+// followJumps returns, in word j of each lane, the position of the lane's j-th tag. It moves entry on to the next step.
+func followJumps(jumps []VecVirtual, entry VecVirtual) VecVirtual {
 	cross := func(from, jump, to Register) {
 		reached := XMM()
 		VPSHUFB(from, jump, reached)
 		VPMAXUB(from, reached, reached)
 		VPSUBB(pattern(2, 16), reached, to)
 	}
-	second, upper, entries := XMM(), XMM(), YMM()
+	second, upper, positions := XMM(), XMM(), YMM()
 	cross(entry, jumps[3].AsX(), second)
-	VMOVDQA(entry, entries.AsX())
-	VINSERTI128(U8(1), second, entries, entries)
+	VMOVDQA(entry, positions.AsX())
+	VINSERTI128(U8(1), second, positions, positions)
 	VEXTRACTI128(U8(1), jumps[3], upper)
 	cross(second, upper, entry)
 
-	// Word j of each lane takes the jumps that add up to j, and so lands on the lane's j-th tag.
-	positions := entries
-	for k := range 3 {
+	for k := range 3 { // Word j takes the jumps that add up to j.
 		takes := perLane(func(i int) int { return -(i / 2 >> k & 1) })
 		positions = vec(VPMAXUB, positions, vec(and, takes, vec(VPSHUFB, positions, jumps[k])))
 	}
+	return positions
+}
+
+// list stages a step's input, and appends the tags and operands of its elements.
+func (z *snappyDecoder) list(f finder, input Mem, positions, literalBase VecVirtual) {
+	bytes, count := fetch(input), f.count
+	VMOVDQU(bytes, index(f.staged, f.used, 1))
 	tags := vec(VPSHUFB, positions, bytes)
 	operands := vec(or, vec(VPSHUFB, positions, fetch(input.Offset(1))),
 		vec(VPSLLW, U8(8), vec(VPSHUFB, positions, fetch(input.Offset(2)))))
@@ -284,7 +305,6 @@ func (z *snappyDecoder) findNarrow(f finder) {
 	VMOVDQU(operands.AsX(), z.operands.Idx(count, 2))
 	VEXTRACTI128(U8(1), operands, z.operands.Idx(first, 2))
 	ADDQ(inside, count)
-	f.advance(entry, 32, inLane, inLane+stopStep-32, loop)
 }
 
 // resolve gives each listed element a start and a source, and returns the bytes that they yield.
