@@ -1,9 +1,11 @@
 package kernels
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestJoinInPlace(t *testing.T) {
@@ -15,7 +17,10 @@ func TestJoinInPlace(t *testing.T) {
 			if code > 0 && c.IntN(4) == 0 {
 				code = c.IntN(code)
 			} else {
-				entries = append(entries, c.bytes(c.IntN(1<<c.IntN(7))))
+				entries = append(entries, bytes.ToValidUTF8(c.bytes(c.IntN(1<<c.IntN(7))), []byte("é")))
+				if c.IntN(n) == 0 {
+					entries[code] = append(entries[code], 0xc3)
+				}
 				page = append(binary.LittleEndian.AppendUint32(page, uint32(len(entries[code]))), entries[code]...)
 			}
 			want = append(want, entries[code]...)
@@ -29,6 +34,8 @@ func TestJoinInPlace(t *testing.T) {
 			equal(c, false, e.FitInPlace(offsets, slices.Concat([]uint32{1}, codes[1:])))
 			equal(c, false, e.FitInPlace(append(offsets[:n:n], int32(len(room)-spareBytes+1)), codes))
 		}
-		equal(c, string(want), string(e.JoinInPlace(offsets, codes)))
+		data, valid := e.JoinInPlace(offsets, codes, n%3 > 0)
+		equal(c, string(want), string(data))
+		equal(c, n%3 == 0 || !slices.ContainsFunc(entries, func(entry []byte) bool { return !utf8.Valid(entry) }), valid)
 	})
 }

@@ -81,3 +81,27 @@ func TestStringsInTheirPlainPage(t *testing.T) {
 		}
 	}
 }
+
+// A dictionary's text is validated at different times on different paths, and on each before anything is returned.
+func TestADictionaryOfInvalidTextIsRefusedOnEveryPath(t *testing.T) {
+	for _, length := range []int{3, 5000} {
+		texts := tf.Series(60, func(i int) any { return fmt.Sprint(i, strings.Repeat("é", length)[:2*length-i/59]) })
+		file := tf.File{
+			Columns: []tf.Column{tf.Int32("id").With(tf.Series(60, func(i int) any { return int32(i) })...), tf.String("text").With(texts...)},
+			Layout:  tf.Layout{Encoding: thriftgen.Encoding_RLE_DICTIONARY},
+		}
+		for name, options := range map[string][]reader.ScanOption{
+			"whole":      nil,
+			"in batches": {reader.BatchRows(7)},
+			"views":      {reader.StringViews()},
+			"codes":      {reader.Dictionaries("text")},
+			"other rows": {whereText(t, "id = 3")},
+			"filtered":   {reader.Columns("id"), whereText(t, "text LIKE '%x%'")},
+		} {
+			f := fileOfBytes(t, file.Bytes())
+			for range 3 { // later scans may keep dictionaries
+				assert.ErrorContains(t, scanRows(t, f, options...).err, "dictionary page: corrupt file: a string is not valid UTF-8", name)
+			}
+		}
+	}
+}

@@ -17,7 +17,8 @@ import (
 // dictionary is a chunk's dictionary page, as dense values of the output type.
 // Strings are indexed where they lie, and get their table of views only if something asks for it.
 //
-// Tasks share a dictionary. All is fixed from the start but the table, which is built once, and what mu guards.
+// Tasks share a dictionary. All is fixed from the start but the table and the check of its text, which are done once, and
+// what mu guards.
 type dictionary struct {
 	size    int
 	heap    decode.Heap
@@ -28,6 +29,9 @@ type dictionary struct {
 	viewing sync.Once
 	table   dense
 	kept    *dictionary // that owns all of the above, if they are borrowed
+
+	text, invalid bool // whoever opens the dictionary calls checkText
+	checking      sync.Once
 
 	mu       sync.Mutex
 	output   arrow.ArrayData
@@ -76,11 +80,19 @@ func (d *dictionary) readValues(f *format, p decode.Page) error {
 func (d *dictionary) readStrings(f *format, p decode.Page) (err error) {
 	d.heap.Add(p.Block, p.Data)
 	d.index = d.heap.Mem.Get(8 * p.Count)
-	d.entries, err = decode.Index(f.Column, p, pool.As[uint32](d.index.Bytes))
+	d.entries, err = decode.Index(p, pool.As[uint32](d.index.Bytes))
 	if err == nil {
-		d.longest = int64(d.entries.Longest())
+		d.longest, d.text = int64(d.entries.Longest()), f.Text
 	}
 	return err
+}
+
+// checkText validates the entries, if they are text.
+func (d *dictionary) checkText() error {
+	if d.checking.Do(func() { d.invalid = d.text && !d.entries.ValidUTF8() }); d.invalid {
+		return errs.InPage(decode.ErrText(), -1)
+	}
+	return nil
 }
 
 // values returns the entries as dense values.

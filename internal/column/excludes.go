@@ -13,5 +13,5 @@ func (c *Chunk) Excludes(test *predicate.Test) bool {
 	}
 	defer page.release()
 	d := page.dictionary
-	return d.test(test, Transient(c.format.typ, test), d.size, c.env.Mem.Recycling()).none
+	return d.checkText() == nil && d.test(test, Transient(c.format.typ, test), d.size, c.env.Mem.Recycling()).none
 }

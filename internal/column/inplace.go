@@ -48,7 +48,11 @@ func (l *leaf) joinInDictionary(rows Rows, slots int) (*memory.Buffer, error) {
 	}
 	l.joined.count = len(codes)
 	l.w.env.Stats.ZeroCopyBuffers.Add(1)
-	return l.mem.Share(block, d.entries.JoinInPlace(offsets, codes)), nil
+	unchecked := false
+	d.checking.Do(func() { unchecked = d.text }) // nobody else has d
+	data, valid := d.entries.JoinInPlace(offsets, codes, unchecked)
+	d.invalid = d.invalid || !valid
+	return l.mem.Share(block, data), nil
 }
 
 // joinInPage is the path with no second buffer for a PLAIN page of n strings. If the batch is the whole page and no other

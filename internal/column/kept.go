@@ -56,6 +56,9 @@ func (c *Chunk) keptDictionary(stored *page.Stored) (*KeptDictionary, error) {
 	if err := c.loadInto(new(loaded), &k.entries, stored, mem); err != nil {
 		return nil, err
 	}
+	if err := k.entries.checkText(); err != nil {
+		return nil, err
+	}
 	keeper.Keep(c.node, k)
 	return k, nil
 }

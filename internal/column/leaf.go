@@ -28,6 +28,7 @@ type leaf struct {
 	dictionary  *loaded
 	sparse      bool    // the batch outlives its task, and holds few of the task's rows
 	wholePage   bool    // the batch is the current page, no more and no less
+	checksLast  bool    // the dictionary's text is validated once the batch is built, which joinInDictionary does on its way
 	nullFree    bool    // the last batch was. If not, codes are kept, to be looked up and spread at once
 	oneEntry    bool    // the last batch's dictionary had one. If so, codes are kept, and need no look-up
 	expected    int     // entries in the batch
@@ -154,7 +155,10 @@ func (l *leaf) loadDictionary() (d *dictionary, err error) {
 			return nil, err
 		}
 	}
-	return l.dictionary.dictionary, nil
+	if d = l.dictionary.dictionary; l.checksLast {
+		return d, nil
+	}
+	return d, d.checkText()
 }
 
 func (l *leaf) appendValues(from, n int, keep []uint64, count int) error {

@@ -113,7 +113,7 @@ func (l *leaf) loadSmallDictionary(header *page.Stored) error {
 	}
 	l.dictionary = &scratch.dictionaryPage
 	l.w.counts.add(l.chunk, header, l.dictionary)
-	return nil
+	return scratch.dictionary.checkText()
 }
 
 // appendSmallPage adds a data page that follows some of its chunk's rows, and returns how many more start in it.

@@ -21,7 +21,9 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 	if l.small != nil {
 		err = l.gatherSmall(r.node, rows)
 	} else {
+		l.checksLast = l.wantOffsets
 		err = l.gather(rows)
+		l.checksLast = false
 	}
 	if err != nil {
 		return nil, err
@@ -52,7 +54,14 @@ func (r *Reader) readLeaf(rows Rows) (arrow.ArrayData, error) {
 		if err != nil {
 			return nil, err
 		}
-		return newData(field.Type, v, field.Nullable, buffers, nil, r.mem), nil
+		data := newData(field.Type, v, field.Nullable, buffers, nil, r.mem)
+		if l.dictionary != nil {
+			if err := l.dictionary.dictionary.checkText(); err != nil {
+				data.Release()
+				return nil, err
+			}
+		}
+		return data, nil
 	}
 	l.nullFree, l.oneEntry = v.Nulls == 0, l.hasOneEntry()
 	if l.shareConstant(v) {

@@ -10,7 +10,8 @@ import (
 
 func errStrings() error { return errs.Corrupt("a string runs past the end of the page") }
 
-func errText() error {
+// ErrText is the error of a text column that holds other bytes.
+func ErrText() error {
 	return errs.Corrupt("a string is not valid UTF-8; the option StringsAsBinary (--binary-strings) reads such a column as binary")
 }
 
@@ -25,7 +26,7 @@ func checkJoined(joined, views []byte) error {
 	if inside&0x80 == 0 && kernels.ValidUTF8(joined) {
 		return nil
 	}
-	return errText()
+	return ErrText()
 }
 
 // stringPage is a place among the strings of a page.
@@ -51,7 +52,7 @@ func (d *PlainStrings) Next(dst []byte) ([]byte, error) {
 	}
 	d.at, d.left = to, d.left-len(dst)/ViewWidth
 	if d.text && !kernels.ValidPlain(data[from:to], dst, lengthBits) {
-		return nil, errText()
+		return nil, ErrText()
 	}
 	return dst, nil
 }
@@ -88,7 +89,7 @@ func (d *PlainStrings) Join(offsets []int32, data []byte) (done, wanted int, err
 		count, d.at = kernels.PlainToOffsets(part, data, src, d.at, usual)
 		done, d.left = done+count, d.left-count
 		if d.text && !kernels.ValidStrings(data, part[:count+1]) {
-			return 0, 0, errText()
+			return 0, 0, ErrText()
 		}
 		if count+1 == len(part) {
 			continue
@@ -101,16 +102,13 @@ func (d *PlainStrings) Join(offsets []int32, data []byte) (done, wanted int, err
 	return done, 0, nil
 }
 
-// Index checks a PLAIN page of byte arrays, and indexes it in space, which has two elements for each.
-func Index(c Column, p Page, space []uint32) (*kernels.Entries, error) {
-	switch entries := kernels.IndexEntries(p.Data, space); {
-	case entries == nil:
-		return nil, errStrings()
-	case c.Text && !entries.ValidUTF8():
-		return nil, errText()
-	default:
+// Index checks the lengths of a PLAIN page of byte arrays, and indexes it in space, which has two elements for each.
+// The caller validates text.
+func Index(p Page, space []uint32) (*kernels.Entries, error) {
+	if entries := kernels.IndexEntries(p.Data, space); entries != nil {
 		return entries, nil
 	}
+	return nil, errStrings()
 }
 
 // lengthBlock is how many lengths are decoded at a time to be skipped.
