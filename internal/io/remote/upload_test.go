@@ -62,3 +62,15 @@ func TestAbortDoesNotWaitForTheRestOfAPart(t *testing.T) {
 		assert.LessOrEqual(t, waited, pause)
 	})
 }
+
+// endingContext has been cancelled, and has not yet told the contexts that derive from it.
+type endingContext struct{ context.Context }
+
+func (endingContext) Err() error { return context.Canceled }
+
+func TestAnAbortThatOvertakesACancellationKeepsItAsTheCause(t *testing.T) {
+	u := NewUpload(endingContext{context.Background()}, Destination{})
+	require.NoError(t, u.Abort())
+	_, err := u.Write([]byte("late"))
+	require.ErrorIs(t, err, context.Canceled)
+}
