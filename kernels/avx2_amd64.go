@@ -17,7 +17,7 @@ func lz4AVX2(dst []byte, src []byte, d int, s int) (nextD int, nextS int)
 // inflateAVX2 expands codes from a bit of src to dst[d:], until one is neither a literal nor a length, or is near an end.
 //
 //go:noescape
-func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[5888]uint64) (nextD int, nextBit int, ok bool)
+func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[6656]uint64) (nextD int, nextBit int, ok bool)
 
 // zstdSequencesAVX2 expands all but the last sequence to dst[d:], until one is too wide, invalid or near an end. One that it decoded and did not expand is left pending.
 //

@@ -3679,7 +3679,7 @@ stop163:
 	VZEROUPPER
 	RET
 
-// func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[5888]uint64) (nextD int, nextBit int, ok bool)
+// func inflateAVX2(dst []byte, src []byte, d int, bit int, codes *[6656]uint64) (nextD int, nextBit int, ok bool)
 // Requires: AVX, AVX2, BMI2, CMOV
 TEXT ·inflateAVX2(SB), $104-89
 	MOVQ  codes+64(FP), AX
@@ -3867,8 +3867,8 @@ longDistance246:
 	TESTQ   R10, R10
 	JZ      invalid237
 	MOVQ    DI, SI
-	SHRQ    $0x09, SI
-	ANDL    $0x0000003f, SI
+	SHRQ    $0x08, SI
+	ANDL    $0x0000007f, SI
 	ADDQ    SI, R10
 	JMP     second243
 

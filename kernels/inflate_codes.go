@@ -23,7 +23,7 @@ type deflateCode = uint64
 const (
 	secondShift, codeShift, countShift, literalsShift, valueShift, nextWidthShift = 8, 16, 24, 32, 48, 56
 
-	literalWidth, distanceWidth, longestCode = 11, 9, 15
+	literalWidth, distanceWidth, longestCode = 11, 8, 15
 	literalSymbols, distanceSymbols          = 288, 32
 	endOfBlock                               = 256
 	// The longest match does not fit a byte, so it is stored as a number that no other length starts at.

@@ -11,7 +11,7 @@ const (
 	firstBitsField, secondBitsField, codeBitsField, countField = 0, 1, 2, 3
 	literalsField, valueField, nextWidthField                  = 4, 6, 7
 
-	literalWidth, distanceWidth, longestCode = 11, 9, 15
+	literalWidth, distanceWidth, longestCode = 11, 8, 15
 	longestMatch, storedLongestMatch         = 258, 255
 )
 
@@ -23,7 +23,7 @@ const (
 // The loop is bound by the chain from one look-up to the next, so bits are loaded beside it, once a round.
 // A load gives 57 bits: at most 28 for a distance, 16 for a first entry, and 11 to find the second.
 func inflate() {
-	routine("inflate", "(dst, src []byte, d, bit int, codes *[5888]uint64) (nextD, nextBit int, ok bool)",
+	routine("inflate", "(dst, src []byte, d, bit int, codes *[6656]uint64) (nextD, nextBit int, ok bool)",
 		"expands codes from a bit of src to dst[d:], until one is neither a literal nor a length, or is near an end.")
 	codes, out, first := argument("codes"), sum(base("dst"), argument("d"), 0), base("dst")
 	lastOut, lastBit, distances := AllocLocal(8), AllocLocal(8), AllocLocal(8)
