@@ -260,36 +260,6 @@ func (c *Chunk) checkTotal(rows int64) error {
 	return nil
 }
 
-// Uncounted returns a page for the caller to Count, after Cover was false: the first that nobody has been
-// given, within ahead pages and spare bytes, or else the one that Cover waits for. With keep it is reserved,
-// to stay loaded. scratch is what counting it takes besides.
-func (c *Chunk) Uncounted(ahead int, spare int64, keep bool) (p *Page, scratch int64) {
-	for i := c.counted; i <= c.counted+ahead; i++ {
-		if i == len(c.pages) && c.walker != nil {
-			c.list()
-		}
-		if i == len(c.pages) {
-			break
-		}
-		if p = c.pages[i]; p.assigned || p.rowsKnown.Load() {
-			continue
-		}
-		if i > c.counted && (!keep || c.weigh(p)+p.size > spare) {
-			break
-		}
-		p.assigned, scratch = true, min(p.size, c.weigh(p))
-		switch {
-		case c.countsByLevels(p):
-		case keep:
-			c.reserve(p)
-		default:
-			scratch += p.weight
-		}
-		return p, scratch
-	}
-	return c.pages[c.counted], 0
-}
-
 // Edges returns the rows of the page in which a row starts. The row is covered and not yet passed.
 func (c *Chunk) Edges(row int64) (from, to int64) {
 	i := c.counted - 1

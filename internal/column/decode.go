@@ -30,8 +30,7 @@ func (w *Worker) DecodeAs(node *schema.Node, mode Mode, mem *pool.Pool, stored f
 			if covered {
 				break
 			}
-			uncounted, _ := c.Uncounted(0, 0, true)
-			uncounted.Count(true, w.Mem)
+			c.Uncounted(true).Page.Count(true, w.Mem)
 		}
 		chunks = append(chunks, c)
 	}

@@ -145,6 +145,13 @@ func (a *Account) mustEvict(amount int64) bool {
 	return b.overHardLimit(a.cost(amount)) && others > b.limit/2 && (a.sink == nil || !a.sink.filling)
 }
 
+// MayReadAhead reports whether one more task, of an amount, would be admitted at once beside those under way.
+func (a *Account) MayReadAhead(amount int64) bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return a.mayReadAhead(amount)
+}
+
 func (a *Account) mayReadAhead(amount int64) bool {
 	return a.used+amount <= a.window && a.budget.mayFill(a.sink, amount) && a.canSpare(amount)
 }

@@ -15,6 +15,8 @@ type Task struct {
 	Pages []column.Pages
 	// Uncounted, if set, is a page whose rows must be known before more tasks can be cut.
 	Uncounted *column.Page
+	// Waits says that another task is counting that page, so this one can only wait for it.
+	Waits bool
 	// Evicting says that the pages do not fit in the memory limit together, so none may stay loaded.
 	Evicting bool
 	// Small says that the task is all of some small row groups. It has no Pages, and a SmallReader opens it.
@@ -68,9 +70,8 @@ func (g *Group) Freed() int64 {
 	return freed
 }
 
-// Cut returns the group's next task, or nil when it is all cut. If a page must be counted first, it looks
-// that many pages ahead, within spare bytes, for one that nobody else is counting.
-func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
+// Cut returns the group's next task, or nil when it is all cut.
+func (g *Group) Cut() (*Task, error) {
 	if len(g.spans) == 0 {
 		return nil, nil
 	}
@@ -85,7 +86,8 @@ func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
 		return nil, g.Place(err)
 	case blocked != nil:
 		t.Evicting = g.ledger.Held() > g.pageRoom()
-		t.Uncounted, t.Scratch = blocked.Uncounted(ahead, spare, !t.Evicting)
+		counting := blocked.Uncounted(!t.Evicting)
+		t.Uncounted, t.Scratch, t.Waits = counting.Page, counting.Scratch, counting.Begun
 	default:
 		g.fit(t)
 		g.take(t)
@@ -93,6 +95,26 @@ func (g *Group) Cut(ahead int, spare int64) (*Task, error) {
 	t.Reserved, t.Last = g.ledger.Reserved-before, len(g.spans) == 0
 	return t, nil
 }
+
+// CountAhead returns a task that counts a page which a later Cut would have to wait for, or nil. It looks so many pages
+// ahead in each chunk, and takes only memory that fits.
+func (g *Group) CountAhead(pages int, fits func(bytes int64) bool) *Task {
+	if g.ledger.Held() > g.pageRoom() {
+		return nil
+	}
+	before := g.ledger.Reserved
+	for i := range g.chunks {
+		c := g.chunks[(g.covered+i)%len(g.chunks)]
+		if counting, ok := c.UncountedAhead(pages, func(bytes int64) bool { return fits(bytes + g.unreserved) }); ok {
+			g.ledger.Reserved, g.unreserved = g.ledger.Reserved+g.unreserved, 0
+			return &Task{Group: g, Uncounted: counting.Page, Scratch: counting.Scratch, Reserved: g.ledger.Reserved - before}
+		}
+	}
+	return nil
+}
+
+// Light reports whether the whole group takes so little of the memory limit that pages of later ones may be loaded before its own.
+func (g *Group) Light() bool { return float64(g.rows)*g.rowBytes <= float64(g.limit/8) }
 
 // pageRoom is the most that the pages of one task may weigh.
 func (g *Group) pageRoom() int64 { return g.limit - g.limit/8 }

@@ -18,7 +18,8 @@ type cutter struct {
 	free sync.Cond
 
 	current planned
-	order   int64 // of the next task
+	next    []planned // taken from the planner early, by countAhead
+	order   int64     // of the next task
 	done    bool
 }
 
@@ -98,9 +99,9 @@ func (s *Scan) cut(activity *budget.Activity) (job, bool) {
 		err, more := c.current.err, true
 		if c.current.Group != nil {
 			var j job
-			j, err = s.admit(c.current.Group, activity)
+			j, err = s.admit(c.current, activity)
 			if j.Task != nil {
-				j.order, j.refs = c.order, c.current.refs
+				j.order = c.order
 				j.refs.retain()
 				c.order++
 				return j, true
@@ -120,12 +121,17 @@ func (s *Scan) cut(activity *budget.Activity) (job, bool) {
 }
 
 // admit cuts a group's next task, and waits for its memory. The job has no task if the group is all cut.
-func (s *Scan) admit(g *plan.Group, activity *budget.Activity) (j job, err error) {
+func (s *Scan) admit(g planned, activity *budget.Activity) (j job, err error) {
 	if err := s.queue.await(activity, s.queue.hasRoom); err != nil {
 		return job{}, err
 	}
+	j.refs = g.refs
 	err = errs.Guard(func() (err error) {
-		j.Task, err = g.Cut(2*s.Processors, s.window()/2-s.account.Used())
+		if j.Task, err = g.Cut(); j.Task != nil && j.Waits {
+			if instead, ok := s.countAhead(); ok {
+				j = instead
+			}
+		}
 		return err
 	})
 	if j.Task == nil {
@@ -146,6 +152,23 @@ func (s *Scan) admit(g *plan.Group, activity *budget.Activity) (j job, err error
 	}
 	s.queue.free(g.Freed())
 	return j, nil
+}
+
+// countAhead finds work for a worker that would only wait while another counts a page: a page that must be counted
+// soon. It looks in the next row groups too, since a list often has only a page or two in each.
+func (s *Scan) countAhead() (job, bool) {
+	ahead := 2 * s.Processors
+	fits := func(bytes int64) bool { return s.account.Used()+bytes <= s.window()/2 && s.account.MayReadAhead(bytes) }
+	for i, g := 0, s.cutter.current; g.Group != nil && i <= ahead; i++ {
+		if task := g.CountAhead(ahead, fits); task != nil {
+			return job{Task: task, refs: g.refs}, true
+		}
+		if !g.Light() {
+			break
+		}
+		g = s.peek(i)
+	}
+	return job{}, false
 }
 
 // allowance is the memory to set aside for a stripe that should decode to some bytes. It is generous where the

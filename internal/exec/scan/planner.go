@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -121,15 +122,34 @@ func (s *Scan) receive(activity *budget.Activity) (planned, bool) {
 	if s.groups == nil {
 		return s.planInline()
 	}
-	if len(s.groups) == 0 { // the planner may be waiting for a descriptor, or for another query
-		s.Budget.Stop(activity)
+	p, more := planned{}, true
+	if c := &s.cutter; len(c.next) > 0 {
+		p = c.next[0]
+		c.next = slices.Delete(c.next, 0, 1)
+	} else {
+		if len(s.groups) == 0 { // the planner may be waiting for a descriptor, or for another query
+			s.Budget.Stop(activity)
+		}
+		p, more = <-s.groups
 	}
-	p, more := <-s.groups
 	s.groupsAhead.Release(p.footprint)
 	if p.later != nil {
 		s.Budget.Stop(activity)
 	}
 	return p.resolved(), more
+}
+
+// peek returns what receive will, i calls from now, if that is planned already. It has no Group if the file is remote,
+// since those are fetched in their order.
+func (s *Scan) peek(i int) planned {
+	c := &s.cutter
+	if i == len(c.next) && len(s.groups) > 0 {
+		c.next = append(c.next, <-s.groups)
+	}
+	if i < len(c.next) && c.next[i].Group != nil && c.next[i].File.Object.Local() {
+		return c.next[i]
+	}
+	return planned{}
 }
 
 // runPlanner is the planner's goroutine.

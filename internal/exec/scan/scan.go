@@ -168,9 +168,13 @@ func (s *Scan) Close() {
 	s.cutter.current = planned{}
 	if s.groups != nil {
 		for group := range s.groups {
+			s.cutter.next = append(s.cutter.next, group)
+		}
+		for _, group := range s.cutter.next {
 			s.groupsAhead.Release(group.footprint)
 			group.resolved().refs.release()
 		}
+		s.cutter.next = nil
 	}
 	s.queue.discard()
 	s.fetcher.Close()

@@ -228,6 +228,7 @@ func TestMemoryStaysWithinTheLimit(t *testing.T) {
 		"small pages":                    {staggered(), false},
 		"many columns":                   {slabs(100, 2000), false},
 		"pages that only just fit":       {slabs(4, limit/8), false},
+		"lists beside those":             {listsOfOnePage(limit/24, 6, limit/9), false},
 		"pages that do not fit together": {slabs(6, limit/5), true},
 	} {
 		for _, workers := range []int{1, 64} {
