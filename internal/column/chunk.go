@@ -222,8 +222,8 @@ func (c *Chunk) list() {
 }
 
 // Cover lists the pages of the rows in [from, end), and passes those before. In a repeated chunk that
-// takes in the page where row end starts, since the row before it may run on there. It is false if a
-// page must first be counted.
+// takes in the page where row end starts, since the row before it may run on there, unless the page's
+// first bytes show that it does not. It is false if a page must first be counted.
 func (c *Chunk) Cover(from, end int64) (ok bool, err error) {
 	for c.Pass(from); c.known < end || c.known == end && c.Repeated(); c.Pass(from) {
 		if c.counted == len(c.pages) && c.walker != nil {
@@ -234,7 +234,7 @@ func (c *Chunk) Cover(from, end int64) (ok bool, err error) {
 		}
 		p := c.pages[c.counted]
 		if !p.rowsKnown.Load() {
-			return false, nil
+			return c.known == end && end < c.stored.Rows && p.stored.Load().StartsRow, nil
 		}
 		if p.err != nil {
 			return false, errs.InColumn(p.err, c.leaf.Path)

@@ -200,7 +200,7 @@ func (p *Page) check(l *levels.Page) error {
 		return errs.Corrupt("the page does not hold the %d whole rows that the offset index gives it; NoPruning (--no-pruning) ignores the index", p.rows)
 	case p.ordinal == 0 && startsInRow(l):
 		return errs.Corrupt("the chunk starts inside a row")
-	case p.rowsKnown.Load() && int64(l.Rows) != p.rows:
+	case p.rowsKnown.Load() && int64(l.Rows) != p.rows, p.stored.Load().StartsRow && startsInRow(l):
 		return errs.Corrupt("the page changed while it was being read")
 	}
 	return nil

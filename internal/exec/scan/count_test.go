@@ -75,3 +75,26 @@ func TestAWorkerCountsALaterPageWhileAnotherCountsTheFirst(t *testing.T) {
 		t.Error("no read was taken for a page")
 	}
 }
+
+// The second page cannot be read, so the first page's rows come only if its last is known to end there.
+func TestAPageIsDecodedBeforeTheNextIsLoaded(t *testing.T) {
+	const pageRows, headerBytes = 100, 32 << 10
+	written := tf.File{
+		Layout: tf.Layout{PageValues: 2 * pageRows, NoStatistics: true},
+		Columns: []tf.Column{tf.List("list", tf.String("e")).With(tf.Series(3*pageRows, func(i int) any {
+			return []any{fmt.Sprintf("%50000d", i), "y"}
+		})...)},
+	}
+	file := sample{written.Bytes(), written.Rows()}
+	f := file.plan(t)
+	f.Object = storage.FromReaderAt(readerFunc(func(p []byte, off int64) (int, error) {
+		if len(p) > headerBytes && off > int64(len(file.data)/4) {
+			return 0, assert.AnError
+		}
+		return bytes.NewReader(file.data).ReadAt(p, off)
+	}), int64(len(file.data)))
+	s, _ := start(t, scan.One(f), 1<<30, scan.Config{Workers: 1})
+	rows, err := readAll(s)
+	assert.ErrorIs(t, err, assert.AnError)
+	assert.NoError(t, tf.Diff(file.rows[:pageRows], rows))
+}

@@ -35,22 +35,27 @@ func (s *Source) valuesEnd(h *Header) int {
 
 // literal returns the literal that elements starts with and what follows it, or nil for anything else.
 func literal(elements []byte) (text, rest []byte) {
+	if start, end := literalBounds(elements); 0 < end && end <= len(elements) {
+		return elements[start:end], elements[end:]
+	}
+	return nil, nil
+}
+
+// literalBounds returns where the text of that literal starts and ends, by its tag alone, or zeros.
+func literalBounds(elements []byte) (start, end int) {
 	if len(elements) == 0 || elements[0]&3 != 0 {
-		return nil, nil
+		return 0, 0
 	}
 	length, tag := int(elements[0]>>2), 1
 	if length >= 60 {
 		if tag += length - 59; tag > len(elements) {
-			return nil, nil
+			return 0, 0
 		}
 		var wide [4]byte
 		copy(wide[:], elements[1:tag])
 		length = int(binary.LittleEndian.Uint32(wide[:]))
 	}
-	if end := tag + length + 1; end <= len(elements) {
-		return elements[tag:end], elements[end:]
-	}
-	return nil, nil
+	return tag, tag + length + 1
 }
 
 // elementsOf returns a block's elements, if it declares this size.

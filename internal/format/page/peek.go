@@ -1,7 +1,9 @@
 package page
 
 import (
+	"encoding/binary"
 	"io"
+	"math/bits"
 
 	"github.com/chevron/chevron/internal/base/errs"
 	"github.com/chevron/chevron/internal/base/pool"
@@ -32,6 +34,42 @@ func (p *Stored) Statistics() *thriftgen.Statistics {
 // BareLevels reports whether a page's levels can be read without the rest of it.
 func (s *Source) BareLevels(p *Stored) bool {
 	return p.Type == thriftgen.PageType_DATA_PAGE_V2 && s.Cipher == nil
+}
+
+// startsRow reports whether the start of a page's body, which was read with its header, shows that its first repetition level
+// is 0. That level lies in the open unless a codec hides it, and a Snappy block begins with a literal. A page with a checksum
+// is believed only whole.
+func (s *Source) startsRow(h *Header, body []byte) bool {
+	if s.MaxRep == 0 || s.Cipher != nil || h.hasChecksum {
+		return false
+	}
+	var runs []byte
+	switch {
+	case h.Type == thriftgen.PageType_DATA_PAGE_V2:
+		runs = body[:min(h.repBytes, len(body))]
+	case h.Type == thriftgen.PageType_DATA_PAGE && h.repEncoding == thriftgen.Encoding_RLE:
+		if plain := s.plainStart(h, body); len(plain) > 4 {
+			runs = plain[4:min(4+int64(binary.LittleEndian.Uint32(plain)), int64(len(plain)))]
+		}
+	}
+	// Whether a run is repeated or packed, the low bits after its header are its first level. It may be empty.
+	header, n := binary.Uvarint(runs)
+	width := bits.Len(uint(s.MaxRep))
+	return header>>1 > 0 && n < len(runs) && width <= 8 && bits.TrailingZeros8(runs[n]) >= width
+}
+
+// plainStart returns as much of the start of a V1 page as the start of its body shows without a codec.
+func (s *Source) plainStart(h *Header, body []byte) []byte {
+	switch s.Codec {
+	case thriftgen.CompressionCodec_UNCOMPRESSED:
+		return body
+	case thriftgen.CompressionCodec_SNAPPY:
+		elements := elementsOf(body, h.UncompressedSize)
+		start, end := literalBounds(elements)
+		return elements[start:max(min(end, len(elements)), start)]
+	default:
+		return nil
+	}
 }
 
 // Repetitions reads the repetition levels of a page that has BareLevels. The caller releases them.

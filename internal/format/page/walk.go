@@ -47,6 +47,8 @@ type Stored struct {
 	Header
 	Offset, Size int64 // with the header
 	Ordinal      int   // among the data pages; -1 for the dictionary page
+	// StartsRow says that the first entry of a list's page is known to start a row. False proves nothing.
+	StartsRow bool
 
 	encoded []byte // the header, decrypted
 	body    []byte // set if it was read along with the header
@@ -174,6 +176,7 @@ func (w *Walker) step(p *Stored) error {
 	if w.source.Codec == thriftgen.CompressionCodec_UNCOMPRESSED && w.source.Cipher == nil {
 		p.UncompressedSize = p.CompressedSize
 	}
+	p.StartsRow = w.source.startsRow(&p.Header, w.window[headerSize:min(p.Size, int64(len(w.window)))])
 	if p.Size <= int64(len(w.window)) {
 		p.body, w.window = w.window[headerSize:p.Size], w.window[p.Size:]
 	} else {
