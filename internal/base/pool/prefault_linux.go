@@ -20,10 +20,12 @@ const (
 	hugePageBytes = 2 << 20
 	// populateBytes bounds one call, since the collector cannot stop a goroutine that is in it.
 	populateBytes = 1 << 20
-	// slowHugePage is several times what it takes to clear a huge page, and about what its small pages would take.
+	// slowHugePage is several times what it takes to clear a huge page, and more than its small pages would take.
 	slowHugePage = 1200 * time.Microsecond
-	// maxSkipped is the most chances of a huge page that are passed over after slow ones.
-	maxSkipped = 64
+	// fastPerSlow is how many fast huge pages save what a slow one costs, since that holds up other threads too.
+	fastPerSlow = 16
+	// skipped is how many chances of a huge page are passed over when they do not pay.
+	skipped = 128
 )
 
 // prefault gives pages to a new block of Go's heap that nobody else has, and that is about to be written.
@@ -82,8 +84,9 @@ var hugePages backoff
 // backoff asks for huge pages only while they prove cheap. They are dear where the kernel must compact memory first,
 // and in a virtual machine that has given its free pages back to its host.
 type backoff struct {
-	mu            sync.Mutex
-	skip, penalty int
+	mu   sync.Mutex
+	skip int
+	fast int // since the last slow one
 }
 
 func (b *backoff) shouldTry() bool {
@@ -96,14 +99,16 @@ func (b *backoff) shouldTry() bool {
 	return hugePagesOnRequest()
 }
 
-// record doubles the chances that are passed over after each slow page, and halves them after each fast one.
+// record stops asking for a while after a slow page, unless the fast ones before it have paid for it.
 func (b *backoff) record(took time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if took < slowHugePage {
-		b.penalty /= 2
+		b.fast++
 		return
 	}
-	b.penalty = min(2*b.penalty+4, maxSkipped)
-	b.skip = b.penalty
+	if b.fast < fastPerSlow {
+		b.skip = skipped
+	}
+	b.fast = 0
 }

@@ -25,15 +25,19 @@ func TestPrefaultGivesABlockItsPagesAndLeavesItsNeighboursAlone(t *testing.T) {
 	}
 }
 
-func TestSlowHugePagesAreAskedForLessAndLess(t *testing.T) {
+func TestHugePagesAreAskedForOnlyWhileTheyPay(t *testing.T) {
 	var b backoff
-	for _, want := range []int{4, 12, 28, 60, maxSkipped} {
-		b.record(slowHugePage)
-		require.Equal(t, want, b.skip)
-		for range want {
-			require.False(t, b.shouldTry())
-		}
+	for range fastPerSlow {
+		b.record(slowHugePage / 10)
 	}
+	b.record(slowHugePage)
+	require.Zero(t, b.skip)
+
 	b.record(slowHugePage / 10)
+	b.record(slowHugePage)
+	require.Equal(t, skipped, b.skip)
+	for range skipped {
+		require.False(t, b.shouldTry())
+	}
 	require.Equal(t, hugePagesOnRequest(), b.shouldTry())
 }
