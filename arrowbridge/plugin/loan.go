@@ -13,6 +13,7 @@ import (
 
 	"github.com/chevron/chevron/internal/base/budget"
 	"github.com/chevron/chevron/internal/base/pool"
+	"github.com/chevron/chevron/internal/base/startup"
 )
 
 // scratch holds the arrays that an export has to build.
@@ -51,7 +52,12 @@ const (
 )
 
 // Idle memory comes on top of a scan's limit, so it gets at most half as much of the process's memory as that does.
-func init() { pool.KeepIdle(int(budget.Default(2*idleBytes) / 2)) }
+// Since idle blocks are kept, new ones are seldom garbage, and the collector may wait while they are made.
+func init() {
+	idle := budget.Default(2*idleBytes) / 2
+	pool.KeepIdle(int(idle))
+	pool.OnGrowth(func() { startup.Growing(idle / 4) })
+}
 
 var (
 	returned  atomic.Int64 // bytes, since the last trim

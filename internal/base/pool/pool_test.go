@@ -146,3 +146,26 @@ func TestPoisonOverwritesAReleasedBlockUnlessACallerHasSeenIt(t *testing.T) {
 		require.Equal(t, want, kept[99])
 	}
 }
+
+func TestOnlyNewLargeBlocksCountAsGrowth(t *testing.T) {
+	calls := 0
+	s := &store{onGrowth: func() { calls++ }}
+	defer s.close()
+	var blocks []*Block
+	for range 8 {
+		b := s.get(growthStep/4, policy{})
+		b.maxIdle = usualIdleBytes
+		blocks = append(blocks, b)
+	}
+	require.Equal(t, 2, calls)
+	for _, b := range blocks {
+		s.put(b)
+	}
+	for range blocks {
+		s.get(growthStep/4, policy{})
+	}
+	for range 2 * growthStep / maxSmall {
+		s.get(maxSmall, policy{})
+	}
+	require.Equal(t, 2, calls)
+}

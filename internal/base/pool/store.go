@@ -15,6 +15,7 @@ const (
 	usualIdleBytes = 96 << 20
 	maxRecycled    = 64 << 20 // larger blocks have their exact size, and are never kept
 	maxSmall       = 64 << 10
+	growthStep     = 4 << 20
 	heapIdleTime   = 5 * time.Second
 )
 
@@ -35,6 +36,8 @@ const freshPoison, releasedPoison = 0xA5, 0xDB
 type store struct {
 	mem       memory.Allocator // nil for Go's heap
 	discarded discarded
+	onGrowth  func()
+	grown     atomic.Int64 // all the bytes that large blocks have ever taken
 
 	mu        sync.Mutex
 	classes   [4 * 27]class
@@ -59,6 +62,10 @@ func KeepIdle(bytes int) {
 	defer heap.mu.Unlock()
 	heap.minIdle = bytes
 }
+
+// OnGrowth has a function called each time that large blocks have taken another few megabytes of Go's heap. It is for a
+// program that owns the runtime, and that calls it before any scan.
+func OnGrowth(notify func()) { heap.onGrowth = notify }
 
 // Drain leaves the idle blocks of Go's heap to the collector.
 func Drain() { heap.drain() }
@@ -154,10 +161,14 @@ func (s *store) allocate(n, wanted int) *Block {
 	if object, size := s.discarded.take(n); object != nil {
 		return s.blockAt(object, size)
 	}
-	b := s.blockAt(dirtyBytes(n+63), n)
-	if n > maxSmall {
-		prefault(b.whole[:wanted])
+	if n <= maxSmall {
+		return s.blockAt(dirtyBytes(n+63), n)
 	}
+	if grown := s.grown.Add(int64(n)); s.onGrowth != nil && grown%growthStep < int64(n) {
+		s.onGrowth()
+	}
+	b := s.blockAt(dirtyBytes(n+63), n)
+	prefault(b.whole[:wanted])
 	return b
 }
 
