@@ -52,11 +52,12 @@ const (
 )
 
 // Idle memory comes on top of a scan's limit, so it gets at most half as much of the process's memory as that does.
-// Since idle blocks are kept, new ones are seldom garbage, and the collector may wait while they are made.
+// Since idle blocks are kept, new ones are seldom garbage, and the collector may wait while they are made. A scan's own
+// idle bytes are at most a quarter of its limit.
 func init() {
 	idle := budget.Default(2*idleBytes) / 2
 	pool.KeepIdle(int(idle))
-	pool.OnGrowth(func() { startup.Growing(idle / 4) })
+	pool.OnGrowth(func(scanIdle int) { startup.Growing(min(idle/4, 2*int64(scanIdle))) })
 }
 
 var (

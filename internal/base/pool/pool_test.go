@@ -149,11 +149,11 @@ func TestPoisonOverwritesAReleasedBlockUnlessACallerHasSeenIt(t *testing.T) {
 
 func TestOnlyNewLargeBlocksCountAsGrowth(t *testing.T) {
 	calls := 0
-	s := &store{onGrowth: func() { calls++ }}
+	s := &store{onGrowth: func(int) { calls++ }}
 	defer s.close()
 	var blocks []*Block
 	for range 8 {
-		b := s.get(growthStep/4, policy{})
+		b := s.get(growthStep/4, policy{view: 1})
 		b.maxIdle = usualIdleBytes
 		blocks = append(blocks, b)
 	}
@@ -162,10 +162,10 @@ func TestOnlyNewLargeBlocksCountAsGrowth(t *testing.T) {
 		s.put(b)
 	}
 	for range blocks {
-		s.get(growthStep/4, policy{})
+		s.get(growthStep/4, policy{view: 1})
 	}
 	for range 2 * growthStep / maxSmall {
-		s.get(maxSmall, policy{})
+		s.get(maxSmall, policy{view: 1})
 	}
 	require.Equal(t, 2, calls)
 }

@@ -36,8 +36,8 @@ const freshPoison, releasedPoison = 0xA5, 0xDB
 type store struct {
 	mem       memory.Allocator // nil for Go's heap
 	discarded discarded
-	onGrowth  func()
-	grown     atomic.Int64 // all the bytes that large blocks have ever taken
+	onGrowth  func(maxIdle int)
+	grown     atomic.Int64 // all the bytes that onGrowth counts
 
 	mu        sync.Mutex
 	classes   [4 * 27]class
@@ -63,9 +63,9 @@ func KeepIdle(bytes int) {
 	heap.minIdle = bytes
 }
 
-// OnGrowth has a function called each time that large blocks have taken another few megabytes of Go's heap. It is for a
-// program that owns the runtime, and that calls it before any scan.
-func OnGrowth(notify func()) { heap.onGrowth = notify }
+// OnGrowth has a function called each time that the large blocks of views have taken another few megabytes of Go's heap, with
+// the bytes that the view may leave idle. It is for a program that owns the runtime, and that calls it before any scan.
+func OnGrowth(notify func(maxIdle int)) { heap.onGrowth = notify }
 
 // Drain leaves the idle blocks of Go's heap to the collector.
 func Drain() { heap.drain() }
@@ -95,7 +95,7 @@ func (s *store) get(n int, p policy) *Block {
 		}
 	}
 	if b == nil {
-		b = s.allocate(n, wanted)
+		b = s.allocate(n, wanted, p)
 	}
 	if Poison.Load() {
 		fill(b.whole, freshPoison)
@@ -154,7 +154,7 @@ func (s *store) take(c *class, view int64) *Block {
 }
 
 // allocate returns a new block of n bytes, of which the first wanted will be used.
-func (s *store) allocate(n, wanted int) *Block {
+func (s *store) allocate(n, wanted int, p policy) *Block {
 	if s.mem != nil {
 		return &Block{store: s, whole: s.mem.Allocate(n)}
 	}
@@ -164,8 +164,8 @@ func (s *store) allocate(n, wanted int) *Block {
 	if n <= maxSmall {
 		return s.blockAt(dirtyBytes(n+63), n)
 	}
-	if grown := s.grown.Add(int64(n)); s.onGrowth != nil && grown%growthStep < int64(n) {
-		s.onGrowth()
+	if s.onGrowth != nil && p.view != 0 && s.grown.Add(int64(n))%growthStep < int64(n) {
+		s.onGrowth(p.maxIdle)
 	}
 	b := s.blockAt(dirtyBytes(n+63), n)
 	prefault(b.whole[:wanted])
