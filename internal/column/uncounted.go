@@ -11,19 +11,22 @@ type Counting struct {
 	Begun bool
 }
 
-// Uncounted returns the page that Cover waits for, after it was false. With keep the page is reserved, to stay loaded.
+// Uncounted returns the page that Cover waits for, after it was false. It is assigned, unless it already has been.
 func (c *Chunk) Uncounted(keep bool) Counting {
 	p := c.pages[c.counted]
 	if p.assigned {
 		return Counting{Page: p, Begun: true}
 	}
-	return c.assign(p, keep)
+	return c.Assign(p, keep)
 }
 
-// UncountedAhead returns the first page that nobody has been given, if it is within so many pages of those that are
-// counted, and its memory fits. It is reserved.
-func (c *Chunk) UncountedAhead(pages int, fits func(bytes int64) bool) (_ Counting, ok bool) {
-	for i := c.counted; i <= c.counted+pages && c.Repeated(); i++ {
+// Unassigned returns the first uncounted page that nobody has been given, if it is within so many pages of those that are
+// counted, and the most memory that counting it takes.
+func (c *Chunk) Unassigned(pages int) (p *Page, bytes int64) {
+	if !c.Repeated() {
+		return nil, 0
+	}
+	for i := c.counted; i <= c.counted+pages; i++ {
 		if i == len(c.pages) && c.walker != nil {
 			c.list()
 		}
@@ -31,16 +34,14 @@ func (c *Chunk) UncountedAhead(pages int, fits func(bytes int64) bool) (_ Counti
 			break
 		}
 		if p := c.pages[i]; !p.assigned && !p.rowsKnown.Load() {
-			if !fits(c.weigh(p) + p.size) {
-				break
-			}
-			return c.assign(p, true), true
+			return p, c.weigh(p) + p.size
 		}
 	}
-	return Counting{}, false
+	return nil, 0
 }
 
-func (c *Chunk) assign(p *Page, keep bool) Counting {
+// Assign gives a page to a worker to Count. With keep it is reserved, to stay loaded.
+func (c *Chunk) Assign(p *Page, keep bool) Counting {
 	p.assigned = true
 	scratch := min(p.size, c.weigh(p))
 	switch {

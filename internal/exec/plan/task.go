@@ -97,24 +97,28 @@ func (g *Group) Cut() (*Task, error) {
 }
 
 // CountAhead returns a task that counts a page which a later Cut would have to wait for, or nil. It looks so many pages
-// ahead in each chunk, and takes only memory that fits.
-func (g *Group) CountAhead(pages int, fits func(bytes int64) bool) *Task {
+// ahead in each chunk, and gives up at the first whose memory does not fit. lookOn says that it found no page, and that the
+// whole group takes so little of the memory limit that pages of later ones may be loaded before its own.
+func (g *Group) CountAhead(pages int, fits func(bytes int64) bool) (t *Task, lookOn bool) {
 	if g.ledger.Held() > g.pageRoom() {
-		return nil
+		return nil, false
 	}
-	before := g.ledger.Reserved
 	for i := range g.chunks {
 		c := g.chunks[(g.covered+i)%len(g.chunks)]
-		if counting, ok := c.UncountedAhead(pages, func(bytes int64) bool { return fits(bytes + g.unreserved) }); ok {
-			g.ledger.Reserved, g.unreserved = g.ledger.Reserved+g.unreserved, 0
-			return &Task{Group: g, Uncounted: counting.Page, Scratch: counting.Scratch, Reserved: g.ledger.Reserved - before}
+		page, bytes := c.Unassigned(pages)
+		if page == nil {
+			continue
 		}
+		if !fits(bytes + g.unreserved) {
+			return nil, false
+		}
+		before := g.ledger.Reserved
+		g.ledger.Reserved, g.unreserved = before+g.unreserved, 0
+		scratch := c.Assign(page, true).Scratch
+		return &Task{Group: g, Uncounted: page, Scratch: scratch, Reserved: g.ledger.Reserved - before}, false
 	}
-	return nil
+	return nil, float64(g.rows)*g.rowBytes <= float64(g.limit/8)
 }
-
-// Light reports whether the whole group takes so little of the memory limit that pages of later ones may be loaded before its own.
-func (g *Group) Light() bool { return float64(g.rows)*g.rowBytes <= float64(g.limit/8) }
 
 // pageRoom is the most that the pages of one task may weigh.
 func (g *Group) pageRoom() int64 { return g.limit - g.limit/8 }

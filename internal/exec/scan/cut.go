@@ -160,11 +160,8 @@ func (s *Scan) countAhead() (job, bool) {
 	ahead := 2 * s.Processors
 	fits := func(bytes int64) bool { return s.account.Used()+bytes <= s.window()/2 && s.account.MayReadAhead(bytes) }
 	for i, g := 0, s.cutter.current; g.Group != nil && i <= ahead; i++ {
-		if task := g.CountAhead(ahead, fits); task != nil {
-			return job{Task: task, refs: g.refs}, true
-		}
-		if !g.Light() {
-			break
+		if task, lookOn := g.CountAhead(ahead, fits); !lookOn {
+			return job{Task: task, refs: g.refs}, task != nil
 		}
 		g = s.peek(i)
 	}

@@ -66,7 +66,7 @@ func (s *Source) plainStart(h *Header, body []byte) []byte {
 	case thriftgen.CompressionCodec_SNAPPY:
 		elements := elementsOf(body, h.UncompressedSize)
 		start, end := literalBounds(elements)
-		return elements[start:max(min(end, len(elements)), start)]
+		return elements[start:min(end, len(elements))]
 	default:
 		return nil
 	}
